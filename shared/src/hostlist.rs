@@ -1,0 +1,111 @@
+//! Slurm's short form for lists of hosts, such as `castor[01-32],login[1,2]`.
+
+use crate::units::whole_number;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("“{0}” is not a hostlist. Write names and ranges, such as node[01-16,20].")]
+    Malformed(String),
+    #[error("the hostlist holds more than {0} names")]
+    TooMany(u64),
+}
+
+/// Numbers from `first` to `last`, padded with zeros to `width`.
+struct Range {
+    first: u64,
+    last: u64,
+    width: usize,
+}
+
+/// Literal text, and the bracket that follows it.
+type Part<'a> = (&'a str, Vec<Range>);
+
+/// How many names the list holds, found without writing them out.
+pub fn count(list: &str) -> Result<u64, Error> {
+    let size = |range: &Range| (range.last - range.first).saturating_add(1);
+    let choices = |(_, ranges): &Part| ranges.iter().map(size).fold(0, u64::saturating_add).max(1);
+    let names = |parts: &Vec<Part>| parts.iter().map(choices).fold(1, u64::saturating_mul);
+    Ok(parse(list)?.iter().map(names).fold(0, u64::saturating_add))
+}
+
+pub fn expand(list: &str, limit: u64) -> Result<Vec<String>, Error> {
+    if count(list)? > limit {
+        return Err(Error::TooMany(limit));
+    }
+    let mut all = Vec::new();
+    for parts in parse(list)? {
+        let mut names = vec![String::new()];
+        for (text, ranges) in parts {
+            let numbers = ranges.iter().flat_map(|r| (r.first..=r.last).map(|n| format!("{n:0w$}", w = r.width)));
+            let mut endings: Vec<String> = numbers.collect();
+            endings.resize(endings.len().max(1), String::new());
+            names = names.iter().flat_map(|name| endings.iter().map(move |end| format!("{name}{text}{end}"))).collect();
+        }
+        all.append(&mut names);
+    }
+    Ok(all)
+}
+
+fn parse(list: &str) -> Result<Vec<Vec<Part<'_>>>, Error> {
+    let mut in_bracket = false;
+    let entries = list.split(|c: char| {
+        in_bracket = c == '[' || (in_bracket && c != ']');
+        !in_bracket && (c == ',' || c.is_whitespace())
+    });
+    let entries = entries.filter(|entry| !entry.is_empty());
+    entries.map(parse_entry).collect::<Option<_>>().ok_or_else(|| Error::Malformed(list.to_owned()))
+}
+
+fn parse_entry(mut entry: &str) -> Option<Vec<Part<'_>>> {
+    let mut parts = Vec::new();
+    while let Some((text, rest)) = entry.split_once('[') {
+        let (ranges, rest) = rest.split_once(']')?;
+        parts.push((text, ranges.split(',').map(parse_range).collect::<Option<_>>()?));
+        entry = rest;
+    }
+    parts.push((entry, Vec::new()));
+    let is_name = |text: &str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
+    parts.iter().all(|(text, _)| is_name(text)).then_some(parts)
+}
+
+fn parse_range(text: &str) -> Option<Range> {
+    let (from, to) = text.trim().split_once('-').unwrap_or((text.trim(), text.trim()));
+    let range = Range { first: whole_number(from)?, last: whole_number(to)?, width: from.len() };
+    (range.first <= range.last && range.width <= 20).then_some(range)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random_text;
+
+    #[test]
+    fn ranges_keep_their_padding_and_multiply() {
+        assert_eq!(expand("a[08-10,3], b", 9).unwrap(), ["a08", "a09", "a10", "a3", "b"]);
+        assert_eq!(expand("r[1-2]n[0,1]x", 9).unwrap(), ["r1n0x", "r1n1x", "r2n0x", "r2n1x"]);
+        assert_eq!(count("icompute-0-[0-31]"), Ok(32));
+        assert_eq!(count(""), Ok(0));
+    }
+
+    #[test]
+    fn a_huge_list_is_refused_before_it_is_written_out() {
+        assert_eq!(expand("n[0-18446744073709551615][0-9]", 100_000), Err(Error::TooMany(100_000)));
+    }
+
+    #[test]
+    fn slips_are_refused() {
+        for list in ["n[1-", "n]", "n[]", "n[3-1]", "n[a]", "n[1–3]", "n[[1]]"] {
+            assert_eq!(count(list), Err(Error::Malformed(list.to_owned())));
+        }
+    }
+
+    #[test]
+    fn the_count_is_the_number_of_names_and_names_expand_to_themselves() {
+        for list in random_text::from_pieces(&["n", "[", "]", "[1-3]", "[09,7-8]", ",", "-", "1", " ", "é"]) {
+            if let Ok(names) = expand(&list, 5000) {
+                assert_eq!(count(&list), Ok(names.len() as u64), "{list}");
+                assert_eq!(expand(&names.join(","), 5000), Ok(names), "{list}");
+            }
+        }
+    }
+}

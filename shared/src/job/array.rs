@@ -1,0 +1,59 @@
+//! The tasks of a job array, such as `0-9,20-29:2%4`.
+
+use crate::units::whole_number;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tasks {
+    /// First, last and step.
+    ranges: Vec<(u64, u64, u64)>,
+    pub at_once: Option<u64>,
+}
+
+impl Tasks {
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.trim_matches(['[', ']']);
+        let (list, at_once) = match text.split_once('%') {
+            Some((list, limit)) => (list, Some(whole_number(limit)?)),
+            None => (text, None),
+        };
+        let range = |text: &str| {
+            let (span, step) = text.split_once(':').unwrap_or((text, "1"));
+            let (first, last) = span.split_once('-').unwrap_or((span, span));
+            let (first, last, step) = (whole_number(first)?, whole_number(last)?, whole_number(step)?);
+            (first <= last && step > 0).then_some((first, last, step))
+        };
+        Some(Self { ranges: list.split(',').map(range).collect::<Option<_>>()?, at_once })
+    }
+
+    pub fn count(&self) -> u64 {
+        let sizes = self.ranges.iter().map(|(first, last, step)| ((last - first) / step).saturating_add(1));
+        sizes.fold(0, u64::saturating_add)
+    }
+
+    pub fn contains(&self, task: u32) -> bool {
+        let task = u64::from(task);
+        self.ranges.iter().any(|&(first, last, step)| (first..=last).contains(&task) && (task - first) % step == 0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_steps_and_throttles_are_read() {
+        let tasks = Tasks::parse("[0-9,20-29%2]").unwrap();
+        assert_eq!((tasks.count(), tasks.at_once), (20, Some(2)));
+        assert_eq!(["", "3-1", "1-5:0", "a", "1%"].map(Tasks::parse), [const { None }; 5]);
+    }
+
+    #[test]
+    fn the_count_is_the_number_of_members() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..500 {
+            let text = format!("{}-{}:{},90", random.u32(..40), random.u32(40..80), random.u32(1..9));
+            let tasks = Tasks::parse(&text).unwrap();
+            assert_eq!((0..100).filter(|task| tasks.contains(*task)).count() as u64, tasks.count(), "{text}");
+        }
+    }
+}

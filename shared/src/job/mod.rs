@@ -1,0 +1,114 @@
+//! A Slurm job, whichever API version or daemon reported it.
+
+pub mod array;
+mod explain;
+mod id;
+mod output_path;
+
+pub use id::JobId;
+use serde::{Deserialize, Serialize};
+
+use crate::{timestamp::Timestamp, units::TimeLimit};
+
+/// What is not known is `null`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = SlurmJob))]
+pub struct Job {
+    pub id: JobId,
+    /// `SLURM_JOB_ID`. Each task of an array has its own.
+    pub slurm_job_id: u32,
+    /// The tasks that this record stands for, while they wait together: `2-9%4`.
+    pub array_tasks: Option<String>,
+    pub name: String,
+    pub user: String,
+    pub account: Option<String>,
+    pub partition: Option<String>,
+    pub qos: Option<String>,
+    /// Slurm's word, such as `PENDING`, `RUNNING` or `TIMEOUT`.
+    pub state: String,
+    /// Slurm's reason code.
+    pub reason: Option<String>,
+    pub submitted_at: Option<Timestamp>,
+    pub started_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<crate::units::WrittenLimit>))]
+    pub time_limit: Option<TimeLimit>,
+    pub nodes: u64,
+    pub cores: u64,
+    pub gpus: u64,
+    pub memory_mib: Option<u64>,
+    pub hostlist: Option<String>,
+    pub exit_code: Option<u32>,
+    /// The signal that ended the job's script.
+    pub signal: Option<u32>,
+    pub working_directory: Option<String>,
+    /// Where standard output goes. It may hold sbatch's `%` patterns.
+    pub output: Option<String>,
+    pub comment: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Waiting,
+    Running,
+    Succeeded,
+    Cancelled,
+    Failed,
+}
+
+impl Job {
+    /// A state from a later Slurm counts as waiting, so the job is still followed and can be cancelled.
+    pub fn phase(&self) -> Phase {
+        match self.state.as_str() {
+            "RUNNING" | "SUSPENDED" | "CONFIGURING" | "COMPLETING" => Phase::Running,
+            "COMPLETED" => Phase::Succeeded,
+            "CANCELLED" | "REVOKED" => Phase::Cancelled,
+            "FAILED" | "TIMEOUT" | "OUT_OF_MEMORY" | "NODE_FAIL" | "BOOT_FAIL" | "DEADLINE" | "PREEMPTED" => {
+                Phase::Failed
+            }
+            _ => Phase::Waiting,
+        }
+    }
+
+    pub fn is_active(&self) -> bool {
+        matches!(self.phase(), Phase::Waiting | Phase::Running)
+    }
+
+    /// The record that `id` names among `jobs`. A task that still waits is cut from its array's record.
+    pub fn find<'a>(jobs: impl IntoIterator<Item = &'a Self>, id: JobId) -> Option<Self> {
+        let mut waiting_in = None;
+        for job in jobs {
+            if job.id == id || (id.task.is_none() && job.slurm_job_id == id.job) {
+                return Some(job.clone());
+            }
+            let holds = |task: u32| Some(array::Tasks::parse(job.array_tasks.as_ref()?)?.contains(task));
+            if job.id.job == id.job && id.task.and_then(holds) == Some(true) {
+                waiting_in = Some(job);
+            }
+        }
+        waiting_in.map(|array| Self { id, array_tasks: None, ..array.clone() })
+    }
+}
+
+/// A job as pages and the API show it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Job))]
+pub struct JobView {
+    pub system: String,
+    #[serde(flatten)]
+    pub job: Job,
+    pub elapsed_seconds: Option<u64>,
+    /// Why it waits or failed, in plain words.
+    pub explanation: Option<String>,
+}
+
+impl JobView {
+    pub fn new(system: &str, job: Job, now: Timestamp) -> Self {
+        Self {
+            system: system.to_owned(),
+            elapsed_seconds: job.started_at.map(|start| job.ended_at.unwrap_or(now).seconds_since(start)),
+            explanation: job.explanation(),
+            job,
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! Types and pure logic that the server and the browser share. Nothing here does I/O.
+
+pub mod cluster;
+pub mod gres;
+pub mod hostlist;
+pub mod job;
+pub mod live;
+pub mod submission;
+pub mod system;
+pub mod terminal;
+pub mod timestamp;
+pub mod units;
+pub mod urls;
+pub mod words;
+
+#[cfg(test)]
+mod random_text;

@@ -1,0 +1,61 @@
+//! What the server sends to islands: once as props, then again over the page's event stream.
+//! All of it is readable in the page's source.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{cluster::Availability, job::JobView, timestamp::Timestamp};
+
+/// What a system's scheduler last said.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SystemStatus {
+    pub system: String,
+    pub name: String,
+    /// Why there are no current figures.
+    pub outage: Option<String>,
+    /// When Slurm last answered.
+    pub checked_at: Option<Timestamp>,
+    /// `null` during an outage: old figures would mislead.
+    pub load: Option<Load>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Load {
+    pub availability: Availability,
+    pub running_jobs: u64,
+    pub waiting_jobs: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct JobList {
+    pub jobs: Vec<JobView>,
+    /// Jobs beyond those listed.
+    pub more: usize,
+    /// What may be missing or old, and why.
+    pub notices: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Overview {
+    pub systems: Vec<SystemStatus>,
+    /// Absent for people who cannot have jobs.
+    pub jobs: Option<JobList>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobUpdate {
+    pub job: JobView,
+    /// Set when `job` is not current.
+    pub notice: Option<String>,
+    pub output: Output,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Output {
+    /// The end of the file, in place of whatever was shown. `skipped` bytes come before it.
+    Tail { text: String, skipped: u64 },
+    More { text: String },
+    /// Why there is nothing to show.
+    Absent { why: String },
+}

@@ -1,0 +1,99 @@
+use serde::{Deserialize, Serialize};
+
+use super::positive;
+use crate::hostlist;
+
+/// Nodes that are all alike. Figures are for one node.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct NodeGroup {
+    pub name: String,
+    #[serde(default)]
+    pub role: Role,
+    pub hostlist: Option<String>,
+    /// Needed only without a `hostlist`.
+    pub count: Option<u32>,
+    pub model: Option<String>,
+    pub cpu: Option<Cpu>,
+    pub memory_gb: Option<f64>,
+    /// Left out for nodes that have no GPU.
+    pub gpu: Option<Gpu>,
+}
+
+/// Only compute nodes count towards a system's totals.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = NodeRole))]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    #[default]
+    Compute,
+    Login,
+    Storage,
+    Administration,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Cpu {
+    pub model: Option<String>,
+    pub sockets: Option<u16>,
+    pub cores_per_socket: Option<u16>,
+    pub ghz: Option<f64>,
+}
+
+/// Apart from `count`, figures are for one GPU.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Gpu {
+    pub count: u16,
+    pub model: Option<String>,
+    /// The type that jobs ask Slurm for.
+    pub slurm_type: Option<String>,
+    pub memory_gb: Option<f64>,
+    pub memory_gb_per_s: Option<f64>,
+    pub cores: Option<u32>,
+    pub fp64_gflops: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Network {
+    pub name: String,
+    pub purpose: Option<String>,
+    pub gbit_per_s: Option<f64>,
+    pub topology: Option<String>,
+    pub switches: Option<String>,
+}
+
+impl NodeGroup {
+    pub fn nodes(&self) -> Option<u64> {
+        match &self.hostlist {
+            Some(list) => hostlist::count(list).ok(),
+            None => self.count.map(u64::from),
+        }
+    }
+
+    pub fn cores(&self) -> Option<u64> {
+        let cpu = self.cpu.as_ref()?;
+        Some(u64::from(cpu.sockets?) * u64::from(cpu.cores_per_socket?))
+    }
+
+    pub(super) fn validate(&self, hostlist_limit: u64) -> Result<(), String> {
+        if let Some(list) = &self.hostlist {
+            let named = hostlist::expand(list, hostlist_limit).map_err(|why| format!("hostlist: {why}"))?.len();
+            if let Some(count) = self.count.filter(|count| *count as usize != named) {
+                return Err(format!("count: it says {count}, but the hostlist names {named} nodes"));
+            }
+        }
+        let gpu = self.gpu.clone().unwrap_or_default();
+        positive("memory_gb", self.memory_gb)?;
+        positive("cpu.ghz", self.cpu.as_ref().and_then(|cpu| cpu.ghz))?;
+        positive("gpu.memory_gb", gpu.memory_gb)?;
+        positive("gpu.memory_gb_per_s", gpu.memory_gb_per_s)?;
+        positive("gpu.fp64_gflops", gpu.fp64_gflops)
+    }
+}

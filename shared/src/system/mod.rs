@@ -1,0 +1,114 @@
+//! The record of one system: the single source of its page and its figures.
+//!
+//! Whatever is left out is unknown, and stays unknown in the totals.
+
+mod hardware;
+mod totals;
+
+pub use hardware::{Cpu, Gpu, Network, NodeGroup, Role};
+use serde::{Deserialize, Serialize};
+pub use totals::Totals;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = SystemRecord))]
+#[serde(deny_unknown_fields)]
+pub struct System {
+    pub name: String,
+    /// Make or type, such as “Cray XC30”.
+    pub kind: Option<String>,
+    pub status: Option<Status>,
+    /// One sentence, for lists.
+    pub summary: Option<String>,
+    /// Markdown.
+    pub description: Option<String>,
+    #[serde(default)]
+    pub node_groups: Vec<NodeGroup>,
+    #[serde(default)]
+    pub networks: Vec<Network>,
+    #[serde(default)]
+    pub software: Software,
+    #[serde(default)]
+    pub access: Access,
+    #[serde(default)]
+    pub storage: Vec<StorageTier>,
+    /// Where the facts come from, in Markdown.
+    pub credit: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = ServiceStatus))]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Planned,
+    InService,
+    Retired,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields, default)]
+pub struct Software {
+    pub operating_system: Option<String>,
+    pub scheduler: Option<String>,
+    pub compilers: Vec<String>,
+    pub tools: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields, default)]
+pub struct Access {
+    /// Who may use the system and how, in Markdown.
+    pub rules: Option<String>,
+    pub login_host: Option<String>,
+    pub jump_host: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct StorageTier {
+    /// Such as `/scratch`.
+    pub mount: String,
+    pub purpose: Option<String>,
+    /// Where a person's files go. `{user}` stands for their user name.
+    pub path: Option<String>,
+    pub size_tb: Option<f64>,
+    pub file_system: Option<String>,
+    pub network: Option<String>,
+    pub backed_up: Option<bool>,
+    pub purge_rule: Option<String>,
+}
+
+impl System {
+    /// Refuses a record that contradicts itself or could not be true. The message names the key.
+    pub fn validate(&self, hostlist_limit: u64) -> Result<(), String> {
+        if self.name.trim().is_empty() {
+            return Err("name: a system needs a name".to_owned());
+        }
+        for (index, group) in self.node_groups.iter().enumerate() {
+            group.validate(hostlist_limit).map_err(|why| format!("node_groups[{index}].{why}"))?;
+        }
+        for (index, tier) in self.storage.iter().enumerate() {
+            positive("size_tb", tier.size_tb).map_err(|why| format!("storage[{index}].{why}"))?;
+        }
+        // These two end up in a command that readers paste into a shell.
+        for (key, host) in [("login_host", &self.access.login_host), ("jump_host", &self.access.jump_host)] {
+            let is_host = |host: &String| {
+                host.starts_with(|c: char| c.is_ascii_alphanumeric())
+                    && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+            };
+            if !host.as_ref().is_none_or(is_host) {
+                return Err(format!("access.{key}: write a host name, such as login.example.org"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn positive(key: &str, value: Option<f64>) -> Result<(), String> {
+    match value {
+        Some(value) if !(value > 0.0 && value < 1e12) => Err(format!("{key}: must be above zero, and is {value}")),
+        _ => Ok(()),
+    }
+}

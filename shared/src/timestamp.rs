@@ -1,0 +1,63 @@
+//! A moment in time, to the second.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use time::{OffsetDateTime, format_description::well_known::Rfc3339};
+
+/// Seconds since 1970, written in JSON as RFC 3339 in UTC.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(value_type = String, format = DateTime))]
+pub struct Timestamp(pub i64);
+
+impl Timestamp {
+    pub fn plus(self, seconds: i64) -> Self {
+        Self(self.0.saturating_add(seconds))
+    }
+
+    pub fn seconds_since(self, earlier: Self) -> u64 {
+        u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0)
+    }
+
+    pub fn rfc3339(self) -> String {
+        self.utc().format(&Rfc3339).unwrap_or_default()
+    }
+
+    fn utc(self) -> OffsetDateTime {
+        const END_OF_9999: i64 = 253_402_300_799;
+        OffsetDateTime::from_unix_timestamp(self.0.clamp(0, END_OF_9999)).unwrap_or(OffsetDateTime::UNIX_EPOCH)
+    }
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = self.rfc3339();
+        write!(f, "{} {} UTC", &text[..10], &text[11..16])
+    }
+}
+
+impl Serialize for Timestamp {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.rfc3339())
+    }
+}
+
+impl<'de> Deserialize<'de> for Timestamp {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        OffsetDateTime::parse(&String::deserialize(deserializer)?, &Rfc3339)
+            .map(|moment| Self(moment.unix_timestamp()))
+            .map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_is_written_in_utc_and_says_so() {
+        assert_eq!(Timestamp(1_798_196_188).rfc3339(), "2026-12-25T10:56:28Z");
+        assert_eq!(Timestamp(1_798_196_188).to_string(), "2026-12-25 10:56 UTC");
+        assert_eq!(Timestamp(i64::MAX).to_string(), "9999-12-31 23:59 UTC");
+    }
+}

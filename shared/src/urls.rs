@@ -1,0 +1,15 @@
+//! Addresses that both the server and the browser link to.
+
+use crate::job::JobId;
+
+pub fn system(system: &str) -> String {
+    format!("/systems/{system}")
+}
+
+pub fn job(system: &str, id: JobId) -> String {
+    format!("/systems/{system}/jobs/{id}")
+}
+
+pub fn new_job(system: &str) -> String {
+    format!("/jobs/new?system={system}")
+}

@@ -1,0 +1,56 @@
+//! Numbers and lists as people read them.
+
+/// `1 node`, `1,024 nodes`.
+pub fn count(number: impl Into<u64>, noun: &str) -> String {
+    let number = number.into();
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// `1,024`.
+pub fn grouped(number: impl Into<u64>) -> String {
+    let digits = number.into().to_string();
+    let mut text = String::new();
+    for (index, digit) in digits.char_indices() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// The two largest units: `45 s`, `1 h 30 min`, `2 d`.
+pub fn duration(seconds: u64) -> String {
+    let parts = [(seconds / 86_400, "d"), (seconds / 3600 % 24, "h"), (seconds / 60 % 60, "min"), (seconds % 60, "s")];
+    let first = parts.iter().position(|(amount, _)| *amount > 0).unwrap_or(3);
+    let shown = parts.iter().skip(first).take(2).filter(|(amount, _)| *amount > 0 || seconds == 0);
+    shown.map(|(amount, unit)| format!("{amount} {unit}")).collect::<Vec<String>>().join(" ")
+}
+
+/// `512 B`, `23.4 GiB`.
+pub fn bytes(size: u64) -> String {
+    const UNITS: [&str; 6] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+    let step = (size.max(1).ilog2() / 10).min(5);
+    let tenths = (u128::from(size) * 10) >> (10 * step);
+    let unit = UNITS[step as usize];
+    match tenths % 10 {
+        0 => format!("{} {unit}", tenths / 10),
+        tenth => format!("{}.{tenth} {unit}", tenths / 10),
+    }
+}
+
+pub fn mebibytes(size: u64) -> String {
+    bytes(size.saturating_mul(1 << 20))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_naturally() {
+        assert_eq!([count(1_u8, "GPU"), count(1_234_567_u32, "core")], ["1 GPU", "1,234,567 cores"]);
+        assert_eq!([0, 45, 5400, 86_430, 216_000].map(duration), ["0 s", "45 s", "1 h 30 min", "1 d", "2 d 12 h"]);
+        assert_eq!([0, 1023, 5 << 30, 24_000 << 20].map(bytes), ["0 B", "1023 B", "5 GiB", "23.4 GiB"]);
+    }
+}
