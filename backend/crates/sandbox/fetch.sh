@@ -1,0 +1,85 @@
+#!/bin/bash
+# Unpacks Slurm and what it needs from one Debian release into a root tree.
+# Needs no privilege, and installs nothing on this machine.
+#   fetch.sh SUITE DIR
+set -euo pipefail
+umask 022
+suite=$1
+tree=$2
+exec 9<&0 </dev/null # standard input is the caller's lock: keep it open, and away from apt
+
+packages=(
+  slurmctld slurmd slurmdbd slurmrestd slurm-client slurm-wlm-jwt-plugin slurm-wlm-mysql-plugin
+  munge mariadb-server bubblewrap openssh-sftp-server
+  bash coreutils dash findutils gawk grep gzip hostname mount python3-minimal sed tar util-linux
+)
+keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+command -v apt-get >/dev/null || fail "Slurm comes from Debian's packages, and this machine has no apt-get. Use Debian 12 or later."
+[ -r "$keyring" ] || fail "Debian's signing keys are missing. Install the debian-archive-keyring package."
+
+# The mirror that this machine already uses.
+mirror=${HPC_PORTAL_DEBIAN_MIRROR:-$(apt-get update --print-uris 2>/dev/null |
+  sed -nE "s,^'(.*)/dists/(bookworm|trixie|forky|stable|testing|sid)/InRelease'.*,\1,p" | sed -n 1p)}
+[ -n "$mirror" ] || fail "apt lists no Debian mirror. Set HPC_PORTAL_DEBIAN_MIRROR to the URL of one."
+
+work=$tree.partial
+rm -rf "$work"
+mkdir -p "$work"
+trap 'rm -rf "$work"' EXIT
+
+# apt with state of its own, in which nothing is installed: it resolves every dependency.
+# APT_CONFIG is read first, so it can drop the machine's hooks and keep its proxy settings.
+private_apt() {
+  local state=$work/apt-$1
+  if [ ! -d "$state" ]; then
+    mkdir -p "$state"/{lists/partial,archives/partial,empty}
+    : >"$state/status"
+    echo "deb [signed-by=$keyring] $mirror $1 main" >"$state/sources.list"
+    { apt-config dump Acquire; cat; } >"$state/apt.conf" <<CONF
+Dir::Etc::main "$state/empty/none"; Dir::Etc::parts "$state/empty";
+Dir::Etc::sourcelist "$state/sources.list"; Dir::Etc::sourceparts "$state/empty";
+Dir::Etc::preferences "$state/empty/none"; Dir::Etc::preferencesparts "$state/empty";
+Dir::State "$state"; Dir::State::status "$state/status"; Dir::Cache "$state";
+Acquire::Retries "3"; APT::Sandbox::User "$(id -un)"; APT::Install-Recommends "false";
+CONF
+    APT_CONFIG=$state/apt.conf apt-get -qq --error-on=any update ||
+      fail "Cannot read Debian $1's package list. Check this machine's network and apt's proxy settings."
+  fi
+  APT_CONFIG=$state/apt.conf apt-get -qq "${@:2}"
+}
+
+unpack() {
+  dpkg-deb --fsys-tarfile "$1" | tar -x -C "$work/root" --keep-directory-symlink --no-same-owner \
+    --exclude=./usr/share/{doc,info,locale,man}
+}
+
+mkdir -p "$work"/root/{dev,etc,home,opt/cluster,proc,project,run,scratch,store,sys,tmp,usr/local/bin,var/lib/cluster}
+for dir in bin sbin lib lib64; do
+  mkdir -p "$work/root/usr/$dir"
+  ln -s "usr/$dir" "$work/root/$dir"
+done
+
+private_apt "$suite" install --download-only --yes "${packages[@]}"
+for package in "$work/apt-$suite"/archives/*.deb; do
+  unpack "$package"
+done
+
+if [ "$suite" = trixie ]; then
+  # Debian 13's MariaDB client library stops slurmdbd with error 5027. Debian 12's works.
+  (cd "$work" && private_apt bookworm download libmariadb3)
+  unpack "$work"/libmariadb3_*.deb
+fi
+
+find "$work/root" -type f -perm /6000 -exec chmod ug-s {} +
+ln -sf gawk "$work/root/usr/bin/awk"
+# Debian adds "-wlm" to these names, but the daemons check what they are called.
+for daemon in slurmctld slurmd slurmstepd; do
+  [ ! -e "$work/root/usr/sbin/$daemon-wlm" ] || ln -sf "$daemon-wlm" "$work/root/usr/sbin/$daemon"
+done
+mv "$work/root" "$tree"

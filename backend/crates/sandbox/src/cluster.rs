@@ -1,0 +1,172 @@
+//! Starting, steering and stopping one cluster.
+
+use std::{
+    net::{Ipv4Addr, TcpStream},
+    path::PathBuf,
+    process::{Command, Stdio},
+    sync::{Mutex, MutexGuard, PoisonError},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, bail, ensure};
+
+use crate::{
+    Release, accounts, has_separate_users, ports::Ports, slurm_conf::node_name, state::State,
+    supervisor::Supervisor, view::View,
+};
+
+const START_LIMIT: Duration = Duration::from_secs(90);
+
+pub struct Options {
+    pub release: Release,
+    pub state_dir: PathBuf,
+    /// From 2 to 32.
+    pub nodes: u16,
+    /// More lines for `slurm.conf`.
+    pub extra_settings: Vec<String>,
+}
+
+/// A running cluster. Dropping it ends its processes at once; `stop` lets them save first.
+pub struct Cluster {
+    // Declared first, so the processes end before the lock and the ports are given up.
+    supervisor: Mutex<Supervisor>,
+    state: State,
+    ports: Ports,
+}
+
+impl Cluster {
+    /// Fetches Slurm if need be, and returns when every node is up.
+    pub fn start(options: &Options) -> Result<Self> {
+        ensure!((2..=32).contains(&options.nodes), "a cluster has 2 to 32 nodes");
+        let tree = options.release.fetch()?;
+        let state = State::open(options)?;
+        let ports = Ports::claim()?;
+        state.prepare(options, &ports)?;
+
+        let view = View::new(&tree, &state.dir)?;
+        state.file("slurm", &view.login_script()?, 0o700, 0)?;
+        let listen = [("MARIADB_PORT", ports.mariadb()), ("SLURMRESTD_PORT", ports.slurmrestd())];
+        let supervisor = Supervisor::spawn(view.supervisor(&listen), &state.dir.join("var/log"))?;
+        let cluster = Self { supervisor: Mutex::new(supervisor), state, ports };
+        cluster.boot(options.nodes)?;
+        Ok(cluster)
+    }
+
+    fn boot(&self, nodes: u16) -> Result<()> {
+        let vouched = if has_separate_users() { 1 } else { accounts::ACCOUNTS.len() };
+        for account in &accounts::ACCOUNTS[..vouched] {
+            let daemon = format!("munged-{}", account.name);
+            let folder = if account.uid == 0 { "munge".into() } else { format!("munge-{}", account.name) };
+            let socket = self.state.dir.join("run").join(folder).join("munge.socket.2");
+            self.supervisor().order("start", &daemon)?;
+            self.wait_for(&daemon, || socket.exists())?;
+        }
+        if self.state.is_new() {
+            self.supervisor().order("start", "install-db")?;
+            self.supervisor().order("finish", "install-db")?;
+        }
+        self.start_daemon("mariadbd")?;
+        // MariaDB listens before it has run the file that grants slurmdbd access.
+        self.wait_for("mariadbd", || self.supervisor().log_tail("mariadbd").contains("ready for connections"))?;
+        self.start_daemon("slurmdbd")?;
+        if self.state.is_new() {
+            self.run("root", &["sh", "-c", &accounts::registration()])?;
+        }
+        self.start_daemon("slurmctld")?;
+        for number in 1..=nodes {
+            self.start_daemon(&node_name(number))?;
+        }
+        self.start_daemon("slurmrestd")?;
+        self.wait_for("slurmctld", || {
+            self.run("root", &["sinfo", "--noheader", "--Node", "--partition=gpu", "--format=%t"])
+                .is_ok_and(|states| states.lines().all(|state| !state.contains('*') && state != "unk"))
+        })?;
+        Ok(self.state.mark_initialised()?)
+    }
+
+    /// Starts `mariadbd`, `slurmdbd`, `slurmctld`, `slurmrestd`, or a node's slurmd by the node's name.
+    pub fn start_daemon(&self, daemon: &str) -> Result<()> {
+        self.supervisor().order("start", daemon)?;
+        let port = match daemon {
+            "mariadbd" => self.ports.mariadb(),
+            "slurmdbd" => self.ports.slurmdbd(),
+            "slurmctld" => self.ports.slurmctld(),
+            "slurmrestd" => self.ports.slurmrestd(),
+            _ => return Ok(()),
+        };
+        self.wait_for(daemon, || TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok())
+    }
+
+    pub fn stop_daemon(&self, daemon: &str) -> Result<()> {
+        self.supervisor().order("stop", daemon)
+    }
+
+    /// A frozen daemon takes connections and answers none.
+    pub fn set_frozen(&self, daemon: &str, frozen: bool) -> Result<()> {
+        self.supervisor().order(if frozen { "freeze" } else { "thaw" }, daemon)
+    }
+
+    /// Cancels the running jobs, which cannot outlive their nodes, and lets the daemons save.
+    pub fn stop(&self) -> Result<()> {
+        // The partitions close first, or waiting jobs would start in the others' place.
+        let drain = "for p in $(sinfo -ho %R); do scontrol update partition=$p state=down; done
+                     scancel --state=running; while squeue -ht R,CG | grep -q .; do sleep 0.1; done";
+        self.run("root", &["timeout", "5", "sh", "-c", drain]).ok();
+        ["slurmrestd", "slurmctld", "slurmdbd", "mariadbd"].iter().try_for_each(|d| self.stop_daemon(d))
+    }
+
+    /// Runs a command as `user` in that account's home, and returns what it printed.
+    pub fn run(&self, user: &str, command: &[&str]) -> Result<String> {
+        // Through `sh`: a script that was only just written can be "busy" in a threaded program.
+        let mut login = Command::new("sh");
+        let output = login.arg(self.login_script()).arg(user).args(command).stdin(Stdio::null()).output()?;
+        let (printed, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        ensure!(output.status.success(), "{} failed: {errors}{printed}", command.join(" "));
+        Ok(printed.into_owned())
+    }
+
+    /// A script that takes `USER COMMAND...`.
+    pub fn login_script(&self) -> PathBuf {
+        self.state.dir.join("slurm")
+    }
+
+    /// The command that gives an SFTP session as `{user}`.
+    pub fn sftp_command(&self) -> Vec<String> {
+        let script = self.login_script().to_string_lossy().into_owned();
+        vec!["sh".into(), script, "{user}".into(), "/usr/lib/openssh/sftp-server".into()]
+    }
+
+    pub fn slurmrestd_url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.ports.slurmrestd())
+    }
+
+    pub fn slurmrestd_socket(&self) -> PathBuf {
+        self.state.dir.join("run/slurmrestd.sock")
+    }
+
+    pub fn jwt_key_file(&self) -> PathBuf {
+        self.state.dir.join("etc/slurm/jwt.key")
+    }
+
+    /// Where this machine keeps what the cluster sees as `/home/USER`.
+    pub fn home_on_host(&self, user: &str) -> PathBuf {
+        self.state.dir.join("home").join(user)
+    }
+
+    fn supervisor(&self) -> MutexGuard<'_, Supervisor> {
+        self.supervisor.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn wait_for(&self, daemon: &str, ready: impl Fn() -> bool) -> Result<()> {
+        let deadline = Instant::now() + START_LIMIT;
+        while !ready() {
+            self.supervisor().order("check", daemon)?;
+            if Instant::now() > deadline {
+                bail!("{daemon} did not become ready: {}", self.supervisor().log_tail(daemon));
+            }
+            thread::sleep(Duration::from_millis(50));
+        }
+        Ok(())
+    }
+}

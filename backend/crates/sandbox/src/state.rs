@@ -1,0 +1,166 @@
+//! The folder that holds one cluster's configuration, database and users' files.
+
+use std::{
+    fs::{self, File, Permissions},
+    io,
+    os::unix::fs::{PermissionsExt, chown, symlink},
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::{
+    Options,
+    accounts::{self, ACCOUNTS, PROJECTS, SLURM},
+    has_separate_users,
+    ports::Ports,
+    slurm_conf,
+};
+
+const INSIDE_SCRIPTS: [(&str, &str); 4] = [
+    ("as", include_str!("../inside/as")),
+    ("in-job", include_str!("../inside/in-job")),
+    ("login", include_str!("../inside/login")),
+    ("supervise", include_str!("../inside/supervise")),
+];
+
+pub struct State {
+    pub dir: PathBuf,
+    /// What the saved state was made with. Written once the first start has succeeded.
+    stamp: String,
+    _lock: File,
+}
+
+impl State {
+    pub fn open(options: &Options) -> Result<Self> {
+        let dir = std::path::absolute(&options.state_dir)?;
+        fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
+        fs::set_permissions(&dir, Permissions::from_mode(0o700))?;
+        let lock = File::create(dir.join("lock"))?;
+        ensure!(lock.try_lock().is_ok(), "a cluster is already running in {}", dir.display());
+
+        let stamp = format!("Slurm {}", options.release);
+        match fs::read_to_string(dir.join("made-with")) {
+            Ok(saved) if saved != stamp => {
+                bail!("{} holds the state of {saved}; use another state folder", dir.display())
+            }
+            _ => Ok(Self { dir, stamp, _lock: lock }),
+        }
+    }
+
+    pub fn is_new(&self) -> bool {
+        !self.dir.join("made-with").exists()
+    }
+
+    pub fn mark_initialised(&self) -> io::Result<()> {
+        fs::write(self.dir.join("made-with"), &self.stamp)
+    }
+
+    /// Writes everything that a start needs. Only jobs, accounting and users' files are kept.
+    pub fn prepare(&self, options: &Options, ports: &Ports) -> Result<()> {
+        let half_made: &[&str] = if self.is_new() { &["var"] } else { &[] };
+        for stale in ["etc", "run", "opt", "bin", "var/log"].iter().chain(half_made) {
+            match fs::remove_dir_all(self.dir.join(stale)) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
+                _ => {}
+            }
+        }
+        self.make_folders()?;
+        self.write_configuration(options, ports)?;
+        self.write_programs()
+    }
+
+    fn make_folders(&self) -> io::Result<()> {
+        let open = ["etc", "etc/slurm", "opt", "bin", "var", "var/log", "home", "project", "store"];
+        for path in open.into_iter().chain(["scratch", "scratch/castor"]) {
+            self.folder(path, 0o755, 0, 0)?;
+        }
+        self.folder("run", 0o1777, 0, 0)?;
+        self.folder("run/munge", 0o755, 0, 0)?;
+        for path in ["var/controller", "var/db", "var/db-tmp"] {
+            self.folder(path, 0o700, SLURM.uid, SLURM.uid)?;
+        }
+        for account in ACCOUNTS {
+            for parent in ["home/", "scratch/castor/", "run/munge-"] {
+                self.folder(&format!("{parent}{}", account.name), 0o700, account.uid, account.uid)?;
+            }
+        }
+        for project in PROJECTS {
+            for parent in ["project", "store"] {
+                self.folder(&format!("{parent}/{}", project.name), 0o2770, 0, project.gid)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_configuration(&self, options: &Options, ports: &Ports) -> Result<()> {
+        for (path, text) in [
+            ("etc/passwd", accounts::passwd().as_str()),
+            ("etc/group", &accounts::group()),
+            ("etc/hosts", "127.0.0.1 localhost\n"),
+            ("etc/slurm/slurm.conf", &slurm_conf::slurm(options, ports)),
+            ("etc/slurm/gres.conf", slurm_conf::GRES),
+            ("etc/slurm/cgroup.conf", slurm_conf::cgroup(options.release)),
+        ] {
+            self.file(path, text, 0o644, 0)?;
+        }
+        for (name, device) in slurm_conf::GPU_DEVICES {
+            symlink(device, self.dir.join("etc/slurm").join(name))?;
+        }
+
+        let password = secret()?;
+        let grant = format!("GRANT ALL ON slurm_acct_db.* TO 'slurm'@'127.0.0.1' IDENTIFIED BY '{password}';\n");
+        self.file("etc/grant.sql", &grant, 0o600, SLURM.uid)?;
+        self.file("etc/slurm/slurmdbd.conf", &slurm_conf::slurmdbd(ports, &password), 0o600, SLURM.uid)?;
+        self.file("etc/slurm/jwt.key", &secret()?, 0o600, SLURM.uid)?;
+        Ok(self.file("etc/munge.key", &secret()?, 0o600, 0)?)
+    }
+
+    fn write_programs(&self) -> Result<()> {
+        for (name, text) in INSIDE_SCRIPTS {
+            self.file(&format!("opt/{name}"), text, 0o755, 0)?;
+        }
+        if has_separate_users() {
+            return Ok(());
+        }
+        for command in ["salloc", "sbatch", "scancel", "scontrol", "srun"] {
+            symlink("/opt/cluster/in-job", self.dir.join("bin").join(command))?;
+        }
+        self.file("opt/one_uid.c", include_str!("../inside/one_uid.c"), 0o644, 0)?;
+        let compiled = Command::new("cc")
+            .args(["-shared", "-fPIC", "-nostdlib", "-w", "-o", "one_uid.so", "one_uid.c"])
+            .current_dir(self.dir.join("opt"))
+            .status();
+        ensure!(
+            compiled.is_ok_and(|status| status.success()),
+            "running Slurm without root needs a C compiler; install gcc"
+        );
+        Ok(())
+    }
+
+    fn folder(&self, path: &str, mode: u32, uid: u32, gid: u32) -> io::Result<()> {
+        let path = self.dir.join(path);
+        fs::create_dir_all(&path)?;
+        set_access(&path, mode, uid, gid)
+    }
+
+    pub fn file(&self, path: &str, text: &str, mode: u32, uid: u32) -> io::Result<()> {
+        let path = self.dir.join(path);
+        fs::write(&path, text)?;
+        set_access(&path, mode, uid, uid)
+    }
+}
+
+fn set_access(path: &Path, mode: u32, uid: u32, gid: u32) -> io::Result<()> {
+    if has_separate_users() {
+        chown(path, Some(uid), Some(gid))?;
+    }
+    fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+fn secret() -> Result<String> {
+    let mut bytes = [0_u8; 32];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random bytes: {error}"))?;
+    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+}
