@@ -1,0 +1,20 @@
+//! A slurmrestd client for API v0.0.38 and v0.0.40 to v0.0.45 (Slurm 22.05 to 26.05).
+//!
+//! This is the only place that knows API versions: replies become the model of
+//! `hpc-portal-shared`, and failures become [`Error`].
+
+
+mod client;
+mod control;
+mod error;
+mod read;
+mod submit;
+mod token;
+mod version;
+mod wire;
+
+pub use client::{Client, Session, Settings};
+pub use error::{Error, Rejection};
+pub use submit::{Submission, Submitted};
+pub use token::{Credentials, JwtKey};
+pub use version::Version;

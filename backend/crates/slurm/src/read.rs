@@ -1,0 +1,93 @@
+//! Calls that change nothing.
+
+use hpc_portal_shared::{
+    cluster::{Association, Node, Partition},
+    job::{Job, JobId},
+    timestamp::Timestamp,
+};
+use reqwest::{Method, RequestBuilder};
+use serde::de::IgnoredAny;
+
+use crate::{
+    Error, Session,
+    wire::{AccountedJob, QueuedJob, Reply},
+};
+
+impl Session<'_> {
+    /// Succeeds when a controller answers.
+    pub async fn ping(&self) -> Result<(), Error> {
+        let reply = self.get("ping").await?;
+        reply.pings.iter().any(|ping| ping.is_up()).then_some(()).ok_or(Error::ControllerDownOrTokenRejected)
+    }
+
+    pub async fn nodes(&self) -> Result<Vec<Node>, Error> {
+        Ok(self.get("nodes").await?.nodes.into_iter().map(Node::from).collect())
+    }
+
+    pub async fn node(&self, name: &str) -> Result<Node, Error> {
+        if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) || name.starts_with('.') {
+            return Err(Error::UnknownNode);
+        }
+        self.get(&format!("node/{name}")).await?.nodes.pop().map(Node::from).ok_or(Error::UnknownNode)
+    }
+
+    pub async fn partitions(&self) -> Result<Vec<Partition>, Error> {
+        Ok(self.get("partitions").await?.partitions.into_iter().map(Partition::from).collect())
+    }
+
+    /// Every job that the controller holds. This is costly for Slurm: call it from one place.
+    pub async fn jobs(&self) -> Result<Vec<Job>, Error> {
+        self.queued("jobs").await
+    }
+
+    /// One job from the controller, which forgets it minutes after it ends.
+    pub async fn job(&self, id: JobId) -> Result<Job, Error> {
+        // Versions disagree on `job/12_1`, but all give the whole array for `job/12`.
+        Job::find(&self.queued(&format!("job/{}", id.job)).await?, id).ok_or(Error::UnknownJob)
+    }
+
+    /// One job from accounting. Of several that had this id, the latest.
+    pub async fn past_job(&self, id: JobId) -> Result<Job, Error> {
+        let mut jobs = self.accounted(self.accounting(&format!("job/{}", id.job))).await?;
+        jobs.sort_by_key(|job| std::cmp::Reverse(job.submitted_at));
+        Job::find(&jobs, id).ok_or(Error::UnknownJob)
+    }
+
+    /// The session's user's jobs in accounting.
+    pub async fn own_past_jobs(&self, since: Timestamp) -> Result<Vec<Job>, Error> {
+        let mut request = self.accounting("jobs").query(&[("start_time", format!("uts{}", since.0))]);
+        request = request.query(&[("skip_steps", "true")]);
+        if !self.version.is_legacy() {
+            request = request.query(&[("users", self.user()), ("usage_time_as_submit_time", "true")]);
+        }
+        match self.accounted(request).await {
+            Err(Error::UnknownJob) => Ok(Vec::new()),
+            jobs => Ok(jobs?.into_iter().filter(|job| job.user == self.user()).collect()),
+        }
+    }
+
+    /// The accounts that the session's user may run under.
+    pub async fn own_associations(&self) -> Result<Vec<Association>, Error> {
+        let request = self.accounting("associations").query(&[("user", self.user())]);
+        let found = match self.call::<IgnoredAny>(request).await {
+            // v0.0.38 has one number for "nothing found", whatever was sought.
+            Err(Error::UnknownJob) => Vec::new(),
+            reply => reply?.associations,
+        };
+        Ok(found.into_iter().filter(|found| found.user.as_deref() == Some(self.user())).map(Association::from).collect())
+    }
+
+    async fn get(&self, path: &str) -> Result<Reply<IgnoredAny>, Error> {
+        self.call(self.controller(Method::GET, path)).await
+    }
+
+    async fn queued(&self, path: &str) -> Result<Vec<Job>, Error> {
+        let reply = self.call::<QueuedJob>(self.controller(Method::GET, path)).await?;
+        Ok(reply.jobs.into_iter().map(Job::from).collect())
+    }
+
+    async fn accounted(&self, request: RequestBuilder) -> Result<Vec<Job>, Error> {
+        let reply = self.call::<AccountedJob>(request).await?;
+        Ok(reply.jobs.into_iter().map(|job| job.into_job(self.version)).collect())
+    }
+}

@@ -1,0 +1,26 @@
+//! Slurm's `auth/jwt` tokens.
+
+use jsonwebtoken::{EncodingKey, Header, errors::Error};
+use serde_json::json;
+
+/// Whoever holds this key can act as anyone on the cluster.
+pub struct JwtKey(EncodingKey);
+
+#[derive(Clone)]
+pub struct Credentials {
+    pub(crate) user: String,
+    pub(crate) token: String,
+}
+
+impl JwtKey {
+    /// `key` is the key file's bytes, untrimmed.
+    pub fn new(key: &[u8]) -> Result<Self, Error> {
+        EncodingKey::from_secret(key).map(Self)
+    }
+
+    pub fn sign(&self, user: &str, lifetime_seconds: i64) -> Result<Credentials, Error> {
+        let now = jsonwebtoken::get_current_timestamp();
+        let claims = json!({ "iat": now, "exp": now.saturating_add_signed(lifetime_seconds), "sun": user });
+        Ok(Credentials { user: user.to_owned(), token: jsonwebtoken::encode(&Header::default(), &claims, &self.0)? })
+    }
+}

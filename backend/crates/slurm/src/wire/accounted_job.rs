@@ -1,0 +1,113 @@
+//! A job as accounting reports it.
+
+use hpc_portal_shared::{gres, job::Job};
+use serde::Deserialize;
+
+use super::{
+    queued_job::{job_id, settle},
+    values::{ExitCode, Number, Words, text},
+};
+use crate::Version;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct AccountedJob {
+    job_id: u32,
+    array: Array,
+    name: Option<String>,
+    user: Option<String>,
+    account: Option<String>,
+    partition: Option<String>,
+    qos: Option<String>,
+    state: State,
+    time: Times,
+    nodes: Option<String>,
+    tres: TresLists,
+    exit_code: ExitCode,
+    working_directory: Option<String>,
+    stdout: Option<String>,
+    comment: Comments,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Array {
+    job_id: Number,
+    task_id: Number,
+    task: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct State {
+    current: Words,
+    reason: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Times {
+    submission: Number,
+    start: Number,
+    end: Number,
+    limit: Number,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TresLists {
+    allocated: Vec<Tres>,
+    requested: Vec<Tres>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Tres {
+    r#type: String,
+    name: Option<String>,
+    count: Number,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Comments {
+    job: Option<String>,
+}
+
+impl AccountedJob {
+    pub fn into_job(self, version: Version) -> Job {
+        let tres = if self.tres.allocated.is_empty() { self.tres.requested } else { self.tres.allocated };
+        let count = |kind: &str| tres.iter().find(|tres| tres.r#type == kind).and_then(|tres| tres.count.get());
+        let generic = tres.iter().filter(|tres| tres.r#type == "gres");
+        let generic: Vec<String> = generic.filter_map(|tres| Some(format!("{}={}", tres.name.as_ref()?, tres.count.get()?))).collect();
+        let state = self.state.current.job_state();
+        // v0.0.38 gives exit code 0 for jobs that failed.
+        let (exit_code, signal) = if version.is_legacy() && state != "COMPLETED" { (None, None) } else { self.exit_code.split() };
+        settle(Job {
+            id: job_id(self.job_id, self.array.job_id, self.array.task_id),
+            slurm_job_id: self.job_id,
+            array_tasks: text(self.array.task),
+            name: self.name.unwrap_or_default(),
+            user: self.user.unwrap_or_default(),
+            account: text(self.account),
+            partition: text(self.partition),
+            qos: text(self.qos),
+            state,
+            reason: text(self.state.reason),
+            submitted_at: self.time.submission.time(),
+            started_at: self.time.start.time(),
+            ended_at: self.time.end.time(),
+            time_limit: self.time.limit.time_limit(),
+            nodes: count("node").unwrap_or(0),
+            cores: count("cpu").unwrap_or(0),
+            gpus: gres::tres_total(&generic.join(",")),
+            memory_mib: count("mem"),
+            hostlist: text(self.nodes),
+            exit_code,
+            signal,
+            working_directory: text(self.working_directory),
+            output: text(self.stdout),
+            comment: text(self.comment.job),
+        })
+    }
+}
