@@ -40,7 +40,8 @@ pub fn total(gpus: &[Gpus]) -> u64 {
 
 /// The GPUs of a TRES list, which counts a typed GPU twice: `gres/gpu=1,gres/gpu:a100=1` is one.
 pub fn tres_total(list: &str) -> u64 {
-    let (untyped, typed): (Vec<Gpus>, Vec<Gpus>) = gpus(list).into_iter().partition(|g| g.kind.is_none());
+    let (untyped, typed): (Vec<Gpus>, Vec<Gpus>) =
+        gpus(list).into_iter().partition(|g| g.kind.is_none());
     total(&untyped).max(total(&typed))
 }
 
@@ -73,7 +74,17 @@ mod tests {
 
     #[test]
     fn a_note_never_changes_the_count() {
-        for list in random_text::from_pieces(&["gpu", ":", "2", "a100", ",", "=", "gres/", "é", "9999999999"]) {
+        for list in random_text::from_pieces(&[
+            "gpu",
+            ":",
+            "2",
+            "a100",
+            ",",
+            "=",
+            "gres/",
+            "é",
+            "9999999999",
+        ]) {
             assert_eq!(gpus(&format!("{list}(IDX:0,2)")), gpus(&list), "{list}");
         }
     }

@@ -36,10 +36,15 @@ pub fn expand(list: &str, limit: u64) -> Result<Vec<String>, Error> {
     for parts in parse(list)? {
         let mut names = vec![String::new()];
         for (text, ranges) in parts {
-            let numbers = ranges.iter().flat_map(|r| (r.first..=r.last).map(|n| format!("{n:0w$}", w = r.width)));
+            let numbers = ranges
+                .iter()
+                .flat_map(|r| (r.first..=r.last).map(|n| format!("{n:0w$}", w = r.width)));
             let mut endings: Vec<String> = numbers.collect();
             endings.resize(endings.len().max(1), String::new());
-            names = names.iter().flat_map(|name| endings.iter().map(move |end| format!("{name}{text}{end}"))).collect();
+            names = names
+                .iter()
+                .flat_map(|name| endings.iter().map(move |end| format!("{name}{text}{end}")))
+                .collect();
         }
         all.append(&mut names);
     }
@@ -64,7 +69,8 @@ fn parse_entry(mut entry: &str) -> Option<Vec<Part<'_>>> {
         entry = rest;
     }
     parts.push((entry, Vec::new()));
-    let is_name = |text: &str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
+    let is_name =
+        |text: &str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
     parts.iter().all(|(text, _)| is_name(text)).then_some(parts)
 }
 
@@ -101,7 +107,9 @@ mod tests {
 
     #[test]
     fn the_count_is_the_number_of_names_and_names_expand_to_themselves() {
-        for list in random_text::from_pieces(&["n", "[", "]", "[1-3]", "[09,7-8]", ",", "-", "1", " ", "é"]) {
+        for list in
+            random_text::from_pieces(&["n", "[", "]", "[1-3]", "[09,7-8]", ",", "-", "1", " ", "é"])
+        {
             if let Ok(names) = expand(&list, 5000) {
                 assert_eq!(count(&list), Ok(names.len() as u64), "{list}");
                 assert_eq!(expand(&names.join(","), 5000), Ok(names), "{list}");

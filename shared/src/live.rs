@@ -54,8 +54,15 @@ pub struct JobUpdate {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Output {
     /// The end of the file, in place of whatever was shown. `skipped` bytes come before it.
-    Tail { text: String, skipped: u64 },
-    More { text: String },
+    Tail {
+        text: String,
+        skipped: u64,
+    },
+    More {
+        text: String,
+    },
     /// Why there is nothing to show.
-    Absent { why: String },
+    Absent {
+        why: String,
+    },
 }

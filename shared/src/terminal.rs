@@ -47,12 +47,16 @@ mod tests {
     #[test]
     fn bars_and_colours_become_plain_lines() {
         assert_eq!(plain_text("a\r\n 10%\r 50%\r100%\r\nb\r"), "a\n100%\nb");
-        assert_eq!(plain_text("\u{1b}[1;31merror\u{1b}(B\u{1b}[m:\t\u{1b}]0;title\u{7}<b>\0"), "error:\t<b>");
+        assert_eq!(
+            plain_text("\u{1b}[1;31merror\u{1b}(B\u{1b}[m:\t\u{1b}]0;title\u{7}<b>\0"),
+            "error:\t<b>"
+        );
     }
 
     #[test]
     fn lines_are_kept_and_controls_are_not() {
-        for raw in random_text::from_pieces(&["\u{1b}", "[", "]", "m", "\r", "\n", "é", "\0", "1"]) {
+        for raw in random_text::from_pieces(&["\u{1b}", "[", "]", "m", "\r", "\n", "é", "\0", "1"])
+        {
             let text = plain_text(&raw);
             assert_eq!(text.matches('\n').count(), raw.matches('\n').count(), "{raw:?}");
             assert!(!text.contains(['\u{1b}', '\r', '\0']), "{raw:?}");

@@ -25,7 +25,8 @@ impl Timestamp {
 
     fn utc(self) -> OffsetDateTime {
         const END_OF_9999: i64 = 253_402_300_799;
-        OffsetDateTime::from_unix_timestamp(self.0.clamp(0, END_OF_9999)).unwrap_or(OffsetDateTime::UNIX_EPOCH)
+        OffsetDateTime::from_unix_timestamp(self.0.clamp(0, END_OF_9999))
+            .unwrap_or(OffsetDateTime::UNIX_EPOCH)
     }
 }
 

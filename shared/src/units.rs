@@ -71,7 +71,9 @@ pub fn seconds(text: &str) -> Option<u64> {
         _ => &[3600, 60, 1],
     };
     let parts = fields.into_iter().zip(scales.iter().copied()).chain([(days.unwrap_or(0), 86_400)]);
-    parts.into_iter().try_fold(0_u64, |sum, (field, scale)| sum.checked_add(field.checked_mul(scale)?))
+    parts
+        .into_iter()
+        .try_fold(0_u64, |sum, (field, scale)| sum.checked_add(field.checked_mul(scale)?))
 }
 
 impl fmt::Display for TimeLimit {
@@ -85,7 +87,8 @@ impl fmt::Display for TimeLimit {
 
 /// MiB from a whole number with an optional K, M, G or T, and then an optional B.
 pub fn mebibytes(text: &str) -> Result<u64, String> {
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let (digits, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let size = whole_number(digits).and_then(|number| match unit.to_ascii_uppercase().as_str() {
         "K" | "KB" => Some(number.div_ceil(1024)),
         "" | "M" | "MB" => Some(number),
@@ -94,8 +97,9 @@ pub fn mebibytes(text: &str) -> Result<u64, String> {
         _ => None,
     });
     // Slurm uses the top bit as a flag.
-    size.filter(|size| *size < 1 << 53)
-        .ok_or_else(|| format!("“{text}” is not a size. Write a whole number and a unit, such as 1500M or 4G."))
+    size.filter(|size| *size < 1 << 53).ok_or_else(|| {
+        format!("“{text}” is not a size. Write a whole number and a unit, such as 1500M or 4G.")
+    })
 }
 
 /// Digits only: `parse` would also take a sign.
@@ -110,7 +114,14 @@ mod tests {
 
     #[test]
     fn times_mean_what_they_mean_to_sbatch() {
-        for (text, minutes) in [("30:00", 30), ("2-12", 3600), ("90", 90), ("0:75:00", 75), ("0:01", 1), ("1-0:30", 1470)] {
+        for (text, minutes) in [
+            ("30:00", 30),
+            ("2-12", 3600),
+            ("90", 90),
+            ("0:75:00", 75),
+            ("0:01", 1),
+            ("1-0:30", 1470),
+        ] {
             assert_eq!(text.parse(), Ok(TimeLimit::Minutes(minutes)), "{text}");
         }
         for text in ["0", "-1", "Infinite", "UNLIMITED", "0:00:00"] {
@@ -123,7 +134,9 @@ mod tests {
 
     #[test]
     fn sizes_are_mebibytes() {
-        for (text, size) in [("4G", 4096), ("4gb", 4096), ("1500", 1500), ("1025K", 2), ("1T", 1 << 20), ("0", 0)] {
+        for (text, size) in
+            [("4G", 4096), ("4gb", 4096), ("1500", 1500), ("1025K", 2), ("1T", 1 << 20), ("0", 0)]
+        {
             assert_eq!(mebibytes(text), Ok(size), "{text}");
         }
         for text in ["1.5G", "1GiB", "G", "-1", "4 G", "99999999999999999T"] {

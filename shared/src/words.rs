@@ -21,7 +21,12 @@ pub fn grouped(number: impl Into<u64>) -> String {
 
 /// The two largest units: `45 s`, `1 h 30 min`, `2 d`.
 pub fn duration(seconds: u64) -> String {
-    let parts = [(seconds / 86_400, "d"), (seconds / 3600 % 24, "h"), (seconds / 60 % 60, "min"), (seconds % 60, "s")];
+    let parts = [
+        (seconds / 86_400, "d"),
+        (seconds / 3600 % 24, "h"),
+        (seconds / 60 % 60, "min"),
+        (seconds % 60, "s"),
+    ];
     let first = parts.iter().position(|(amount, _)| *amount > 0).unwrap_or(3);
     let shown = parts.iter().skip(first).take(2).filter(|(amount, _)| *amount > 0 || seconds == 0);
     shown.map(|(amount, unit)| format!("{amount} {unit}")).collect::<Vec<String>>().join(" ")
@@ -49,8 +54,17 @@ mod tests {
 
     #[test]
     fn numbers_read_naturally() {
-        assert_eq!([count(1_u8, "GPU"), count(1_234_567_u32, "core")], ["1 GPU", "1,234,567 cores"]);
-        assert_eq!([0, 45, 5400, 86_430, 216_000].map(duration), ["0 s", "45 s", "1 h 30 min", "1 d", "2 d 12 h"]);
-        assert_eq!([0, 1023, 5 << 30, 24_000 << 20].map(bytes), ["0 B", "1023 B", "5 GiB", "23.4 GiB"]);
+        assert_eq!(
+            [count(1_u8, "GPU"), count(1_234_567_u32, "core")],
+            ["1 GPU", "1,234,567 cores"]
+        );
+        assert_eq!(
+            [0, 45, 5400, 86_430, 216_000].map(duration),
+            ["0 s", "45 s", "1 h 30 min", "1 d", "2 d 12 h"]
+        );
+        assert_eq!(
+            [0, 1023, 5 << 30, 24_000 << 20].map(bytes),
+            ["0 B", "1023 B", "5 GiB", "23.4 GiB"]
+        );
     }
 }

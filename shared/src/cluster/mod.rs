@@ -26,7 +26,14 @@ impl Node {
     pub fn takes_jobs(&self) -> bool {
         const WORKING: [&str; 3] = ["IDLE", "MIXED", "ALLOCATED"];
         const BARRED: [&str; 9] = [
-            "DRAIN", "FAIL", "NOT_RESPONDING", "MAINTENANCE", "MAINT", "RESERVED", "INVALID_REG", "REBOOT_REQUESTED",
+            "DRAIN",
+            "FAIL",
+            "NOT_RESPONDING",
+            "MAINTENANCE",
+            "MAINT",
+            "RESERVED",
+            "INVALID_REG",
+            "REBOOT_REQUESTED",
             "REBOOT_ISSUED",
         ];
         let has = |words: &[&str]| self.state.iter().any(|word| words.contains(&word.as_str()));

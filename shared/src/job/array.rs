@@ -19,20 +19,24 @@ impl Tasks {
         let range = |text: &str| {
             let (span, step) = text.split_once(':').unwrap_or((text, "1"));
             let (first, last) = span.split_once('-').unwrap_or((span, span));
-            let (first, last, step) = (whole_number(first)?, whole_number(last)?, whole_number(step)?);
+            let (first, last, step) =
+                (whole_number(first)?, whole_number(last)?, whole_number(step)?);
             (first <= last && step > 0).then_some((first, last, step))
         };
         Some(Self { ranges: list.split(',').map(range).collect::<Option<_>>()?, at_once })
     }
 
     pub fn count(&self) -> u64 {
-        let sizes = self.ranges.iter().map(|(first, last, step)| ((last - first) / step).saturating_add(1));
+        let sizes =
+            self.ranges.iter().map(|(first, last, step)| ((last - first) / step).saturating_add(1));
         sizes.fold(0, u64::saturating_add)
     }
 
     pub fn contains(&self, task: u32) -> bool {
         let task = u64::from(task);
-        self.ranges.iter().any(|&(first, last, step)| (first..=last).contains(&task) && (task - first) % step == 0)
+        self.ranges.iter().any(|&(first, last, step)| {
+            (first..=last).contains(&task) && (task - first) % step == 0
+        })
     }
 }
 
@@ -51,9 +55,14 @@ mod tests {
     fn the_count_is_the_number_of_members() {
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..500 {
-            let text = format!("{}-{}:{},90", random.u32(..40), random.u32(40..80), random.u32(1..9));
+            let text =
+                format!("{}-{}:{},90", random.u32(..40), random.u32(40..80), random.u32(1..9));
             let tasks = Tasks::parse(&text).unwrap();
-            assert_eq!((0..100).filter(|task| tasks.contains(*task)).count() as u64, tasks.count(), "{text}");
+            assert_eq!(
+                (0..100).filter(|task| tasks.contains(*task)).count() as u64,
+                tasks.count(),
+                "{text}"
+            );
         }
     }
 }

@@ -14,20 +14,32 @@ impl Job {
     fn why_waiting(&self) -> String {
         let sentence = match self.reason.as_deref() {
             None => "Slurm has the job and is about to consider it.",
-            Some("Resources") => "It is next in line, and waits for other jobs to free what it needs.",
+            Some("Resources") => {
+                "It is next in line, and waits for other jobs to free what it needs."
+            }
             Some("Priority") => "Jobs with a higher priority are ahead of it.",
             Some("Dependency") => "It waits for a job that it depends on.",
-            Some("DependencyNeverSatisfied") => "It depends on a job that ended the wrong way, so it will never start.",
+            Some("DependencyNeverSatisfied") => {
+                "It depends on a job that ended the wrong way, so it will never start."
+            }
             Some("BeginTime") => "Its earliest start time has not come yet.",
             Some("JobHeldUser") => "It is on hold until its owner releases it.",
             Some("JobHeldAdmin") => "An administrator put it on hold.",
-            Some("JobArrayTaskLimit") => "As many tasks of this array are running as its limit allows.",
-            Some("PartitionTimeLimit") => "Its time limit is above the partition's, so waiting will not help.",
+            Some("JobArrayTaskLimit") => {
+                "As many tasks of this array are running as its limit allows."
+            }
+            Some("PartitionTimeLimit") => {
+                "Its time limit is above the partition's, so waiting will not help."
+            }
             Some("PartitionNodeLimit" | "PartitionConfig") => {
                 "It asks for more than the partition allows, so waiting will not help."
             }
-            Some("PartitionDown" | "PartitionInactive") => "Its partition is not starting jobs at present.",
-            Some(code) if code.starts_with("ReqNodeNotAvail") => "Nodes that it needs are down or reserved.",
+            Some("PartitionDown" | "PartitionInactive") => {
+                "Its partition is not starting jobs at present."
+            }
+            Some(code) if code.starts_with("ReqNodeNotAvail") => {
+                "Nodes that it needs are down or reserved."
+            }
             Some(code) => return format!("Slurm's reason: {code}."),
         };
         sentence.to_owned()
@@ -45,7 +57,9 @@ impl Job {
                  check that the directory exists, its permissions, and your quota."
             }
             (_, Some(signal), _) => return format!("Its script was ended by signal {signal}."),
-            (_, _, Some(127)) => "Its script ended with exit code 127, which usually means “command not found”.",
+            (_, _, Some(127)) => {
+                "Its script ended with exit code 127, which usually means “command not found”."
+            }
             (_, _, Some(code @ 1..)) => return format!("Its script ended with exit code {code}."),
             _ => "It failed, and Slurm does not say with which exit code.",
         };

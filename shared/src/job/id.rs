@@ -5,13 +5,25 @@ use serde::{Deserialize, Serialize};
 use crate::units::whole_number;
 
 /// A job (`42`) or one task of an array (`42_7`).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(value_type = String, example = "42"))]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(try_from = "String", into = "String")]
 pub struct JobId {
     pub job: u32,
     pub task: Option<u32>,
 }
+
+#[cfg(feature = "openapi")]
+impl utoipa::PartialSchema for JobId {
+    fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+        let text = utoipa::openapi::ObjectBuilder::new().schema_type(utoipa::openapi::Type::String);
+        text.description(Some("A job (`42`) or one task of an array (`42_7`).")).into()
+    }
+}
+
+#[cfg(feature = "openapi")]
+impl utoipa::ToSchema for JobId {}
 
 impl From<u32> for JobId {
     fn from(job: u32) -> Self {
@@ -24,12 +36,16 @@ impl FromStr for JobId {
 
     fn from_str(text: &str) -> Result<Self, String> {
         // Slurm reads job 0 as "every job", and the two largest numbers as "not set".
-        let number = |text: &str| u32::try_from(whole_number(text)?).ok().filter(|n| *n < u32::MAX - 1);
+        let number =
+            |text: &str| u32::try_from(whole_number(text)?).ok().filter(|n| *n < u32::MAX - 1);
         let id = match text.split_once('_') {
-            Some((job, task)) => number(job).zip(number(task)).map(|(job, task)| Self { job, task: Some(task) }),
+            Some((job, task)) => {
+                number(job).zip(number(task)).map(|(job, task)| Self { job, task: Some(task) })
+            }
             None => number(text).map(Self::from),
         };
-        id.filter(|id| id.job > 0).ok_or_else(|| format!("“{text}” is not a job id, such as 42 or 42_7"))
+        id.filter(|id| id.job > 0)
+            .ok_or_else(|| format!("“{text}” is not a job id, such as 42 or 42_7"))
     }
 }
 

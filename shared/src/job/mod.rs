@@ -63,9 +63,8 @@ impl Job {
             "RUNNING" | "SUSPENDED" | "CONFIGURING" | "COMPLETING" => Phase::Running,
             "COMPLETED" => Phase::Succeeded,
             "CANCELLED" | "REVOKED" => Phase::Cancelled,
-            "FAILED" | "TIMEOUT" | "OUT_OF_MEMORY" | "NODE_FAIL" | "BOOT_FAIL" | "DEADLINE" | "PREEMPTED" => {
-                Phase::Failed
-            }
+            "FAILED" | "TIMEOUT" | "OUT_OF_MEMORY" | "NODE_FAIL" | "BOOT_FAIL" | "DEADLINE"
+            | "PREEMPTED" => Phase::Failed,
             _ => Phase::Waiting,
         }
     }
@@ -81,7 +80,8 @@ impl Job {
             if job.id == id || (id.task.is_none() && job.slurm_job_id == id.job) {
                 return Some(job.clone());
             }
-            let holds = |task: u32| Some(array::Tasks::parse(job.array_tasks.as_ref()?)?.contains(task));
+            let holds =
+                |task: u32| Some(array::Tasks::parse(job.array_tasks.as_ref()?)?.contains(task));
             if job.id.job == id.job && id.task.and_then(holds) == Some(true) {
                 waiting_in = Some(job);
             }
@@ -106,7 +106,9 @@ impl JobView {
     pub fn new(system: &str, job: Job, now: Timestamp) -> Self {
         Self {
             system: system.to_owned(),
-            elapsed_seconds: job.started_at.map(|start| job.ended_at.unwrap_or(now).seconds_since(start)),
+            elapsed_seconds: job
+                .started_at
+                .map(|start| job.ended_at.unwrap_or(now).seconds_since(start)),
             explanation: job.explanation(),
             job,
         }

@@ -6,7 +6,11 @@ use crate::hostlist;
 impl Job {
     /// The absolute path of standard output, once everything that its pattern names is known.
     pub fn output_path(&self) -> Option<String> {
-        let default = if self.id.task.is_some() || self.array_tasks.is_some() { "slurm-%A_%a.out" } else { "slurm-%j.out" };
+        let default = if self.id.task.is_some() || self.array_tasks.is_some() {
+            "slurm-%A_%a.out"
+        } else {
+            "slurm-%j.out"
+        };
         let path = self.fill_in(self.output.as_deref().unwrap_or(default))?;
         if path.starts_with('/') {
             return Some(path);
@@ -22,7 +26,8 @@ impl Job {
         let mut path = String::new();
         let mut rest = pattern;
         while let Some((before, after)) = rest.split_once('%') {
-            let (digits, after) = after.split_at(after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len()));
+            let (digits, after) =
+                after.split_at(after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len()));
             let width = digits.parse().unwrap_or(0_usize).min(10);
             let padded = |number: u32| format!("{number:0width$}");
             let mut letters = after.chars();
@@ -38,7 +43,9 @@ impl Job {
                 Some('s') => "batch".to_owned(),
                 Some('u') => self.user.clone(),
                 Some('x') => self.name.clone(),
-                Some('N') => hostlist::expand(self.hostlist.as_ref()?, 100_000).ok()?.into_iter().next()?,
+                Some('N') => {
+                    hostlist::expand(self.hostlist.as_ref()?, 100_000).ok()?.into_iter().next()?
+                }
                 other => format!("%{digits}{}", other.map(String::from).unwrap_or_default()),
             };
             rest = letters.as_str();

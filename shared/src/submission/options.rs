@@ -50,8 +50,10 @@ impl Resources {
             "cpus-per-task" => self.cpus_per_task = Some(count(value, 1)?),
             "mem" => self.memory_mib_per_node = Some(units::mebibytes(value)?),
             "gpus-per-node" => {
-                let (kind, number) = value.rsplit_once(':').map_or((None, value), |(k, n)| (Some(k.to_owned()), n));
-                self.gpus_per_node = Some(Gpus { kind, count: count(number, 0)?.into() }).filter(|gpus| gpus.count > 0);
+                let (kind, number) =
+                    value.rsplit_once(':').map_or((None, value), |(k, n)| (Some(k.to_owned()), n));
+                self.gpus_per_node = Some(Gpus { kind, count: count(number, 0)?.into() })
+                    .filter(|gpus| gpus.count > 0);
             }
             _ => return Err(format!("“{option}” is not an option that the portal can pass on.")),
         }
@@ -61,5 +63,7 @@ impl Resources {
 
 fn count(text: &str, least: u16) -> Result<u16, String> {
     let number = units::whole_number(text).and_then(|number| u16::try_from(number).ok());
-    number.filter(|n| (least..=65_533).contains(n)).ok_or_else(|| format!("“{text}” is not a whole number from {least} to 65,533."))
+    number
+        .filter(|n| (least..=65_533).contains(n))
+        .ok_or_else(|| format!("“{text}” is not a whole number from {least} to 65,533."))
 }

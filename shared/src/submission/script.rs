@@ -10,18 +10,27 @@ pub fn mend(typed: &str, problems: &mut Vec<Problem>) -> String {
     }
     for (line, text) in (1..).zip(script.lines()) {
         if text.contains('\0') {
-            problems.push(Problem::error("The script holds a NUL byte. Save it as UTF-8 text.").at_line(line));
+            problems.push(
+                Problem::error("The script holds a NUL byte. Save it as UTF-8 text.").at_line(line),
+            );
             break;
         }
-        if let Some(prefix) = ["#SBATCH", "#SLURM", "#PBS", "#BSUB"].iter().find(|p| text.starts_with(**p)) {
-            let message = format!("Slurm's web interface would ignore this {prefix} line. Remove it, and ask for the same with the job's options.");
+        if let Some(prefix) =
+            ["#SBATCH", "#SLURM", "#PBS", "#BSUB"].iter().find(|p| text.starts_with(**p))
+        {
+            let message = format!(
+                "Slurm's web interface would ignore this {prefix} line. Remove it, and ask for the same with the job's options."
+            );
             problems.push(Problem::error(message).at_line(line));
         }
     }
     if script.starts_with("#!") || script.trim().is_empty() {
         return script;
     }
-    problems.push(Problem::warning("The script does not start with #!, so #!/bin/bash -l is put in front.").at_line(1));
+    problems.push(
+        Problem::warning("The script does not start with #!, so #!/bin/bash -l is put in front.")
+            .at_line(1),
+    );
     format!("#!/bin/bash -l\n{script}")
 }
 
@@ -40,6 +49,9 @@ mod tests {
     fn directives_are_refused_by_line() {
         let mut problems = Vec::new();
         mend("#!/bin/sh\n##SBATCH -n 1\n#SBATCH -c 56\n#PBS -l x\n", &mut problems);
-        assert_eq!(problems.iter().map(|p| (p.is_error(), p.line)).collect::<Vec<_>>(), [(true, Some(3)), (true, Some(4))]);
+        assert_eq!(
+            problems.iter().map(|p| (p.is_error(), p.line)).collect::<Vec<_>>(),
+            [(true, Some(3)), (true, Some(4))]
+        );
     }
 }

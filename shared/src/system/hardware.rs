@@ -84,9 +84,13 @@ impl NodeGroup {
 
     pub(super) fn validate(&self, hostlist_limit: u64) -> Result<(), String> {
         if let Some(list) = &self.hostlist {
-            let named = hostlist::expand(list, hostlist_limit).map_err(|why| format!("hostlist: {why}"))?.len();
+            let named = hostlist::expand(list, hostlist_limit)
+                .map_err(|why| format!("hostlist: {why}"))?
+                .len();
             if let Some(count) = self.count.filter(|count| *count as usize != named) {
-                return Err(format!("count: it says {count}, but the hostlist names {named} nodes"));
+                return Err(format!(
+                    "count: it says {count}, but the hostlist names {named} nodes"
+                ));
             }
         }
         let gpu = self.gpu.clone().unwrap_or_default();

@@ -93,7 +93,9 @@ impl System {
             positive("size_tb", tier.size_tb).map_err(|why| format!("storage[{index}].{why}"))?;
         }
         // These two end up in a command that readers paste into a shell.
-        for (key, host) in [("login_host", &self.access.login_host), ("jump_host", &self.access.jump_host)] {
+        for (key, host) in
+            [("login_host", &self.access.login_host), ("jump_host", &self.access.jump_host)]
+        {
             let is_host = |host: &String| {
                 host.starts_with(|c: char| c.is_ascii_alphanumeric())
                     && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
@@ -108,7 +110,9 @@ impl System {
 
 fn positive(key: &str, value: Option<f64>) -> Result<(), String> {
     match value {
-        Some(value) if !(value > 0.0 && value < 1e12) => Err(format!("{key}: must be above zero, and is {value}")),
+        Some(value) if !(value > 0.0 && value < 1e12) => {
+            Err(format!("{key}: must be above zero, and is {value}"))
+        }
         _ => Ok(()),
     }
 }

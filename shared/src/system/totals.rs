@@ -18,7 +18,9 @@ pub struct Totals {
 impl System {
     pub fn totals(&self) -> Totals {
         let gpus = |group: &NodeGroup| f64::from(group.gpu.as_ref().map_or(0, |gpu| gpu.count));
-        let gflops = |group: &NodeGroup| group.gpu.as_ref().map_or(Some(0.0), |gpu| Some(gpu.fp64_gflops? * gpus(group)));
+        let gflops = |group: &NodeGroup| {
+            group.gpu.as_ref().map_or(Some(0.0), |gpu| Some(gpu.fp64_gflops? * gpus(group)))
+        };
         let whole = |sum: Option<f64>| sum.map(|sum| sum as u64);
         Totals {
             nodes: whole(self.sum(|_| Some(1.0))),
@@ -30,14 +32,18 @@ impl System {
     }
 
     fn sum(&self, per_node: impl Fn(&NodeGroup) -> Option<f64>) -> Option<f64> {
-        let mut groups = self.node_groups.iter().filter(|group| group.role == Role::Compute).peekable();
+        let mut groups =
+            self.node_groups.iter().filter(|group| group.role == Role::Compute).peekable();
         groups.peek()?;
         groups.map(|group| Some(per_node(group)? * group.nodes()? as f64)).sum()
     }
 }
 
 /// `768`, not `768.0`, which typed clients would refuse as an integer.
-fn without_needless_fraction<S: Serializer>(value: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+fn without_needless_fraction<S: Serializer>(
+    value: &Option<f64>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     match value {
         Some(value) if value.fract() == 0.0 => serializer.serialize_some(&(*value as u64)),
         other => other.serialize(serializer),
@@ -62,7 +68,10 @@ mod tests {
     fn unlike_groups_add_up_and_service_nodes_do_not() {
         let login = NodeGroup { role: Role::Login, ..group(2, None) };
         let sum = totals(vec![group(32, Some(8.0)), group(145, Some(4.0)), login]);
-        assert_eq!((sum.nodes, sum.cores, sum.gpus, sum.memory_gb), (Some(177), Some(708), Some(0), Some(836.0)));
+        assert_eq!(
+            (sum.nodes, sum.cores, sum.gpus, sum.memory_gb),
+            (Some(177), Some(708), Some(0), Some(836.0))
+        );
     }
 
     #[test]

@@ -31,13 +31,15 @@ pub const PROJECTS: [Project; 2] = [
 ];
 
 pub fn passwd() -> String {
-    let line = |Account { name, uid }: &Account| format!("{name}:x:{uid}:{uid}::/home/{name}:/bin/bash\n");
+    let line =
+        |Account { name, uid }: &Account| format!("{name}:x:{uid}:{uid}::/home/{name}:/bin/bash\n");
     ACCOUNTS.iter().map(line).collect::<String>() + "nobody:x:65534:65534::/:/bin/false\n"
 }
 
 pub fn group() -> String {
     let own = ACCOUNTS.iter().map(|Account { name, uid }| format!("{name}:x:{uid}:\n"));
-    let shared = PROJECTS.iter().map(|p| format!("{}:x:{}:{}\n", p.name, p.gid, p.members.join(",")));
+    let shared =
+        PROJECTS.iter().map(|p| format!("{}:x:{}:{}\n", p.name, p.gid, p.members.join(",")));
     own.chain(shared).collect::<String>() + "nogroup:x:65534:\n"
 }
 

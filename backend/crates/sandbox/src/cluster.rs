@@ -57,7 +57,8 @@ impl Cluster {
         let vouched = if has_separate_users() { 1 } else { accounts::ACCOUNTS.len() };
         for account in &accounts::ACCOUNTS[..vouched] {
             let daemon = format!("munged-{}", account.name);
-            let folder = if account.uid == 0 { "munge".into() } else { format!("munge-{}", account.name) };
+            let folder =
+                if account.uid == 0 { "munge".into() } else { format!("munge-{}", account.name) };
             let socket = self.state.dir.join("run").join(folder).join("munge.socket.2");
             self.supervisor().order("start", &daemon)?;
             self.wait_for(&daemon, || socket.exists())?;
@@ -68,7 +69,9 @@ impl Cluster {
         }
         self.start_daemon("mariadbd")?;
         // MariaDB listens before it has run the file that grants slurmdbd access.
-        self.wait_for("mariadbd", || self.supervisor().log_tail("mariadbd").contains("ready for connections"))?;
+        self.wait_for("mariadbd", || {
+            self.supervisor().log_tail("mariadbd").contains("ready for connections")
+        })?;
         self.start_daemon("slurmdbd")?;
         if self.state.is_new() {
             self.run("root", &["sh", "-c", &accounts::registration()])?;
@@ -80,7 +83,9 @@ impl Cluster {
         self.start_daemon("slurmrestd")?;
         self.wait_for("slurmctld", || {
             self.run("root", &["sinfo", "--noheader", "--Node", "--partition=gpu", "--format=%t"])
-                .is_ok_and(|states| states.lines().all(|state| !state.contains('*') && state != "unk"))
+                .is_ok_and(|states| {
+                    states.lines().all(|state| !state.contains('*') && state != "unk")
+                })
         })?;
         Ok(self.state.mark_initialised()?)
     }
@@ -113,15 +118,19 @@ impl Cluster {
         let drain = "for p in $(sinfo -ho %R); do scontrol update partition=$p state=down; done
                      scancel --state=running; while squeue -ht R,CG | grep -q .; do sleep 0.1; done";
         self.run("root", &["timeout", "5", "sh", "-c", drain]).ok();
-        ["slurmrestd", "slurmctld", "slurmdbd", "mariadbd"].iter().try_for_each(|d| self.stop_daemon(d))
+        ["slurmrestd", "slurmctld", "slurmdbd", "mariadbd"]
+            .iter()
+            .try_for_each(|d| self.stop_daemon(d))
     }
 
     /// Runs a command as `user` in that account's home, and returns what it printed.
     pub fn run(&self, user: &str, command: &[&str]) -> Result<String> {
         // Through `sh`: a script that was only just written can be "busy" in a threaded program.
         let mut login = Command::new("sh");
-        let output = login.arg(self.login_script()).arg(user).args(command).stdin(Stdio::null()).output()?;
-        let (printed, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        let output =
+            login.arg(self.login_script()).arg(user).args(command).stdin(Stdio::null()).output()?;
+        let (printed, errors) =
+            (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         ensure!(output.status.success(), "{} failed: {errors}{printed}", command.join(" "));
         Ok(printed.into_owned())
     }

@@ -18,7 +18,9 @@ pub fn node_name(number: u16) -> String {
 pub fn slurm(options: &Options, ports: &Ports) -> String {
     let nodes: String = (1..=options.nodes)
         .map(|n| (node_name(n), ports.slurmd(n)))
-        .map(|(name, port)| format!("NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port}\n"))
+        .map(|(name, port)| {
+            format!("NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port}\n")
+        })
         .collect();
     format!(
         "{COMMON}\

@@ -110,9 +110,16 @@ impl State {
         }
 
         let password = secret()?;
-        let grant = format!("GRANT ALL ON slurm_acct_db.* TO 'slurm'@'127.0.0.1' IDENTIFIED BY '{password}';\n");
+        let grant = format!(
+            "GRANT ALL ON slurm_acct_db.* TO 'slurm'@'127.0.0.1' IDENTIFIED BY '{password}';\n"
+        );
         self.file("etc/grant.sql", &grant, 0o600, SLURM.uid)?;
-        self.file("etc/slurm/slurmdbd.conf", &slurm_conf::slurmdbd(ports, &password), 0o600, SLURM.uid)?;
+        self.file(
+            "etc/slurm/slurmdbd.conf",
+            &slurm_conf::slurmdbd(ports, &password),
+            0o600,
+            SLURM.uid,
+        )?;
         self.file("etc/slurm/jwt.key", &secret()?, 0o600, SLURM.uid)?;
         Ok(self.file("etc/munge.key", &secret()?, 0o600, 0)?)
     }

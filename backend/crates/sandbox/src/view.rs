@@ -33,7 +33,12 @@ impl View {
 
         // The tree's own bubblewrap, on the tree's own libc: the host needs neither.
         let mut words = vec![text(&loader.path())?, "--library-path".into(), text(&libraries)?];
-        words.extend([text(&tree.join("usr/bin/bwrap"))?, "--ro-bind".into(), text(tree)?, "/".into()]);
+        words.extend([
+            text(&tree.join("usr/bin/bwrap"))?,
+            "--ro-bind".into(),
+            text(tree)?,
+            "/".into(),
+        ]);
         for (folder, mount) in MOUNTS {
             words.extend(["--bind".into(), text(&state.join(folder))?, mount.into()]);
         }

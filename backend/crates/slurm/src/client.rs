@@ -46,8 +46,10 @@ impl Client {
             _ => return Err("the URL must start with http://, https:// or unix:".to_owned()),
         };
         if let Some(pem) = &settings.authorities {
-            let certificates = Certificate::from_pem_bundle(pem).ok().filter(|found| !found.is_empty());
-            builder = builder.tls_certs_only(certificates.ok_or("the CA file holds no PEM certificate")?);
+            let certificates =
+                Certificate::from_pem_bundle(pem).ok().filter(|found| !found.is_empty());
+            builder =
+                builder.tls_certs_only(certificates.ok_or("the CA file holds no PEM certificate")?);
         } else if settings.url.scheme() != "https" {
             // Plain connections must also work on a host that has no certificates.
             builder = builder.tls_certs_only([]);
@@ -111,22 +113,31 @@ impl Session<'_> {
     }
 
     /// A reply that reports no error. `J` is the shape of its jobs.
-    pub(crate) async fn call<J: DeserializeOwned + Send + 'static>(&self, request: RequestBuilder) -> Result<Reply<J>, Error> {
+    pub(crate) async fn call<J: DeserializeOwned + Send + 'static>(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<Reply<J>, Error> {
         let reply = self.send(request).await?;
         reply.error(self.version).map_or(Ok(reply), Err)
     }
 
     /// A reply in Slurm's JSON, whatever it reports.
-    pub(crate) async fn send<J: DeserializeOwned + Send + 'static>(&self, request: RequestBuilder) -> Result<Reply<J>, Error> {
+    pub(crate) async fn send<J: DeserializeOwned + Send + 'static>(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<Reply<J>, Error> {
         let response = request.send().await?;
-        let (status, from_controller) = (response.status(), !response.url().path().contains("/slurmdb/"));
+        let (status, from_controller) =
+            (response.status(), !response.url().path().contains("/slurmdb/"));
         let body = response.bytes().await?;
         // A long queue is tens of megabytes. Job names need not be UTF-8.
         let parse = move || {
             let text = String::from_utf8_lossy(&body);
             Reply::parse(&text, status.is_success()).map_err(|why| refusal(status, &text, &why))
         };
-        let reply = tokio::task::spawn_blocking(parse).await.map_err(|e| Error::Unreadable { detail: e.to_string() })?;
+        let reply = tokio::task::spawn_blocking(parse)
+            .await
+            .map_err(|e| Error::Unreadable { detail: e.to_string() })?;
         if from_controller && matches!(reply, Err(Error::UnknownCall)) {
             // Slurm may have been upgraded: the next session looks again.
             self.client.version.store(0, Ordering::Relaxed);

@@ -31,7 +31,8 @@ impl Session<'_> {
     }
 
     pub async fn set_held(&self, id: JobId, held: bool) -> Result<(), Error> {
-        let request = self.controller(Method::POST, &format!("job/{id}")).json(&json!({ "hold": held }));
+        let request =
+            self.controller(Method::POST, &format!("job/{id}")).json(&json!({ "hold": held }));
         self.call::<IgnoredAny>(request).await.map(drop)
     }
 }

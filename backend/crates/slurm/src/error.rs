@@ -12,7 +12,9 @@ pub enum Error {
     NoAnswer { detail: String },
     #[error("Slurm's answer could not be read.")]
     Unreadable { detail: String },
-    #[error("slurmrestd serves none of the API versions that the portal speaks (v0.0.38, v0.0.40 to v0.0.45).")]
+    #[error(
+        "slurmrestd serves none of the API versions that the portal speaks (v0.0.38, v0.0.40 to v0.0.45)."
+    )]
     NoCommonVersion,
     #[error("slurmrestd does not offer this call.")]
     UnknownCall,
@@ -57,7 +59,9 @@ impl Rejection {
     fn in_plain_words(self, slurm_says: &str) -> String {
         let advice = match self {
             Self::Partition => "There is no such partition.",
-            Self::Account => "You are not in this project, or the project may not use this partition.",
+            Self::Account => {
+                "You are not in this project, or the project may not use this partition."
+            }
             Self::Qos => "This QOS does not exist, or you may not use it.",
             Self::NoNodeFits => {
                 "The partition has no nodes that could ever run this job. \
@@ -74,13 +78,20 @@ impl Rejection {
 }
 
 impl Error {
-    pub(crate) fn from_slurm(version: Version, number: i64, message: &str, description: &str) -> Self {
+    pub(crate) fn from_slurm(
+        version: Version,
+        number: i64,
+        message: &str,
+        description: &str,
+    ) -> Self {
         let rejected = |why: Rejection| Self::Rejected { why, message: message.to_owned() };
         match number {
             -1 => Self::ControllerDownOrTokenRejected,
             // slurmctld 22.05 hangs up on a bad token.
             5005 if version.is_legacy() => Self::ControllerDownOrTokenRejected,
-            1000..=1003 | 1801..=1803 | 5004 | 5005 => Self::NoAnswer { detail: message.to_owned() },
+            1000..=1003 | 1801..=1803 | 5004 | 5005 => {
+                Self::NoAnswer { detail: message.to_owned() }
+            }
             1007 => Self::TokenRejected,
             // A cancel that cannot reach the controller reports EPERM. A real refusal is 2002.
             1 | 1800 => Self::ControllerDown,
@@ -99,29 +110,44 @@ impl Error {
             2050 => rejected(Rejection::OverLimit),
             2038 => rejected(Rejection::Dependency),
             2019 | 2127 => rejected(Rejection::NoEnvironment),
-            0 | 9000..=9299 => Self::BadRequest(format!("{description} {message}").trim().to_owned()),
+            0 | 9000..=9299 => {
+                Self::BadRequest(format!("{description} {message}").trim().to_owned())
+            }
             _ => rejected(Rejection::Other(number)),
         }
     }
 
     /// Whether Slurm may have carried the request out all the same. If so, never send it again.
     pub fn leaves_outcome_unknown(&self) -> bool {
-        matches!(self, Self::NoAnswer { .. } | Self::Unreadable { .. } | Self::ControllerDownOrTokenRejected)
+        matches!(
+            self,
+            Self::NoAnswer { .. } | Self::Unreadable { .. } | Self::ControllerDownOrTokenRejected
+        )
     }
 
     /// Whether the fault lies with the cluster or the portal's set-up, not with what was asked.
     pub fn is_outage(&self) -> bool {
         !matches!(
             self,
-            Self::UnknownJob | Self::UnknownNode | Self::Denied | Self::JobFinished | Self::Rejected { .. } | Self::BadRequest(_)
+            Self::UnknownJob
+                | Self::UnknownNode
+                | Self::Denied
+                | Self::JobFinished
+                | Self::Rejected { .. }
+                | Self::BadRequest(_)
         )
     }
 }
 
 impl From<reqwest::Error> for Error {
     fn from(error: reqwest::Error) -> Self {
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+        let causes =
+            std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
         let detail = causes.map(ToString::to_string).collect::<Vec<String>>().join(": ");
-        if error.is_connect() || error.is_builder() { Self::Unreachable { detail } } else { Self::NoAnswer { detail } }
+        if error.is_connect() || error.is_builder() {
+            Self::Unreachable { detail }
+        } else {
+            Self::NoAnswer { detail }
+        }
     }
 }

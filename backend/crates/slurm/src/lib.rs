@@ -3,7 +3,6 @@
 //! This is the only place that knows API versions: replies become the model of
 //! `hpc-portal-shared`, and failures become [`Error`].
 
-
 mod client;
 mod control;
 mod error;

@@ -17,7 +17,12 @@ impl Session<'_> {
     /// Succeeds when a controller answers.
     pub async fn ping(&self) -> Result<(), Error> {
         let reply = self.get("ping").await?;
-        reply.pings.iter().any(|ping| ping.is_up()).then_some(()).ok_or(Error::ControllerDownOrTokenRejected)
+        reply
+            .pings
+            .iter()
+            .any(|ping| ping.is_up())
+            .then_some(())
+            .ok_or(Error::ControllerDownOrTokenRejected)
     }
 
     pub async fn nodes(&self) -> Result<Vec<Node>, Error> {
@@ -25,10 +30,17 @@ impl Session<'_> {
     }
 
     pub async fn node(&self, name: &str) -> Result<Node, Error> {
-        if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) || name.starts_with('.') {
+        if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+            || name.starts_with('.')
+        {
             return Err(Error::UnknownNode);
         }
-        self.get(&format!("node/{name}")).await?.nodes.pop().map(Node::from).ok_or(Error::UnknownNode)
+        self.get(&format!("node/{name}"))
+            .await?
+            .nodes
+            .pop()
+            .map(Node::from)
+            .ok_or(Error::UnknownNode)
     }
 
     pub async fn partitions(&self) -> Result<Vec<Partition>, Error> {
@@ -55,10 +67,12 @@ impl Session<'_> {
 
     /// The session's user's jobs in accounting.
     pub async fn own_past_jobs(&self, since: Timestamp) -> Result<Vec<Job>, Error> {
-        let mut request = self.accounting("jobs").query(&[("start_time", format!("uts{}", since.0))]);
+        let mut request =
+            self.accounting("jobs").query(&[("start_time", format!("uts{}", since.0))]);
         request = request.query(&[("skip_steps", "true")]);
         if !self.version.is_legacy() {
-            request = request.query(&[("users", self.user()), ("usage_time_as_submit_time", "true")]);
+            request =
+                request.query(&[("users", self.user()), ("usage_time_as_submit_time", "true")]);
         }
         match self.accounted(request).await {
             Err(Error::UnknownJob) => Ok(Vec::new()),
@@ -74,7 +88,11 @@ impl Session<'_> {
             Err(Error::UnknownJob) => Vec::new(),
             reply => reply?.associations,
         };
-        Ok(found.into_iter().filter(|found| found.user.as_deref() == Some(self.user())).map(Association::from).collect())
+        Ok(found
+            .into_iter()
+            .filter(|found| found.user.as_deref() == Some(self.user()))
+            .map(Association::from)
+            .collect())
     }
 
     async fn get(&self, path: &str) -> Result<Reply<IgnoredAny>, Error> {

@@ -25,13 +25,18 @@ pub struct Submitted {
 
 impl Session<'_> {
     pub async fn submit(&self, submission: &Submission) -> Result<Submitted, Error> {
-        let body = json!({ "script": submission.script, "job": describe(submission, self.version) });
-        let reply = self.send::<IgnoredAny>(self.controller(Method::POST, "job/submit").json(&body)).await?;
+        let body =
+            json!({ "script": submission.script, "job": describe(submission, self.version) });
+        let reply = self
+            .send::<IgnoredAny>(self.controller(Method::POST, "job/submit").json(&body))
+            .await?;
         // v0.0.38 can report an error, such as "held", beside the id of a job that exists.
         match (reply.job_id.positive(), reply.error(self.version)) {
             (Some(id), _) => Ok(Submitted { id: JobId::from(id) }),
             (None, Some(error)) => Err(error),
-            (None, None) => Err(Error::Unreadable { detail: "neither a job id nor an error".to_owned() }),
+            (None, None) => {
+                Err(Error::Unreadable { detail: "neither a job id nor an error".to_owned() })
+            }
         }
     }
 }
@@ -42,7 +47,9 @@ fn describe(submission: &Submission, version: Version) -> Value {
         Some(kind) => format!("{kind}:{}", gpus.count),
         None => gpus.count.to_string(),
     });
-    let tasks = resources.tasks_per_node.map(|tasks| u32::from(tasks) * u32::from(resources.nodes.unwrap_or(1)));
+    let tasks = resources
+        .tasks_per_node
+        .map(|tasks| u32::from(tasks) * u32::from(resources.nodes.unwrap_or(1)));
 
     // sbatch sets these itself. Without them a bare `srun` starts the wrong number of tasks.
     let mut environment = submission.environment.clone();
@@ -54,7 +61,8 @@ fn describe(submission: &Submission, version: Version) -> Value {
         ("SLURM_GPUS_PER_NODE", gpus.clone()),
         ("SLURM_SUBMIT_DIR", Some(submission.working_directory.clone())),
     ];
-    environment.extend(variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))));
+    environment
+        .extend(variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))));
 
     let mut job = json!({
         "name": resources.name,
@@ -76,7 +84,8 @@ fn describe(submission: &Submission, version: Version) -> Value {
             TimeLimit::Unlimited => "UNLIMITED".to_owned(),
         }));
     } else {
-        job["environment"] = environment.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        job["environment"] =
+            environment.iter().map(|(name, value)| format!("{name}={value}")).collect();
         job["nodes"] = json!(resources.nodes.map(|nodes| nodes.to_string()));
         job["tres_per_node"] = json!(gpus.map(|gpus| format!("gres/gpu:{gpus}")));
         job["time_limit"] = json!(resources.time_limit.map(|limit| match limit {

@@ -20,7 +20,11 @@ impl JwtKey {
 
     pub fn sign(&self, user: &str, lifetime_seconds: i64) -> Result<Credentials, Error> {
         let now = jsonwebtoken::get_current_timestamp();
-        let claims = json!({ "iat": now, "exp": now.saturating_add_signed(lifetime_seconds), "sun": user });
-        Ok(Credentials { user: user.to_owned(), token: jsonwebtoken::encode(&Header::default(), &claims, &self.0)? })
+        let claims =
+            json!({ "iat": now, "exp": now.saturating_add_signed(lifetime_seconds), "sun": user });
+        Ok(Credentials {
+            user: user.to_owned(),
+            token: jsonwebtoken::encode(&Header::default(), &claims, &self.0)?,
+        })
     }
 }

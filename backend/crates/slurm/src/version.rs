@@ -6,7 +6,8 @@ pub struct Version(pub u8);
 
 impl Version {
     /// Newest first. Every release that serves v0.0.39 also serves one of these.
-    pub const SUPPORTED: [Self; 7] = [Self(45), Self(44), Self(43), Self(42), Self(41), Self(40), Self(38)];
+    pub const SUPPORTED: [Self; 7] =
+        [Self(45), Self(44), Self(43), Self(42), Self(41), Self(40), Self(38)];
 
     /// v0.0.38 comes from before Slurm's data parsers, and differs from the rest throughout.
     pub(crate) fn is_legacy(self) -> bool {

@@ -76,13 +76,22 @@ struct Comments {
 
 impl AccountedJob {
     pub fn into_job(self, version: Version) -> Job {
-        let tres = if self.tres.allocated.is_empty() { self.tres.requested } else { self.tres.allocated };
-        let count = |kind: &str| tres.iter().find(|tres| tres.r#type == kind).and_then(|tres| tres.count.get());
+        let tres =
+            if self.tres.allocated.is_empty() { self.tres.requested } else { self.tres.allocated };
+        let count = |kind: &str| {
+            tres.iter().find(|tres| tres.r#type == kind).and_then(|tres| tres.count.get())
+        };
         let generic = tres.iter().filter(|tres| tres.r#type == "gres");
-        let generic: Vec<String> = generic.filter_map(|tres| Some(format!("{}={}", tres.name.as_ref()?, tres.count.get()?))).collect();
+        let generic: Vec<String> = generic
+            .filter_map(|tres| Some(format!("{}={}", tres.name.as_ref()?, tres.count.get()?)))
+            .collect();
         let state = self.state.current.job_state();
         // v0.0.38 gives exit code 0 for jobs that failed.
-        let (exit_code, signal) = if version.is_legacy() && state != "COMPLETED" { (None, None) } else { self.exit_code.split() };
+        let (exit_code, signal) = if version.is_legacy() && state != "COMPLETED" {
+            (None, None)
+        } else {
+            self.exit_code.split()
+        };
         settle(Job {
             id: job_id(self.job_id, self.array.job_id, self.array.task_id),
             slurm_job_id: self.job_id,

@@ -7,7 +7,10 @@ mod values;
 
 pub use accounted_job::AccountedJob;
 pub use queued_job::QueuedJob;
-use serde::{Deserialize, de::{DeserializeOwned, IgnoredAny}};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
 use self::values::Number;
 use crate::{Error, Version};
@@ -63,7 +66,8 @@ impl<J: DeserializeOwned> Reply<J> {
     }
 
     pub fn error(&self, version: Version) -> Option<Error> {
-        let refused = self.status.iter().map(|job| &job.error).filter(|fault| fault.error_number != 0);
+        let refused =
+            self.status.iter().map(|job| &job.error).filter(|fault| fault.error_number != 0);
         let fault = self.errors.iter().chain(refused).next()?;
         Some(Error::from_slurm(version, fault.error_number, &fault.error, &fault.description))
     }

@@ -45,7 +45,11 @@ impl From<QueuedJob> for Job {
         let nodes = wire.node_count.get().unwrap_or(0);
         // TRES lists have GPUs only where the site accounts for them.
         let asked = |list: Option<String>| gres::total(&gres::gpus(&list.unwrap_or_default()));
-        let gpus = [gres::tres_total(&tres), asked(wire.tres_per_job), asked(wire.tres_per_node).saturating_mul(nodes)];
+        let gpus = [
+            gres::tres_total(&tres),
+            asked(wire.tres_per_job),
+            asked(wire.tres_per_node).saturating_mul(nodes),
+        ];
         let (exit_code, signal) = wire.exit_code.split();
         settle(Self {
             id: job_id(wire.job_id, wire.array_job_id, wire.array_task_id),

@@ -7,7 +7,11 @@ use serde::Deserialize;
 #[serde(untagged)]
 pub enum Number {
     Plain(f64),
-    Wrapped { set: bool, infinite: bool, number: f64 },
+    Wrapped {
+        set: bool,
+        infinite: bool,
+        number: f64,
+    },
     #[default]
     Unset,
 }
@@ -41,7 +45,9 @@ impl Number {
 
     pub fn time_limit(self) -> Option<TimeLimit> {
         match self {
-            Self::Wrapped { infinite: true, .. } | Self::Plain(-1.0 | INFINITE) => Some(TimeLimit::Unlimited),
+            Self::Wrapped { infinite: true, .. } | Self::Plain(-1.0 | INFINITE) => {
+                Some(TimeLimit::Unlimited)
+            }
             _ => self.positive().map(TimeLimit::Minutes),
         }
     }
@@ -107,9 +113,13 @@ impl ExitCode {
     /// The exit code, or else the signal.
     pub fn split(self) -> (Option<u32>, Option<u32>) {
         match self {
-            Self::WaitStatus(status @ 0..=0xffff) if status & 0x7f == 0 => (Some(status >> 8), None),
+            Self::WaitStatus(status @ 0..=0xffff) if status & 0x7f == 0 => {
+                (Some(status >> 8), None)
+            }
             Self::WaitStatus(status @ 0..=0xffff) => (None, Some(status & 0x7f)),
-            Self::Parts { signal: Signal { id }, .. } if id.positive().is_some() => (None, id.small()),
+            Self::Parts { signal: Signal { id }, .. } if id.positive().is_some() => {
+                (None, id.small())
+            }
             Self::Parts { return_code, .. } => (return_code.small(), None),
             _ => (None, None),
         }

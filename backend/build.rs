@@ -1,0 +1,106 @@
+//! Builds the `frontend` crate for the browser and leaves `islands.js` and `islands_bg.wasm` in
+//! `OUT_DIR`. Both are empty when the browser half is left out.
+//!
+//! - `PORTAL_WASM`: `auto` (the default), `require` or `skip`
+//! - `PORTAL_WASM_RUSTC`: a rustc that has the wasm32-unknown-unknown standard library
+
+use std::{
+    env,
+    error::Error,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const TARGET: &str = "wasm32-unknown-unknown";
+const PROFILE: &str = "wasm-release";
+
+fn main() -> Result<()> {
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("..");
+    println!("cargo::rerun-if-env-changed=PORTAL_WASM");
+    println!("cargo::rerun-if-env-changed=PORTAL_WASM_RUSTC");
+    // The embedding macros notice a changed file, but not a new one.
+    for input in ["example-site", "frontend", "migrations", "shared", "static", "Cargo.lock"] {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+
+    let mode = env::var("PORTAL_WASM").unwrap_or_default();
+    // Clippy has an OUT_DIR of its own, so skipping there never affects a real build.
+    if mode != "skip" && env::var_os("CLIPPY_ARGS").is_none() {
+        match wasm_rustc() {
+            Ok(rustc) => return bind(&compile(&root, &rustc, &out)?, &out),
+            Err(why) if mode == "require" => println!("cargo::error={why}"),
+            Err(why) => println!("cargo::warning=building without live updates: {why}"),
+        }
+    }
+    for name in ["islands.js", "islands_bg.wasm", "input.wasm"] {
+        fs::write(out.join(name), "")?;
+    }
+    Ok(())
+}
+
+fn wasm_rustc() -> Result<String> {
+    let rustc = env::var("PORTAL_WASM_RUSTC").or_else(|_| env::var("RUSTC"))?;
+    let printed = Command::new(&rustc)
+        .args(["--print", "target-libdir", "--target", TARGET])
+        .output()
+        .map_err(|error| format!("cannot run {rustc}: {error}"))?;
+    // rustc prints the path whether or not the target is installed.
+    let libraries = PathBuf::from(String::from_utf8_lossy(&printed.stdout).trim());
+    if libraries.is_dir() {
+        return Ok(rustc);
+    }
+    // rustup rewrites this list when a target is added.
+    let components = libraries.ancestors().nth(2).map(|dir| dir.join("components"));
+    if let Some(components) = components.filter(|file| file.exists()) {
+        println!("cargo::rerun-if-changed={}", components.display());
+    }
+    Err(format!("run `rustup target add {TARGET}`, or set PORTAL_WASM_RUSTC").into())
+}
+
+fn compile(root: &Path, rustc: &str, out: &Path) -> Result<PathBuf> {
+    // One cache for each target folder, whatever OUT_DIR's hash is.
+    let target_dir = out.ancestors().take(7).find(|dir| dir.join(".rustc_info.json").exists());
+    let dir = target_dir.unwrap_or(out).join("wasm");
+
+    let mut cargo = Command::new(env::var("CARGO")?);
+    cargo
+        .current_dir(root)
+        .args(["rustc", "--locked", "-p", "hpc-portal-frontend", "--lib"])
+        .args(["--crate-type", "cdylib", "--target", TARGET, "--profile", PROFILE])
+        .env("CARGO_TARGET_DIR", &dir)
+        .env("CARGO_BUILD_BUILD_DIR", &dir)
+        .env("RUSTC", rustc)
+        // The host's flags, features and cfgs must not reach the wasm build.
+        .env("CARGO_ENCODED_RUSTFLAGS", "")
+        .env_remove("RUSTC_WORKSPACE_WRAPPER");
+    for (key, _) in env::vars_os() {
+        let name = key.to_string_lossy();
+        if name.starts_with("CARGO_FEATURE_") || name.starts_with("CARGO_CFG_") {
+            cargo.env_remove(&key);
+        }
+    }
+    if !cargo.status()?.success() {
+        return Err(format!("the frontend does not compile for {TARGET}").into());
+    }
+    Ok(dir.join(TARGET).join(PROFILE).join("hpc_portal_frontend.wasm"))
+}
+
+fn bind(wasm: &Path, out: &Path) -> Result<()> {
+    // Binding takes seconds, and an edit to a style sheet also brings us here.
+    let (bytes, last_input) = (fs::read(wasm)?, out.join("input.wasm"));
+    if fs::read(&last_input).is_ok_and(|last| last == bytes) {
+        return Ok(());
+    }
+    wasm_bindgen_cli_support::Bindgen::new()
+        .input_path(wasm)
+        .out_name("islands")
+        .web(true)?
+        .remove_name_section(true)
+        .remove_producers_section(true)
+        .generate(out)?;
+    Ok(fs::write(last_input, bytes)?)
+}

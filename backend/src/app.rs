@@ -1,0 +1,97 @@
+//! What every request shares, and the server's life from start to stop.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result};
+use sqlx::AnyPool;
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    auth::oidc::Provider,
+    cluster::Cluster,
+    config::Config,
+    database,
+    demo::Demo,
+    web::{self, AppError},
+};
+
+/// How long requests under way get to finish.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
+
+pub type App = Arc<Portal>;
+
+pub struct Portal {
+    pub config: Config,
+    pub db: AnyPool,
+    /// By the slug of the system that each one schedules.
+    pub clusters: BTreeMap<String, Arc<Cluster>>,
+    pub provider: Option<Provider>,
+    pub demo: Option<Demo>,
+    pub stopping: CancellationToken,
+}
+
+impl Portal {
+    pub async fn open(config: Config, demo: Option<Demo>) -> Result<App> {
+        let mut clusters = BTreeMap::new();
+        for (system, settings) in &config.clusters {
+            clusters.insert(system.clone(), Arc::new(Cluster::new(system, settings)?));
+        }
+        let provider =
+            config.auth.oidc.as_ref().map(|oidc| Provider::new(oidc, &config)).transpose()?;
+        let db = database::open(&config.database.resolve()?).await?;
+        Ok(Arc::new(Self {
+            config,
+            db,
+            clusters,
+            provider,
+            demo,
+            stopping: CancellationToken::new(),
+        }))
+    }
+
+    pub fn cluster(&self, system: &str) -> Result<&Arc<Cluster>, AppError> {
+        self.clusters.get(system).ok_or_else(|| {
+            AppError::not_found(format!(
+                "No system called “{system}” takes jobs through this portal."
+            ))
+        })
+    }
+
+    /// Serves until SIGINT, SIGTERM or SIGHUP. `ready` runs once requests can be answered.
+    pub async fn serve(
+        self: &App,
+        listener: TcpListener,
+        ready: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+            let (mut signal, stopping) = (signal(kind)?, self.stopping.clone());
+            tokio::spawn(async move {
+                signal.recv().await;
+                stopping.cancel();
+            });
+        }
+        if !web::assets::has_islands() {
+            tracing::warn!(
+                "built without the WebAssembly target: pages work, but do not update by themselves"
+            );
+        }
+        let first_polls = self.clusters.values().map(Cluster::start_polling);
+        futures_util::future::join_all(first_polls).await;
+        ready()?;
+
+        let server = axum::serve(listener, web::router(self))
+            .with_graceful_shutdown(self.stopping.clone().cancelled_owned());
+        let deadline = async {
+            self.stopping.cancelled().await;
+            tokio::time::sleep(SHUTDOWN_GRACE).await;
+        };
+        tokio::select! {
+            served = server => served.context("the server failed"),
+            () = deadline => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Verifying an ID token, after OpenID Connect Core 3.1.3.7.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use jsonwebtoken::{
+    AlgorithmFamily, DecodingKey, Validation,
+    jwk::{Jwk, PublicKeyUse},
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::claims::Claims;
+use crate::{clock, secret};
+
+/// How far the provider's clock may be from ours.
+const LEEWAY_SECONDS: u32 = 60;
+
+/// Read loosely, so that one key of an unknown kind does not hide the others.
+#[derive(Deserialize)]
+pub struct KeySet {
+    keys: Vec<Value>,
+}
+
+pub struct Expected<'a> {
+    pub issuer: &'a str,
+    pub client_id: &'a str,
+    pub nonce: &'a str,
+}
+
+pub fn verify(token: &str, keys: &KeySet, expected: &Expected<'_>) -> Result<Claims> {
+    let header = jsonwebtoken::decode_header(token)?;
+    let mut validation = Validation::new(header.alg);
+    validation.set_required_spec_claims(&["iss", "sub", "aud", "exp"]);
+    validation.set_issuer(&[expected.issuer]);
+    validation.set_audience(&[expected.client_id]);
+    validation.validate_nbf = true;
+    validation.leeway = LEEWAY_SECONDS.into();
+
+    let candidates = keys
+        .keys
+        .iter()
+        .filter_map(|key| Jwk::deserialize(key).ok())
+        .filter(|key| header.kid.is_none() || key.common.key_id == header.kid)
+        .filter(|key| key.common.public_key_use != Some(PublicKeyUse::Encryption))
+        .filter_map(|key| DecodingKey::from_jwk(&key).ok())
+        // Anyone could sign with a shared secret that is published.
+        .filter(|key| key.family() != AlgorithmFamily::Hmac);
+    let mut verified = Err(anyhow!("the provider lists no key for it"));
+    for key in candidates {
+        verified = verified
+            .or_else(|_| Ok(jsonwebtoken::decode::<Claims>(token, &key, &validation)?.claims));
+    }
+    let claims = verified?;
+
+    ensure!(
+        claims.text("nonce").is_some_and(|nonce| secret::equal(nonce, expected.nonce)),
+        "its nonce is another sign-in's"
+    );
+    let has_other_audiences =
+        claims.get("aud").and_then(Value::as_array).is_some_and(|all| all.len() > 1);
+    let party = claims.text("azp");
+    ensure!(
+        party == Some(expected.client_id) || (party.is_none() && !has_other_audiences),
+        "it was issued to another client"
+    );
+    let issued = claims.get("iat").and_then(Value::as_f64).context("it has no time of issue")?;
+    ensure!(
+        issued <= clock::now().plus(LEEWAY_SECONDS.into()).0 as f64,
+        "it was issued in the future; compare the clocks"
+    );
+    Ok(claims)
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
+    use jsonwebtoken::{Algorithm, EncodingKey, Header};
+    use serde_json::json;
+
+    use super::*;
+
+    const EXPECTED: Expected<'_> =
+        Expected { issuer: "https://id.example.org", client_id: "portal", nonce: "n" };
+
+    fn new_key() -> EncodingKey {
+        EncodingKey::from_ec_der(&rcgen::KeyPair::generate().unwrap().serialize_der())
+    }
+
+    fn published(key: &EncodingKey) -> KeySet {
+        let shared = json!({ "kty": "oct", "k": BASE64.encode([7; 32]) });
+        KeySet {
+            keys: vec![
+                json!({ "kty": 1 }),
+                shared,
+                json!(Jwk::from_encoding_key(key, Algorithm::ES256).unwrap()),
+            ],
+        }
+    }
+
+    fn claims(changes: &Value) -> Value {
+        let now = clock::now().0;
+        let mut claims = json!({ "iss": EXPECTED.issuer, "aud": "portal", "sub": "1", "nonce": "n", "iat": now, "exp": now + 300 });
+        let fields = claims.as_object_mut().unwrap();
+        fields.extend(changes.as_object().unwrap().clone());
+        fields.retain(|_, value| !value.is_null());
+        claims
+    }
+
+    fn sign(key: &EncodingKey, changes: &Value) -> String {
+        jsonwebtoken::encode(&Header::new(Algorithm::ES256), &claims(changes), key).unwrap()
+    }
+
+    #[test]
+    fn each_claim_is_checked() {
+        let (key, now) = (new_key(), clock::now().0);
+        let accepts =
+            |changes: &Value| verify(&sign(&key, changes), &published(&key), &EXPECTED).is_ok();
+        assert!(accepts(&json!({})));
+        assert!(accepts(&json!({ "aud": ["portal", "other"], "azp": "portal" })));
+        for changes in [
+            json!({ "iss": "https://other.example.org" }),
+            json!({ "aud": "other" }),
+            json!({ "aud": ["portal", "other"] }),
+            json!({ "azp": "other" }),
+            json!({ "nonce": "m" }),
+            json!({ "exp": now - 600 }),
+            json!({ "nbf": now + 600 }),
+            json!({ "iat": now + 600 }),
+        ] {
+            assert!(!accepts(&changes), "{changes}");
+        }
+        for required in ["iss", "aud", "sub", "exp", "iat", "nonce"] {
+            assert!(!accepts(&json!({ required: null })), "{required}");
+        }
+    }
+
+    #[test]
+    fn only_the_providers_private_key_can_sign() {
+        let (keys, claims) = (published(&new_key()), claims(&json!({})));
+        let unsigned = format!(
+            "{}.{}.",
+            BASE64.encode(r#"{"alg":"none"}"#),
+            BASE64.encode(claims.to_string())
+        );
+        let shared = jsonwebtoken::encode(
+            &Header::default(),
+            &claims,
+            &EncodingKey::from_secret(&[7; 32]).unwrap(),
+        )
+        .unwrap();
+        for token in [sign(&new_key(), &json!({})), unsigned, shared] {
+            assert!(verify(&token, &keys, &EXPECTED).is_err(), "{token}");
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Sign-in by OpenID Connect: the authorization code flow, with PKCE.
+
+mod claims;
+mod id_token;
+mod provider;
+
+use axum::{
+    Router,
+    extract::{Query, State},
+    http::HeaderMap,
+    response::{IntoResponse, Redirect, Response},
+    routing::get,
+};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+pub use provider::Provider;
+use serde::{Deserialize, Serialize};
+
+use super::{Next, Viewer, logins, people};
+use crate::{
+    app::App,
+    secret,
+    web::{AppError, cookies},
+};
+
+const CALLBACK: &str = "/auth/callback";
+const ATTEMPT_SECONDS: i64 = 600;
+
+pub fn router() -> Router<App> {
+    Router::new().route(CALLBACK, get(callback))
+}
+
+/// One sign-in under way. It lives in a cookie, which ties the provider's answer to the browser that asked.
+#[derive(Serialize, Deserialize)]
+struct Attempt {
+    state: String,
+    nonce: String,
+    pkce_verifier: String,
+    next: Next,
+}
+
+/// Each attempt has its own cookie, so that several tabs can sign in at once.
+fn cookie_name(state: &str) -> String {
+    format!("attempt_{}", &secret::hash(state)[..8])
+}
+
+pub(super) async fn begin(
+    app: &App,
+    provider: &Provider,
+    next: &Next,
+) -> Result<Response, AppError> {
+    let attempt = Attempt {
+        state: secret::generate(),
+        nonce: secret::generate(),
+        pkce_verifier: secret::generate(),
+        next: next.clone(),
+    };
+    let url = provider.authorization_url(&attempt).await.map_err(|cause| {
+        tracing::error!("the OpenID provider cannot be used: {cause:#}");
+        AppError::unavailable("provider_unavailable", "The sign-in service is not working. You can still read about the systems; try again in a few minutes.")
+    })?;
+    let value = BASE64_URL_SAFE_NO_PAD
+        .encode(serde_json::to_vec(&attempt).map_err(|cause| AppError::internal(&cause))?);
+    Ok((
+        cookies::set(&app.config, &cookie_name(&attempt.state), &value, ATTEMPT_SECONDS),
+        Redirect::to(&url),
+    )
+        .into_response())
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    #[serde(default)]
+    state: String,
+    code: Option<String>,
+    error: Option<String>,
+    error_description: Option<String>,
+}
+
+async fn callback(
+    State(app): State<App>,
+    previous: Option<Viewer>,
+    headers: HeaderMap,
+    Query(answer): Query<Answer>,
+) -> Result<Response, AppError> {
+    let provider = app
+        .provider
+        .as_ref()
+        .ok_or_else(|| AppError::not_found("This portal has no sign-in service."))?;
+    let cookie = cookie_name(&answer.state);
+    let attempt = cookies::get(&app.config, &headers, &cookie)
+        .and_then(|value| {
+            serde_json::from_slice::<Attempt>(&BASE64_URL_SAFE_NO_PAD.decode(value).ok()?).ok()
+        })
+        .filter(|attempt| secret::equal(&attempt.state, &answer.state))
+        .ok_or_else(|| {
+            AppError::bad_request(
+                "This sign-in was not started in this browser, or it took too long. Sign in again.",
+            )
+        })?;
+    let Some(code) = answer.code else {
+        let why = answer
+            .error_description
+            .or(answer.error)
+            .unwrap_or_else(|| "it gave no reason".to_owned());
+        return Err(AppError::forbidden(
+            "sign_in_refused",
+            format!("The sign-in service did not sign you in: {why}"),
+        ));
+    };
+    let identity = provider.identify(code, &attempt).await.map_err(|cause| {
+        tracing::warn!("a sign-in failed: {cause:#}");
+        AppError::forbidden("sign_in_refused", "The sign-in service's answer could not be verified. Sign in again; if this repeats, tell your centre.")
+    })?;
+    let person = people::save(&app.db, &identity).await?;
+    Ok((
+        cookies::clear(&app.config, &cookie),
+        logins::start(&app, previous, &person, &attempt.next).await?,
+    )
+        .into_response())
+}

@@ -1,0 +1,109 @@
+//! The way in and the way out.
+
+use askama::Template;
+use axum::{
+    Router,
+    extract::{Query, State},
+    http::HeaderMap,
+    response::{IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Viewer, logins, oidc};
+use crate::{
+    app::App,
+    demo,
+    web::{AppError, Shell, VerifiedForm, cookies, page},
+};
+
+pub fn router() -> Router<App> {
+    Router::new()
+        .route("/auth/sign-in", get(sign_in))
+        .route("/auth/sign-out", post(sign_out))
+        .route("/auth/signed-out", get(signed_out))
+}
+
+/// Where to go after signing in.
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct Next {
+    #[serde(default)]
+    next: String,
+}
+
+impl Next {
+    /// Always a path of this site.
+    pub fn path(&self) -> &str {
+        let is_plain = self.next.len() <= 1024
+            && self.next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+        if is_plain && self.next.starts_with('/') && !self.next.starts_with("//") {
+            &self.next
+        } else {
+            "/"
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "auth/no_provider.html")]
+struct NoProvider {
+    shell: Shell,
+}
+
+async fn sign_in(
+    State(app): State<App>,
+    shell: Shell,
+    headers: HeaderMap,
+    Query(next): Query<Next>,
+) -> Result<Response, AppError> {
+    match (&app.provider, &app.demo) {
+        (Some(provider), _) => oidc::begin(&app, provider, &next).await,
+        (None, Some(demo)) => Ok(demo::choose_again(demo, shell, &headers, &next)),
+        (None, None) => Ok(page(&NoProvider { shell })),
+    }
+}
+
+async fn sign_out(
+    State(app): State<App>,
+    VerifiedForm(viewer, _): VerifiedForm,
+) -> Result<impl IntoResponse, AppError> {
+    logins::end(&app.db, &viewer.secret_hash).await?;
+    Ok((cookies::clear(&app.config, logins::COOKIE), Redirect::to("/auth/signed-out")))
+}
+
+#[derive(Template)]
+#[template(path = "auth/signed_out.html")]
+struct SignedOut {
+    shell: Shell,
+    provider_sign_out: Option<String>,
+}
+
+async fn signed_out(State(app): State<App>, shell: Shell, viewer: Option<Viewer>) -> Response {
+    let provider_sign_out = match (viewer, &app.provider) {
+        (Some(_), _) => return Redirect::to("/").into_response(),
+        (None, Some(provider)) => provider.sign_out_url().await,
+        (None, None) => None,
+    };
+    page(&SignedOut { shell, provider_sign_out })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_way_back_never_leaves_the_site() {
+        let path = |next: &str| Next { next: next.to_owned() }.path().to_owned();
+        assert_eq!(path("/jobs/new?system=castor"), "/jobs/new?system=castor");
+        for next in [
+            "",
+            "https://example.org",
+            "//example.org",
+            "/\\example.org",
+            "/\t/example.org",
+            "/a\r\nb: c",
+        ] {
+            assert_eq!(path(next), "/", "{next:?}");
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The signed-in person behind a request.
+
+use axum::{
+    extract::{FromRequestParts, OptionalFromRequestParts},
+    http::{header, request::Parts},
+};
+use sqlx::AnyPool;
+
+use super::{Person, logins, tokens};
+use crate::{
+    app::App,
+    secret,
+    web::{AppError, cookies},
+};
+
+/// As a handler's argument it demands a sign-in or a token. `Option<Viewer>` lets visitors in.
+#[derive(Clone)]
+pub struct Viewer {
+    pub person: Person,
+    pub(super) secret_hash: String,
+    /// Absent when an API token was used.
+    csrf_token: Option<String>,
+}
+
+impl Viewer {
+    pub fn csrf_token(&self) -> Option<&str> {
+        self.csrf_token.as_deref()
+    }
+
+    pub async fn is_still_signed_in(&self, db: &AnyPool) -> bool {
+        matches!(logins::find(db, &self.secret_hash).await, Ok(Some(_)))
+    }
+}
+
+/// Attaches the viewer to the request, if there is one.
+pub async fn identify(app: &App, request: &mut Parts, is_api: bool) -> Result<(), AppError> {
+    let viewer = match request.headers.get(header::AUTHORIZATION).filter(|_| is_api) {
+        Some(header) => Some(by_token(app, header.to_str().unwrap_or_default()).await?),
+        // API calls carry no CSRF token, so a cookie may only read.
+        None if is_api && !request.method.is_safe() => None,
+        None => by_cookie(app, request).await?,
+    };
+    if let Some(viewer) = viewer {
+        request.extensions.insert(viewer);
+    }
+    Ok(())
+}
+
+async fn by_token(app: &App, header: &str) -> Result<Viewer, AppError> {
+    let token = header.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    let (_, token) = token.ok_or_else(|| {
+        AppError::not_signed_in("Write the header as “Authorization: Bearer TOKEN”.")
+    })?;
+    let secret_hash = secret::hash(token.trim());
+    let person = tokens::store::holder(&app.db, &secret_hash).await?;
+    let person = person.ok_or_else(|| {
+        AppError::not_signed_in(
+            "This token is unknown, expired or revoked. Create one at /account.",
+        )
+    })?;
+    Ok(Viewer { person, secret_hash, csrf_token: None })
+}
+
+async fn by_cookie(app: &App, request: &Parts) -> Result<Option<Viewer>, AppError> {
+    let Some(secret_hash) =
+        cookies::get(&app.config, &request.headers, logins::COOKIE).map(secret::hash)
+    else {
+        return Ok(None);
+    };
+    let login = logins::find(&app.db, &secret_hash).await?;
+    Ok(login.map(|login| Viewer {
+        person: login.person,
+        secret_hash,
+        csrf_token: Some(login.csrf_token),
+    }))
+}
+
+impl FromRequestParts<App> for Viewer {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, AppError> {
+        let missing = || {
+            AppError::not_signed_in(
+                "Send a personal token as “Authorization: Bearer TOKEN”. Create one at /account.",
+            )
+        };
+        parts.extensions.get().cloned().ok_or_else(missing)
+    }
+}
+
+impl OptionalFromRequestParts<App> for Viewer {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Option<Self>, AppError> {
+        Ok(parts.extensions.get().cloned())
+    }
+}

@@ -1,0 +1,133 @@
+//! The command line.
+
+mod init;
+
+use std::{io::IsTerminal, path::PathBuf};
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser, Subcommand};
+use hpc_portal_shared::words;
+use sqlx::AnyPool;
+use tokio::net::TcpListener;
+use tracing_subscriber::EnvFilter;
+
+use crate::{
+    app::Portal,
+    auth::{Role, links},
+    config::{self, Config},
+    database, demo, systems,
+};
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+struct ConfigFile {
+    /// The settings file
+    #[arg(
+        long,
+        short,
+        env = "HPC_PORTAL_CONFIG",
+        default_value = "portal.toml",
+        value_name = "FILE"
+    )]
+    config: PathBuf,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write a commented portal.toml
+    Init {
+        #[command(flatten)]
+        file: ConfigFile,
+        /// Also write the example site's content to this folder, to edit and import
+        #[arg(long, value_name = "DIR")]
+        example_site: Option<PathBuf>,
+    },
+    /// Run the portal
+    Serve(ConfigFile),
+    /// Run the example site on a real, private Slurm
+    Demo(demo::Arguments),
+    /// Print a one-time sign-in link: for the first admin, or when the provider is down
+    LoginLink {
+        #[command(flatten)]
+        file: ConfigFile,
+        /// The person's user name on the cluster
+        user: String,
+        /// Give them this role. Without it, someone new is an admin only if there is none yet
+        #[arg(long)]
+        role: Option<Role>,
+    },
+    /// Publish a system's record, or every record in a folder
+    Import {
+        #[command(flatten)]
+        file: ConfigFile,
+        path: PathBuf,
+    },
+}
+
+impl ConfigFile {
+    async fn open(&self) -> Result<(Config, AnyPool)> {
+        let config = config::from_file(&self.config)?;
+        let db = database::open(&config.database.resolve()?).await?;
+        Ok((config, db))
+    }
+}
+
+pub async fn run() -> Result<()> {
+    let cli = Cli::parse();
+    tracing_subscriber::fmt()
+        .with_env_filter(
+            EnvFilter::try_from_env("HPC_PORTAL_LOG")
+                .unwrap_or_else(|_| "warn,hpc_portal=info".into()),
+        )
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .init();
+
+    match cli.command {
+        Command::Init { file, example_site } => init::run(&file.config, example_site.as_deref()),
+        Command::Serve(file) => serve(config::from_file(&file.config)?).await,
+        Command::Demo(arguments) => demo::run(arguments).await,
+        Command::LoginLink { file, user, role } => {
+            let (config, db) = file.open().await?;
+            let (person, path) = links::create(&db, &user, role).await?;
+            eprintln!(
+                "This link signs in {} ({}). It works once, for {} minutes.",
+                person.name,
+                person.role,
+                links::MINUTES
+            );
+            println!("{}", config.url(&path));
+            Ok(())
+        }
+        Command::Import { file, path } => {
+            let (config, db) = file.open().await?;
+            let records = systems::import::read(&path, &config.limits)?;
+            let changed = systems::store::publish(&db, &records).await?;
+            println!(
+                "Read {}; {changed} new or changed.",
+                words::count(records.len() as u64, "system")
+            );
+            Ok(())
+        }
+    }
+}
+
+async fn serve(mut config: Config) -> Result<()> {
+    let asked = config.server.listen;
+    let listener = TcpListener::bind(asked)
+        .await
+        .with_context(|| format!("server.listen: cannot listen on {asked}"))?;
+    let address = listener.local_addr()?;
+    config.server.listen = address;
+    let ready = || {
+        println!("Listening on http://{address}");
+        Ok(())
+    };
+    Portal::open(config, None).await?.serve(listener, ready).await
+}

@@ -1,0 +1,89 @@
+//! One system's Slurm: the snapshot that pages read, and calls made as a user.
+
+mod credentials;
+mod per_user;
+mod poller;
+pub mod sftp;
+mod snapshot;
+mod user;
+pub mod visibility;
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Result, anyhow};
+use hpc_portal_shared::{cluster::Association, job::Job};
+use hpc_portal_slurm::{self as slurm, Client, Session};
+pub use snapshot::Snapshot;
+use tokio::sync::watch;
+pub use user::ClusterUser;
+
+use self::{credentials::Signer, per_user::PerUser, snapshot::Sightings};
+use crate::config::{self, ClusterSettings};
+
+/// How long a page waits for Slurm before it goes on without the answer.
+const PATIENCE: Duration = Duration::from_secs(4);
+
+pub struct Cluster {
+    pub system: String,
+    pub settings: ClusterSettings,
+    client: Client,
+    signer: Signer,
+    snapshot: watch::Sender<Arc<Snapshot>>,
+    sightings: Sightings,
+    history: PerUser<Result<Arc<Vec<Job>>, slurm::Error>>,
+    associations: PerUser<Result<Vec<Association>, slurm::Error>>,
+    sftp: sftp::Pool,
+}
+
+impl Cluster {
+    pub fn new(system: &str, settings: &ClusterSettings) -> Result<Self> {
+        let read = |key: &str, file: &std::path::Path| {
+            config::read_file(&format!("clusters.{system}.{key}"), file)
+        };
+        let connection = slurm::Settings {
+            url: settings.url.clone(),
+            authorities: settings.ca_file.as_ref().map(|file| read("ca_file", file)).transpose()?,
+            timeout: Duration::from_secs(settings.timeout_seconds.get().into()),
+        };
+        let signer = Signer::new(&read("jwt_key_file", &settings.jwt_key_file)?, settings);
+        let signer = signer.map_err(|why| anyhow!("clusters.{system}.jwt_key_file: {why}"))?;
+        signer
+            .admit(&settings.poll_user)
+            .map_err(|why| anyhow!("clusters.{system}.poll_user: {why}"))?;
+        Ok(Self {
+            system: system.to_owned(),
+            settings: settings.clone(),
+            client: Client::new(&connection)
+                .map_err(|why| anyhow!("clusters.{system}.url: {why}"))?,
+            signer,
+            snapshot: watch::Sender::default(),
+            sightings: Sightings::default(),
+            // Shorter than the controller's memory of a finished job, so that no job falls between the two.
+            history: PerUser::keeping_for(Duration::from_secs(30)),
+            associations: PerUser::keeping_for(Duration::from_secs(30)),
+            sftp: sftp::Pool::new(settings.sftp_command.clone()),
+        })
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.borrow().clone()
+    }
+
+    async fn session(&self, user: &str) -> Result<Session<'_>, slurm::Error> {
+        self.client.session(self.signer.sign(user)?).await
+    }
+
+    /// Calls as the unprivileged account that reads the queue.
+    pub async fn observer(&self) -> Result<Session<'_>, slurm::Error> {
+        self.session(&self.settings.poll_user).await
+    }
+}
+
+/// For reads only: a write must be seen through.
+pub async fn briefly<T>(
+    read: impl Future<Output = Result<T, slurm::Error>>,
+) -> Result<T, slurm::Error> {
+    let late =
+        |_| Err(slurm::Error::NoAnswer { detail: "a page could not wait longer".to_owned() });
+    tokio::time::timeout(PATIENCE, read).await.unwrap_or_else(late)
+}

@@ -1,0 +1,73 @@
+use std::{
+    num::NonZeroU32,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use url::{Host, Url};
+
+use super::{Secret, positive};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Auth {
+    pub login_hours: NonZeroU32,
+    pub token_max_days: NonZeroU32,
+    pub oidc: Option<Oidc>,
+}
+
+impl Default for Auth {
+    fn default() -> Self {
+        Self { login_hours: positive(12), token_max_days: positive(365), oidc: None }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Oidc {
+    /// Kept as written: tokens must name exactly this issuer.
+    pub issuer: String,
+    pub client_id: String,
+    pub client_secret: Option<Secret>,
+    client_secret_file: Option<PathBuf>,
+    pub ca_file: Option<PathBuf>,
+    #[serde(default = "default_scopes")]
+    pub scopes: Vec<String>,
+    /// It has no default, because whoever can set this claim can be anyone on the cluster.
+    pub username_claim: String,
+    #[serde(default = "default_groups_claim")]
+    pub groups_claim: String,
+    #[serde(default)]
+    pub admin_groups: Vec<String>,
+    #[serde(default)]
+    pub editor_groups: Vec<String>,
+}
+
+fn default_scopes() -> Vec<String> {
+    vec!["profile".to_owned(), "email".to_owned()]
+}
+
+fn default_groups_claim() -> String {
+    "groups".to_owned()
+}
+
+impl Auth {
+    pub(super) fn settle(&mut self, dir: &Path) -> Result<()> {
+        let Some(oidc) = &mut self.oidc else { return Ok(()) };
+        let issuer = Url::parse(&oidc.issuer).context("auth.oidc.issuer: not a URL")?;
+        let is_loopback = match issuer.host() {
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            host => host == Some(Host::Domain("localhost")),
+        };
+        ensure!(
+            issuer.scheme() == "https" || is_loopback,
+            "auth.oidc.issuer: must start with https://"
+        );
+        let (inline, file) = (oidc.client_secret.as_ref(), oidc.client_secret_file.as_deref());
+        oidc.client_secret = Secret::either("auth.oidc.client_secret", inline, file, dir)?;
+        oidc.ca_file = oidc.ca_file.as_ref().map(|file| dir.join(file));
+        Ok(())
+    }
+}

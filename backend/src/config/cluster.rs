@@ -1,0 +1,71 @@
+use std::{
+    collections::BTreeMap,
+    num::NonZeroU32,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+use url::Url;
+
+use super::positive;
+use crate::systems;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClusterSettings {
+    pub url: Url,
+    pub ca_file: Option<PathBuf>,
+    pub jwt_key_file: PathBuf,
+    pub poll_user: String,
+    #[serde(default = "default_poll_seconds")]
+    pub poll_seconds: NonZeroU32,
+    #[serde(default = "default_timeout_seconds")]
+    pub timeout_seconds: NonZeroU32,
+    #[serde(default = "default_slurm_user")]
+    pub slurm_user: String,
+    #[serde(default)]
+    pub deny_users: Vec<String>,
+    #[serde(default)]
+    pub allow_numeric_users: bool,
+    #[serde(default)]
+    pub sftp_command: Vec<String>,
+    pub home: Option<String>,
+    #[serde(default)]
+    pub environment: BTreeMap<String, String>,
+}
+
+fn default_poll_seconds() -> NonZeroU32 {
+    positive(5)
+}
+
+fn default_timeout_seconds() -> NonZeroU32 {
+    positive(30)
+}
+
+fn default_slurm_user() -> String {
+    "slurm".to_owned()
+}
+
+impl ClusterSettings {
+    pub(super) fn settle(&mut self, system: &str, dir: &Path) -> Result<()> {
+        ensure!(systems::is_slug(system), "clusters.{system}: {}", systems::SLUG_RULE);
+        ensure!(
+            self.sftp_command.is_empty()
+                || self.sftp_command.iter().skip(1).any(|word| word.contains("{user}")),
+            "clusters.{system}.sftp_command: an argument must hold {{user}}, or everyone would read files as one account"
+        );
+        match &self.home {
+            Some(home) => {
+                ensure!(home.starts_with('/'), "clusters.{system}.home: must be an absolute path")
+            }
+            None => ensure!(
+                !self.sftp_command.is_empty(),
+                "clusters.{system}.home: needed when there is no sftp_command"
+            ),
+        }
+        self.jwt_key_file = dir.join(&self.jwt_key_file);
+        self.ca_file = self.ca_file.as_ref().map(|file| dir.join(file));
+        Ok(())
+    }
+}

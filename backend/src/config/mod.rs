@@ -1,0 +1,151 @@
+//! `portal.toml`. `template.toml` beside this file describes every key.
+
+mod auth;
+mod cluster;
+mod load;
+mod secret;
+mod site;
+
+use std::{
+    collections::BTreeMap,
+    net::SocketAddr,
+    num::NonZeroU32,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+pub use auth::{Auth, Oidc};
+pub use cluster::ClusterSettings;
+pub use load::{from_file, from_table};
+pub use secret::Secret;
+use serde::Deserialize;
+pub use site::Site;
+use url::Url;
+
+pub const TEMPLATE: &str = include_str!("template.toml");
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Config {
+    pub site: Site,
+    pub server: Server,
+    pub database: DatabaseSettings,
+    pub auth: Auth,
+    pub limits: Limits,
+    pub clusters: BTreeMap<String, ClusterSettings>,
+}
+
+impl Config {
+    /// Checks what types cannot, and makes paths relative to `dir`, the folder of the file.
+    fn settle(&mut self, dir: &Path) -> Result<()> {
+        self.site.settle(dir)?;
+        self.server.settle()?;
+        self.database.dir = dir.to_owned();
+        self.database.resolve()?;
+        self.auth.settle(dir)?;
+        self.clusters.iter_mut().try_for_each(|(system, cluster)| cluster.settle(system, dir))
+    }
+
+    /// The absolute address of one of the portal's paths.
+    pub fn url(&self, path: &str) -> String {
+        match &self.server.public_url {
+            Some(url) => format!("{}{path}", url.origin().ascii_serialization()),
+            None => format!("http://{}{path}", self.server.listen),
+        }
+    }
+
+    pub fn is_https(&self) -> bool {
+        self.server.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Server {
+    pub listen: SocketAddr,
+    public_url: Option<Url>,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self { listen: SocketAddr::from(([127, 0, 0, 1], 8080)), public_url: None }
+    }
+}
+
+impl Server {
+    fn settle(&self) -> Result<()> {
+        match &self.public_url {
+            Some(url) => ensure!(
+                matches!(url.scheme(), "http" | "https")
+                    && url.path() == "/"
+                    && url.query().is_none(),
+                "server.public_url: write a scheme and a host with no path, such as https://hpc.example.org"
+            ),
+            None => ensure!(
+                !self.listen.ip().is_unspecified(),
+                "server.public_url: needed when server.listen is {}",
+                self.listen
+            ),
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct DatabaseSettings {
+    url: Option<Secret>,
+    url_file: Option<PathBuf>,
+    #[serde(skip)]
+    dir: PathBuf,
+}
+
+pub enum Database {
+    Sqlite(PathBuf),
+    Postgres(Secret),
+}
+
+impl DatabaseSettings {
+    pub fn resolve(&self) -> Result<Database> {
+        let Some(url) =
+            Secret::either("database.url", self.url.as_ref(), self.url_file.as_deref(), &self.dir)?
+        else {
+            return Ok(Database::Sqlite(self.dir.join("portal.db")));
+        };
+        match url.expose().split_once(':') {
+            Some(("sqlite", path)) => {
+                Ok(Database::Sqlite(self.dir.join(path.strip_prefix("//").unwrap_or(path))))
+            }
+            Some(("postgres" | "postgresql", _)) => Ok(Database::Postgres(url)),
+            _ => bail!("database.url: must start with sqlite: or postgres://"),
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Limits {
+    pub script_bytes: NonZeroU32,
+    pub import_bytes: NonZeroU32,
+    pub hostlist_names: NonZeroU32,
+    pub submissions_per_minute: NonZeroU32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            script_bytes: positive(4 << 20),
+            import_bytes: positive(32 << 20),
+            hostlist_names: positive(100_000),
+            submissions_per_minute: positive(120),
+        }
+    }
+}
+
+fn positive(default: u32) -> NonZeroU32 {
+    NonZeroU32::new(default).unwrap_or(NonZeroU32::MIN)
+}
+
+pub fn read_file(key: &str, path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).with_context(|| format!("{key}: cannot read {}", path.display()))
+}

@@ -1,0 +1,62 @@
+//! The home page: is it up, what is free, and what are my jobs doing.
+
+use askama::Template;
+use axum::{Router, extract::State, response::Response, routing::get};
+use hpc_portal_frontend::LiveOverview;
+use hpc_portal_shared::live::Overview;
+use leptos::view;
+
+use crate::{
+    app::App,
+    auth::Viewer,
+    jobs,
+    systems::{Card, Scheduled, store},
+    web::{AppError, Shell, islands, page},
+};
+
+const JOBS_SHOWN: usize = 6;
+
+pub fn router() -> Router<App> {
+    Router::new().route("/", get(show)).route("/live/overview", get(stream))
+}
+
+async fn overview(app: &App, viewer: Option<&Viewer>, scheduled: &[Scheduled]) -> Overview {
+    let jobs =
+        match viewer.filter(|viewer| viewer.person.unix_name.is_some() && !scheduled.is_empty()) {
+            Some(viewer) => Some(jobs::list::mine(app, &viewer.person, JOBS_SHOWN).await),
+            None => None,
+        };
+    Overview { systems: scheduled.iter().filter_map(|system| system.status(app)).collect(), jobs }
+}
+
+#[derive(Template)]
+#[template(path = "home.html")]
+struct Home {
+    shell: Shell,
+    live: Option<String>,
+    cards: Vec<Card>,
+}
+
+async fn show(
+    State(app): State<App>,
+    shell: Shell,
+    viewer: Option<Viewer>,
+) -> Result<Response, AppError> {
+    let records = store::all(&app.db).await?;
+    let initial = overview(&app, viewer.as_ref(), &Scheduled::all(&app, &records)).await;
+    let live = (!initial.systems.is_empty())
+        .then(|| islands::render(|| view! { <LiveOverview initial /> }));
+    Ok(page(&Home {
+        shell,
+        live,
+        cards: records.into_iter().map(|record| Card::new(&app, record)).collect(),
+    }))
+}
+
+async fn stream(State(app): State<App>, viewer: Option<Viewer>) -> Result<Response, AppError> {
+    let scheduled = Scheduled::all(&app, &store::all(&app.db).await?);
+    Ok(islands::follow(app.clone(), viewer.clone(), move || {
+        let (app, viewer, scheduled) = (app.clone(), viewer.clone(), scheduled.clone());
+        async move { Some(overview(&app, viewer.as_ref(), &scheduled).await) }
+    }))
+}

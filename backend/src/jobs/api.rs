@@ -1,0 +1,261 @@
+use axum::{
+    Json,
+    extract::{Path, Query, State},
+    http::{HeaderMap, HeaderName, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use hpc_portal_shared::{
+    job::{Job, JobId, JobView},
+    submission::{Draft, Problem},
+    urls,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{find::Found, list, output, submit};
+use crate::{
+    app::App,
+    auth::Viewer,
+    cluster::{ClusterUser, sftp::FileError, visibility::Access},
+    web::{AppError, ProblemDetails},
+};
+
+const MOST_ITEMS: usize = 1000;
+const MOST_RANGE_BYTES: u64 = 4 << 20;
+
+pub fn router(app: &App) -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(list_jobs, submit_job))
+        .routes(routes!(check_job))
+        .layer(super::script_body_limit(app))
+        .routes(routes!(get_job, cancel_job))
+        .routes(routes!(get_job_output))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct SystemPath {
+    #[param(example = "castor")]
+    system: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+struct JobPath {
+    #[param(example = "castor")]
+    system: String,
+    /// A job (`42`) or one task of an array (`42_7`).
+    id: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Created {
+    id: JobId,
+}
+
+/// Submit a job
+#[utoipa::path(post, path = "/systems/{system}/jobs", tag = "jobs", security(("token" = [])), request_body = Draft,
+    params(SystemPath, ("Idempotency-Key" = Option<String>, Header, description = "A repeated key gives the same job, never a second one")),
+    responses(
+        (status = 201, description = "Slurm has the job", body = Created),
+        (status = "default", description = "An error. A refused job is 422, with `problems`", body = ProblemDetails, content_type = "application/problem+json"),
+))]
+async fn submit_job(
+    State(app): State<App>,
+    viewer: Viewer,
+    Path(path): Path<SystemPath>,
+    headers: HeaderMap,
+    Json(draft): Json<Draft>,
+) -> Result<Response, AppError> {
+    let key = headers.get("idempotency-key").map(|key| {
+        let key = key.to_str().ok().filter(|key| (1..=255).contains(&key.len()));
+        key.map(str::to_owned).ok_or_else(|| {
+            AppError::bad_request("An Idempotency-Key holds 1 to 255 ASCII characters.")
+        })
+    });
+    let id = submit::submit(&app, &viewer.person, &path.system, draft, key.transpose()?).await?;
+    let location = [(header::LOCATION, format!("/api/v1{}", urls::job(&path.system, id)))];
+    Ok((StatusCode::CREATED, location, Json(Created { id })).into_response())
+}
+
+#[derive(Serialize, ToSchema)]
+struct Findings {
+    problems: Vec<Problem>,
+}
+
+/// Check a job without submitting it
+#[utoipa::path(post, path = "/systems/{system}/jobs/check", tag = "jobs", security(("token" = [])), request_body = Draft, params(SystemPath),
+    responses(
+        (status = 200, description = "What is wrong with it, if anything", body = Findings),
+        (status = "default", description = "An error", body = ProblemDetails, content_type = "application/problem+json"),
+))]
+async fn check_job(
+    State(app): State<App>,
+    viewer: Viewer,
+    Path(path): Path<SystemPath>,
+    Json(draft): Json<Draft>,
+) -> Result<Json<Findings>, AppError> {
+    let user = ClusterUser::new(app.cluster(&path.system)?, &viewer.person)?;
+    Ok(Json(Findings { problems: submit::check(&app, &user, &draft)?.problems }))
+}
+
+/// An empty value is the same as none.
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default)]
+#[into_params(parameter_in = Query)]
+struct Filter {
+    user: Option<String>,
+    /// Slurm's words, with commas between them: `PENDING,RUNNING`.
+    state: Option<String>,
+    /// From 1 to 1,000. The default is 50.
+    #[param(value_type = Option<u32>)]
+    limit: Option<String>,
+    /// The last answer's `next`.
+    cursor: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct JobPage {
+    items: Vec<JobView>,
+    /// `null` on the last page.
+    next: Option<String>,
+}
+
+/// The jobs that you may see, highest id first
+#[utoipa::path(get, path = "/systems/{system}/jobs", tag = "jobs", security(("token" = [])), params(SystemPath, Filter), responses(
+    (status = 200, description = "The queue, and your own jobs of the last seven days", body = JobPage),
+    (status = "default", description = "An error", body = ProblemDetails, content_type = "application/problem+json"),
+))]
+async fn list_jobs(
+    State(app): State<App>,
+    viewer: Viewer,
+    Path(path): Path<SystemPath>,
+    Query(filter): Query<Filter>,
+) -> Result<Json<JobPage>, AppError> {
+    let cluster = app.cluster(&path.system)?;
+    let [user, states, limit, cursor] = [filter.user, filter.state, filter.limit, filter.cursor]
+        .map(|value| value.filter(|value| !value.is_empty()));
+    let limit = limit
+        .map_or(Some(50), |limit| limit.parse().ok())
+        .filter(|limit| (1..=MOST_ITEMS).contains(limit));
+    let limit =
+        limit.ok_or_else(|| AppError::bad_request("limit: write a number from 1 to 1000."))?;
+    let cursor: Option<JobId> = cursor
+        .map(|cursor| cursor.parse())
+        .transpose()
+        .map_err(|_| AppError::bad_request("cursor: pass the last answer's “next”."))?;
+    require_current(cluster.snapshot().outage())?;
+
+    let matches = |job: &Job| {
+        cursor.is_none_or(|cursor| job.id < cursor)
+            && user.as_ref().is_none_or(|user| job.user == *user)
+            && states.as_ref().is_none_or(|states| {
+                states.split(',').any(|state| state.trim().eq_ignore_ascii_case(&job.state))
+            })
+    };
+    let jobs =
+        list::on_cluster(cluster, &viewer.person, |access| access != Access::None).await.jobs;
+    let mut found = jobs.into_values().rev().filter(matches);
+    let items: Vec<JobView> =
+        found.by_ref().take(limit).map(|job| super::view(cluster, job)).collect();
+    let next = found.next().and(items.last()).map(|last| last.job.id.to_string());
+    Ok(Json(JobPage { items, next }))
+}
+
+/// A program would take an old state for the current one.
+fn require_current(outage: Option<String>) -> Result<(), AppError> {
+    outage.map_or(Ok(()), |outage| Err(AppError::unavailable("slurm_unavailable", outage)))
+}
+
+/// One job
+#[utoipa::path(get, path = "/systems/{system}/jobs/{id}", tag = "jobs", security(("token" = [])), params(JobPath), responses(
+    (status = 200, description = "The job", body = JobView),
+    (status = "default", description = "An error. Someone else's job is 404", body = ProblemDetails, content_type = "application/problem+json"),
+))]
+async fn get_job(
+    State(app): State<App>,
+    viewer: Viewer,
+    Path(path): Path<JobPath>,
+) -> Result<Json<JobView>, AppError> {
+    let found = Found::load(&app, &viewer.person, &path.system, &path.id).await?;
+    require_current(found.outage)?;
+    Ok(Json(super::view(&found.cluster, found.job)))
+}
+
+/// Cancel a job, a whole array or one task
+#[utoipa::path(delete, path = "/systems/{system}/jobs/{id}", tag = "jobs", security(("token" = [])), params(JobPath), responses(
+    (status = 204, description = "It was cancelled"),
+    (status = "default", description = "An error. A refusal is 403 or 404", body = ProblemDetails, content_type = "application/problem+json"),
+))]
+async fn cancel_job(
+    State(app): State<App>,
+    viewer: Viewer,
+    Path(path): Path<JobPath>,
+) -> Result<StatusCode, AppError> {
+    Found::load(&app, &viewer.person, &path.system, &path.id).await?.cancel().await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// A job's output
+#[utoipa::path(get, path = "/systems/{system}/jobs/{id}/output", tag = "jobs", security(("token" = [])),
+    params(JobPath, ("Range" = Option<String>, Header, description = "One range of bytes. At most 4 MiB of it are sent")),
+    responses(
+        (status = 200, description = "The last 64 KiB, or nothing while there is no file yet", body = String, content_type = "text/plain", headers(
+            ("Output-Offset" = u64, description = "Where in the file the text starts"),
+            ("Output-Size" = u64, description = "The file's size"),
+        )),
+        (status = 206, description = "The bytes that Content-Range names", body = String, content_type = "text/plain"),
+        (status = "default", description = "An error", body = ProblemDetails, content_type = "application/problem+json"),
+))]
+async fn get_job_output(
+    State(app): State<App>,
+    viewer: Viewer,
+    Path(path): Path<JobPath>,
+    headers: HeaderMap,
+) -> Result<Response, AppError> {
+    let found = Found::load(&app, &viewer.person, &path.system, &path.id).await?;
+    let owner = found.owner()?;
+    let files = owner.files();
+    let file = match output::path(&found.job) {
+        None => None,
+        Some(path) => match files.size(&path).await {
+            Err(FileError::Missing(_)) if found.job.is_active() => None,
+            size => Some((path, size?)),
+        },
+    };
+    let text =
+        [(header::CONTENT_TYPE, "text/plain; charset=utf-8"), (header::ACCEPT_RANGES, "bytes")];
+
+    let Some(range) = headers.get(header::RANGE) else {
+        let tail = match &file {
+            Some((path, size)) => output::tail(&files, path, *size).await?,
+            None => output::Tail::default(),
+        };
+        let position = [("output-offset", tail.offset), ("output-size", tail.size)]
+            .map(|(name, value)| (HeaderName::from_static(name), value.to_string()));
+        return Ok(
+            (text, position, String::from_utf8_lossy(&tail.bytes).into_owned()).into_response()
+        );
+    };
+    let (path, size) = file.unwrap_or_default();
+    let range = output::byte_range(range.to_str().unwrap_or_default(), size);
+    let bytes = match &range {
+        Some(range) => {
+            files.read(&path, range.start..range.end.min(range.start + MOST_RANGE_BYTES)).await?
+        }
+        None => Vec::new(),
+    };
+    let Some(start) = range.map(|range| range.start).filter(|_| !bytes.is_empty()) else {
+        let message =
+            format!("Ask for one range, such as bytes=0-1023, within the output's {size} bytes.");
+        return Ok((
+            [(header::CONTENT_RANGE, format!("bytes */{size}"))],
+            AppError::new(StatusCode::RANGE_NOT_SATISFIABLE, "bad_range", message),
+        )
+            .into_response());
+    };
+    let content_range = [(
+        header::CONTENT_RANGE,
+        format!("bytes {start}-{}/{size}", start + bytes.len() as u64 - 1),
+    )];
+    Ok((StatusCode::PARTIAL_CONTENT, text, content_range, bytes).into_response())
+}

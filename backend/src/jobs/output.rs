@@ -1,0 +1,138 @@
+//! A job's output: its end at once, however long it is, and then what is added.
+
+use std::ops::Range;
+
+use hpc_portal_shared::{
+    job::{Job, Phase},
+    live::Output,
+};
+use http_range_header::{EndPosition, StartPosition};
+
+use super::find::Found;
+use crate::cluster::sftp::{FileError, Files};
+
+pub const TAIL_BYTES: u64 = 64 << 10;
+
+#[derive(Default)]
+pub struct Tail {
+    pub offset: u64,
+    pub size: u64,
+    pub bytes: Vec<u8>,
+}
+
+/// The last 64 KiB, from the start of a line where there is one.
+pub async fn tail(files: &Files<'_>, path: &str, size: u64) -> Result<Tail, FileError> {
+    let start = size.saturating_sub(TAIL_BYTES);
+    let mut bytes = files.read(path, start..size).await?;
+    let line_start =
+        bytes.iter().take(4096).position(|byte| *byte == b'\n').map(|newline| newline + 1);
+    let cut = if start == 0 {
+        0
+    } else {
+        line_start.unwrap_or_else(|| {
+            bytes.iter().take(3).take_while(|byte| **byte & 0xc0 == 0x80).count()
+        })
+    };
+    bytes.drain(..cut);
+    Ok(Tail { offset: start + cut as u64, size, bytes })
+}
+
+/// The part of a file of `size` bytes that a `Range` header with one range names.
+pub fn byte_range(header: &str, size: u64) -> Option<Range<u64>> {
+    // The crate's own `validate` refuses a suffix that is longer than the file, which HTTP allows.
+    let [range] = http_range_header::parse_range_header(header).ok()?.ranges[..] else {
+        return None;
+    };
+    let start = match range.start {
+        StartPosition::Index(start) => start,
+        StartPosition::FromLast(length) => size.saturating_sub(length),
+    };
+    let end = match range.end {
+        EndPosition::Index(last) => last.saturating_add(1).min(size),
+        EndPosition::LastByte => size,
+    };
+    (start < end).then_some(start..end)
+}
+
+/// A job that has not run has no output: a file at its path would be another job's.
+pub fn path(job: &Job) -> Option<String> {
+    job.output_path().filter(|_| job.started_at.is_some())
+}
+
+/// Remembers how much of the file one viewer has been sent.
+#[derive(Default)]
+pub struct Follower {
+    sent: Option<u64>,
+}
+
+impl Follower {
+    pub async fn next(&mut self, found: &Found) -> Output {
+        self.read(found).await.unwrap_or_else(|why| {
+            self.sent = None;
+            Output::Absent { why }
+        })
+    }
+
+    async fn read(&mut self, found: &Found) -> Result<Output, String> {
+        let (owner, job) = (found.owner().map_err(|error| error.message)?, &found.job);
+        let path = path(job).ok_or(match job.phase() {
+            Phase::Waiting => "Output appears here when the job starts.",
+            _ => "The job never started, so it has no output.",
+        })?;
+        let explain = |error: FileError| match error {
+            FileError::Missing(_) if job.is_active() => {
+                "The job has written nothing yet.".to_owned()
+            }
+            error => error.to_string(),
+        };
+        let files = owner.files();
+        let size = files.size(&path).await.map_err(explain)?;
+        match self.sent {
+            Some(sent) if sent == size => Ok(Output::More { text: String::new() }),
+            Some(sent) if sent < size && size - sent <= TAIL_BYTES => Ok(Output::More {
+                text: self.take(sent, &files.read(&path, sent..size).await.map_err(explain)?),
+            }),
+            // The first look, a file that was cut shorter, or one that outran us.
+            _ => {
+                let Tail { offset, bytes, .. } =
+                    tail(&files, &path, size).await.map_err(explain)?;
+                Ok(Output::Tail { text: self.take(offset, &bytes), skipped: offset })
+            }
+        }
+    }
+
+    /// A character that is only half written waits for the next read.
+    fn take(&mut self, offset: u64, bytes: &[u8]) -> String {
+        let last_invalid = bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
+        let is_unfinished =
+            std::str::from_utf8(last_invalid).is_err_and(|error| error.error_len().is_none());
+        let whole = &bytes[..bytes.len() - if is_unfinished { last_invalid.len() } else { 0 }];
+        self.sent = Some(offset + whole.len() as u64);
+        String::from_utf8_lossy(whole).into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_are_cut_to_the_file() {
+        let ranges = ["bytes=2-3", "bytes=8-", "bytes=8-99", "bytes=-3", "bytes=-99"]
+            .map(|header| byte_range(header, 10));
+        assert_eq!(ranges, [2..4, 8..10, 8..10, 7..10, 0..10].map(Some));
+        for header in ["bytes=10-", "bytes=3-2", "bytes=0-1,4-5", "lines=1-2"] {
+            assert_eq!(byte_range(header, 10), None, "{header}");
+        }
+    }
+
+    #[test]
+    fn a_split_character_is_held_back_and_a_broken_one_is_not() {
+        let mut follower = Follower::default();
+        assert_eq!((follower.take(10, b"a\xe2\x82").as_str(), follower.sent), ("a", Some(11)));
+        assert_eq!(
+            (follower.take(11, b"\xe2\x82\xac\xff").as_str(), follower.sent),
+            ("€\u{fffd}", Some(15))
+        );
+    }
+}

@@ -1,0 +1,17 @@
+//! The `hpc-portal` executable. Its commands, routes and settings are the public interface;
+//! this library is not.
+
+mod app;
+mod auth;
+pub mod cli;
+mod clock;
+mod cluster;
+mod config;
+mod database;
+mod demo;
+mod home;
+mod jobs;
+mod secret;
+mod systems;
+mod text_file;
+mod web;

@@ -1,0 +1,29 @@
+//! Random secrets, and how they are stored and compared.
+
+use aws_lc_rs::{constant_time, digest};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+
+/// 256 random bits, safe in a URL or a cookie.
+pub fn generate() -> String {
+    random::<32>()
+}
+
+/// A name for a row that cannot collide with another replica's.
+pub fn id() -> String {
+    random::<12>()
+}
+
+fn random<const BYTES: usize>() -> String {
+    let mut bytes = [0_u8; BYTES];
+    getrandom::fill(&mut bytes).expect("the operating system gives random bytes");
+    BASE64_URL_SAFE_NO_PAD.encode(bytes)
+}
+
+/// A fast hash is enough for secrets that are random, not chosen by people.
+pub fn hash(secret: impl AsRef<[u8]>) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(digest::digest(&digest::SHA256, secret.as_ref()))
+}
+
+pub fn equal(one: &str, other: &str) -> bool {
+    constant_time::verify_slices_are_equal(one.as_bytes(), other.as_bytes()).is_ok()
+}

@@ -1,0 +1,100 @@
+//! Styles, scripts and the islands, embedded in the executable; and the centre's accent and logo.
+
+use std::{collections::BTreeMap, path, sync::LazyLock};
+
+use axum::{
+    Router,
+    extract::{Path, State},
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use include_dir::{Dir, include_dir};
+
+use crate::{app::App, secret};
+
+static STATIC: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../static");
+const ISLANDS_JS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/islands.js"));
+const ISLANDS_WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/islands_bg.wasm"));
+
+/// `static/styles/`, joined in the order of the files' names.
+static STYLES: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let sheets = STATIC.get_dir("styles").into_iter().flat_map(Dir::files);
+    let by_name: BTreeMap<&path::Path, &[u8]> =
+        sheets.map(|file| (file.path(), file.contents())).collect();
+    by_name.into_values().collect::<Vec<&[u8]>>().concat()
+});
+
+static FILES: LazyLock<BTreeMap<&str, &[u8]>> = LazyLock::new(|| {
+    let plain = STATIC.files().filter_map(|file| Some((file.path().to_str()?, file.contents())));
+    plain
+        .chain([
+            ("portal.css", STYLES.as_slice()),
+            ("islands.js", ISLANDS_JS),
+            ("islands.wasm", ISLANDS_WASM),
+        ])
+        .collect()
+});
+
+/// One hash for all files, so that they can name each other by relative addresses.
+static VERSION: LazyLock<String> = LazyLock::new(|| {
+    secret::hash(FILES.values().map(secret::hash).collect::<String>())[..10].to_owned()
+});
+
+pub fn url(name: &str) -> String {
+    format!("/assets/{}/{name}", *VERSION)
+}
+
+pub fn has_islands() -> bool {
+    !ISLANDS_WASM.is_empty()
+}
+
+pub fn media_type(file: &path::Path) -> Option<&'static str> {
+    Some(match file.extension()?.to_ascii_lowercase().to_str()? {
+        "css" => "text/css; charset=utf-8",
+        "js" => "text/javascript; charset=utf-8",
+        "wasm" => "application/wasm",
+        "svg" => "image/svg+xml",
+        "png" => "image/png",
+        "jpg" | "jpeg" => "image/jpeg",
+        "webp" => "image/webp",
+        _ => return None,
+    })
+}
+
+pub fn router() -> Router<App> {
+    Router::new()
+        .route("/assets/{version}/{name}", get(file))
+        .route("/site/accent.css", get(accent))
+        .route("/site/logo", get(logo))
+}
+
+const FOR_EVER: &str = "public, max-age=31536000, immutable";
+const BRIEFLY: &str = "public, max-age=600";
+
+async fn file(Path((version, name)): Path<(String, String)>) -> Response {
+    match FILES.get(name.as_str()).zip(media_type(name.as_ref())) {
+        Some((bytes, kind)) if version == *VERSION => {
+            ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, FOR_EVER)], *bytes)
+                .into_response()
+        }
+        _ => StatusCode::NOT_FOUND.into_response(),
+    }
+}
+
+async fn accent(State(app): State<App>) -> impl IntoResponse {
+    let style = format!(":root {{ --brand: {}; }}\n", app.config.site.accent);
+    ([(header::CONTENT_TYPE, "text/css"), (header::CACHE_CONTROL, BRIEFLY)], style)
+}
+
+async fn logo(State(app): State<App>) -> Response {
+    let Some(logo) = &app.config.site.logo else { return StatusCode::NOT_FOUND.into_response() };
+    // A drawing program's SVG needs its inline styles, but must never run as a page.
+    let policy =
+        (header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'; style-src 'unsafe-inline'");
+    (
+        [(header::CONTENT_TYPE, logo.media_type), (header::CACHE_CONTROL, BRIEFLY), policy],
+        logo.bytes.clone(),
+    )
+        .into_response()
+}

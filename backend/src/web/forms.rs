@@ -1,0 +1,85 @@
+//! Form data, and the two guards against requests that other sites forge.
+
+use axum::{
+    body::Bytes,
+    extract::{FromRequest, Request},
+    http::{StatusCode, header, request::Parts},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+
+use super::AppError;
+use crate::{app::App, auth::Viewer, secret};
+
+/// Browsers say where a request comes from. This also covers the forms that come before sign-in.
+pub(super) fn refuse_cross_site(app: &App, request: &Parts) -> Result<(), AppError> {
+    let header =
+        |name: &str| request.headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    let is_ours = match (header("sec-fetch-site"), header("origin")) {
+        (Some(site), _) => matches!(site, "same-origin" | "none"),
+        (None, Some(origin)) => {
+            origin == app.config.url("")
+                || origin
+                    .split_once("://")
+                    .is_some_and(|(_, host)| Some(host) == header(header::HOST.as_str()))
+        }
+        (None, None) => true,
+    };
+    if is_ours || request.method.is_safe() {
+        return Ok(());
+    }
+    Err(AppError::forbidden(
+        "cross_site",
+        "This form was sent from another site, so nothing was done.",
+    ))
+}
+
+/// A form that may be worth handing back even though its sign-in has lapsed.
+pub struct PostedForm<T> {
+    /// Present only when the form carried this viewer's CSRF token.
+    pub verified: Option<Viewer>,
+    pub fields: T,
+}
+
+/// A form from a signed-in viewer that carried their CSRF token.
+pub struct VerifiedForm<T = Csrf>(pub Viewer, pub T);
+
+#[derive(Deserialize)]
+pub struct Csrf {
+    #[serde(default)]
+    csrf_token: String,
+}
+
+impl<T: DeserializeOwned> FromRequest<App> for PostedForm<T> {
+    type Rejection = AppError;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, AppError> {
+        let viewer: Option<Viewer> = request.extensions().get().cloned();
+        let body =
+            Bytes::from_request(request, app).await.map_err(|refusal| match refusal.status() {
+                StatusCode::PAYLOAD_TOO_LARGE => AppError::new(
+                    refusal.status(),
+                    "too_large",
+                    "The form holds more than the portal accepts.",
+                ),
+                _ => AppError::bad_request(refusal.body_text()),
+            })?;
+        let unreadable = |why: serde_urlencoded::de::Error| {
+            AppError::bad_request(format!("The form cannot be read: {why}."))
+        };
+        let Csrf { csrf_token } = serde_urlencoded::from_bytes(&body).map_err(unreadable)?;
+        let verified = viewer.filter(|viewer| {
+            viewer.csrf_token().is_some_and(|own| secret::equal(own, &csrf_token))
+        });
+        Ok(Self { verified, fields: serde_urlencoded::from_bytes(&body).map_err(unreadable)? })
+    }
+}
+
+impl<T: DeserializeOwned> FromRequest<App> for VerifiedForm<T> {
+    type Rejection = AppError;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, AppError> {
+        let PostedForm { verified, fields } = PostedForm::from_request(request, app).await?;
+        let lapsed = "This form belongs to a sign-in that has ended, so nothing was done. Go back, reload the page and try again.";
+        Ok(Self(verified.ok_or_else(|| AppError::forbidden("stale_form", lapsed))?, fields))
+    }
+}

@@ -1,0 +1,69 @@
+//! The server's half of an island: its first HTML, and the stream that keeps it current.
+
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+use axum::response::{
+    IntoResponse, Response, Sse,
+    sse::{Event, KeepAlive},
+};
+use futures_util::{Stream, StreamExt, stream};
+use hydration_context::SsrSharedContext;
+use leptos::prelude::*;
+use serde::Serialize;
+
+use crate::{app::App, auth::Viewer};
+
+const TICK: Duration = Duration::from_secs(1);
+
+pub fn render<V: IntoView>(view: impl FnOnce() -> V) -> String {
+    Owner::new_root(Some(Arc::new(SsrSharedContext::new_islands()))).with(|| view().to_html())
+}
+
+/// One item at once, then one a second.
+pub fn ticks() -> impl Stream<Item = ()> {
+    stream::iter([()]).chain(stream::repeat(()).then(|()| tokio::time::sleep(TICK)))
+}
+
+/// Sends what `read` gives whenever it changes. The stream ends when `read` gives nothing.
+pub fn follow<T, F>(
+    app: App,
+    viewer: Option<Viewer>,
+    mut read: impl FnMut() -> F + Send + 'static,
+) -> Response
+where
+    T: Serialize + Clone + PartialEq + Send + 'static,
+    F: Future<Output = Option<T>> + Send + 'static,
+{
+    let mut last: Option<T> = None;
+    let values = ticks().then(move |()| read()).scan((), |(), value| std::future::ready(value));
+    send(
+        app,
+        viewer,
+        values.filter(move |value| {
+            std::future::ready(last.replace(value.clone()).as_ref() != Some(value))
+        }),
+    )
+}
+
+/// Server-Sent Events, which end when the viewer's sign-in does or the server stops.
+pub fn send<T: Serialize>(
+    app: App,
+    viewer: Option<Viewer>,
+    values: impl Stream<Item = T> + Send + 'static,
+) -> Response {
+    let stopped = app.stopping.clone().cancelled_owned();
+    let events = values.map(|value| Event::default().json_data(value).unwrap_or_default());
+    let events = events.take_while(move |_| {
+        let (app, viewer) = (app.clone(), viewer.clone());
+        async move {
+            match viewer {
+                Some(viewer) => viewer.is_still_signed_in(&app.db).await,
+                None => true,
+            }
+        }
+    });
+    let events = Sse::new(events.take_until(stopped).map(Ok::<Event, Infallible>))
+        .keep_alive(KeepAlive::default());
+    // nginx would otherwise hold events back.
+    ([("x-accel-buffering", "no")], events).into_response()
+}

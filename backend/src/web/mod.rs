@@ -1,0 +1,63 @@
+//! What all features share: the router, errors, forms, headers and the page shell.
+
+mod api;
+pub mod assets;
+pub mod cookies;
+mod error;
+mod forms;
+mod headers;
+pub mod islands;
+pub mod markdown;
+mod shell;
+
+use axum::{
+    Router,
+    extract::{DefaultBodyLimit, Request, State},
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+};
+pub use error::{AppError, ProblemDetails};
+pub use forms::{PostedForm, VerifiedForm};
+pub use shell::{Shell, page};
+use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer};
+
+use crate::{app::App, auth, demo, home, jobs, systems};
+
+/// Routes that take a script raise this for themselves.
+const BODY_LIMIT: usize = 64 << 10;
+
+pub fn router(app: &App) -> Router {
+    Router::new()
+        .merge(home::router())
+        .merge(systems::router())
+        .merge(jobs::router(app))
+        .merge(auth::router())
+        .merge(demo::router())
+        .merge(api::router(app))
+        .fallback(async || AppError::not_found("There is nothing at this address."))
+        .layer(DefaultBodyLimit::max(BODY_LIMIT))
+        .layer(CatchPanicLayer::custom(|_| {
+            AppError::internal(&"a handler panicked").into_response()
+        }))
+        .layer(middleware::from_fn_with_state(app.clone(), frame))
+        .merge(assets::router())
+        .layer(middleware::from_fn_with_state(app.clone(), headers::protect))
+        .layer(CompressionLayer::new())
+        .with_state(app.clone())
+}
+
+/// Finds out who asks, and turns any error into a page or, under `/api/`, into JSON.
+async fn frame(State(app): State<App>, request: Request, next: Next) -> Response {
+    let (mut parts, body) = request.into_parts();
+    let is_api = parts.uri.path().starts_with("/api/");
+    let admitted = match auth::identify(&app, &mut parts, is_api).await {
+        Ok(()) if !is_api => forms::refuse_cross_site(&app, &parts),
+        identified => identified,
+    };
+    let shell = Shell::new(&app, &parts);
+    let response = match admitted {
+        Ok(()) => next.run(Request::from_parts(parts, body)).await,
+        Err(error) => error.into_response(),
+    };
+    error::present(response, is_api, shell).await
+}

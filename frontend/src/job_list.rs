@@ -1,0 +1,63 @@
+//! A table of the viewer's jobs.
+
+use hpc_portal_shared::{job::JobView, live::JobList, urls, words};
+use leptos::prelude::*;
+
+use crate::{stream, widgets};
+
+#[island]
+pub fn LiveJobs(initial: JobList) -> impl IntoView {
+    let list = RwSignal::new(initial);
+    view! {
+        {stream::follow("/live/jobs".to_owned(), move |next| list.set(next))}
+        {move || table(list.get())}
+    }
+}
+
+pub fn table(JobList { jobs, more, notices }: JobList) -> impl IntoView {
+    let empty = (jobs.is_empty() && notices.is_empty()).then(|| {
+        view! {
+            <div class="card empty">
+                <p><strong>"No jobs in the last seven days"</strong></p>
+                <p>"Jobs appear here as soon as you submit them, in the browser or over SSH."</p>
+                <a class="button" href="/jobs/new">"Submit a job"</a>
+            </div>
+        }
+    });
+    let rows = (!jobs.is_empty()).then(|| {
+        view! {
+            <div class="card flush">
+                <table class="jobs">
+                    <thead>
+                        <tr>
+                            <th scope="col">"Job"</th>
+                            <th scope="col">"State"</th>
+                            <th scope="col" class="wide-only">"Resources"</th>
+                            <th scope="col" class="number">"Run time"</th>
+                            <th scope="col" class="wide-only number">"Submitted"</th>
+                        </tr>
+                    </thead>
+                    <tbody>{jobs.into_iter().map(row).collect_view()}</tbody>
+                </table>
+            </div>
+        }
+    });
+    let more = (more > 0).then(|| view! { <p class="hint">{format!("{} not shown.", words::count(more as u64, "older job"))}</p> });
+    view! { {notices.into_iter().map(widgets::warning).collect_view()} {empty} {rows} {more} }
+}
+
+fn row(JobView { system, job, elapsed_seconds, explanation }: JobView) -> impl IntoView {
+    let name = if job.name.is_empty() { "(no name)".to_owned() } else { job.name.clone() };
+    view! {
+        <tr>
+            <th scope="row">
+                <a href=urls::job(&system, job.id)>{name}</a>
+                <small>{format!("{} on {system}", widgets::job_label(&job))}</small>
+            </th>
+            <td>{widgets::state_badge(&job)} {explanation.map(|why| view! { <small class="wide-only">{why}</small> })}</td>
+            <td class="wide-only nowrap">{widgets::resources(&job)}</td>
+            <td class="number">{elapsed_seconds.map_or_else(|| "–".to_owned(), words::duration)}</td>
+            <td class="wide-only number">{job.submitted_at.map(widgets::moment)}</td>
+        </tr>
+    }
+}

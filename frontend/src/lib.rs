@@ -1,0 +1,22 @@
+//! The live parts of pages, as Leptos islands. The server renders each one to HTML, which is
+//! complete without JavaScript; in the browser it then follows an event stream.
+
+mod job_list;
+mod job_page;
+mod output;
+mod overview;
+mod status;
+mod stream;
+mod widgets;
+
+pub use job_list::LiveJobs;
+pub use job_page::LiveJob;
+pub use overview::LiveOverview;
+pub use status::LiveStatus;
+
+#[cfg(target_arch = "wasm32")]
+#[wasm_bindgen::prelude::wasm_bindgen]
+pub fn hydrate() {
+    std::panic::set_hook(Box::new(|panic| leptos::logging::error!("{panic}")));
+    leptos::mount::hydrate_islands();
+}

@@ -1,0 +1,36 @@
+//! The home page's systems and jobs, which share one stream.
+
+use hpc_portal_shared::{
+    live::{JobList, Overview, SystemStatus},
+    urls,
+};
+use leptos::prelude::*;
+
+use crate::{job_list, status, stream};
+
+#[island]
+pub fn LiveOverview(initial: Overview) -> impl IntoView {
+    let overview = RwSignal::new(initial);
+    view! {
+        {stream::follow("/live/overview".to_owned(), move |next| overview.set(next))}
+        <section class="section">
+            <h2>"Free now"</h2>
+            <div class="stack">{move || overview.get().systems.into_iter().map(system).collect_view()}</div>
+        </section>
+        {move || overview.get().jobs.map(my_jobs)}
+    }
+}
+
+fn system(status: SystemStatus) -> impl IntoView {
+    let heading = view! { <h3><a href=urls::system(&status.system)>{status.name.clone()}</a></h3> };
+    status::card(status, heading.into_any())
+}
+
+fn my_jobs(list: JobList) -> impl IntoView {
+    view! {
+        <section class="section">
+            <header><h2>"My jobs"</h2> <a href="/jobs">"All my jobs"</a></header>
+            {job_list::table(list)}
+        </section>
+    }
+}

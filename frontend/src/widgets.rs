@@ -1,0 +1,52 @@
+//! Small pieces that several islands use.
+
+use hpc_portal_shared::{
+    job::{Job, Phase},
+    timestamp::Timestamp,
+    words,
+};
+use leptos::prelude::*;
+
+/// UTC in the HTML; `static/page.js` shows it in the viewer's zone.
+pub fn moment(time: Timestamp) -> impl IntoView {
+    view! { <local-time datetime=time.rfc3339()>{time.to_string()}</local-time> }
+}
+
+/// A job's state by word, shape and colour.
+pub fn state_badge(job: &Job) -> impl IntoView + use<> {
+    let class = match job.phase() {
+        Phase::Waiting => "badge waiting",
+        Phase::Running => "badge running",
+        Phase::Succeeded => "badge good",
+        Phase::Cancelled => "badge stopped",
+        Phase::Failed => "badge bad",
+    };
+    let mut word = job.state.replace('_', " ");
+    if let Some(rest) = word.get_mut(1..) {
+        rest.make_ascii_lowercase();
+    }
+    view! { <span class=class>{word}</span> }
+}
+
+/// `1 node · 12 cores · 2 GPUs`.
+pub fn resources(job: &Job) -> String {
+    let amounts = [(job.nodes, "node"), (job.cores, "core"), (job.gpus, "GPU")];
+    let parts: Vec<String> = amounts
+        .into_iter()
+        .filter(|(amount, _)| *amount > 0)
+        .map(|(amount, noun)| words::count(amount, noun))
+        .collect();
+    parts.join(" · ")
+}
+
+/// `42`, `42_7`, or `42_[8-99]` for tasks that wait together.
+pub fn job_label(job: &Job) -> String {
+    match &job.array_tasks {
+        Some(tasks) => format!("{}_[{tasks}]", job.id),
+        None => job.id.to_string(),
+    }
+}
+
+pub fn warning(text: String) -> impl IntoView {
+    view! { <p class="notice warning">{text}</p> }
+}

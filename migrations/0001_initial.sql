@@ -1,0 +1,74 @@
+-- One schema for SQLite and PostgreSQL: only TEXT and BIGINT. Times are seconds since 1970.
+-- Secrets that prove who someone is are stored as SHA-256 hashes.
+
+CREATE TABLE people (
+    id TEXT PRIMARY KEY,
+    issuer TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    name TEXT NOT NULL,
+    email TEXT,
+    role TEXT NOT NULL,
+    unix_name TEXT,
+    created_at BIGINT NOT NULL,
+    UNIQUE (issuer, subject)
+);
+
+-- A provider cannot give one cluster account to two people. An operator's login link can.
+CREATE UNIQUE INDEX people_by_unix_name ON people (unix_name) WHERE issuer <> 'local';
+
+CREATE TABLE logins (
+    secret_hash TEXT PRIMARY KEY,
+    person_id TEXT NOT NULL REFERENCES people (id) ON DELETE CASCADE,
+    csrf_token TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE login_links (
+    secret_hash TEXT PRIMARY KEY,
+    person_id TEXT NOT NULL REFERENCES people (id) ON DELETE CASCADE,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE api_tokens (
+    id TEXT PRIMARY KEY,
+    secret_hash TEXT NOT NULL UNIQUE,
+    person_id TEXT NOT NULL REFERENCES people (id) ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    last_used_at BIGINT
+);
+
+CREATE INDEX api_tokens_by_person ON api_tokens (person_id);
+
+CREATE TABLE content (
+    kind TEXT NOT NULL,
+    slug TEXT NOT NULL,
+    published_revision BIGINT,
+    PRIMARY KEY (kind, slug)
+);
+
+CREATE TABLE content_revisions (
+    kind TEXT NOT NULL,
+    slug TEXT NOT NULL,
+    revision BIGINT NOT NULL,
+    body TEXT NOT NULL, -- JSON
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (kind, slug, revision),
+    FOREIGN KEY (kind, slug) REFERENCES content (kind, slug) ON UPDATE CASCADE ON DELETE CASCADE
+);
+
+-- Written before a job is sent to Slurm, so that it is never sent twice.
+CREATE TABLE submissions (
+    id TEXT PRIMARY KEY,
+    person_id TEXT NOT NULL REFERENCES people (id) ON DELETE CASCADE,
+    system TEXT NOT NULL,
+    idempotency_key TEXT,
+    request_hash TEXT NOT NULL,
+    state TEXT NOT NULL, -- sending, submitted, refused or unknown
+    job_id TEXT,
+    created_at BIGINT NOT NULL,
+    UNIQUE (person_id, system, idempotency_key)
+);
+
+CREATE INDEX submissions_by_person ON submissions (person_id, created_at);

@@ -1,0 +1,12 @@
+// Starts the page's islands. Leptos's own loader is an inline script, which the policy forbids.
+const islands = document.querySelectorAll("leptos-island");
+
+if (islands.length > 0) {
+  const app = await import("./islands.js");
+  await app.default({ module_or_path: new URL("islands.wasm", import.meta.url) });
+  app.hydrate();
+  for (const island of islands) {
+    app[island.dataset.component](island);
+  }
+}
+document.documentElement.dataset.hydrated = "true";
