@@ -2,11 +2,11 @@
 const islands = document.querySelectorAll("leptos-island");
 
 if (islands.length > 0) {
-  const app = await import("./islands.js");
+  const app = await import(new URL("islands.js", import.meta.url).href);
   await app.default({ module_or_path: new URL("islands.wasm", import.meta.url) });
   app.hydrate();
   for (const island of islands) {
-    app[island.dataset.component](island);
+    app[island.getAttribute("data-component") ?? ""](island);
   }
 }
 document.documentElement.dataset.hydrated = "true";

@@ -1,1 +1,9 @@
+//! Every integration test, in one executable. Those under `portal` run on both databases.
 
+// Helpers may panic, as the tests that call them do.
+#![allow(clippy::unwrap_used)]
+
+mod demo;
+mod portal;
+mod slurm;
+mod support;

@@ -1,0 +1,64 @@
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use crate::support::{assert_has, portal::Portal};
+
+#[tokio::test]
+async fn init_writes_private_settings_that_work_and_never_overwrites() {
+    let portal = Portal::new("").await;
+    portal.run(&["init", "-c", "new.toml", "--example-site", "site"]).unwrap();
+    assert_eq!(fs::metadata(portal.path("new.toml")).unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        portal.run(&["import", "-c", "new.toml", "site"]).unwrap(),
+        "Read 14 systems; 14 new or changed."
+    );
+
+    fs::write(portal.path("new.toml"), "# mine").unwrap();
+    assert_has(&portal.run(&["init", "-c", "new.toml"]).unwrap_err(), "already exists");
+    assert_eq!(fs::read_to_string(portal.path("new.toml")).unwrap(), "# mine");
+}
+
+#[tokio::test]
+async fn a_wrong_setting_stops_the_start_and_is_named() {
+    let cluster = "[clusters.castor]\nurl = 'unix:/none'\nhome = '/home/{user}'\njwt_key_file";
+    for (settings, named) in [
+        ("site.nmae = 'x'".to_owned(), "site.nmae"),
+        ("auth.login_hours = 'long'".to_owned(), "auth.login_hours"),
+        (format!("{cluster} = 'missing'\npoll_user = 'portal'"), "clusters.castor.jwt_key_file"),
+        (format!("{cluster} = 'portal.toml'\npoll_user = 'root'"), "clusters.castor.poll_user"),
+    ] {
+        assert_has(&Portal::new(&settings).await.run(&["serve"]).unwrap_err(), named);
+    }
+    let portal = Portal::new("").await;
+    let output = portal.command(&["serve"]).env("HPC_PORTAL__SERVER__LISEN", "x").output().unwrap();
+    assert!(!output.status.success());
+    assert_has(&String::from_utf8_lossy(&output.stderr), "HPC_PORTAL__SERVER__LISEN");
+}
+
+#[tokio::test]
+async fn an_import_is_whole_or_nothing_and_shows_at_once() {
+    let portal = Portal::start("").await;
+    fs::create_dir(portal.path("more")).unwrap();
+    fs::write(
+        portal.path("more/a.toml"),
+        "\u{feff}name = '<i>A</i>'\r\ndescription = '<script>x</script>**b**'\r\n",
+    )
+    .unwrap();
+    fs::write(portal.path("more/b.toml"), "name = 'B'\n[[node_groups]]\nname = 'n'\ncount = -1")
+        .unwrap();
+    let complaint = portal.run(&["import", "more"]).unwrap_err();
+    assert_has(&complaint, "b.toml");
+    assert_has(&complaint, "node_groups[0].count");
+    portal.visitor().get("/systems/a").await.expect(404);
+
+    fs::remove_file(portal.path("more/b.toml")).unwrap();
+    assert_eq!(portal.run(&["import", "more"]).unwrap(), "Read 1 system; 1 new or changed.");
+    assert_eq!(portal.run(&["import", "more"]).unwrap(), "Read 1 system; 0 new or changed.");
+    portal.visitor().get("/systems/a").await.expect(200).lacks("<i>A").lacks("<script>x");
+}
+
+#[tokio::test]
+async fn a_database_from_a_later_release_is_left_alone() {
+    let portal = Portal::start("").await;
+    portal.sql("UPDATE _sqlx_migrations SET version = 9999 WHERE version = 1").await;
+    assert_has(&portal.run(&["serve"]).unwrap_err(), "from a newer hpc-portal");
+}

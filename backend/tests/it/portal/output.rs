@@ -1,0 +1,59 @@
+use hpc_portal_sandbox::Release;
+use reqwest::Method;
+
+use crate::support::{
+    cluster::{self, Commands},
+    http::{JOBS, send},
+    portal::Portal,
+};
+
+#[tokio::test]
+async fn a_5_gb_log_opens_at_its_end_and_any_range_can_be_read() {
+    const SIZE: u64 = 5_000_000_000;
+    let cluster = cluster::shared(Release::V24_11);
+    let id = cluster.sbatch("alice", "--wrap='echo first line'");
+    cluster.wait_for_state(&id, "COMPLETED").await;
+    let log = format!("slurm-{id}.out");
+    cluster.sh("alice", &format!("truncate -s {} {log}; printf '\\nthe end\\n' >>{log}", SIZE - 9));
+
+    let portal = Portal::on(cluster).await;
+    let (alice, path) = (portal.sign_in("alice").await, format!("{JOBS}/{id}/output"));
+    let tail = alice.get(&path).await.expect(200);
+    assert!(tail.text.ends_with("\nthe end\n") && tail.text.len() <= 64 << 10);
+    assert_eq!(tail.header("output-size"), SIZE.to_string());
+    alice
+        .get(&format!("/systems/castor/jobs/{id}"))
+        .await
+        .has("the end")
+        .has("The first 4.6 GiB are not shown");
+
+    let range =
+        async |range: &str| send(alice.request(Method::GET, &path).header("range", range)).await;
+    assert_eq!(range("bytes=0-9").await.expect(206).text, "first line");
+    assert_eq!(
+        range("bytes=-4").await.header("content-range"),
+        format!("bytes {}-{}/{SIZE}", SIZE - 4, SIZE - 1)
+    );
+    assert_eq!(range("bytes=0-").await.text.len(), 4 << 20);
+    range(&format!("bytes={SIZE}-")).await.refused(416, "bad_range");
+    cluster.sh("alice", &format!("rm {log}"));
+    alice.get(&path).await.refused(404, "not_found").has(&log);
+}
+
+#[tokio::test]
+async fn output_is_read_with_the_rights_of_the_jobs_owner() {
+    let cluster = cluster::shared(Release::V24_11);
+    let id = cluster.sbatch("bob", "--wrap=true");
+    cluster.wait_for_state(&id, "COMPLETED").await;
+    let portal = Portal::on(cluster).await;
+    let (bob, path) = (portal.api("bob").await, format!("{JOBS}/{id}/output"));
+
+    cluster.sh("bob", &format!("rm slurm-{id}.out; mkfifo slurm-{id}.out"));
+    bob.get(&path).await.refused(404, "not_found").has("not a regular file");
+
+    cluster.sh("alice", "echo hers >private-notes");
+    cluster.sh("bob", &format!("ln -sf /home/alice/private-notes slurm-{id}.out"));
+    let kernel_allows = cluster.run("bob", &["cat", "/home/alice/private-notes"]).is_ok();
+    assert_eq!(kernel_allows, !hpc_portal_sandbox::has_separate_users());
+    bob.get(&path).await.expect(if kernel_allows { 200 } else { 403 });
+}

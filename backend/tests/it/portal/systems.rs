@@ -1,0 +1,66 @@
+use serde_json::json;
+
+use crate::support::{assert_has, portal::Portal};
+
+#[tokio::test]
+async fn a_visitor_reads_castor_with_computed_totals() {
+    let portal = Portal::start("site.name = 'A <centre>'").await;
+    let visitor = portal.visitor();
+    visitor.get("/").await.expect(200).has("A &#60;centre&#62;").has("/systems/castor");
+    visitor.get("/systems").await.expect(200).has("Castor").has("Tödi");
+    visitor
+        .get("/systems/castor")
+        .await
+        .expect(200)
+        .has("42.56 TFlop/s")
+        .has("/scratch")
+        .has("/project")
+        .has("/store");
+
+    let castor = visitor.get("/api/v1/systems/castor").await.json();
+    let totals = ["nodes", "cores", "gpus", "memory_gb"]
+        .map(|name| castor["totals"][name].as_f64().unwrap());
+    assert_eq!(totals, [32.0, 384.0, 64.0, 768.0]);
+    assert_eq!(visitor.get("/api/v1/systems/ela").await.json()["totals"]["cores"], json!(null));
+}
+
+#[tokio::test]
+async fn unknown_addresses_are_pages_or_problems() {
+    let portal = Portal::start("").await;
+    for path in ["/nope", "/systems/nope", "/systems/%00", "/systems/%3Cb%3E"] {
+        portal.visitor().get(path).await.expect(404).has("Go to the home page").lacks("<b>");
+        portal.visitor().get(&format!("/api/v1{path}")).await.refused(404, "not_found");
+    }
+}
+
+#[tokio::test]
+async fn every_answer_carries_the_policy_and_assets_are_embedded() {
+    let portal = Portal::start("").await;
+    let home = portal.visitor().get("/").await;
+    let assets = format!("/assets/{}", home.between("/assets/", "/"));
+    for (path, status) in
+        [("/", 200), ("/nope", 404), ("/api/v1/me", 401), (&format!("{assets}/portal.css"), 200)]
+    {
+        let answer = portal.visitor().get(path).await.expect(status);
+        let policy = answer.header("content-security-policy");
+        assert_has(policy, "default-src 'none'");
+        assert!(!policy.contains("unsafe-inline"));
+        assert_eq!(answer.header("x-content-type-options"), "nosniff");
+    }
+}
+
+/// Programs are written against this file, so a change to it must be seen in review.
+#[tokio::test]
+async fn the_committed_openapi_file_is_current() {
+    let served = Portal::start("").await.visitor().get("/api/v1/openapi.json").await.json();
+    let (file, text) =
+        (concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/openapi.json"), format!("{served:#}\n"));
+    if std::env::var_os("UPDATE_OPENAPI").is_some() {
+        std::fs::write(file, &text).unwrap();
+    }
+    assert!(std::fs::read_to_string(file).unwrap() == text, "run the tests with UPDATE_OPENAPI=1");
+    for reference in text.split("\"#/components/schemas/").skip(1) {
+        let name = reference.split('"').next().unwrap();
+        assert!(served["components"]["schemas"][name].is_object(), "{name} is not described");
+    }
+}

@@ -1,0 +1,137 @@
+//! A browser without scripts, and an API client.
+
+use reqwest::{Method, RequestBuilder, header::HeaderMap, redirect::Policy};
+use serde_json::{Value, json};
+
+#[derive(Clone)]
+pub struct Caller {
+    http: reqwest::Client,
+    base: String,
+    credential: Option<(&'static str, String)>,
+}
+
+pub struct Answer {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub text: String,
+}
+
+pub async fn send(request: RequestBuilder) -> Answer {
+    let response = request.send().await.unwrap();
+    let (status, headers) = (response.status().as_u16(), response.headers().clone());
+    Answer { status, headers, text: response.text().await.unwrap() }
+}
+
+impl Caller {
+    pub fn visitor(base: &str) -> Self {
+        let http = reqwest::Client::builder().no_proxy().redirect(Policy::none());
+        Self {
+            http: http.tls_certs_only([]).pool_max_idle_per_host(0).build().unwrap(),
+            base: base.to_owned(),
+            credential: None,
+        }
+    }
+
+    pub fn with_cookie(self, cookie: &str) -> Self {
+        Self { credential: Some(("cookie", cookie.to_owned())), ..self }
+    }
+
+    pub fn with_token(self, token: &str) -> Self {
+        Self { credential: Some(("authorization", format!("Bearer {token}"))), ..self }
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let request = self.http.request(method, format!("{}{path}", self.base));
+        match &self.credential {
+            Some((name, value)) => request.header(*name, value),
+            None => request,
+        }
+    }
+
+    pub async fn get(&self, path: &str) -> Answer {
+        send(self.request(Method::GET, path)).await
+    }
+
+    pub async fn delete(&self, path: &str) -> Answer {
+        send(self.request(Method::DELETE, path)).await
+    }
+
+    pub async fn post_json(&self, path: &str, body: &Value) -> Answer {
+        send(self.request(Method::POST, path).json(body)).await
+    }
+
+    /// Posts a form with this login's CSRF token.
+    pub async fn post_form(&self, path: &str, fields: &[(&str, &str)]) -> Answer {
+        let token = self.get("/account").await.field("csrf_token");
+        let fields = [fields, &[("csrf_token", &token)]].concat();
+        send(self.request(Method::POST, path).form(&fields)).await
+    }
+
+    /// Makes a personal token on the account page.
+    pub async fn api(&self) -> Self {
+        let page = self.post_form("/account", &[("name", "tests"), ("days", "1")]).await;
+        self.clone().with_token(page.between("class=\"command\"><code>", "<"))
+    }
+
+    /// Submits to Castor by API, and returns the job's id.
+    pub async fn submit(&self, script: &str) -> String {
+        let answer = self.post_json(JOBS, &json!({ "script": script })).await;
+        answer.expect(201).json()["id"].as_str().unwrap().to_owned()
+    }
+}
+
+pub const JOBS: &str = "/api/v1/systems/castor/jobs";
+
+impl Answer {
+    #[track_caller]
+    pub fn expect(self, status: u16) -> Self {
+        assert_eq!(self.status, status, "{}", self.text);
+        self
+    }
+
+    #[track_caller]
+    pub fn has(self, part: &str) -> Self {
+        super::assert_has(&self.text, part);
+        self
+    }
+
+    #[track_caller]
+    pub fn lacks(self, part: &str) -> Self {
+        assert!(!self.text.contains(part), "“{part}” is in:\n{}", self.text);
+        self
+    }
+
+    #[track_caller]
+    pub fn refused(self, status: u16, code: &str) -> Self {
+        assert_eq!(
+            (self.status, self.json()["code"].as_str()),
+            (status, Some(code)),
+            "{}",
+            self.text
+        );
+        assert_eq!(self.header("content-type"), "application/problem+json");
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_else(|_| panic!("not JSON: {}", self.text))
+    }
+
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+    }
+
+    #[track_caller]
+    pub fn between(&self, start: &str, end: &str) -> &str {
+        super::assert_has(&self.text, start);
+        self.text.split_once(start).unwrap().1.split_once(end).unwrap().0
+    }
+
+    /// The value of a form's input, as it is written in the HTML.
+    #[track_caller]
+    pub fn field(&self, name: &str) -> String {
+        let tag = self.between(&format!(" name=\"{name}\""), ">");
+        tag.split_once("value=\"").unwrap().1.split_once('"').unwrap().0.to_owned()
+    }
+}

@@ -1,0 +1,43 @@
+pub mod cluster;
+pub mod http;
+pub mod portal;
+pub mod proxy;
+
+use std::time::{Duration, Instant};
+
+/// Asks until there is an answer. The limit only keeps a broken test from hanging.
+pub async fn eventually<T>(what: &str, mut ask: impl AsyncFnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    loop {
+        if let Some(answer) = ask().await {
+            return answer;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        tokio::time::sleep(Duration::from_millis(150)).await;
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "“{part}” is not in:\n{text}");
+}
+
+/// Runs each named `async fn(Release)` as one test for each Slurm release.
+macro_rules! on_both_releases {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            use hpc_portal_sandbox::Release;
+
+            #[tokio::test]
+            async fn on_22_05() {
+                super::$test(Release::V22_05).await;
+            }
+
+            #[tokio::test]
+            async fn on_24_11() {
+                super::$test(Release::V24_11).await;
+            }
+        }
+    )+};
+}
+pub(crate) use on_both_releases;

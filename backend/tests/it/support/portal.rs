@@ -1,0 +1,136 @@
+//! The real executable, in a folder and on a database of its own.
+
+use std::{
+    fs,
+    path::PathBuf,
+    process::{Command, Stdio},
+};
+
+use hpc_portal_sandbox::Cluster;
+use reqwest::Method;
+use sqlx::{AnyConnection, AssertSqlSafe, Connection};
+use tempfile::TempDir;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::Child,
+};
+
+use super::http::{Caller, send};
+
+pub const EXECUTABLE: &str = env!("CARGO_BIN_EXE_hpc-portal");
+pub const EXAMPLE_SITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../example-site");
+
+pub struct Portal {
+    dir: TempDir,
+    database: String,
+    server: Option<Child>,
+    pub url: String,
+}
+
+/// The settings that make `cluster` Castor's Slurm, reached at `url`.
+pub fn castor(cluster: &Cluster, url: &str) -> String {
+    format!(
+        "[clusters.castor]\nurl = {url:?}\njwt_key_file = {:?}\nsftp_command = {:?}\npoll_user = 'portal'\npoll_seconds = 1\n",
+        cluster.jwt_key_file(),
+        cluster.sftp_command(),
+    )
+}
+
+async fn execute(database: &str, statement: String) {
+    sqlx::any::install_default_drivers();
+    let mut connection = AnyConnection::connect(database).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connection).await.unwrap();
+}
+
+impl Portal {
+    /// Not yet serving, and with nothing published.
+    pub async fn new(settings: &str) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let database = match std::env::var("HPC_PORTAL_TEST_POSTGRES") {
+            Ok(server) => {
+                let name = format!("test_{}", getrandom::u64().unwrap());
+                execute(&server, format!("CREATE DATABASE {name}")).await;
+                let mut url = url::Url::parse(&server).unwrap();
+                url.set_path(&name);
+                url.into()
+            }
+            Err(_) => format!("sqlite:{}", dir.path().join("portal.db").display()),
+        };
+        let settings =
+            format!("server.listen = '127.0.0.1:0'\ndatabase.url = {database:?}\n{settings}");
+        fs::write(dir.path().join("portal.toml"), settings).unwrap();
+        Self { dir, database, server: None, url: String::new() }
+    }
+
+    /// Serves the example site.
+    pub async fn start(settings: &str) -> Self {
+        let mut portal = Self::new(settings).await;
+        portal.run(&["import", EXAMPLE_SITE]).unwrap();
+        portal.restart().await;
+        portal
+    }
+
+    pub async fn on(cluster: &Cluster) -> Self {
+        Self::start(&castor(cluster, &cluster.slurmrestd_url())).await
+    }
+
+    /// Kills the server if it runs, and starts it at the same address.
+    pub async fn restart(&mut self) {
+        let mut command = tokio::process::Command::from(self.command(&["serve"]));
+        if let Some(mut old) = self.server.take() {
+            old.kill().await.unwrap();
+            command.env("HPC_PORTAL__SERVER__LISTEN", self.url.trim_start_matches("http://"));
+        }
+        let mut server = command.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+        let line = BufReader::new(server.stdout.take().unwrap()).lines().next_line().await.unwrap();
+        self.url = line.expect("the portal did not start").replace("Listening on ", "");
+        self.server = Some(server);
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(EXECUTABLE);
+        command.args(arguments).current_dir(self.dir.path()).env("HPC_PORTAL_LOG", "error");
+        command.env("PORTAL_OWN_SECRET", "must reach no job");
+        command
+    }
+
+    /// What a command printed, or its complaint.
+    pub fn run(&self, arguments: &[&str]) -> Result<String, String> {
+        let output = self.command(arguments).output().unwrap();
+        let text = |bytes: Vec<u8>| String::from_utf8(bytes).unwrap().trim().to_owned();
+        if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    pub async fn sql(&self, statement: &str) {
+        execute(&self.database, statement.to_owned()).await;
+    }
+
+    pub fn visitor(&self) -> Caller {
+        Caller::visitor(&self.url)
+    }
+
+    /// The path of a new one-time link.
+    pub fn login_link(&self, arguments: &[&str]) -> String {
+        let link = self.run(&[&["login-link"], arguments].concat()).unwrap();
+        url::Url::parse(&link).unwrap().path().to_owned()
+    }
+
+    pub async fn redeem(&self, link: &str) -> Caller {
+        let answer = send(self.visitor().request(Method::POST, link)).await.expect(303);
+        self.visitor().with_cookie(answer.header("set-cookie").split(';').next().unwrap())
+    }
+
+    /// `admin` gets the role of that name.
+    pub async fn sign_in(&self, user: &str) -> Caller {
+        let role = if user == "admin" { "admin" } else { "user" };
+        self.redeem(&self.login_link(&[user, "--role", role])).await
+    }
+
+    pub async fn api(&self, user: &str) -> Caller {
+        self.sign_in(user).await.api().await
+    }
+}

@@ -1,0 +1,96 @@
+//! Stands in front of a real slurmrestd, to add TLS or to lose a submit.
+
+use std::sync::{Arc, Mutex};
+
+use hpc_portal_sandbox::Cluster;
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    net::{TcpListener, TcpStream},
+};
+use tokio_rustls::{TlsAcceptor, rustls::ServerConfig};
+
+#[derive(Clone, Copy)]
+pub enum Fault {
+    /// Slurm takes the job, and the connection breaks.
+    DropReply,
+}
+
+#[derive(Default)]
+struct Plan {
+    next_submit: Option<Fault>,
+    submits: usize,
+}
+
+pub struct Proxy {
+    pub url: String,
+    plan: Arc<Mutex<Plan>>,
+}
+
+impl Proxy {
+    pub async fn plain(cluster: &Cluster) -> Self {
+        Self::start(cluster, None).await
+    }
+
+    /// Also returns its certificate, as PEM.
+    pub async fn with_tls(cluster: &Cluster) -> (Self, String) {
+        let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        let key = made.signing_key.serialize_der().try_into().unwrap();
+        let config = ServerConfig::builder().with_no_client_auth();
+        let config = config.with_single_cert(vec![made.cert.der().clone()], key).unwrap();
+        (Self::start(cluster, Some(Arc::new(config).into())).await, made.cert.pem())
+    }
+
+    async fn start(cluster: &Cluster, tls: Option<TlsAcceptor>) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let url = format!("{scheme}://{}", listener.local_addr().unwrap());
+        let (target, plan) = (cluster.slurmrestd_url().replace("http://", ""), Arc::default());
+        let proxy = Self { url, plan: Arc::clone(&plan) };
+        tokio::spawn(async move {
+            while let Ok((client, _)) = listener.accept().await {
+                let (tls, target, plan) = (tls.clone(), target.clone(), Arc::clone(&plan));
+                tokio::spawn(async move {
+                    match tls {
+                        Some(tls) => relay(tls.accept(client).await?, &target, &plan).await,
+                        None => relay(client, &target, &plan).await,
+                    }
+                });
+            }
+        });
+        proxy
+    }
+
+    pub fn spoil_next_submit(&self, fault: Fault) {
+        self.plan.lock().unwrap().next_submit = Some(fault);
+    }
+
+    /// How many submits have arrived.
+    pub fn submits(&self) -> usize {
+        self.plan.lock().unwrap().submits
+    }
+}
+
+/// The portal makes one request on each connection.
+async fn relay(
+    mut client: impl AsyncRead + AsyncWrite + Unpin,
+    target: &str,
+    plan: &Mutex<Plan>,
+) -> std::io::Result<()> {
+    let mut start = [0; 32];
+    client.read_exact(&mut start).await?;
+    let fault = String::from_utf8_lossy(&start).contains("/job/submit").then(|| {
+        let mut plan = plan.lock().unwrap();
+        plan.submits += 1;
+        plan.next_submit.take()
+    });
+    let mut slurm = TcpStream::connect(target).await?;
+    slurm.write_all(&start).await?;
+    let Some(Fault::DropReply) = fault.flatten() else {
+        return tokio::io::copy_bidirectional(&mut client, &mut slurm).await.map(drop);
+    };
+    let (mut reply, mut request) = slurm.split();
+    tokio::select! {
+        sent = tokio::io::copy(&mut client, &mut request) => sent.map(drop),
+        answered = reply.read_u8() => answered.map(drop),
+    }
+}

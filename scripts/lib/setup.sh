@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# Set-up that scripts/demo and scripts/test share. Each step does nothing when it is not needed.
+
+cache=${HPC_PORTAL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/hpc-portal}
+wasm_target=wasm32-unknown-unknown
+
+say() { printf '\n==> %s\n' "$*"; }
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+# Takes COMMAND=PACKAGE pairs, and installs the package of each command that is missing.
+need_commands() {
+  local pair packages=() as_root=()
+  for pair in "$@"; do
+    command -v "${pair%%=*}" >/dev/null || packages+=("${pair#*=}")
+  done
+  [ ${#packages[@]} -gt 0 ] || return 0
+  command -v apt-get >/dev/null || fail "install these first: ${packages[*]}"
+  if [ "$(id -u)" != 0 ]; then
+    command -v sudo >/dev/null || fail "ask root to run: apt-get install ${packages[*]}"
+    as_root=(sudo)
+  fi
+  say "Installing from Debian: ${packages[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${packages[@]}" >/dev/null
+}
+
+need_rust() {
+  command -v cargo >/dev/null || fail "install Rust 1.94 or later first"
+  need_commands cc=build-essential
+}
+
+has_wasm_target() {
+  [ -d "$("$1" --print target-libdir --target "$wasm_target" 2>/dev/null)" ]
+}
+
+# Finds or fetches a Rust that builds for the browser. backend/build.rs reads PORTAL_WASM_RUSTC.
+need_wasm() {
+  local own=$cache/wasm-rust
+  has_wasm_target "${PORTAL_WASM_RUSTC:-rustc}" && return 0
+  if ! has_wasm_target "$own/bin/rustc"; then
+    say "Adding Rust's WebAssembly target"
+    rustup target add "$wasm_target" 2>/dev/null && has_wasm_target rustc && return 0
+    command -v micromamba >/dev/null || return 1
+    say "rustup could not add it. Installing a second Rust from conda-forge into $own (about 2 GB)"
+    micromamba create --yes --quiet --prefix "$own" --channel conda-forge \
+      rust=1.96.0 "rust-std-$wasm_target=1.96.0" || return 1
+  fi
+  export PORTAL_WASM_RUSTC=$own/bin/rustc
+}
