@@ -10,7 +10,7 @@ exec 9<&0 </dev/null # standard input is the caller's lock: keep it open, and aw
 
 packages=(
   slurmctld slurmd slurmdbd slurmrestd slurm-client slurm-wlm-jwt-plugin slurm-wlm-mysql-plugin
-  munge mariadb-server bubblewrap openssh-sftp-server
+  munge mariadb-server bubblewrap openssh-sftp-server lmod
   bash coreutils dash findutils gawk grep gzip hostname mount python3-minimal sed tar util-linux
 )
 keyring=/usr/share/keyrings/debian-archive-keyring.gpg

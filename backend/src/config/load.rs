@@ -31,7 +31,7 @@ pub fn from_table(
         if let Some(key) = name.strip_prefix(PREFIX) {
             let key = key.to_ascii_lowercase().replace("__", ".");
             set(&mut table, &key, Value::String(text.clone())).with_context(|| name.clone())?;
-            overrides.insert(key, (name, text));
+            overrides.insert(key.replace('-', "_"), (name, text));
         }
     }
     // A variable is text unless its setting refuses text: a secret may well look like a number.
@@ -42,7 +42,9 @@ pub fn from_table(
             Err(error) => error,
         };
         let (key, why) = (error.path().to_string(), error.inner().message().to_owned());
-        let Some((name, text)) = overrides.get(&key) else { bail!("{key}: {why}") };
+        let Some((name, text)) = overrides.get(&key.replace('-', "_")) else {
+            bail!("{key}: {why}")
+        };
         match text.parse::<Value>() {
             Ok(value) if !retyped.contains(&key) => set(&mut table, &key, value)?,
             _ => bail!("{key} (set by {name}): {why}"),

@@ -2,7 +2,10 @@
 
 use std::{
     fs,
-    os::unix::fs::PermissionsExt,
+    os::unix::{
+        fs::{MetadataExt, PermissionsExt},
+        process::CommandExt,
+    },
     path::Path,
     process::{Command, Stdio},
 };
@@ -52,7 +55,10 @@ impl Demo {
     }
 
     async fn run_gpu_job(&self) -> String {
-        let mut sbatch = Command::new(self.details["slurm"].as_str().unwrap());
+        let script = self.details["slurm"].as_str().unwrap();
+        let mut sbatch = Command::new(script);
+        let owner = fs::metadata(script).unwrap();
+        sbatch.uid(owner.uid()).gid(owner.gid());
         sbatch.args([
             "alice",
             "sbatch",
@@ -61,6 +67,7 @@ impl Demo {
             "--wrap=srun printenv CUDA_VISIBLE_DEVICES; sleep 600",
         ]);
         let id = String::from_utf8(sbatch.output().unwrap().stdout).unwrap().trim().to_owned();
+        assert!(!id.is_empty());
         let (alice, output) = (self.api("alice"), format!("{JOBS}/{id}/output"));
         eventually("output", async || alice.get(&output).await.text.contains("0,1").then_some(()))
             .await;

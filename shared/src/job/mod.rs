@@ -73,6 +73,10 @@ impl Job {
         matches!(self.phase(), Phase::Waiting | Phase::Running)
     }
 
+    pub fn is_of_array(&self) -> bool {
+        self.id.task.is_some() || self.array_tasks.is_some()
+    }
+
     /// The record that `id` names among `jobs`. A task that still waits is cut from its array's record.
     pub fn find<'a>(jobs: impl IntoIterator<Item = &'a Self>, id: JobId) -> Option<Self> {
         let mut waiting_in = None;

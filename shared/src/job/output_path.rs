@@ -6,11 +6,7 @@ use crate::hostlist;
 impl Job {
     /// The absolute path of standard output, once everything that its pattern names is known.
     pub fn output_path(&self) -> Option<String> {
-        let default = if self.id.task.is_some() || self.array_tasks.is_some() {
-            "slurm-%A_%a.out"
-        } else {
-            "slurm-%j.out"
-        };
+        let default = if self.is_of_array() { "slurm-%A_%a.out" } else { "slurm-%j.out" };
         let path = self.fill_in(self.output.as_deref().unwrap_or(default))?;
         if path.starts_with('/') {
             return Some(path);

@@ -54,8 +54,13 @@ impl Session<'_> {
 
     /// One job from the controller, which forgets it minutes after it ends.
     pub async fn job(&self, id: JobId) -> Result<Job, Error> {
+        Job::find(&self.family(id).await?, id).ok_or(Error::UnknownJob)
+    }
+
+    /// The job, with the other tasks of its array or the other parts of a heterogeneous job.
+    pub async fn family(&self, id: JobId) -> Result<Vec<Job>, Error> {
         // Versions disagree on `job/12_1`, but all give the whole array for `job/12`.
-        Job::find(&self.queued(&format!("job/{}", id.job)).await?, id).ok_or(Error::UnknownJob)
+        self.queued(&format!("job/{}", id.job)).await
     }
 
     /// One job from accounting. Of several that had this id, the latest.

@@ -77,7 +77,7 @@ fn describe(submission: &Submission, version: Version) -> Value {
     });
     if version.is_legacy() {
         job["environment"] = json!(environment);
-        job["nodes"] = json!(resources.nodes.map(|nodes| [nodes, nodes]));
+        job["nodes"] = json!(resources.nodes.map(|nodes| nodes.to_string()));
         job["gpus_per_node"] = json!(gpus);
         job["time_limit"] = json!(resources.time_limit.map(|limit| match limit {
             TimeLimit::Minutes(minutes) => minutes.to_string(),

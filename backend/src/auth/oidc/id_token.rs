@@ -82,7 +82,8 @@ mod tests {
         Expected { issuer: "https://id.example.org", client_id: "portal", nonce: "n" };
 
     fn new_key() -> EncodingKey {
-        EncodingKey::from_ec_der(&rcgen::KeyPair::generate().unwrap().serialize_der())
+        let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+        EncodingKey::from_ec_der(&pair.serialize_der())
     }
 
     fn published(key: &EncodingKey) -> KeySet {

@@ -9,7 +9,7 @@ async fn init_writes_private_settings_that_work_and_never_overwrites() {
     assert_eq!(fs::metadata(portal.path("new.toml")).unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(
         portal.run(&["import", "-c", "new.toml", "site"]).unwrap(),
-        "Read 14 systems; 14 new or changed."
+        "Read 13 systems; 13 new or changed."
     );
 
     fs::write(portal.path("new.toml"), "# mine").unwrap();

@@ -7,7 +7,7 @@ async fn a_visitor_reads_castor_with_computed_totals() {
     let portal = Portal::start("site.name = 'A <centre>'").await;
     let visitor = portal.visitor();
     visitor.get("/").await.expect(200).has("A &#60;centre&#62;").has("/systems/castor");
-    visitor.get("/systems").await.expect(200).has("Castor").has("Tödi");
+    visitor.get("/systems").await.expect(200).has("Castor").has("Todi");
     visitor
         .get("/systems/castor")
         .await

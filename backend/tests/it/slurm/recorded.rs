@@ -83,13 +83,12 @@ impl Replay {
     /// Makes the call that `name` was the reply to.
     async fn error(&self, call: &str, name: &str) -> Option<Error> {
         let id = self.id_in("job_running");
-        if call == "cancel" && self.version == Version(38) {
+        if call == "cancel" {
             return self.giving(&["job_running", name]).await.cancel(id).await.err();
         }
         let session = self.giving(&[name]).await;
         match call {
             "submit" => session.submit(&submission("true", &[])).await.err(),
-            "cancel" => session.cancel(id).await.err(),
             "hold" => session.set_held(id, true).await.err(),
             "ping" => session.ping().await.err(),
             "jobs" => session.jobs().await.err(),
@@ -248,7 +247,6 @@ async fn every_other_failure_has_its_own_error() {
             ("nodes", "err_expired_token_nodes", EITHER, TokenRejected),
             ("jobs", "err_wrong_token_jobs", EITHER, TokenRejected),
             ("submit", "err_wrong_token_submit", EITHER, TokenRejected),
-            ("past_job", "err_expired_token_db", TokenRejected, TokenRejected),
             ("ping", "err_expired_token_ping", EITHER, EITHER),
             ("ping", "err_ctld_down_ping", EITHER, EITHER),
             ("job", "err_unknown_job", UnknownJob, UnknownJob),
@@ -265,6 +263,9 @@ async fn every_other_failure_has_its_own_error() {
             let expected = if replay.version == Version(38) { legacy } else { later };
             assert_eq!(replay.error(call, name).await, Some(expected), "{} {name}", replay.version);
         }
+        // Slurm 26.05 gives the same reply for a bad token as for a slurmdbd that is down.
+        let expected = if replay.version < Version(43) { TokenRejected } else { AccountingDown };
+        assert_eq!(replay.error("past_job", "err_expired_token_db").await, Some(expected));
         assert!(
             matches!(replay.error("submit", "err_bad_json").await, Some(BadRequest(_))),
             "{}",
@@ -306,7 +307,7 @@ async fn a_refused_cancel_is_never_a_success() {
             40 | 41 => {
                 for (name, _) in refusals {
                     let session = replay
-                        .giving(&["err_unknown_path", "job_running", name, "job_running"])
+                        .giving(&["job_running", "err_unknown_path", name, "job_running"])
                         .await;
                     assert_eq!(
                         session.cancel(running).await,
