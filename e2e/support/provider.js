@@ -5,6 +5,9 @@ import { createServer } from "node:http";
 
 import Provider from "oidc-provider";
 
+// The provider warns at each start that it is set up for development.
+console.warn = console.info = () => {};
+
 export const CLIENT = { client_id: "portal", client_secret: "a secret: with+odd/characters" };
 
 async function listen(handler) {

@@ -84,7 +84,12 @@ async fn a_job_runs_with_what_it_asked_for(release: Release) {
     );
 
     let past = eventually("accounting", async || {
-        alice.past_job(id).await.ok().filter(|job| !job.is_active())
+        // Slurm 22.05 can record a job's end before its details.
+        alice
+            .past_job(id)
+            .await
+            .ok()
+            .filter(|job| !job.is_active() && job.working_directory.is_some())
     })
     .await;
     assert_eq!(

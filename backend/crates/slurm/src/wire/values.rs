@@ -1,7 +1,7 @@
 //! Values that each API version writes in its own way.
 
 use hpc_portal_shared::{timestamp::Timestamp, units::TimeLimit};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(untagged)]
@@ -12,6 +12,8 @@ pub enum Number {
         infinite: bool,
         number: f64,
     },
+    /// Such as the `""` that v0.0.40 and v0.0.41 give for a job id.
+    Other(IgnoredAny),
     #[default]
     Unset,
 }
