@@ -23,7 +23,15 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-env-changed=PORTAL_WASM");
     println!("cargo::rerun-if-env-changed=PORTAL_WASM_RUSTC");
     // The embedding macros notice a changed file, but not a new one.
-    for input in ["example-site", "frontend", "migrations", "shared", "static", "Cargo.lock"] {
+    for input in [
+        "backend/job-templates",
+        "example-site",
+        "frontend",
+        "migrations",
+        "shared",
+        "static",
+        "Cargo.lock",
+    ] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
 

@@ -53,9 +53,22 @@ CREATE TABLE content_revisions (
     slug TEXT NOT NULL,
     revision BIGINT NOT NULL,
     body TEXT NOT NULL, -- JSON
+    author TEXT NOT NULL,
     created_at BIGINT NOT NULL,
     PRIMARY KEY (kind, slug, revision),
     FOREIGN KEY (kind, slug) REFERENCES content (kind, slug) ON UPDATE CASCADE ON DELETE CASCADE
+);
+
+-- One row, raised by every change to the content.
+CREATE TABLE content_generation (counter BIGINT NOT NULL);
+
+INSERT INTO content_generation (counter) VALUES (0);
+
+CREATE TABLE saved_templates (
+    person_id TEXT NOT NULL REFERENCES people (id) ON DELETE CASCADE,
+    slug TEXT NOT NULL,
+    body TEXT NOT NULL, -- JSON
+    PRIMARY KEY (person_id, slug)
 );
 
 -- Written before a job is sent to Slurm, so that it is never sent twice.
@@ -65,10 +78,14 @@ CREATE TABLE submissions (
     system TEXT NOT NULL,
     idempotency_key TEXT,
     request_hash TEXT NOT NULL,
-    state TEXT NOT NULL, -- sending, submitted, refused or unknown
+    job_name TEXT NOT NULL,
+    comment TEXT,
+    draft TEXT NOT NULL, -- JSON
+    state TEXT NOT NULL, -- sending, submitted, refused, unknown or lost
     job_id TEXT,
     created_at BIGINT NOT NULL,
     UNIQUE (person_id, system, idempotency_key)
 );
 
+CREATE INDEX submissions_by_state ON submissions (state, created_at);
 CREATE INDEX submissions_by_person ON submissions (person_id, created_at);

@@ -8,5 +8,6 @@ if (islands.length > 0) {
   for (const island of islands) {
     app[island.getAttribute("data-component") ?? ""](island);
   }
+  document.documentElement.dataset.islands = "true";
 }
 document.documentElement.dataset.hydrated = "true";

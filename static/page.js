@@ -52,3 +52,6 @@ document.addEventListener("keydown", ({ key }) => {
   document.activeElement?.closest(".popover")?.querySelector("summary")?.focus();
   closePopovers(null);
 });
+
+// On a shared computer, the next person must not find this one's draft.
+if (location.pathname === "/auth/signed-out") localStorage.clear();

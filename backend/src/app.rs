@@ -14,8 +14,9 @@ use crate::{
     auth::oidc::Provider,
     cluster::Cluster,
     config::Config,
-    database,
+    content, database,
     demo::Demo,
+    jobs,
     web::{self, AppError},
 };
 
@@ -29,6 +30,7 @@ pub struct Portal {
     pub db: AnyPool,
     /// By the slug of the system that each one schedules.
     pub clusters: BTreeMap<String, Arc<Cluster>>,
+    pub content: content::Cache,
     pub provider: Option<Provider>,
     pub demo: Option<Demo>,
     pub stopping: CancellationToken,
@@ -47,6 +49,7 @@ impl Portal {
             config,
             db,
             clusters,
+            content: content::Cache::default(),
             provider,
             demo,
             stopping: CancellationToken::new(),
@@ -81,6 +84,7 @@ impl Portal {
         }
         let first_polls = self.clusters.values().map(Cluster::start_polling);
         futures_util::future::join_all(first_polls).await;
+        tokio::spawn(jobs::submit::reconcile::run(self.clone()));
         ready()?;
 
         let server = axum::serve(listener, web::router(self))

@@ -10,7 +10,7 @@ use crate::{
     app::App,
     auth::Viewer,
     jobs,
-    systems::{Card, Scheduled, store},
+    systems::{Card, Record, Scheduled},
     web::{AppError, Shell, islands, page},
 };
 
@@ -42,19 +42,19 @@ async fn show(
     shell: Shell,
     viewer: Option<Viewer>,
 ) -> Result<Response, AppError> {
-    let records = store::all(&app.db).await?;
-    let initial = overview(&app, viewer.as_ref(), &Scheduled::all(&app, &records)).await;
+    let site = app.published().await?;
+    let initial = overview(&app, viewer.as_ref(), &Scheduled::all(&app, &site)).await;
     let live = (!initial.systems.is_empty())
         .then(|| islands::render(|| view! { <LiveOverview initial /> }));
     Ok(page(&Home {
         shell,
         live,
-        cards: records.into_iter().map(|record| Card::new(&app, record)).collect(),
+        cards: Record::all(&site).into_iter().map(|record| Card::new(&app, record)).collect(),
     }))
 }
 
 async fn stream(State(app): State<App>, viewer: Option<Viewer>) -> Result<Response, AppError> {
-    let scheduled = Scheduled::all(&app, &store::all(&app.db).await?);
+    let scheduled = Scheduled::all(&app, &*app.published().await?);
     Ok(islands::follow(app.clone(), viewer.clone(), move || {
         let (app, viewer, scheduled) = (app.clone(), viewer.clone(), scheduled.clone());
         async move { Some(overview(&app, viewer.as_ref(), &scheduled).await) }

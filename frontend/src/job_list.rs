@@ -6,15 +6,29 @@ use leptos::prelude::*;
 use crate::{stream, widgets};
 
 #[island]
-pub fn LiveJobs(initial: JobList) -> impl IntoView {
-    let list = RwSignal::new(initial);
+pub fn LiveJobs(initial: JobList, csrf_token: String) -> impl IntoView {
+    let (list, ticked) = (RwSignal::new(initial), Ticked::default());
+    let has_active = move || list.read().jobs.iter().any(|view| view.job.is_active());
     view! {
         {stream::follow("/live/jobs".to_owned(), move |next| list.set(next))}
-        {move || table(list.get())}
+        <form method="post" action="/jobs/cancel" class="stack">
+            <input type="hidden" name="csrf_token" value=csrf_token />
+            <div>{move || table(list.get(), Some(ticked))}</div>
+            <details class="popover from-left" hidden=move || !has_active()>
+                <summary class="button">"Cancel the ticked jobs…"</summary>
+                <div>
+                    <p>"They stop at once. Work that they have not saved is lost."</p>
+                    <button class="button danger">"Yes, cancel them"</button>
+                </div>
+            </details>
+        </form>
     }
 }
 
-pub fn table(JobList { jobs, more, notices }: JobList) -> impl IntoView {
+/// Rows move as jobs come and go, so ticks are kept by job, not by their boxes.
+type Ticked = RwSignal<Vec<String>>;
+
+pub fn table(JobList { jobs, more, notices }: JobList, ticked: Option<Ticked>) -> impl IntoView {
     let empty = (jobs.is_empty() && notices.is_empty()).then(|| {
         view! {
             <div class="card empty">
@@ -37,7 +51,7 @@ pub fn table(JobList { jobs, more, notices }: JobList) -> impl IntoView {
                             <th scope="col" class="wide-only number">"Submitted"</th>
                         </tr>
                     </thead>
-                    <tbody>{jobs.into_iter().map(row).collect_view()}</tbody>
+                    <tbody>{jobs.into_iter().map(|job| row(job, ticked)).collect_view()}</tbody>
                 </table>
             </div>
         }
@@ -46,11 +60,25 @@ pub fn table(JobList { jobs, more, notices }: JobList) -> impl IntoView {
     view! { {notices.into_iter().map(widgets::warning).collect_view()} {empty} {rows} {more} }
 }
 
-fn row(JobView { system, job, elapsed_seconds, explanation }: JobView) -> impl IntoView {
+fn row(
+    JobView { system, job, elapsed_seconds, explanation }: JobView,
+    ticked: Option<Ticked>,
+) -> impl IntoView {
+    let tick = ticked.filter(|_| job.is_active()).map(|ticked| {
+        let value = format!("{system}/{}", job.id);
+        let (shown, changed) = (value.clone(), value.clone());
+        let toggle = move |event| {
+            ticked.write().retain(|other| *other != changed);
+            ticked.write().extend(event_target_checked(&event).then(|| changed.clone()));
+        };
+        let label = format!("Tick job {}", job.id);
+        view! { <input type="checkbox" name="job" value=value aria-label=label prop:checked=move || ticked.read().contains(&shown) on:change=toggle /> }
+    });
     let name = if job.name.is_empty() { "(no name)".to_owned() } else { job.name.clone() };
     view! {
         <tr>
             <th scope="row">
+                {tick}
                 <a href=urls::job(&system, job.id)>{name}</a>
                 <small>{format!("{} on {system}", widgets::job_label(&job))}</small>
             </th>

@@ -7,7 +7,7 @@ use hpc_portal_shared::{
 };
 use leptos::prelude::*;
 
-use crate::{output::Log, stream, widgets};
+use crate::{job_controls::Controls, output::Log, stream, widgets};
 
 /// `csrf_token` is given to the job's owner alone, and brings the controls with it.
 #[island]
@@ -20,17 +20,15 @@ pub fn LiveJob(initial: JobUpdate, csrf_token: Option<String>) -> impl IntoView 
         notice.set(update.notice);
         log.apply(update.output);
     });
-    let is_active = Memo::new(move |_| current.read().job.is_active());
+    let controls = Memo::new(move |_| Controls::of(&current.read()));
     let output_url = csrf_token.is_some().then(|| format!("/api/v1{url}/output"));
-    let cancel = move || {
-        csrf_token.clone().filter(|_| is_active.get()).map(|token| cancel_form(&url, token))
-    };
+    let controls = move || csrf_token.as_deref().map(|token| controls.get().view(token));
     view! {
         {broken}
         {move || notice.get().map(widgets::warning)}
         <div class="card job-state">
             <div role="status">{move || summary(&current.read())}</div>
-            {cancel}
+            {controls}
         </div>
         <div class="columns">
             {log.view(output_url)}
@@ -53,19 +51,6 @@ fn summary(view: &JobView) -> impl IntoView + use<> {
         _ => "Its script ended without an error.".to_owned(),
     });
     view! { {widgets::state_badge(job)} <span>{sentence}</span> }
-}
-
-fn cancel_form(job_url: &str, csrf_token: String) -> impl IntoView + use<> {
-    view! {
-        <details class="popover">
-            <summary class="button">"Cancel job…"</summary>
-            <form method="post" action=format!("{job_url}/cancel")>
-                <input type="hidden" name="csrf_token" value=csrf_token />
-                <p>"The job stops at once. Work that it has not saved is lost."</p>
-                <button class="button danger">"Yes, cancel it"</button>
-            </form>
-        </details>
-    }
 }
 
 fn details(JobView { job, elapsed_seconds, .. }: JobView) -> impl IntoView {

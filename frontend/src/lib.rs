@@ -1,6 +1,8 @@
 //! The live parts of pages, as Leptos islands. The server renders each one to HTML, which is
 //! complete without JavaScript; in the browser it then follows an event stream.
 
+mod composer;
+mod job_controls;
 mod job_list;
 mod job_page;
 mod output;
@@ -9,6 +11,7 @@ mod status;
 mod stream;
 mod widgets;
 
+pub use composer::Composer;
 pub use job_list::LiveJobs;
 pub use job_page::LiveJob;
 pub use overview::LiveOverview;

@@ -30,7 +30,7 @@ fn my_jobs(list: JobList) -> impl IntoView {
     view! {
         <section class="section">
             <header><h2>"My jobs"</h2> <a href="/jobs">"All my jobs"</a></header>
-            {job_list::table(list)}
+            {job_list::table(list, None)}
         </section>
     }
 }

@@ -50,3 +50,13 @@ pub fn job_label(job: &Job) -> String {
 pub fn warning(text: String) -> impl IntoView {
     view! { <p class="notice warning">{text}</p> }
 }
+
+/// `static/page.js` makes the button copy the text.
+pub fn command(text: Signal<String>, what: &str) -> impl IntoView + use<> {
+    view! {
+        <div class="command">
+            <code>{text}</code>
+            <button type="button" class="button small" data-copy aria-label=format!("Copy {what}")>"Copy"</button>
+        </div>
+    }
+}

@@ -45,6 +45,16 @@ pub fn tres_total(list: &str) -> u64 {
     total(&untyped).max(total(&typed))
 }
 
+/// Adds `more` to `sums`, which has one entry for each type.
+pub fn add(sums: &mut Vec<Gpus>, more: Vec<Gpus>) {
+    for gpus in more {
+        match sums.iter_mut().find(|sum| sum.kind == gpus.kind) {
+            Some(sum) => sum.count = sum.count.saturating_add(gpus.count),
+            None => sums.push(gpus),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,6 +5,7 @@ pub mod gres;
 pub mod hostlist;
 pub mod job;
 pub mod live;
+pub mod sbatch;
 pub mod submission;
 pub mod system;
 pub mod terminal;

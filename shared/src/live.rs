@@ -3,7 +3,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{cluster::Availability, job::JobView, timestamp::Timestamp};
+use crate::{
+    cluster::Availability,
+    job::JobView,
+    submission::{Offer, Problem},
+    timestamp::Timestamp,
+};
 
 /// What a system's scheduler last said.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,4 +70,30 @@ pub enum Output {
     Absent {
         why: String,
     },
+}
+
+/// What the composer starts with.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Composition {
+    pub system: String,
+    pub script: String,
+    pub directory: String,
+    /// The script is only the starter, so the browser's own draft may replace it.
+    pub is_fresh: bool,
+    pub review: Review,
+    pub key: String,
+    pub csrf_token: String,
+    /// The draft's name in the browser's storage. It ends with the system's.
+    pub storage_key: Option<String>,
+    pub ssh_command: Option<String>,
+}
+
+/// The server's view of a draft.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub offer: Offer,
+    /// Only those that cannot be found from `offer`.
+    pub problems: Vec<Problem>,
+    /// Whether it could start now, as a sentence.
+    pub start: String,
 }

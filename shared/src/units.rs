@@ -76,6 +76,28 @@ pub fn seconds(text: &str) -> Option<u64> {
         .try_fold(0_u64, |sum, (field, scale)| sum.checked_add(field.checked_mul(scale)?))
 }
 
+impl TimeLimit {
+    /// `1:30:00`, `2-00:00:00`.
+    pub fn for_sbatch(self) -> String {
+        match self {
+            Self::Minutes(minutes @ ..1440) => format!("{}:{:02}:00", minutes / 60, minutes % 60),
+            Self::Minutes(minutes) => {
+                format!("{}-{:02}:{:02}:00", minutes / 1440, minutes / 60 % 24, minutes % 60)
+            }
+            Self::Unlimited => "UNLIMITED".to_owned(),
+        }
+    }
+}
+
+/// `4G`, `1536M`.
+pub fn sbatch_size(mebibytes: u64) -> String {
+    if mebibytes.is_multiple_of(1024) {
+        format!("{}G", mebibytes / 1024)
+    } else {
+        format!("{mebibytes}M")
+    }
+}
+
 impl fmt::Display for TimeLimit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -48,6 +48,23 @@ pub fn mebibytes(size: u64) -> String {
     bytes(size.saturating_mul(1 << 20))
 }
 
+/// With at most two decimals: `2.6`, `42.56`, `1,024`.
+pub fn figure(value: f64) -> String {
+    let hundredths = (value * 100.0).round() as u64;
+    let fraction = format!(".{:02}", hundredths % 100);
+    grouped(hundredths / 100) + fraction.trim_end_matches('0').trim_end_matches('.')
+}
+
+/// `text` as one word for a POSIX shell.
+pub fn shell_word(text: &str) -> String {
+    match text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.,:/%@+".contains(c))
+        && !text.is_empty()
+    {
+        true => text.to_owned(),
+        false => shlex::try_quote(&text.replace('\0', "")).unwrap_or_default().into_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

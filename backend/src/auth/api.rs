@@ -2,7 +2,7 @@ use axum::Json;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{Person, Viewer};
-use crate::{app::App, web::ProblemDetails};
+use crate::app::App;
 
 pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(get_me))
@@ -11,7 +11,6 @@ pub fn router() -> OpenApiRouter<App> {
 /// Who the token belongs to
 #[utoipa::path(get, path = "/me", tag = "people", security(("token" = [])), responses(
     (status = 200, description = "The person", body = Person),
-    (status = "default", description = "An error", body = ProblemDetails, content_type = "application/problem+json"),
 ))]
 async fn get_me(viewer: Viewer) -> Json<Person> {
     Json(viewer.person)

@@ -12,7 +12,7 @@ use crate::{clock, secret};
 /// The issuer of people made by `login-link` or the demo. A provider's issuer is always a URL.
 pub const LOCAL: &str = "local";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     User,
@@ -113,6 +113,10 @@ pub async fn by_unix_name(db: &AnyPool, unix_name: &str) -> sqlx::Result<Option<
         .bind(unix_name)
         .fetch_optional(db)
         .await
+}
+
+pub async fn by_id(db: &AnyPool, id: &str) -> sqlx::Result<Person> {
+    sqlx::query_as("SELECT * FROM people WHERE id = $1").bind(id).fetch_one(db).await
 }
 
 pub async fn has_admin(db: &AnyPool) -> sqlx::Result<bool> {

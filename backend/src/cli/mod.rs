@@ -108,7 +108,7 @@ pub async fn run() -> Result<()> {
         Command::Import { file, path } => {
             let (config, db) = file.open().await?;
             let records = systems::import::read(&path, &config.limits)?;
-            let changed = systems::store::publish(&db, &records).await?;
+            let changed = systems::import::publish(&db, &records).await?;
             println!(
                 "Read {}; {changed} new or changed.",
                 words::count(records.len() as u64, "system")

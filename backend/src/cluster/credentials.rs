@@ -4,7 +4,7 @@ use hpc_portal_slurm::{self as slurm, Credentials, JwtKey};
 
 use crate::{auth::people, config::ClusterSettings};
 
-const TOKEN_SECONDS: i64 = 60;
+pub const TOKEN_SECONDS: i64 = 60;
 
 pub struct Signer {
     key: JwtKey,

@@ -1,6 +1,7 @@
 //! One system's Slurm: the snapshot that pages read, and calls made as a user.
 
 mod credentials;
+mod offer;
 mod per_user;
 mod poller;
 pub mod sftp;
@@ -11,14 +12,18 @@ pub mod visibility;
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow};
-use hpc_portal_shared::{cluster::Association, job::Job};
+pub use credentials::TOKEN_SECONDS;
+use hpc_portal_shared::job::Job;
 use hpc_portal_slurm::{self as slurm, Client, Session};
 pub use snapshot::Snapshot;
 use tokio::sync::watch;
 pub use user::ClusterUser;
 
 use self::{credentials::Signer, per_user::PerUser, snapshot::Sightings};
-use crate::config::{self, ClusterSettings};
+use crate::{
+    config::{self, ClusterSettings},
+    web::AppError,
+};
 
 /// How long a page waits for Slurm before it goes on without the answer.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -31,7 +36,7 @@ pub struct Cluster {
     snapshot: watch::Sender<Arc<Snapshot>>,
     sightings: Sightings,
     history: PerUser<Result<Arc<Vec<Job>>, slurm::Error>>,
-    associations: PerUser<Result<Vec<Association>, slurm::Error>>,
+    rights: PerUser<Arc<offer::Rights>>,
     sftp: sftp::Pool,
 }
 
@@ -43,6 +48,7 @@ impl Cluster {
         let connection = slurm::Settings {
             url: settings.url.clone(),
             authorities: settings.ca_file.as_ref().map(|file| read("ca_file", file)).transpose()?,
+            cluster_name: settings.cluster_name.clone(),
             timeout: Duration::from_secs(settings.timeout_seconds.get().into()),
         };
         let signer = Signer::new(&read("jwt_key_file", &settings.jwt_key_file)?, settings);
@@ -60,13 +66,21 @@ impl Cluster {
             sightings: Sightings::default(),
             // Shorter than the controller's memory of a finished job, so that no job falls between the two.
             history: PerUser::keeping_for(Duration::from_secs(30)),
-            associations: PerUser::keeping_for(Duration::from_secs(30)),
+            rights: PerUser::keeping_for(Duration::from_secs(30)),
             sftp: sftp::Pool::new(settings.sftp_command.clone()),
         })
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
         self.snapshot.borrow().clone()
+    }
+
+    /// `consequence` says what was therefore not done.
+    pub fn require_up(&self, consequence: &str) -> Result<(), AppError> {
+        let refusal = |outage: String| {
+            AppError::unavailable("slurm_unavailable", format!("{outage} {consequence}"))
+        };
+        self.snapshot().outage().map(refusal).map_or(Ok(()), Err)
     }
 
     async fn session(&self, user: &str) -> Result<Session<'_>, slurm::Error> {

@@ -68,6 +68,8 @@ impl Cluster {
             jobs: Arc::new(jobs),
             nodes: Arc::new(nodes),
             partitions: Arc::new(partitions),
+            reservations: Arc::new(session.reservations().await?),
+            version: Some(session.version()),
             checked_at: Some(clock::now()),
             ..Snapshot::default()
         })

@@ -12,13 +12,15 @@ use tokio::{
 };
 
 use super::per_user::PerUser;
-use crate::web::AppError;
+use crate::{secret, web::AppError};
 
 /// A new session also picks up changes to the user's groups.
 const SESSION_LIFETIME: Duration = Duration::from_secs(60);
 const TIMEOUT_SECONDS: u64 = 5;
 /// The largest read that every SFTP server must allow.
 const CHUNK: u64 = 32 << 10;
+const REGULAR: u32 = 0o100_000;
+const DIRECTORY: u32 = 0o040_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FileError {
@@ -30,6 +32,8 @@ pub enum FileError {
     Missing(String),
     #[error("You may not read {0}.")]
     Denied(String),
+    #[error("You cannot write {0}.")]
+    NotWritable(String),
     #[error("{0} is not a regular file.")]
     NotAFile(String),
 }
@@ -41,7 +45,9 @@ impl From<FileError> for AppError {
                 Self::unavailable("files_unavailable", error.to_string())
             }
             FileError::Missing(_) | FileError::NotAFile(_) => Self::not_found(error.to_string()),
-            FileError::Denied(_) => Self::forbidden("file_denied", error.to_string()),
+            FileError::Denied(_) | FileError::NotWritable(_) => {
+                Self::forbidden("file_denied", error.to_string())
+            }
         }
     }
 }
@@ -89,16 +95,69 @@ impl Files<'_> {
 
     /// The size of a regular file. Opening anything else, such as a pipe, could block for ever.
     pub async fn size(&self, path: &str) -> Result<u64, FileError> {
-        let attributes = self
-            .connection()
-            .await?
-            .session
-            .stat(path)
-            .await
-            .map_err(|error| self.explain(path, &error))?
-            .attrs;
-        let is_regular = attributes.permissions.is_some_and(|mode| mode & 0o170_000 == 0o100_000);
-        attributes.size.filter(|_| is_regular).ok_or_else(|| FileError::NotAFile(path.to_owned()))
+        Ok(self.stat(path, REGULAR).await?.size.unwrap_or(0))
+    }
+
+    /// Succeeds for a directory that the user may enter.
+    pub async fn require_directory(&self, path: &str) -> Result<(), FileError> {
+        self.stat(path, DIRECTORY).await?;
+        self.stat(&format!("{path}/."), DIRECTORY).await.map(drop)
+    }
+
+    async fn stat(&self, path: &str, kind: u32) -> Result<FileAttributes, FileError> {
+        let connection = self.connection().await?;
+        let attributes =
+            connection.session.stat(path).await.map_err(|error| self.explain(path, &error))?.attrs;
+        let is_of_kind = attributes.permissions.is_some_and(|mode| mode & 0o170_000 == kind);
+        is_of_kind.then_some(attributes).ok_or_else(|| FileError::NotAFile(path.to_owned()))
+    }
+
+    /// Found by trying, with an empty file that is removed at once: a mode says nothing of ACLs,
+    /// read-only mounts or a full quota of files.
+    pub async fn can_create_in(&self, directory: &str) -> Result<bool, FileError> {
+        let path = format!("{directory}/.hpc-portal-{}", secret::id());
+        let created =
+            self.can_open(&path, OpenFlags::WRITE | OpenFlags::CREATE | OpenFlags::EXCLUDE).await?;
+        if created {
+            self.connection().await?.session.remove(path).await.ok();
+        }
+        Ok(created)
+    }
+
+    /// For something that exists. It is left as it is.
+    pub async fn can_overwrite(&self, path: &str) -> Result<bool, FileError> {
+        match self.stat(path, REGULAR).await {
+            Ok(_) => self.can_open(path, OpenFlags::WRITE).await,
+            Err(FileError::NotAFile(_)) => Ok(self.stat(path, DIRECTORY).await.is_err()),
+            Err(FileError::Denied(_)) => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn can_open(&self, path: &str, flags: OpenFlags) -> Result<bool, FileError> {
+        let connection = self.connection().await?;
+        match connection.session.open(path, flags, FileAttributes::empty()).await {
+            Ok(opened) => Ok(connection.session.close(opened.handle).await.is_ok()),
+            Err(SftpError::Status(_)) => Ok(false),
+            Err(error) => Err(self.explain(path, &error)),
+        }
+    }
+
+    /// As `mkdir -p`, for an absolute path.
+    pub async fn make_directories(&self, path: &str) -> Result<(), FileError> {
+        let (connection, mut made) = (self.connection().await?, String::new());
+        for name in path.split('/').filter(|name| !name.is_empty()) {
+            made = format!("{made}/{name}");
+            if self.stat(&made, DIRECTORY).await.is_err() {
+                connection.session.mkdir(&made, FileAttributes::empty()).await.map_err(
+                    |error| match error {
+                        SftpError::Status(_) => FileError::NotWritable(made.clone()),
+                        error => self.explain(&made, &error),
+                    },
+                )?;
+            }
+        }
+        Ok(())
     }
 
     /// Fewer bytes come back if the file ends first.

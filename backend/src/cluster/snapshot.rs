@@ -7,7 +7,7 @@ use std::{
 };
 
 use hpc_portal_shared::{
-    cluster::{Availability, Node, Partition},
+    cluster::{Availability, Node, Partition, Reservation},
     job::{Job, JobId, Phase, array::Tasks},
     live::{Load, SystemStatus},
     timestamp::Timestamp,
@@ -22,6 +22,8 @@ pub struct Snapshot {
     pub jobs: Arc<Vec<Job>>,
     pub nodes: Arc<Vec<Node>>,
     pub partitions: Arc<Vec<Partition>>,
+    pub reservations: Arc<Vec<Reservation>>,
+    pub version: Option<hpc_portal_slurm::Version>,
     pub(super) load: Load,
     pub checked_at: Option<Timestamp>,
     /// Past this, the next poll is overdue: Slurm hangs.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hpc_portal_shared::{cluster::Association, job::Job};
+use hpc_portal_shared::job::Job;
 use hpc_portal_slurm::{self as slurm, Session};
 
 use super::{Cluster, briefly, sftp::Files};
@@ -51,10 +51,5 @@ impl ClusterUser {
         let since = clock::now().plus(-HISTORY_SECONDS);
         let fetch = async { self.slurm().await?.own_past_jobs(since).await.map(Arc::new) };
         self.cluster.history.get(&self.name, briefly(fetch)).await
-    }
-
-    pub async fn associations(&self) -> Result<Vec<Association>, slurm::Error> {
-        let fetch = async { self.slurm().await?.own_associations().await };
-        self.cluster.associations.get(&self.name, briefly(fetch)).await
     }
 }

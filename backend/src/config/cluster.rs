@@ -9,7 +9,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::positive;
-use crate::systems;
+use crate::content;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,6 +31,12 @@ pub struct ClusterSettings {
     #[serde(default)]
     pub sftp_command: Vec<String>,
     pub home: Option<String>,
+    pub cluster_name: Option<String>,
+    pub default_partition: Option<String>,
+    #[serde(default = "yes")]
+    pub login_shell: bool,
+    #[serde(default)]
+    pub checks_only_warn: bool,
     #[serde(default)]
     pub environment: BTreeMap<String, String>,
 }
@@ -43,13 +49,17 @@ fn default_timeout_seconds() -> NonZeroU32 {
     positive(30)
 }
 
+fn yes() -> bool {
+    true
+}
+
 fn default_slurm_user() -> String {
     "slurm".to_owned()
 }
 
 impl ClusterSettings {
     pub(super) fn settle(&mut self, system: &str, dir: &Path) -> Result<()> {
-        ensure!(systems::is_slug(system), "clusters.{system}: {}", systems::SLUG_RULE);
+        ensure!(content::is_slug(system), "clusters.{system}: {}", content::SLUG_RULE);
         ensure!(
             self.sftp_command.is_empty()
                 || self.sftp_command.iter().skip(1).any(|word| word.contains("{user}")),

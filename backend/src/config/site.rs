@@ -12,6 +12,8 @@ pub struct Site {
     logo_file: Option<PathBuf>,
     /// Markdown.
     pub account_help: String,
+    /// The unit in which the systems' rates are given.
+    pub currency: String,
     #[serde(skip)]
     pub logo: Option<Logo>,
 }
@@ -31,6 +33,7 @@ impl Default for Site {
             logo_file: None,
             account_help: "Ask your centre's help desk for a cluster account and a project."
                 .to_owned(),
+            currency: "compute units".to_owned(),
             logo: None,
         }
     }

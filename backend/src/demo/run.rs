@@ -159,6 +159,7 @@ fn configure(dir: &Path, listen: SocketAddr, cluster: Option<&Cluster>) -> Resul
             "jwt_key_file": cluster.jwt_key_file(),
             "poll_user": "portal",
             "poll_seconds": 1,
+            "default_partition": "gpu",
             "sftp_command": cluster.sftp_command(),
         });
     }
@@ -171,7 +172,7 @@ async fn publish_example_site(app: &App) -> Result<()> {
     let records: Vec<Record> = files
         .map(|file| systems::import::parse(file.path(), file.contents(), &app.config.limits))
         .collect::<Result<_>>()?;
-    systems::store::publish(&app.db, &records).await.map(drop)
+    systems::import::publish(&app.db, &records).await.map(drop)
 }
 
 /// A token for each account, in place of the last start's.

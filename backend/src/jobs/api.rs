@@ -6,19 +6,25 @@ use axum::{
 };
 use hpc_portal_shared::{
     job::{Job, JobId, JobView},
-    submission::{Draft, Problem},
+    submission::{Assessment, Cost, Draft, Problem, interactive_command},
+    units::TimeLimit,
     urls,
 };
+use hpc_portal_slurm::Change;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{find::Found, list, output, submit};
+use super::{
+    control::{self, Action},
+    find::Found,
+    list, output, submit,
+};
 use crate::{
     app::App,
     auth::Viewer,
     cluster::{ClusterUser, sftp::FileError, visibility::Access},
-    web::{AppError, ProblemDetails},
+    web::AppError,
 };
 
 const MOST_ITEMS: usize = 1000;
@@ -29,7 +35,8 @@ pub fn router(app: &App) -> OpenApiRouter<App> {
         .routes(routes!(list_jobs, submit_job))
         .routes(routes!(check_job))
         .layer(super::script_body_limit(app))
-        .routes(routes!(get_job, cancel_job))
+        .routes(routes!(get_job, change_job, cancel_job))
+        .routes(routes!(get_job_script))
         .routes(routes!(get_job_output))
 }
 
@@ -50,6 +57,8 @@ struct JobPath {
 #[derive(Serialize, ToSchema)]
 struct Created {
     id: JobId,
+    /// Warnings, such as what was mended.
+    problems: Vec<Problem>,
 }
 
 /// Submit a job
@@ -57,7 +66,6 @@ struct Created {
     params(SystemPath, ("Idempotency-Key" = Option<String>, Header, description = "A repeated key gives the same job, never a second one")),
     responses(
         (status = 201, description = "Slurm has the job", body = Created),
-        (status = "default", description = "An error. A refused job is 422, with `problems`", body = ProblemDetails, content_type = "application/problem+json"),
 ))]
 async fn submit_job(
     State(app): State<App>,
@@ -72,21 +80,27 @@ async fn submit_job(
             AppError::bad_request("An Idempotency-Key holds 1 to 255 ASCII characters.")
         })
     });
-    let id = submit::submit(&app, &viewer.person, &path.system, draft, key.transpose()?).await?;
+    let submit::Accepted { id, warnings } =
+        submit::submit(&app, &viewer.person, &path.system, draft, key.transpose()?).await?;
     let location = [(header::LOCATION, format!("/api/v1{}", urls::job(&path.system, id)))];
-    Ok((StatusCode::CREATED, location, Json(Created { id })).into_response())
+    Ok((StatusCode::CREATED, location, Json(Created { id, problems: warnings })).into_response())
 }
 
 #[derive(Serialize, ToSchema)]
 struct Findings {
     problems: Vec<Problem>,
+    /// If it runs to its time limit. `null` without one, or with errors.
+    cost: Option<Cost>,
+    /// The command that gives a shell with the same resources.
+    interactive_command: String,
+    /// Whether enough is free for it now. `null` when Slurm cannot be asked.
+    has_room: Option<bool>,
 }
 
 /// Check a job without submitting it
 #[utoipa::path(post, path = "/systems/{system}/jobs/check", tag = "jobs", security(("token" = [])), request_body = Draft, params(SystemPath),
     responses(
         (status = 200, description = "What is wrong with it, if anything", body = Findings),
-        (status = "default", description = "An error", body = ProblemDetails, content_type = "application/problem+json"),
 ))]
 async fn check_job(
     State(app): State<App>,
@@ -95,7 +109,11 @@ async fn check_job(
     Json(draft): Json<Draft>,
 ) -> Result<Json<Findings>, AppError> {
     let user = ClusterUser::new(app.cluster(&path.system)?, &viewer.person)?;
-    Ok(Json(Findings { problems: submit::check(&app, &user, &draft)?.problems }))
+    user.forget_rights();
+    let examined = submit::review::examine(&app, &user, &draft).await?;
+    let Assessment { problems, cost } = examined.assessment();
+    let interactive_command = interactive_command(&examined.reading);
+    Ok(Json(Findings { problems, cost, interactive_command, has_room: examined.has_room(&user) }))
 }
 
 /// An empty value is the same as none.
@@ -123,7 +141,6 @@ struct JobPage {
 /// The jobs that you may see, highest id first
 #[utoipa::path(get, path = "/systems/{system}/jobs", tag = "jobs", security(("token" = [])), params(SystemPath, Filter), responses(
     (status = 200, description = "The queue, and your own jobs of the last seven days", body = JobPage),
-    (status = "default", description = "An error", body = ProblemDetails, content_type = "application/problem+json"),
 ))]
 async fn list_jobs(
     State(app): State<App>,
@@ -169,7 +186,6 @@ fn require_current(outage: Option<String>) -> Result<(), AppError> {
 /// One job
 #[utoipa::path(get, path = "/systems/{system}/jobs/{id}", tag = "jobs", security(("token" = [])), params(JobPath), responses(
     (status = 200, description = "The job", body = JobView),
-    (status = "default", description = "An error. Someone else's job is 404", body = ProblemDetails, content_type = "application/problem+json"),
 ))]
 async fn get_job(
     State(app): State<App>,
@@ -184,15 +200,59 @@ async fn get_job(
 /// Cancel a job, a whole array or one task
 #[utoipa::path(delete, path = "/systems/{system}/jobs/{id}", tag = "jobs", security(("token" = [])), params(JobPath), responses(
     (status = 204, description = "It was cancelled"),
-    (status = "default", description = "An error. A refusal is 403 or 404", body = ProblemDetails, content_type = "application/problem+json"),
 ))]
 async fn cancel_job(
     State(app): State<App>,
     viewer: Viewer,
     Path(path): Path<JobPath>,
 ) -> Result<StatusCode, AppError> {
-    Found::load(&app, &viewer.person, &path.system, &path.id).await?.cancel().await?;
+    control::perform(&app, &viewer.person, &path.system, &path.id, Action::Cancel).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct JobChange {
+    /// `true` holds a waiting job, and `false` releases it.
+    held: Option<bool>,
+    /// In minutes. It can only be lowered.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    time_limit: Option<std::num::NonZeroU32>,
+}
+
+/// Hold, release or shorten a job
+#[utoipa::path(patch, path = "/systems/{system}/jobs/{id}", tag = "jobs", security(("token" = [])), params(JobPath), request_body = JobChange, responses(
+    (status = 204, description = "It was changed"),
+))]
+async fn change_job(
+    State(app): State<App>,
+    viewer: Viewer,
+    Path(path): Path<JobPath>,
+    Json(asked): Json<JobChange>,
+) -> Result<StatusCode, AppError> {
+    let limit =
+        asked.time_limit.map(|minutes| Change::TimeLimit(TimeLimit::Minutes(minutes.get())));
+    let hold = asked.held.map(|held| if held { Change::Hold } else { Change::Release });
+    if limit.or(hold).is_none() {
+        return Err(AppError::bad_request("Give “held”, “time_limit” or both."));
+    }
+    for change in limit.into_iter().chain(hold) {
+        control::perform(&app, &viewer.person, &path.system, &path.id, Action::Change(change))
+            .await?;
+    }
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// A job's script, in the form that submits it again
+#[utoipa::path(get, path = "/systems/{system}/jobs/{id}/script", tag = "jobs", security(("token" = [])), params(JobPath), responses(
+    (status = 200, description = "The job as it was submitted", body = Draft),
+))]
+async fn get_job_script(
+    State(app): State<App>,
+    viewer: Viewer,
+    Path(path): Path<JobPath>,
+) -> Result<Json<Draft>, AppError> {
+    Ok(Json(super::sources::of_job(&app, &viewer.person, &path.system, &path.id).await?.0))
 }
 
 /// A job's output
@@ -204,7 +264,6 @@ async fn cancel_job(
             ("Output-Size" = u64, description = "The file's size"),
         )),
         (status = 206, description = "The bytes that Content-Range names", body = String, content_type = "text/plain"),
-        (status = "default", description = "An error", body = ProblemDetails, content_type = "application/problem+json"),
 ))]
 async fn get_job_output(
     State(app): State<App>,

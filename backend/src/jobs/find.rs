@@ -22,7 +22,7 @@ pub struct Found {
     pub outage: Option<String>,
     person: Person,
     /// As it was asked for: an array's id stands for all of its tasks.
-    id: JobId,
+    pub id: JobId,
 }
 
 impl Found {
@@ -75,24 +75,6 @@ impl Found {
             ));
         }
         ClusterUser::new(&self.cluster, &self.person)
-    }
-
-    pub async fn cancel(&self) -> Result<(), AppError> {
-        let (owner, id) = (self.owner()?, self.id);
-        if let Some(outage) = self.cluster.snapshot().outage() {
-            return Err(AppError::unavailable(
-                "slurm_unavailable",
-                format!("{outage} The job was not cancelled."),
-            ));
-        }
-        match owner.slurm().await?.cancel(id).await {
-            // It was found, so it has only left the controller.
-            Err(slurm::Error::UnknownJob) => return Err(slurm::Error::JobFinished.into()),
-            outcome => outcome?,
-        }
-        tracing::info!(system = self.cluster.system, user = owner.name, job = %id, "cancelled");
-        latest(&self.cluster, &self.person, id).await.ok();
-        Ok(())
     }
 }
 

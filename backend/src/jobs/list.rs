@@ -46,7 +46,10 @@ pub(super) async fn on_cluster(
 
 /// The person's own jobs on every system: active ones first, then the newest.
 pub async fn mine(app: &App, person: &Person, limit: usize) -> JobList {
-    let mut list = JobList::default();
+    let mut list = JobList {
+        notices: super::submit::reconcile::notices(app, person).await,
+        ..JobList::default()
+    };
     for cluster in app.clusters.values() {
         let Listing { jobs, no_history } =
             on_cluster(cluster, person, |access| access == Access::Owner).await;

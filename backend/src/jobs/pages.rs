@@ -4,8 +4,8 @@ use askama::Template;
 use axum::{
     Router,
     extract::{Path, State},
-    response::{Redirect, Response},
-    routing::{get, post},
+    response::Response,
+    routing::get,
 };
 use futures_util::{StreamExt, stream};
 use hpc_portal_frontend::{LiveJob, LiveJobs};
@@ -20,7 +20,7 @@ use super::{find::Found, list, output::Follower};
 use crate::{
     app::App,
     auth::Viewer,
-    web::{AppError, Shell, VerifiedForm, islands, page},
+    web::{AppError, Shell, islands, page},
 };
 
 const JOBS_SHOWN: usize = 200;
@@ -31,7 +31,6 @@ pub fn router() -> Router<App> {
         .route("/live/jobs", get(mine_stream))
         .route("/systems/{system}/jobs/{id}", get(show))
         .route("/live/systems/{system}/jobs/{id}", get(job_stream))
-        .route("/systems/{system}/jobs/{id}/cancel", post(cancel))
 }
 
 #[derive(Template)]
@@ -43,7 +42,8 @@ struct Mine {
 
 async fn mine(State(app): State<App>, shell: Shell, viewer: Viewer) -> Response {
     let initial = list::mine(&app, &viewer.person, JOBS_SHOWN).await;
-    page(&Mine { shell, live: islands::render(|| view! { <LiveJobs initial /> }) })
+    let csrf_token = shell.csrf_token().to_owned();
+    page(&Mine { shell, live: islands::render(|| view! { <LiveJobs initial csrf_token /> }) })
 }
 
 async fn mine_stream(State(app): State<App>, viewer: Viewer) -> Response {
@@ -108,14 +108,4 @@ async fn job_stream(
         }
     });
     Ok(islands::send(app, Some(viewer), updates))
-}
-
-async fn cancel(
-    State(app): State<App>,
-    Path((system, id)): Path<(String, String)>,
-    VerifiedForm(viewer, _): VerifiedForm,
-) -> Result<Redirect, AppError> {
-    let found = Found::load(&app, &viewer.person, &system, &id).await?;
-    found.cancel().await?;
-    Ok(Redirect::to(&urls::job(&system, found.job.id)))
 }

@@ -10,11 +10,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Record, store};
-use crate::{
-    app::App,
-    web::{AppError, ProblemDetails},
-};
+use super::Record;
+use crate::{app::App, web::AppError};
 
 pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(list_systems)).routes(routes!(get_system))
@@ -51,12 +48,10 @@ struct SystemList {
 /// Every published system
 #[utoipa::path(get, path = "/systems", tag = "systems", responses(
     (status = 200, description = "The systems, by name", body = SystemList),
-    (status = "default", description = "An error", body = ProblemDetails, content_type = "application/problem+json"),
 ))]
 async fn list_systems(State(app): State<App>) -> Result<Json<SystemList>, AppError> {
     Ok(Json(SystemList {
-        items: store::all(&app.db)
-            .await?
+        items: Record::all(&*app.published().await?)
             .into_iter()
             .map(|record| SystemView::new(&app, record))
             .collect(),
@@ -66,11 +61,10 @@ async fn list_systems(State(app): State<App>) -> Result<Json<SystemList>, AppErr
 /// One system's record, its totals and what is free now
 #[utoipa::path(get, path = "/systems/{system}", tag = "systems", params(("system" = String, Path, example = "castor")), responses(
     (status = 200, description = "The system", body = SystemView),
-    (status = "default", description = "An error", body = ProblemDetails, content_type = "application/problem+json"),
 ))]
 async fn get_system(
     State(app): State<App>,
     Path(slug): Path<String>,
 ) -> Result<Json<SystemView>, AppError> {
-    Ok(Json(SystemView::new(&app, store::get(&app.db, &slug).await?)))
+    Ok(Json(SystemView::new(&app, Record::get(&app, &slug).await?)))
 }

@@ -2,7 +2,7 @@
 
 use hpc_portal_shared::{
     system::{Access, Cpu, Gpu, Network, NodeGroup, Software, Status, StorageTier, Totals},
-    words,
+    words::{self, figure},
 };
 
 pub type Facts = Vec<(&'static str, String)>;
@@ -14,13 +14,6 @@ fn known<const N: usize>(facts: [(&'static str, Option<String>); N]) -> Facts {
 fn joined(parts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
     Some(parts.into_iter().flatten().collect::<Vec<String>>().join(", "))
         .filter(|text| !text.is_empty())
-}
-
-/// With at most two decimals: `2.6`, `42.56`, `1,024`.
-fn figure(value: f64) -> String {
-    let hundredths = (value * 100.0).round() as u64;
-    let fraction = format!(".{:02}", hundredths % 100);
-    words::grouped(hundredths / 100) + fraction.trim_end_matches('0').trim_end_matches('.')
 }
 
 fn measure(value: Option<f64>, unit: &str) -> Option<String> {

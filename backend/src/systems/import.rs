@@ -8,8 +8,14 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use hpc_portal_shared::{system::System, words};
 
-use super::{Record, SLUG_RULE, is_slug};
-use crate::{config::Limits, text_file};
+use sqlx::AnyPool;
+
+use super::Record;
+use crate::{
+    config::Limits,
+    content::{Kind, SLUG_RULE, is_slug, store::Change},
+    text_file,
+};
 
 /// One file, a folder of them, or a site's folder that holds `systems/`.
 pub fn read(path: &Path, limits: &Limits) -> Result<Vec<Record>> {
@@ -58,4 +64,16 @@ pub fn parse(file: &Path, bytes: &[u8], limits: &Limits) -> Result<Record> {
         .map_err(|error| anyhow!("{}: {}", error.path(), error.inner().message()))?;
     system.validate(limits.hostlist_names.get().into()).map_err(|why| anyhow!(why))?;
     Ok(Record { slug, system })
+}
+
+/// Publishes all of the records or none. Returns how many were new or changed.
+pub async fn publish(db: &AnyPool, records: &[Record]) -> Result<usize> {
+    let (mut change, mut changed) = (Change::begin(db, "import").await?, 0);
+    for Record { slug, system } in records {
+        changed += usize::from(
+            change.save_and_publish(Kind::System, slug, &serde_json::to_string(system)?).await?,
+        );
+    }
+    change.commit().await?;
+    Ok(changed)
 }

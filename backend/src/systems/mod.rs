@@ -4,22 +4,12 @@ pub mod api;
 mod facts;
 pub mod import;
 mod pages;
-pub mod store;
 
+pub use facts::ssh_command;
 use hpc_portal_shared::{live::SystemStatus, system::System};
 pub use pages::{Card, router};
 
-use crate::app::App;
-
-pub const SLUG_RULE: &str =
-    "a system's short name holds only lower-case letters, digits and hyphens, such as piz-daint";
-
-pub fn is_slug(text: &str) -> bool {
-    (1..=64).contains(&text.len())
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
-}
+use crate::{app::App, content::Published, web::AppError};
 
 #[derive(Clone, Debug)]
 pub struct Record {
@@ -35,14 +25,9 @@ pub struct Scheduled {
 }
 
 impl Scheduled {
-    pub fn all(app: &App, records: &[Record]) -> Vec<Self> {
-        let name = |slug: &String| {
-            records
-                .iter()
-                .find(|record| record.slug == *slug)
-                .map_or(slug, |record| &record.system.name)
-                .clone()
-        };
+    pub fn all(app: &App, site: &Published) -> Vec<Self> {
+        let name =
+            |slug: &String| site.systems.get(slug).map_or(slug, |system| &system.name).clone();
         app.clusters.keys().map(|slug| Self { slug: slug.clone(), name: name(slug) }).collect()
     }
 
@@ -52,6 +37,21 @@ impl Scheduled {
 }
 
 impl Record {
+    /// By name.
+    pub fn all(site: &Published) -> Vec<Self> {
+        let mut records: Vec<Self> = site
+            .systems
+            .iter()
+            .map(|(slug, system)| Self { slug: slug.clone(), system: system.clone() })
+            .collect();
+        records.sort_by_key(|record| record.system.name.to_lowercase());
+        records
+    }
+
+    pub async fn get(app: &App, slug: &str) -> Result<Self, AppError> {
+        Ok(Self { slug: slug.to_owned(), system: app.published().await?.system(slug)?.clone() })
+    }
+
     /// Absent for a system that has no Slurm.
     pub fn status(&self, app: &App) -> Option<SystemStatus> {
         Scheduled { slug: self.slug.clone(), name: self.system.name.clone() }.status(app)

@@ -15,7 +15,6 @@ use leptos::view;
 use super::{
     Record,
     facts::{self, Facts},
-    store,
 };
 use crate::{
     app::App,
@@ -62,7 +61,8 @@ struct List {
 }
 
 async fn list(State(app): State<App>, shell: Shell) -> Result<Response, AppError> {
-    let cards = store::all(&app.db).await?.into_iter().map(|record| Card::new(&app, record));
+    let cards =
+        Record::all(&*app.published().await?).into_iter().map(|record| Card::new(&app, record));
     let (described, others) = cards.partition(|card| card.takes_jobs || !card.totals.is_empty());
     Ok(page(&List { shell, described, others }))
 }
@@ -125,7 +125,7 @@ async fn show(
     shell: Shell,
     Path(slug): Path<String>,
 ) -> Result<Response, AppError> {
-    let record = store::get(&app.db, &slug).await?;
+    let record = Record::get(&app, &slug).await?;
     let live =
         record.status(&app).map(|initial| islands::render(|| view! { <LiveStatus initial /> }));
     Ok(page(&Show {
@@ -138,6 +138,6 @@ async fn show(
 
 async fn stream(State(app): State<App>, Path(slug): Path<String>) -> Result<Response, AppError> {
     app.cluster(&slug)?;
-    let record = store::get(&app.db, &slug).await?;
+    let record = Record::get(&app, &slug).await?;
     Ok(islands::follow(app.clone(), None, move || std::future::ready(record.status(&app))))
 }

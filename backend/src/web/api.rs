@@ -3,22 +3,43 @@
 use axum::{Json, Router, routing::get};
 use utoipa::{
     OpenApi,
-    openapi::security::{Http, HttpAuthScheme, SecurityScheme},
+    openapi::{
+        Content, Ref, ResponseBuilder,
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
 };
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::{app::App, auth, jobs, systems};
+use super::error::ProblemDetails;
+use crate::{app::App, auth, job_templates, jobs, systems};
 
 #[derive(OpenApi)]
-#[openapi(info(title = "hpc-portal", description = "Systems, their live state, and Slurm jobs."))]
+#[openapi(
+    info(title = "hpc-portal", description = "Systems, their live state, and Slurm jobs."),
+    components(schemas(ProblemDetails))
+)]
 struct Description;
 
 pub fn router(app: &App) -> Router<App> {
-    let calls = systems::api::router().merge(jobs::api::router(app)).merge(auth::api::router());
+    let calls = systems::api::router()
+        .merge(jobs::api::router(app))
+        .merge(job_templates::api::router().layer(jobs::script_body_limit(app)))
+        .merge(auth::api::router());
     let (router, mut description) = OpenApiRouter::with_openapi(Description::openapi())
         .nest("/api/v1", calls)
         .split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     description.components.get_or_insert_default().add_security_scheme("token", bearer);
+    for path in description.paths.paths.values_mut() {
+        let calls =
+            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete];
+        for call in calls.into_iter().flatten() {
+            let body = Content::new(Some(Ref::from_schema_name("ProblemDetails")));
+            let error = ResponseBuilder::new()
+                .description("An error")
+                .content("application/problem+json", body);
+            call.responses.responses.insert("default".to_owned(), error.build().into());
+        }
+    }
     router.route("/api/v1/openapi.json", get(Json(description)))
 }

@@ -41,6 +41,25 @@ impl AppError {
         Self::new(StatusCode::FORBIDDEN, code, message)
     }
 
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid", message)
+    }
+
+    /// For a form that is handed back with all that was typed.
+    pub fn lapsed_form(shell: &Shell) -> Self {
+        Self::forbidden(
+            "stale_form",
+            match shell.viewer {
+                Some(_) => {
+                    "You have signed in again since this form was opened. Check it, and send it once more."
+                }
+                None => {
+                    "Your sign-in has ended. Sign in from another tab, then send this form again."
+                }
+            },
+        )
+    }
+
     pub fn not_found(message: impl Into<String>) -> Self {
         Self::new(StatusCode::NOT_FOUND, "not_found", message)
     }

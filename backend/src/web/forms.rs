@@ -33,6 +33,8 @@ pub(super) fn refuse_cross_site(app: &App, request: &Parts) -> Result<(), AppErr
     ))
 }
 
+pub type Fields = std::collections::BTreeMap<String, String>;
+
 /// A form that may be worth handing back even though its sign-in has lapsed.
 pub struct PostedForm<T> {
     /// Present only when the form carried this viewer's CSRF token.

@@ -8,6 +8,7 @@ mod forms;
 mod headers;
 pub mod islands;
 pub mod markdown;
+pub mod record_form;
 mod shell;
 
 use axum::{
@@ -16,12 +17,12 @@ use axum::{
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
-pub use error::{AppError, ProblemDetails};
-pub use forms::{PostedForm, VerifiedForm};
+pub use error::AppError;
+pub use forms::{Fields, PostedForm, VerifiedForm};
 pub use shell::{Shell, page};
 use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer};
 
-use crate::{app::App, auth, demo, home, jobs, systems};
+use crate::{app::App, auth, demo, home, job_templates, jobs, systems};
 
 /// Routes that take a script raise this for themselves.
 const BODY_LIMIT: usize = 64 << 10;
@@ -31,6 +32,7 @@ pub fn router(app: &App) -> Router {
         .merge(home::router())
         .merge(systems::router())
         .merge(jobs::router(app))
+        .merge(job_templates::router().layer(jobs::script_body_limit(app)))
         .merge(auth::router())
         .merge(demo::router())
         .merge(api::router(app))

@@ -10,7 +10,11 @@ use axum::{
 };
 
 use super::{AppError, assets, markdown};
-use crate::{app::App, auth::Viewer, config::Site};
+use crate::{
+    app::App,
+    auth::{Role, Viewer},
+    config::Site,
+};
 
 pub struct Shell {
     pub app: App,
@@ -52,6 +56,11 @@ impl Shell {
 
     pub fn csrf_token(&self) -> &str {
         self.viewer.as_ref().and_then(Viewer::csrf_token).unwrap_or_default()
+    }
+
+    /// Or a higher one.
+    pub fn has_role(&self, role: Role) -> bool {
+        self.viewer.as_ref().is_some_and(|viewer| viewer.person.role >= role)
     }
 
     pub fn unix_name(&self) -> Option<&str> {

@@ -5,5 +5,6 @@
 
 mod demo;
 mod portal;
+mod sbatch;
 mod slurm;
 mod support;

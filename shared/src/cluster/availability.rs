@@ -38,13 +38,9 @@ impl Availability {
     pub fn of<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Self {
         let mut sum = Self::default();
         for node in nodes {
-            let (gpus, free_cores) =
-                (gres::total(&node.gpus), node.cores.saturating_sub(node.used_cores));
-            let free_gpus =
-                if free_cores > 0 { gpus.saturating_sub(gres::total(&node.used_gpus)) } else { 0 };
             sum.nodes.add(node, 1, u64::from(node.used_cores == 0));
-            sum.cores.add(node, node.cores, free_cores);
-            sum.gpus.add(node, gpus, free_gpus);
+            sum.cores.add(node, node.cores, node.cores.saturating_sub(node.used_cores));
+            sum.gpus.add(node, gres::total(&node.gpus), gres::total(&node.free_gpus()));
         }
         sum
     }

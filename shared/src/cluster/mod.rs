@@ -1,11 +1,12 @@
 //! What Slurm says of a cluster's nodes, partitions and accounts.
 
 mod availability;
+mod policy;
 
 pub use availability::{Availability, Share};
-use serde::{Deserialize, Serialize};
+pub use policy::{Account, Association, Gate, Limit, Partition, Qos, Resource, Scope};
 
-use crate::{gres::Gpus, units::TimeLimit};
+use crate::{gres::Gpus, timestamp::Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
@@ -17,6 +18,7 @@ pub struct Node {
     pub cores: u64,
     pub used_cores: u64,
     pub memory_mib: u64,
+    pub used_memory_mib: u64,
     pub gpus: Vec<Gpus>,
     pub used_gpus: Vec<Gpus>,
 }
@@ -39,19 +41,29 @@ impl Node {
         let has = |words: &[&str]| self.state.iter().any(|word| words.contains(&word.as_str()));
         has(&WORKING) && !has(&BARRED)
     }
+
+    /// Of each type, what a job could have now. A GPU needs a free core to drive it.
+    pub fn free_gpus(&self) -> Vec<Gpus> {
+        let is_open = self.takes_jobs() && self.used_cores < self.cores;
+        let free = |Gpus { kind, count }: &Gpus| {
+            let used =
+                self.used_gpus.iter().filter(|used| used.kind == *kind || used.kind.is_none());
+            let count = count.saturating_sub(used.map(|used| used.count).sum());
+            Gpus { kind: kind.clone(), count: if is_open { count } else { 0 } }
+        };
+        let mut by_type: Vec<Gpus> = Vec::new();
+        crate::gres::add(&mut by_type, self.gpus.clone());
+        by_type.iter().map(free).collect()
+    }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Partition {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reservation {
     pub name: String,
-    pub max_time: Option<TimeLimit>,
-    /// API versions 40 to 44 do not say.
-    pub is_default: bool,
-}
-
-/// A user's right to run under one account.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Association {
-    pub account: String,
-    pub is_default: bool,
+    pub start: Timestamp,
+    pub end: Timestamp,
+    pub hostlist: Option<String>,
+    pub is_maintenance: bool,
+    pub users: Vec<String>,
+    pub accounts: Vec<String>,
 }

@@ -32,6 +32,13 @@ impl Tasks {
         sizes.fold(0, u64::saturating_add)
     }
 
+    /// The lowest index and the highest.
+    pub fn bounds(&self) -> Option<(u64, u64)> {
+        let highest =
+            self.ranges.iter().map(|(first, last, step)| last - (last - first) % step).max();
+        self.ranges.iter().map(|(first, ..)| *first).min().zip(highest)
+    }
+
     pub fn contains(&self, task: u32) -> bool {
         let task = u64::from(task);
         self.ranges.iter().any(|&(first, last, step)| {

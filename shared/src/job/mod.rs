@@ -45,6 +45,11 @@ pub struct Job {
     /// Where standard output goes. It may hold sbatch's `%` patterns.
     pub output: Option<String>,
     pub comment: Option<String>,
+    /// The path of the script that sbatch was given.
+    pub command: Option<String>,
+    /// The id of the portal's submission that made it.
+    #[serde(skip)]
+    pub mark: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

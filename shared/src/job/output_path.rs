@@ -14,7 +14,8 @@ impl Job {
         Some(format!("{}/{path}", self.working_directory.as_ref()?.trim_end_matches('/')))
     }
 
-    fn fill_in(&self, pattern: &str) -> Option<String> {
+    /// `None` while something that the pattern names is unknown.
+    pub fn fill_in(&self, pattern: &str) -> Option<String> {
         // A backslash anywhere switches all patterns off.
         if pattern.contains('\\') {
             return Some(pattern.replace('\\', ""));

@@ -9,6 +9,8 @@ pub use hardware::{Cpu, Gpu, Network, NodeGroup, Role};
 use serde::{Deserialize, Serialize};
 pub use totals::Totals;
 
+use crate::submission::Rates;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = SystemRecord))]
 #[serde(deny_unknown_fields)]
@@ -31,6 +33,8 @@ pub struct System {
     pub access: Access,
     #[serde(default)]
     pub storage: Vec<StorageTier>,
+    /// What using it costs.
+    pub rates: Option<Rates>,
     /// Where the facts come from, in Markdown.
     pub credit: Option<String>,
 }
@@ -91,6 +95,13 @@ impl System {
         }
         for (index, tier) in self.storage.iter().enumerate() {
             positive("size_tb", tier.size_tb).map_err(|why| format!("storage[{index}].{why}"))?;
+        }
+        let Rates { core_hour, gpu_hour, node_hour } = self.rates.unwrap_or_default();
+        for (key, rate) in
+            [("core_hour", core_hour), ("gpu_hour", gpu_hour), ("node_hour", node_hour)]
+        {
+            positive(key, rate.filter(|rate| *rate != 0.0))
+                .map_err(|why| format!("rates.{why}"))?;
         }
         // These two end up in a command that readers paste into a shell.
         for (key, host) in

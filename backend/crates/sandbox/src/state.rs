@@ -18,7 +18,9 @@ use crate::{
     slurm_conf,
 };
 
-const INSIDE_SCRIPTS: [(&str, &str); 4] = [
+const INSIDE_SCRIPTS: [(&str, &str); 6] = [
+    ("apps/hello", "#!/bin/sh\necho \"Hello from $SLURMD_NODENAME\"\n"),
+    ("modules/hello/1.0.lua", include_str!("../inside/hello.lua")),
     ("as", include_str!("../inside/as")),
     ("in-job", include_str!("../inside/in-job")),
     ("login", include_str!("../inside/login")),
@@ -73,7 +75,13 @@ impl State {
 
     fn make_folders(&self) -> io::Result<()> {
         let open = ["etc", "etc/slurm", "opt", "bin", "var", "var/log", "home", "project", "store"];
-        for path in open.into_iter().chain(["scratch", "scratch/castor"]) {
+        for path in open.into_iter().chain([
+            "scratch",
+            "scratch/castor",
+            "opt/apps",
+            "opt/modules",
+            "opt/modules/hello",
+        ]) {
             self.folder(path, 0o755, 0, 0)?;
         }
         self.folder("run", 0o1777, 0, 0)?;
@@ -98,6 +106,7 @@ impl State {
         for (path, text) in [
             ("etc/passwd", accounts::passwd().as_str()),
             ("etc/group", &accounts::group()),
+            ("etc/profile", include_str!("../inside/profile")),
             ("etc/hosts", "127.0.0.1 localhost\n"),
             ("etc/slurm/slurm.conf", &slurm_conf::slurm(options, ports)),
             ("etc/slurm/gres.conf", slurm_conf::GRES),

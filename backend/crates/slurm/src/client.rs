@@ -17,11 +17,14 @@ pub struct Settings {
     pub authorities: Option<Vec<u8>>,
     /// For one whole call. Slurm itself takes ten seconds to give up on its controller.
     pub timeout: Duration,
+    /// Slurm's `ClusterName`. Only v0.0.38 does not say it.
+    pub cluster_name: Option<String>,
 }
 
 pub struct Client {
     http: reqwest::Client,
     base: String,
+    cluster_name: Option<String>,
     /// Zero until it is found.
     version: AtomicU8,
 }
@@ -55,7 +58,12 @@ impl Client {
             builder = builder.tls_certs_only([]);
         }
         let http = builder.build().map_err(|error| format!("{error:?}"))?;
-        Ok(Self { http, base: base.to_owned(), version: AtomicU8::new(0) })
+        Ok(Self {
+            http,
+            base: base.to_owned(),
+            cluster_name: settings.cluster_name.clone(),
+            version: AtomicU8::new(0),
+        })
     }
 
     /// Calls as one user, in the newest version that both sides speak.
@@ -94,6 +102,10 @@ impl Session<'_> {
 
     pub(crate) fn user(&self) -> &str {
         &self.credentials.user
+    }
+
+    pub(crate) fn cluster_name(&self) -> Option<&str> {
+        self.client.cluster_name.as_deref()
     }
 
     pub(crate) fn controller(&self, method: Method, path: &str) -> RequestBuilder {

@@ -1,11 +1,21 @@
 //! Changing a job that exists.
 
-use hpc_portal_shared::job::{Job, JobId};
+use hpc_portal_shared::{
+    job::{Job, JobId, Phase},
+    units::TimeLimit,
+};
 use reqwest::Method;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use crate::{Error, Session};
+use crate::{Error, Session, submit::current};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Hold,
+    Release,
+    TimeLimit(TimeLimit),
+}
 
 impl Session<'_> {
     /// Cancels a job, a whole array or one task. `Ok` means that it really was cancelled.
@@ -42,17 +52,43 @@ impl Session<'_> {
     }
 
     async fn cancellable(&self, id: JobId) -> Result<Vec<Job>, Error> {
-        let mut jobs = self.family(id).await?;
-        if id.task.is_some() || jobs.iter().all(|job| job.id.job != id.job) {
-            jobs = vec![Job::find(&jobs, id).ok_or(Error::UnknownJob)?];
-        }
-        jobs.retain(|job| job.is_active() && job.state != "COMPLETING");
-        Ok(jobs)
+        active(&self.family(id).await?, id)
     }
 
-    pub async fn set_held(&self, id: JobId, held: bool) -> Result<(), Error> {
-        let request =
-            self.controller(Method::POST, &format!("job/{id}")).json(&json!({ "hold": held }));
-        self.call::<IgnoredAny>(request).await.map(drop)
+    /// Changes a job, one task, or each task of an array that the change can apply to.
+    pub async fn change(&self, id: JobId, change: Change) -> Result<(), Error> {
+        let fields = match change {
+            Change::Hold | Change::Release => json!({ "hold": change == Change::Hold }),
+            Change::TimeLimit(limit) if self.version.is_legacy() => {
+                json!({ "time_limit": limit.for_sbatch() })
+            }
+            Change::TimeLimit(limit) => json!({ "time_limit": current::minutes(limit) }),
+        };
+        let family = self.family(id).await?;
+        let mut jobs = active(&family, id)?;
+        if id.task.is_some() && family.iter().all(|job| job.id != id) {
+            return Err(Error::TaskNotApart);
+        } else if jobs.is_empty() {
+            return Err(Error::JobFinished);
+        } else if jobs.len() > 1 && !matches!(change, Change::TimeLimit(_)) {
+            jobs.retain(|job| job.phase() == Phase::Waiting);
+        }
+        for job in jobs {
+            // From v0.0.40 the path must be a plain id, never `12_1`.
+            let request = self.controller(Method::POST, &format!("job/{}", job.slurm_job_id));
+            self.call::<IgnoredAny>(request.json(&fields)).await?;
+        }
+        Ok(())
     }
+}
+
+/// The records that `id` stands for and that have not ended.
+fn active(family: &[Job], id: JobId) -> Result<Vec<Job>, Error> {
+    let mut jobs: Vec<Job> =
+        family.iter().filter(|job| id.task.is_none() && job.id.job == id.job).cloned().collect();
+    if jobs.is_empty() {
+        jobs.push(Job::find(family, id).ok_or(Error::UnknownJob)?);
+    }
+    jobs.retain(|job| job.is_active() && job.state != "COMPLETING");
+    Ok(jobs)
 }

@@ -37,6 +37,10 @@ pub enum Error {
     Denied,
     #[error("The job has already ended.")]
     JobFinished,
+    #[error(
+        "Slurm's web interface cannot change one waiting task of an array. Change the whole array."
+    )]
+    TaskNotApart,
     /// `message` is Slurm's own.
     #[error("{}", .why.in_plain_words(.message))]
     Rejected { why: Rejection, message: String },
@@ -52,6 +56,7 @@ pub enum Rejection {
     OverLimit,
     Dependency,
     NoEnvironment,
+    Privileged,
     Other(i64),
 }
 
@@ -71,6 +76,9 @@ impl Rejection {
             Self::OverLimit => "The job is over a limit of your project or QOS.",
             Self::Dependency => "The job depends on a job that Slurm does not know.",
             Self::NoEnvironment => "Slurm could not store the job's script or environment.",
+            Self::Privileged => {
+                "The job asks for something that only administrators may, such as --priority or --reboot."
+            }
             Self::Other(_) => return format!("Slurm refused: {slurm_says}"),
         };
         format!("{advice} Slurm said: “{slurm_says}”.")
@@ -133,6 +141,7 @@ impl Error {
                 | Self::UnknownNode
                 | Self::Denied
                 | Self::JobFinished
+                | Self::TaskNotApart
                 | Self::Rejected { .. }
                 | Self::BadRequest(_)
         )

@@ -6,6 +6,7 @@
 mod client;
 mod control;
 mod error;
+mod policy;
 mod read;
 mod submit;
 mod token;
@@ -13,7 +14,9 @@ mod version;
 mod wire;
 
 pub use client::{Client, Session, Settings};
+pub use control::Change;
 pub use error::{Error, Rejection};
-pub use submit::{Submission, Submitted};
+pub use read::KeptScript;
+pub use submit::{Submission, Submitted, limitations};
 pub use token::{Credentials, JwtKey};
 pub use version::Version;

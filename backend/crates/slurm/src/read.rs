@@ -1,7 +1,7 @@
 //! Calls that change nothing.
 
 use hpc_portal_shared::{
-    cluster::{Association, Node, Partition},
+    cluster::Node,
     job::{Job, JobId},
     timestamp::Timestamp,
 };
@@ -10,8 +10,14 @@ use serde::de::IgnoredAny;
 
 use crate::{
     Error, Session,
-    wire::{AccountedJob, QueuedJob, Reply},
+    wire::{AccountedJob, QueuedJob, Reply, Tree},
 };
+
+#[derive(Debug, Default)]
+pub struct KeptScript {
+    pub script: Option<String>,
+    pub command_line: Option<String>,
+}
 
 impl Session<'_> {
     /// Succeeds when a controller answers.
@@ -41,10 +47,6 @@ impl Session<'_> {
             .pop()
             .map(Node::from)
             .ok_or(Error::UnknownNode)
-    }
-
-    pub async fn partitions(&self) -> Result<Vec<Partition>, Error> {
-        Ok(self.get("partitions").await?.partitions.into_iter().map(Partition::from).collect())
     }
 
     /// Every job that the controller holds. This is costly for Slurm: call it from one place.
@@ -85,22 +87,22 @@ impl Session<'_> {
         }
     }
 
-    /// The accounts that the session's user may run under.
-    pub async fn own_associations(&self) -> Result<Vec<Association>, Error> {
-        let request = self.accounting("associations").query(&[("user", self.user())]);
-        let found = match self.call::<IgnoredAny>(request).await {
-            // v0.0.38 has one number for "nothing found", whatever was sought.
-            Err(Error::UnknownJob) => Vec::new(),
-            reply => reply?.associations,
-        };
-        Ok(found
-            .into_iter()
-            .filter(|found| found.user.as_deref() == Some(self.user()))
-            .map(Association::from)
-            .collect())
+    /// What accounting has kept of how a job was submitted. v0.0.38 gives neither part.
+    pub async fn kept_script(&self, job: &Job) -> Result<KeptScript, Error> {
+        if self.version.is_legacy() {
+            return Ok(KeptScript::default());
+        }
+        let query = [("step", job.id.job.to_string()), ("show_batch_script", "true".to_owned())];
+        let reply = self.call::<Tree>(self.accounting("jobs").query(&query)).await?;
+        let own =
+            || reply.jobs.iter().rev().filter(|it| it.text(&["/user"]).as_ref() == Some(&job.user));
+        Ok(KeptScript {
+            script: own().find_map(|it| it.text(&["/script"])),
+            command_line: own().find_map(|it| it.text(&["/submit_line"])),
+        })
     }
 
-    async fn get(&self, path: &str) -> Result<Reply<IgnoredAny>, Error> {
+    pub(crate) async fn get(&self, path: &str) -> Result<Reply<IgnoredAny>, Error> {
         self.call(self.controller(Method::GET, path)).await
     }
 

@@ -9,6 +9,16 @@ impl Version {
     pub const SUPPORTED: [Self; 7] =
         [Self(45), Self(44), Self(43), Self(42), Self(41), Self(40), Self(38)];
 
+    /// Slurm 23.02 lets an account use the partitions of those above it.
+    pub fn has_account_hierarchy(self) -> bool {
+        !self.is_legacy()
+    }
+
+    /// Slurm 23.02 makes the directory of a job's output.
+    pub fn makes_output_directories(self) -> bool {
+        !self.is_legacy()
+    }
+
     /// v0.0.38 comes from before Slurm's data parsers, and differs from the rest throughout.
     pub(crate) fn is_legacy(self) -> bool {
         self.0 < 40

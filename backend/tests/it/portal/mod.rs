@@ -1,9 +1,13 @@
 //! The executable, from outside. `HPC_PORTAL_TEST_POSTGRES` moves these tests to PostgreSQL.
 
+mod at_most_once;
 mod auth;
+mod checks;
 mod commands;
+mod control;
 mod jobs;
 mod outages;
 mod output;
 mod submit;
 mod systems;
+mod templates;

@@ -39,7 +39,7 @@ async fn with_slurm_down_pages_load_and_say_so_until_it_is_back() {
             .await
             .expect(503)
             .has("echo still here")
-            .has("was not submitted");
+            .has("The job was not submitted");
         cluster.start_daemon(daemon).unwrap();
         wait_for_outage(false).await;
     }

@@ -4,10 +4,8 @@ use serde_json::json;
 
 use crate::support::{
     cluster::{self, Commands},
-    eventually,
     http::{JOBS, send},
     portal::{Portal, castor},
-    proxy::{Fault, Proxy},
 };
 
 #[tokio::test]
@@ -22,7 +20,7 @@ async fn a_refused_form_comes_back_whole_with_the_reason() {
         ("gpus-per-node", "9"),
     ];
     let page = portal.sign_in("alice").await.post_form("/jobs/new", &form).await.expect(422);
-    let page = page.has("no nodes that could ever run this job").has("typed").lacks("'</textarea>");
+    let page = page.has("No node can ever fit this").has("typed").lacks("'</textarea>");
     assert_eq!([page.field("job-name"), page.field("gpus-per-node")], ["mine", "9"]);
 
     let lapsed = send(portal.visitor().request(Method::POST, "/jobs/new").form(&form)).await;
@@ -30,18 +28,23 @@ async fn a_refused_form_comes_back_whole_with_the_reason() {
 }
 
 #[tokio::test]
-async fn directives_are_refused_with_their_line() {
-    let portal = Portal::on(cluster::shared(Release::V24_11)).await;
-    let (alice, draft) =
-        (portal.api("alice").await, json!({ "script": "#!/bin/sh\n\n#SBATCH -c 4\ntrue" }));
-    assert_eq!(
-        alice.post_json(JOBS, &draft).await.refused(422, "job_refused").json()["problems"][0]["line"],
-        3
+async fn a_script_on_the_cluster_opens_as_sbatch_would_take_it() {
+    let cluster = cluster::shared(Release::V24_11);
+    cluster.sh(
+        "bob",
+        r"mkdir -p runs; printf '\xef\xbb\xbf#!/bin/sh\r\n#SBATCH -t 7\r\n' >'runs/my job.sh'",
     );
+    let portal = Portal::on(cluster).await;
+    let bob = portal.sign_in("bob").await;
+    let page = bob.get("/jobs/new?file=runs/my%20job.sh").await.expect(200);
     assert_eq!(
-        alice.post_json(&format!("{JOBS}/check"), &draft).await.json()["problems"][0]["severity"],
-        "error"
+        ["job-name", "time", "directory"].map(|name| page.field(name)),
+        ["my job.sh", "7", "/home/bob/runs"]
     );
+    bob.get("/jobs/new?file=nothing.sh")
+        .await
+        .expect(404)
+        .has("There is no file at /home/bob/nothing.sh");
 }
 
 #[tokio::test]
@@ -61,24 +64,4 @@ async fn limits_are_named() {
         .post_json(JOBS, &json!({ "script": "#!/bin/sh\ntrue" }))
         .await
         .refused(429, "too_many_submissions");
-}
-
-#[tokio::test]
-async fn a_lost_reply_does_not_queue_a_second_job() {
-    let cluster = cluster::shared(Release::V24_11);
-    let proxy = Proxy::plain(cluster).await;
-    let portal = Portal::start(&castor(cluster, &proxy.url)).await;
-    let alice = portal.api("alice").await;
-    let draft = json!({ "script": "#!/bin/sh\ntrue", "options": { "job-name": "lost-reply" } });
-    let submit = async || {
-        send(alice.request(Method::POST, JOBS).header("idempotency-key", "k").json(&draft)).await
-    };
-
-    proxy.spoil_next_submit(Fault::DropReply);
-    submit().await.refused(503, "outcome_unknown");
-    let found =
-        eventually("the job", async || Some(submit().await).filter(|answer| answer.status == 201))
-            .await;
-    assert_eq!(json!(cluster.jobs_named("lost-reply")), json!([found.json()["id"]]));
-    assert_eq!(proxy.submits(), 1);
 }

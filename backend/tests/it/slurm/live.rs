@@ -2,7 +2,7 @@
 
 use hpc_portal_sandbox::{Cluster, Release};
 use hpc_portal_shared::{job::JobId, timestamp::Timestamp, units::TimeLimit};
-use hpc_portal_slurm::{Client, Error, JwtKey, Rejection, Session, Version};
+use hpc_portal_slurm::{Change, Client, Error, JwtKey, Rejection, Session, Version};
 
 use super::{client, submission};
 use crate::support::{
@@ -141,7 +141,7 @@ async fn a_cancel_succeeds_only_when_it_cancels(release: Release) {
     let id: JobId = cluster.sbatch("alice", "--hold --wrap=true").parse().unwrap();
 
     assert_eq!(bob.cancel(id).await, Err(Error::Denied));
-    assert_eq!(bob.set_held(id, true).await, Err(Error::Denied));
+    assert_eq!(bob.change(id, Change::Hold).await, Err(Error::Denied));
     assert_eq!(cluster.state(&id.to_string()), "PENDING");
     assert_eq!(alice.cancel(id).await, Ok(()));
     assert_eq!(cluster.state(&id.to_string()), "CANCELLED");

@@ -15,7 +15,7 @@ use hpc_portal_shared::{
     job::JobId,
     units::TimeLimit::{Minutes, Unlimited},
 };
-use hpc_portal_slurm::{Client, Error, JwtKey, Rejection, Session, Version};
+use hpc_portal_slurm::{Change, Client, Error, JwtKey, Rejection, Session, Version};
 use serde_json::Value;
 
 use super::{client, submission};
@@ -83,13 +83,12 @@ impl Replay {
     /// Makes the call that `name` was the reply to.
     async fn error(&self, call: &str, name: &str) -> Option<Error> {
         let id = self.id_in("job_running");
-        if call == "cancel" {
-            return self.giving(&["job_running", name]).await.cancel(id).await.err();
-        }
-        let session = self.giving(&[name]).await;
+        let looks_first = matches!(call, "cancel" | "hold");
+        let session = self.giving(&["job_running", name][usize::from(!looks_first)..]).await;
         match call {
             "submit" => session.submit(&submission("true", &[])).await.err(),
-            "hold" => session.set_held(id, true).await.err(),
+            "cancel" => session.cancel(id).await.err(),
+            "hold" => session.change(id, Change::Hold).await.err(),
             "ping" => session.ping().await.err(),
             "jobs" => session.jobs().await.err(),
             "job" => session.job(id).await.err(),
@@ -105,8 +104,9 @@ impl Replay {
 #[tokio::test]
 async fn each_version_is_found_and_its_cluster_reads_the_same() {
     for replay in Replay::all().await {
-        let session =
-            replay.giving(&["ping", "nodes", "node_drained", "partitions", "associations"]).await;
+        let lists = vec!["partitions"; if replay.version == Version(38) { 1 } else { 2 }];
+        let names = [&["ping", "nodes", "node_drained"], &lists[..], &["associations"]].concat();
+        let session = replay.giving(&names).await;
         assert_eq!(session.version(), replay.version);
         session.ping().await.unwrap();
 

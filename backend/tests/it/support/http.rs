@@ -60,6 +60,10 @@ impl Caller {
         send(self.request(Method::POST, path).json(body)).await
     }
 
+    pub async fn patch_json(&self, path: &str, body: &Value) -> Answer {
+        send(self.request(Method::PATCH, path).json(body)).await
+    }
+
     /// Posts a form with this login's CSRF token.
     pub async fn post_form(&self, path: &str, fields: &[(&str, &str)]) -> Answer {
         let token = self.get("/account").await.field("csrf_token");

@@ -30,7 +30,7 @@ pub struct Portal {
 /// The settings that make `cluster` Castor's Slurm, reached at `url`.
 pub fn castor(cluster: &Cluster, url: &str) -> String {
     format!(
-        "[clusters.castor]\nurl = {url:?}\njwt_key_file = {:?}\nsftp_command = {:?}\npoll_user = 'portal'\npoll_seconds = 1\n",
+        "[clusters.castor]\nurl = {url:?}\njwt_key_file = {:?}\nsftp_command = {:?}\npoll_user = 'portal'\npoll_seconds = 1\ndefault_partition = 'gpu'\n",
         cluster.jwt_key_file(),
         cluster.sftp_command(),
     )
@@ -74,11 +74,18 @@ impl Portal {
         Self::start(&castor(cluster, &cluster.slurmrestd_url())).await
     }
 
+    /// With SIGKILL.
+    pub async fn kill(&mut self) {
+        if let Some(mut server) = self.server.take() {
+            server.kill().await.unwrap();
+        }
+    }
+
     /// Kills the server if it runs, and starts it at the same address.
     pub async fn restart(&mut self) {
         let mut command = tokio::process::Command::from(self.command(&["serve"]));
-        if let Some(mut old) = self.server.take() {
-            old.kill().await.unwrap();
+        self.kill().await;
+        if !self.url.is_empty() {
             command.env("HPC_PORTAL__SERVER__LISTEN", self.url.trim_start_matches("http://"));
         }
         let mut server = command.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();

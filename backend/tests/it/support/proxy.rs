@@ -16,12 +16,16 @@ use tokio_rustls::{
 pub enum Fault {
     /// Slurm takes the job, and the connection breaks.
     DropReply,
+    /// Slurm takes the job, and no answer comes.
+    HoldReply,
+    DropRequest,
 }
 
 #[derive(Default)]
 struct Plan {
     next_submit: Option<Fault>,
     submits: usize,
+    is_blind: bool,
 }
 
 pub struct Proxy {
@@ -68,6 +72,11 @@ impl Proxy {
         self.plan.lock().unwrap().next_submit = Some(fault);
     }
 
+    /// While blind, requests for the queue hang.
+    pub fn set_blind(&self, is_blind: bool) {
+        self.plan.lock().unwrap().is_blind = is_blind;
+    }
+
     /// How many submits have arrived.
     pub fn submits(&self) -> usize {
         self.plan.lock().unwrap().submits
@@ -80,21 +89,31 @@ async fn relay(
     target: &str,
     plan: &Mutex<Plan>,
 ) -> std::io::Result<()> {
-    let mut start = [0; 32];
-    client.read_exact(&mut start).await?;
+    // slurmrestd 24.11 cannot read an address that arrives in two parts.
+    let mut start = Vec::new();
+    while !start.ends_with(b"\r\n\r\n") {
+        start.push(client.read_u8().await?);
+    }
     let fault = String::from_utf8_lossy(&start).contains("/job/submit").then(|| {
         let mut plan = plan.lock().unwrap();
         plan.submits += 1;
         plan.next_submit.take()
     });
+    let fault = fault.flatten();
+    if matches!(fault, Some(Fault::DropRequest)) {
+        return Ok(());
+    } else if plan.lock().unwrap().is_blind && String::from_utf8_lossy(&start).contains("/jobs ") {
+        return tokio::io::copy(&mut client, &mut tokio::io::sink()).await.map(drop);
+    }
     let mut slurm = TcpStream::connect(target).await?;
     slurm.write_all(&start).await?;
-    let Some(Fault::DropReply) = fault.flatten() else {
-        return tokio::io::copy_bidirectional(&mut client, &mut slurm).await.map(drop);
-    };
     let (mut reply, mut request) = slurm.split();
-    tokio::select! {
-        sent = tokio::io::copy(&mut client, &mut request) => sent.map(drop),
-        answered = reply.read_u8() => answered.map(drop),
+    match fault {
+        Some(Fault::HoldReply) => tokio::io::copy(&mut client, &mut request).await.map(drop),
+        Some(_) => tokio::select! {
+            sent = tokio::io::copy(&mut client, &mut request) => sent.map(drop),
+            answered = reply.read_u8() => answered.map(drop),
+        },
+        None => tokio::io::copy_bidirectional(&mut client, &mut slurm).await.map(drop),
     }
 }

@@ -4,10 +4,11 @@ use hpc_portal_shared::{gres, job::Job};
 use serde::Deserialize;
 
 use super::{
+    policy::Tres,
     queued_job::{job_id, settle},
     values::{ExitCode, Number, Words, text},
 };
-use crate::Version;
+use crate::{Version, submit::mark};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -62,14 +63,6 @@ struct TresLists {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Tres {
-    r#type: String,
-    name: Option<String>,
-    count: Number,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
 struct Comments {
     job: Option<String>,
 }
@@ -92,6 +85,7 @@ impl AccountedJob {
         } else {
             self.exit_code.split()
         };
+        let (comment, mark) = mark::split(text(self.comment.job));
         settle(Job {
             id: job_id(self.job_id, self.array.job_id, self.array.task_id),
             slurm_job_id: self.job_id,
@@ -116,7 +110,9 @@ impl AccountedJob {
             signal,
             working_directory: text(self.working_directory),
             output: text(self.stdout),
-            comment: text(self.comment.job),
+            comment,
+            command: None,
+            mark,
         })
     }
 }

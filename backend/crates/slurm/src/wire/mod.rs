@@ -2,15 +2,14 @@
 
 mod accounted_job;
 mod cluster;
+mod policy;
 mod queued_job;
 mod values;
 
 pub use accounted_job::AccountedJob;
+pub use policy::Tree;
 pub use queued_job::QueuedJob;
-use serde::{
-    Deserialize,
-    de::{DeserializeOwned, IgnoredAny},
-};
+use serde::{Deserialize, de::DeserializeOwned};
 
 use self::values::Number;
 use crate::{Error, Version};
@@ -19,8 +18,7 @@ use crate::{Error, Version};
 #[serde(bound = "J: DeserializeOwned")]
 pub struct Reply<J> {
     /// Every reply of Slurm's has this. A proxy's JSON does not.
-    #[serde(rename = "meta")]
-    _meta: IgnoredAny,
+    pub meta: Tree,
     #[serde(default)]
     errors: Vec<Fault>,
     /// One entry for each job that a cancel did not reach.
@@ -33,9 +31,13 @@ pub struct Reply<J> {
     #[serde(default)]
     pub nodes: Vec<cluster::Node>,
     #[serde(default)]
-    pub partitions: Vec<cluster::Partition>,
+    pub partitions: Vec<Tree>,
     #[serde(default)]
-    pub associations: Vec<cluster::Association>,
+    pub reservations: Vec<Tree>,
+    #[serde(default, alias = "QOS")]
+    pub qos: Vec<Tree>,
+    #[serde(default)]
+    pub associations: Vec<Tree>,
     #[serde(default)]
     pub pings: Vec<cluster::Ping>,
 }
@@ -68,7 +70,11 @@ impl<J: DeserializeOwned> Reply<J> {
     pub fn error(&self, version: Version) -> Option<Error> {
         let refused =
             self.status.iter().map(|job| &job.error).filter(|fault| fault.error_number != 0);
-        let fault = self.errors.iter().chain(refused).next()?;
+        // v0.0.38 reports an update of an array as failed, with the number for success.
+        let is_real = |fault: &&Fault| {
+            fault.error_number != 0 || !fault.description.starts_with("job array update")
+        };
+        let fault = self.errors.iter().filter(is_real).chain(refused).next()?;
         Some(Error::from_slurm(version, fault.error_number, &fault.error, &fault.description))
     }
 }

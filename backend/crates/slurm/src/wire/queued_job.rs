@@ -7,6 +7,7 @@ use hpc_portal_shared::{
 use serde::Deserialize;
 
 use super::values::{ExitCode, Number, Words, text};
+use crate::submit::mark;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -37,6 +38,7 @@ pub struct QueuedJob {
     current_working_directory: Option<String>,
     standard_output: Option<String>,
     comment: Option<String>,
+    command: Option<String>,
 }
 
 impl From<QueuedJob> for Job {
@@ -51,6 +53,8 @@ impl From<QueuedJob> for Job {
             asked(wire.tres_per_node).saturating_mul(nodes),
         ];
         let (exit_code, signal) = wire.exit_code.split();
+        let (comment, in_comment) = mark::split(text(wire.comment));
+        let (command, in_command) = mark::split(text(wire.command));
         settle(Self {
             id: job_id(wire.job_id, wire.array_job_id, wire.array_task_id),
             slurm_job_id: wire.job_id,
@@ -75,7 +79,9 @@ impl From<QueuedJob> for Job {
             signal,
             working_directory: text(wire.current_working_directory),
             output: text(wire.standard_output),
-            comment: text(wire.comment),
+            comment,
+            command,
+            mark: in_command.or(in_comment),
         })
     }
 }

@@ -1,0 +1,36 @@
+//! Where a job carries the portal's mark.
+//!
+//! It stands as the script's path, which a job sent over REST does not have. Accounting keeps
+//! only the comment, so a job that has none carries it there too. v0.0.38 frees `argv` before it
+//! sends it, so there the mark follows the user's comment.
+
+use serde_json::json;
+
+use super::Fields;
+use crate::Version;
+
+const PREFIX: &str = "hpc-portal:";
+
+pub(super) fn attach(job: &mut Fields, comment: Option<&str>, mark: &str, version: Version) {
+    let mark = format!("{PREFIX}{mark}");
+    let comment = match comment {
+        Some(own) if version.is_legacy() => format!("{own} {mark}"),
+        Some(own) => own.to_owned(),
+        None => mark.clone(),
+    };
+    job.insert("comment".to_owned(), json!(comment));
+    if !version.is_legacy() {
+        job.insert("argv".to_owned(), json!([mark]));
+    }
+}
+
+/// The text without a mark at its end, and the mark.
+pub(crate) fn split(text: Option<String>) -> (Option<String>, Option<String>) {
+    match text.as_deref().and_then(|text| text.rsplit_once(PREFIX)) {
+        Some((own, mark)) if !mark.contains(' ') => {
+            let own = own.strip_suffix(' ').filter(|own| !own.is_empty());
+            (own.map(str::to_owned), Some(mark.to_owned()))
+        }
+        _ => (text, None),
+    }
+}

@@ -1,0 +1,167 @@
+//! Submitting a batch job: what sbatch would send, in the fields that slurmrestd has.
+
+pub(crate) mod current;
+mod legacy;
+pub(crate) mod mark;
+mod support;
+mod variables;
+
+use std::collections::BTreeMap;
+
+use hpc_portal_shared::{
+    job::JobId,
+    sbatch::{Layout, Options, Rules, values},
+};
+use reqwest::Method;
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value, json};
+pub use support::limitations;
+
+use crate::{Error, Rejection, Session, Version};
+
+pub struct Submission {
+    pub script: String,
+    /// One, or one for each part of a heterogeneous job.
+    pub components: Vec<Options>,
+    /// Where sbatch would have been run.
+    pub directory: String,
+    /// The job gets these variables and Slurm's own, and no others.
+    pub environment: BTreeMap<String, String>,
+    /// Comes back as `Job::mark`, to find the job when the reply is lost.
+    pub mark: String,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Submitted {
+    pub id: JobId,
+}
+
+impl Session<'_> {
+    pub async fn submit(&self, submission: &Submission) -> Result<Submitted, Error> {
+        let request =
+            self.controller(Method::POST, "job/submit").json(&submission.body(self.version));
+        let reply = self.send::<IgnoredAny>(request).await?;
+        // v0.0.38 can report an error, such as "held", beside the id of a job that exists.
+        match (reply.job_id.positive(), reply.error(self.version)) {
+            (Some(id), _) => Ok(Submitted { id: JobId::from(id) }),
+            (None, Some(Error::Denied)) => Err(Error::Rejected {
+                why: Rejection::Privileged,
+                message: "Access/permission denied".to_owned(),
+            }),
+            (None, Some(error)) => Err(error),
+            (None, None) => {
+                Err(Error::Unreadable { detail: "neither a job id nor an error".to_owned() })
+            }
+        }
+    }
+}
+
+impl Submission {
+    /// The request, as JSON.
+    pub fn body(&self, version: Version) -> Value {
+        let rules = if version.is_legacy() { Rules::Slurm22 } else { Rules::Current };
+        let parts: Vec<Part> = self
+            .components
+            .iter()
+            .map(|options| Part { options, layout: options.layout(rules), version })
+            .collect();
+        let mut jobs: Vec<Value> =
+            (0..parts.len()).map(|index| self.describe(&parts, index).into()).collect();
+        match jobs.len() {
+            1 => json!({ "script": self.script, "job": jobs.pop() }),
+            _ => json!({ "script": self.script, "jobs": jobs }),
+        }
+    }
+
+    fn describe(&self, parts: &[Part], index: usize) -> Fields {
+        let part @ Part { options, layout, version } = &parts[index];
+        let mut job =
+            if version.is_legacy() { legacy::describe(part) } else { current::describe(part) };
+        let directory = options.working_directory(&self.directory);
+        let path = |option: &str| Some(values::path_from(&directory, options.get(option)?));
+        let environment = variables::environment(self, parts, index);
+        let own = [
+            ("name", json!(options.job_name())),
+            ("standard_input", json!(path("input").as_deref().unwrap_or("/dev/null"))),
+            ("standard_output", json!(path("output"))),
+            ("standard_error", json!(path("error"))),
+            ("current_working_directory", json!(directory)),
+            ("tasks_per_node", json!(layout.tasks_per_node)),
+            ("cpus_per_task", json!(layout.cpus_per_task)),
+            ("sockets_per_node", json!(layout.sockets_per_node)),
+            ("cores_per_socket", json!(layout.cores_per_socket)),
+            ("threads_per_core", json!(layout.threads_per_core)),
+            ("minimum_cpus_per_node", json!(options.number("mincpus").max(layout.cpus_per_task))),
+            ("memory_per_node", json!(options.mebibytes("mem"))),
+            ("memory_per_cpu", json!(options.mebibytes("mem-per-cpu"))),
+            ("temporary_disk_per_node", json!(options.mebibytes("tmp"))),
+            ("hold", json!(options.has("hold").then_some(true))),
+            ("nice", json!(options.get("nice").map(|nice| nice.parse().unwrap_or(100_i64)))),
+            (
+                "environment",
+                match version.is_legacy() {
+                    true => json!(environment),
+                    false => {
+                        environment.iter().map(|(name, value)| format!("{name}={value}")).collect()
+                    }
+                },
+            ),
+        ];
+        job.extend(own.map(|(field, value)| (field.to_owned(), value)));
+        let alike = SAME_IN_EVERY_VERSION.iter();
+        job.extend(alike.map(|(option, field)| ((*field).to_owned(), json!(options.get(option)))));
+        mark::attach(&mut job, options.get("comment"), &self.mark, *version);
+        job.retain(|_, value| !value.is_null());
+        job
+    }
+}
+
+type Fields = Map<String, Value>;
+
+/// One component of the job.
+struct Part<'a> {
+    options: &'a Options,
+    layout: Layout,
+    version: Version,
+}
+
+impl Part<'_> {
+    fn word(&self, option: &str) -> Option<String> {
+        self.options.get(option).map(str::to_ascii_lowercase)
+    }
+
+    /// Until Slurm 25.05, repeated `--mail-type` options add up.
+    fn mail_events(&self) -> Vec<&'static str> {
+        let uses = self.options.iter().rev().filter(|setting| setting.name == "mail-type");
+        let uses = uses.take(if self.version < Version(43) { usize::MAX } else { 1 });
+        let lists = uses.map(|setting| values::mail_events(&setting.value));
+        lists.filter(|events| !events.contains(&"NONE")).flatten().collect()
+    }
+}
+
+fn fields<const N: usize>(pairs: [(&str, Value); N]) -> Fields {
+    pairs.into_iter().map(|(field, value)| (field.to_owned(), value)).collect()
+}
+
+/// Options whose text slurmrestd takes as it is, and their fields.
+const SAME_IN_EVERY_VERSION: [(&str, &str); 19] = [
+    ("account", "account"),
+    ("acctg-freq", "account_gather_frequency"),
+    ("array", "array"),
+    ("bb", "burst_buffer"),
+    ("begin", "begin_time"),
+    ("cluster-constraint", "cluster_constraint"),
+    ("constraint", "constraints"),
+    ("container", "container"),
+    ("cpu-freq", "cpu_frequency"),
+    ("deadline", "deadline"),
+    ("dependency", "dependency"),
+    ("licenses", "licenses"),
+    ("mail-user", "mail_user"),
+    ("mcs-label", "mcs_label"),
+    ("partition", "partition"),
+    ("prefer", "prefer"),
+    ("qos", "qos"),
+    ("reservation", "reservation"),
+    ("wckey", "wckey"),
+];

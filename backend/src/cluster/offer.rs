@@ -1,0 +1,115 @@
+//! What one user may ask of a cluster, put together from the snapshot and their own rights.
+
+use std::{collections::HashSet, sync::Arc};
+
+use hpc_portal_shared::{
+    cluster::{Association, Qos},
+    hostlist,
+    submission::{Maintenance, NodeKind, Offer},
+    system::System,
+    timestamp::Timestamp,
+};
+use hpc_portal_slurm::Version;
+
+use super::{ClusterUser, Snapshot, briefly};
+use crate::{app::App, clock};
+
+/// What is `None` could not be read.
+#[derive(Default)]
+pub(super) struct Rights {
+    hidden_partitions: Option<Vec<String>>,
+    associations: Option<Vec<Association>>,
+    qos: Option<Vec<Qos>>,
+}
+
+impl ClusterUser {
+    pub async fn offer(&self, app: &App, record: Option<&System>) -> Offer {
+        let (snapshot, settings) = (self.cluster.snapshot(), &self.cluster.settings);
+        let gpus =
+            record.iter().flat_map(|it| &it.node_groups).filter_map(|group| group.gpu.as_ref());
+        let offer = Offer {
+            now: clock::now(),
+            gpu_memory: gpus.filter_map(|gpu| gpu.slurm_type.clone().zip(gpu.memory_gb)).collect(),
+            rates: record.and_then(|record| record.rates),
+            currency: app.config.site.currency.clone(),
+            is_advisory: settings.checks_only_warn,
+            accounts_inherit: snapshot.version.is_some_and(Version::has_account_hierarchy),
+            ..Offer::default()
+        };
+        if snapshot.outage().is_some() {
+            return offer;
+        }
+        let rights = self.cluster.rights.get(&self.name, self.read_rights()).await;
+        let mut partitions = snapshot.partitions.to_vec();
+        for partition in &mut partitions {
+            partition.is_default |= settings.default_partition.as_ref() == Some(&partition.name);
+            if let Some(hidden) = &rights.hidden_partitions {
+                partition.is_hidden = hidden.contains(&partition.name);
+            }
+        }
+        Offer {
+            partitions,
+            nodes: NodeKind::group(snapshot.nodes.iter()),
+            associations: rights.associations.clone(),
+            qos: rights.qos.clone(),
+            maintenance: maintenance(&snapshot),
+            ..offer
+        }
+    }
+
+    /// The next offer asks Slurm again.
+    pub fn forget_rights(&self) {
+        self.cluster.rights.forget(&self.name);
+    }
+
+    async fn read_rights(&self) -> Arc<Rights> {
+        let Ok(slurm) = briefly(self.slurm()).await else { return Arc::default() };
+        let associations = async {
+            let mut own = slurm.own_associations().await?;
+            slurm.trace_lineage(&mut own).await?;
+            Ok(own)
+        };
+        let (partitions, associations, qos) =
+            tokio::join!(briefly(slurm.partitions()), briefly(associations), briefly(slurm.qos()));
+        Arc::new(Rights {
+            hidden_partitions: partitions
+                .ok()
+                .map(|all| all.into_iter().filter(|it| it.is_hidden).map(|it| it.name).collect()),
+            associations: associations.ok(),
+            qos: qos.ok(),
+        })
+    }
+}
+
+fn maintenance(snapshot: &Snapshot) -> Vec<Maintenance> {
+    let reserved = snapshot.reservations.iter().filter(|it| it.is_maintenance);
+    reserved
+        .map(|it| window(snapshot, Some(&it.name), it.start, it.end, it.hostlist.as_deref()))
+        .collect()
+}
+
+/// Without a hostlist, it takes every node.
+fn window(
+    snapshot: &Snapshot,
+    reservation: Option<&str>,
+    start: Timestamp,
+    end: Timestamp,
+    hosts: Option<&str>,
+) -> Maintenance {
+    let taken: Option<HashSet<String>> =
+        hosts.and_then(|list| hostlist::expand(list, 1 << 20).ok()).map(HashSet::from_iter);
+    let nodes_left = snapshot.partitions.iter().filter_map(|partition| {
+        let own = snapshot.nodes.iter().filter(|node| node.partitions.contains(&partition.name));
+        let left = own
+            .clone()
+            .filter(|node| taken.as_ref().is_some_and(|taken| !taken.contains(&node.name)))
+            .count();
+        (left < own.count()).then(|| (partition.name.clone(), left as u64))
+    });
+    Maintenance {
+        reservation: reservation.map(str::to_owned),
+        start,
+        end,
+        nodes_left: nodes_left.collect(),
+    }
+}

@@ -1,0 +1,156 @@
+//! Writing, changing and deleting a template.
+
+use askama::Template;
+use axum::{
+    Router,
+    extract::{Path, State},
+    response::{IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+use hpc_portal_shared::sbatch;
+
+use super::{JobTemplate, library};
+use crate::{
+    app::App,
+    auth::{Role, Viewer},
+    content,
+    jobs::composer::posted_draft,
+    web::{
+        AppError, Fields, PostedForm, Shell, VerifiedForm, page,
+        record_form::{Input, Kind, RecordForm, Row},
+    },
+};
+
+pub fn router() -> Router<App> {
+    Router::new()
+        .route("/jobs/templates/new", get(blank).post(save))
+        .route("/jobs/templates/{id}/edit", get(edit))
+        .route("/jobs/templates/{id}/delete", post(delete))
+}
+
+const TYPES: &[(&str, &str)] = &[
+    ("", "Text"),
+    ("number", "Whole number"),
+    ("choice", "Choice"),
+    ("time", "Time limit"),
+    ("size", "Memory size"),
+];
+
+pub const INPUTS: &[Input] = &[
+    Input::new("title", "Title", Kind::Text),
+    Input::new("about", "What it is for", Kind::Text),
+    Input::new("script", "Script", Kind::Code(14))
+        .hint("Use a parameter as {{name}} in an #SBATCH line, and as \"$name\" in a command."),
+    Input::new(
+        "parameters",
+        "Parameters",
+        Kind::List(
+            "Parameter",
+            &[
+                Input::new("name", "Name", Kind::Text).hint("Lower-case letters, digits and _"),
+                Input::new("label", "Label", Kind::Text),
+                Input::new("type", "Type", Kind::Choice(TYPES)),
+                Input::new("default", "Default", Kind::Text),
+                Input::new("least", "Least", Kind::Number).hint("For a number"),
+                Input::new("most", "Most", Kind::Number).hint("For a number"),
+                Input::new("choices", "Choices", Kind::Lines)
+                    .hint("For a choice; one on each line"),
+            ],
+        ),
+    ),
+];
+
+#[derive(Template)]
+#[template(path = "job_templates/edit.html")]
+struct Editor {
+    shell: Shell,
+    /// Empty for a new template.
+    id: String,
+    form: RecordForm,
+    error: Option<String>,
+}
+
+async fn blank(shell: Shell, _: Viewer) -> Response {
+    page(&Editor {
+        shell,
+        id: String::new(),
+        form: RecordForm::of(INPUTS, &JobTemplate::default()),
+        error: None,
+    })
+}
+
+/// Someone who may not change a template gets a copy of it.
+async fn edit(
+    State(app): State<App>,
+    shell: Shell,
+    viewer: Viewer,
+    Path(id): Path<String>,
+) -> Result<Response, AppError> {
+    let entry = library::get(&app, &viewer.person, &id).await?;
+    let id = if entry.is_changeable_by(&viewer.person) { id } else { String::new() };
+    Ok(page(&Editor { shell, id, form: RecordForm::of(INPUTS, &entry.template), error: None }))
+}
+
+async fn save(
+    State(app): State<App>,
+    shell: Shell,
+    PostedForm { verified, fields }: PostedForm<Fields>,
+) -> Result<Response, AppError> {
+    let Some(id) = fields.get("id").cloned() else {
+        // The composer's "Save as a template".
+        let script = posted_draft(&fields).script;
+        let title = sbatch::read(&script).first().get("job-name").unwrap_or_default().to_owned();
+        let form = RecordForm::of(INPUTS, &JobTemplate { title, script, ..JobTemplate::default() });
+        return Ok(page(&Editor { shell, id: String::new(), form, error: None }));
+    };
+    let mut form = RecordForm::posted(INPUTS, &fields);
+    if form.is_reshaped() {
+        return Ok(page(&Editor { shell, id, form, error: None }));
+    }
+    let outcome = match (verified, form.record(JobTemplate::validate)) {
+        (None, _) => Err(AppError::lapsed_form(&shell)),
+        (_, None) => Err(AppError::invalid(form.complaint().unwrap_or_default())),
+        (Some(viewer), Some(template)) => {
+            store(&app, &viewer, &id, fields.contains_key("publish"), &template).await
+        }
+    };
+    Ok(match outcome {
+        Ok(id) => Redirect::to(&format!("/jobs/templates/{id}")).into_response(),
+        Err(error) => (error.status, page(&Editor { shell, id, form, error: Some(error.message) }))
+            .into_response(),
+    })
+}
+
+/// A new template never takes the id of one that exists.
+async fn store(
+    app: &App,
+    viewer: &Viewer,
+    id: &str,
+    for_everyone: bool,
+    template: &JobTemplate,
+) -> Result<String, AppError> {
+    let taken = library::all(app, &viewer.person).await?;
+    let prefix = if for_everyone { "" } else { library::OWN };
+    let id = if !id.is_empty() && id.starts_with(library::OWN) != for_everyone {
+        id.to_owned()
+    } else {
+        let slug = content::slug_of(&template.title.chars().take(40).collect::<String>());
+        let numbered = (1..).map(|n| {
+            if n == 1 { format!("{prefix}{slug}") } else { format!("{prefix}{slug}-{n}") }
+        });
+        numbered
+            .filter(|id| !matches!(id.as_str(), "" | "new" | library::OWN))
+            .find(|id| taken.iter().all(|it| it.id != *id))
+            .unwrap_or_default()
+    };
+    library::put(app, &viewer.person, &id, Some(template)).await.map(|()| id)
+}
+
+async fn delete(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    VerifiedForm(viewer, _): VerifiedForm,
+) -> Result<Redirect, AppError> {
+    library::put(&app, &viewer.person, &id, None).await?;
+    Ok(Redirect::to("/jobs/templates"))
+}

@@ -1,0 +1,282 @@
+//! A template, and filling it in.
+//!
+//! A value never enters a command's text, where its meaning would depend on the quotes round it.
+//! Commands get it as a shell variable; only `#SBATCH` lines have `{{name}}` placeholders.
+
+use std::collections::BTreeMap;
+
+use hpc_portal_shared::{
+    sbatch::{self, values::Kind, words::escape},
+    units::whole_number,
+    words::shell_word,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct JobTemplate {
+    pub title: String,
+    pub about: Option<String>,
+    /// `#SBATCH` lines use a parameter as `{{name}}`, and commands as `"$name"`.
+    pub script: String,
+    #[serde(default)]
+    pub parameters: Vec<Parameter>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Parameter {
+    pub name: String,
+    pub label: Option<String>,
+    #[serde(default, rename = "type")]
+    pub kind: ParameterKind,
+    pub default: Option<String>,
+    /// For a number.
+    pub least: Option<u64>,
+    pub most: Option<u64>,
+    /// For a choice.
+    #[serde(default)]
+    pub choices: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ParameterKind {
+    #[default]
+    Text,
+    Number,
+    Choice,
+    Time,
+    Size,
+}
+
+impl Parameter {
+    pub fn label(&self) -> &str {
+        self.label.as_deref().unwrap_or(&self.name)
+    }
+
+    fn check(&self, value: &str) -> Result<(), String> {
+        let (least, most) = (self.least.unwrap_or(0), self.most.unwrap_or(u64::MAX));
+        match self.kind {
+            _ if value.contains(char::is_control) => Err("write one line of text.".to_owned()),
+            ParameterKind::Text => Ok(()),
+            ParameterKind::Time => Kind::Time.check(value),
+            ParameterKind::Size => Kind::Size.check(value),
+            ParameterKind::Choice if self.choices.iter().any(|choice| choice == value) => Ok(()),
+            ParameterKind::Choice => Err(format!("choose one of {}.", self.choices.join(", "))),
+            ParameterKind::Number
+                if whole_number(value).is_some_and(|it| (least..=most).contains(&it)) =>
+            {
+                Ok(())
+            }
+            ParameterKind::Number => Err(match self.most {
+                Some(most) => format!("write a whole number from {least} to {most}."),
+                None => format!("write a whole number of {least} or more."),
+            }),
+        }
+    }
+}
+
+fn placeholders(line: &str) -> impl Iterator<Item = &str> {
+    line.split("{{").skip(1).filter_map(|after| Some(after.split_once("}}")?.0))
+}
+
+impl JobTemplate {
+    /// The message starts with the key that is at fault.
+    pub fn validate(&self) -> Result<(), String> {
+        if self.title.trim().is_empty() {
+            return Err("title: a template needs a title".to_owned());
+        }
+        for (index, parameter) in self.parameters.iter().enumerate() {
+            let name = &parameter.name;
+            let is_variable = name.starts_with(|c: char| c.is_ascii_lowercase())
+                && name.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'_');
+            let fault = match parameter.default.as_deref().map(|default| parameter.check(default)) {
+                _ if !is_variable => {
+                    "name: use lower-case letters, digits and _, and start with a letter".to_owned()
+                }
+                _ if self.parameters[..index].iter().any(|it| it.name == *name) => {
+                    "name: it is used twice".to_owned()
+                }
+                _ if parameter.kind == ParameterKind::Choice && parameter.choices.is_empty() => {
+                    "choices: list at least one".to_owned()
+                }
+                Some(Err(why)) => format!("default: {why}"),
+                _ => continue,
+            };
+            return Err(format!("parameters[{index}].{fault}"));
+        }
+        for (number, line) in (1..).zip(self.script.lines()) {
+            for name in placeholders(line) {
+                match (
+                    line.starts_with("#SBATCH"),
+                    self.parameters.iter().any(|it| it.name == name),
+                ) {
+                    (true, false) => {
+                        return Err(format!(
+                            "script: line {number} uses {{{{{name}}}}}, which is not a parameter"
+                        ));
+                    }
+                    (false, true) => {
+                        return Err(format!(
+                            "script: line {number} is not a directive, so write \"${name}\" for {{{{{name}}}}}"
+                        ));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let interpreter = sbatch::interpreter(&self.script).unwrap_or("sh");
+        let is_shell = interpreter
+            .split([' ', '/'])
+            .any(|word| ["sh", "bash", "zsh", "ksh", "dash"].contains(&word));
+        match self.variables().next() {
+            Some(used) if !is_shell => {
+                Err(format!("script: only a script for sh or bash can use ${}", used.name))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The parameters that commands use.
+    fn variables(&self) -> impl Iterator<Item = &Parameter> {
+        let used = self.script.split('$').skip(1).map(|after| {
+            after
+                .trim_start_matches(['{', '(', '#'])
+                .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                .next()
+        });
+        self.parameters
+            .iter()
+            .filter(move |parameter| used.clone().any(|name| name == Some(&parameter.name)))
+    }
+
+    /// The script, or what is wrong with each value, by the parameter's name.
+    pub fn fill(
+        &self,
+        given: &BTreeMap<String, String>,
+    ) -> Result<String, BTreeMap<String, String>> {
+        let value = |parameter: &Parameter| {
+            given.get(&parameter.name).or(parameter.default.as_ref()).cloned().unwrap_or_default()
+        };
+        let unknown =
+            given.keys().filter(|name| self.parameters.iter().all(|it| it.name != **name));
+        let mut faults: BTreeMap<String, String> =
+            unknown.map(|name| (name.clone(), "there is no such parameter.".to_owned())).collect();
+        faults.extend(
+            self.parameters
+                .iter()
+                .filter_map(|it| Some((it.name.clone(), it.check(&value(it)).err()?))),
+        );
+        if !faults.is_empty() {
+            return Err(faults);
+        }
+
+        let template = sbatch::edit::mended(&self.script);
+        let mut assignments: String = self
+            .variables()
+            .map(|it| format!("{}={}\n", it.name, shell_word(&value(it))))
+            .collect();
+        let named = |name: &str| {
+            self.parameters.iter().find(|it| it.name == name).map(value).unwrap_or_default()
+        };
+        let mut script = String::new();
+        for line in template.lines() {
+            if line.starts_with("#SBATCH") {
+                // A directive whose value is left empty is left out.
+                if placeholders(line).all(|name| !named(name).is_empty()) {
+                    script += &substitute(line, |name| escape(&named(name)));
+                    script.push('\n');
+                }
+                continue;
+            }
+            if !assignments.is_empty() && line.trim_start().starts_with(|c: char| c != '#') {
+                script += &(std::mem::take(&mut assignments) + "\n");
+            }
+            script += &format!("{line}\n");
+        }
+        Ok(script)
+    }
+}
+
+/// In one pass, so that a value that looks like a placeholder stays as it is.
+fn substitute(line: &str, value: impl Fn(&str) -> String) -> String {
+    let mut parts = line.split("{{");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |text, part| match part.split_once("}}") {
+        Some((name, rest)) => text + &value(name) + rest,
+        None => text + "{{" + part,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn template(script: &str) -> JobTemplate {
+        let parameters = json!([{ "name": "text" }, { "name": "n", "type": "number", "most": 4, "default": "1" }]);
+        serde_json::from_value(json!({ "title": "t", "script": script, "parameters": parameters }))
+            .unwrap()
+    }
+
+    #[test]
+    fn any_text_reaches_the_directive_and_the_shell_unchanged() {
+        let template = template(
+            "#!/bin/sh\n#SBATCH --comment=\"<{{text}}>\" -J {{text}}\nprintf %s \"$text\"",
+        );
+        let pieces = [
+            "'",
+            "\"",
+            "\\",
+            " ",
+            "#",
+            "$(echo no)",
+            "`",
+            "{{n}}",
+            "é",
+            "\u{a0}",
+            "–",
+            "“",
+            "--hold",
+            ";",
+            "!",
+        ];
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..100 {
+            let text: String =
+                (0..random.usize(1..6)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let script = template.fill(&[("text".to_owned(), text.clone())].into()).unwrap();
+            let reading = sbatch::read(&script);
+            assert_eq!(
+                reading.first().get("comment"),
+                Some(format!("<{text}>").as_str()),
+                "{script}"
+            );
+            assert_eq!(
+                (reading.first().job_name(), reading.first().iter().count()),
+                (text.as_str(), 2)
+            );
+            let printed =
+                std::process::Command::new("sh").args(["-c", &reading.script]).output().unwrap();
+            assert_eq!(String::from_utf8(printed.stdout).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn wrong_values_and_templates_name_their_fault() {
+        let given = [("n", "5"), ("text", "a\n#SBATCH -H"), ("other", "")]
+            .map(|(k, v)| (k.to_owned(), v.to_owned()));
+        let faults = template("true").fill(&given.into()).unwrap_err();
+        assert_eq!(faults.keys().collect::<Vec<_>>(), ["n", "other", "text"]);
+        for (script, says) in [
+            ("echo {{text}}", "write \"$text\""),
+            ("#SBATCH -J {{nope}}", "not a parameter"),
+            ("#!/usr/bin/perl\nprint $text", "only a script for sh"),
+        ] {
+            assert!(template(script).validate().unwrap_err().contains(says), "{script}");
+        }
+    }
+}

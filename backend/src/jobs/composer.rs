@@ -1,0 +1,224 @@
+//! The page on which a job is written, checked and submitted.
+
+use askama::Template;
+use axum::{
+    Json, Router,
+    extract::{Path, Query, State},
+    http::StatusCode,
+    response::{IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+use hpc_portal_frontend::Composer;
+use hpc_portal_shared::{
+    live::{Composition, Review},
+    submission::{Draft, Edit, Field},
+    urls,
+};
+use leptos::view;
+use serde::Deserialize;
+
+use super::{
+    sources,
+    submit::{self, review},
+};
+use crate::{
+    app::App,
+    auth::Viewer,
+    cluster::ClusterUser,
+    secret,
+    systems::{self, Scheduled},
+    web::{AppError, Fields, PostedForm, Shell, VerifiedForm, islands, page},
+};
+
+pub fn router() -> Router<App> {
+    Router::new()
+        .route("/jobs/new", get(show).post(act))
+        .route("/live/systems/{system}/review", post(live_review))
+}
+
+/// What the composer opens with.
+#[derive(Default)]
+pub struct Opening {
+    pub system: Option<String>,
+    /// Without one, it is the browser's last draft or else the starter script.
+    pub draft: Option<Draft>,
+    pub notice: Option<String>,
+    pub error: Option<AppError>,
+    /// Makes a double click or a reload harmless.
+    pub key: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "jobs/new.html")]
+struct Page {
+    shell: Shell,
+    system: Scheduled,
+    systems: Vec<Scheduled>,
+    opening: Opening,
+    no_account: Option<String>,
+    has_no_project: bool,
+    outage: Option<String>,
+    composer: Option<String>,
+}
+
+impl Opening {
+    pub async fn page(self, shell: Shell) -> Result<Response, AppError> {
+        let (app, site) = (shell.app.clone(), shell.app.published().await?);
+        let systems = Scheduled::all(&app, &site);
+        let system = systems
+            .iter()
+            .find(|system| self.system.as_ref().is_none_or(|slug| *slug == system.slug));
+        let system = system
+            .cloned()
+            .ok_or_else(|| AppError::not_found("No such system takes jobs through this portal."))?;
+        let cluster = app.cluster(&system.slug)?;
+        let user = shell.viewer.as_ref().map(|viewer| ClusterUser::new(cluster, &viewer.person));
+        let no_account = user.as_ref().and_then(|user| Some(user.as_ref().err()?.message.clone()));
+        let user = user.and_then(Result::ok);
+
+        let draft =
+            self.draft.clone().unwrap_or_else(|| sources::starter(&cluster.snapshot())).folded();
+        let review = match &user {
+            Some(user) => review::examine(&app, user, &draft)
+                .await
+                .map(|it| it.into_review(user))
+                .unwrap_or_default(),
+            None => Review::default(),
+        };
+        let has_no_project = review.offer.associations.as_ref().is_some_and(Vec::is_empty);
+        let access = site.systems.get(&system.slug).map(|record| &record.access);
+        let start = Composition {
+            system: system.slug.clone(),
+            script: draft.script.replace("\r\n", "\n"),
+            directory: draft.directory.unwrap_or_default(),
+            is_fresh: self.draft.is_none(),
+            review,
+            key: self.key.clone().unwrap_or_else(secret::id),
+            csrf_token: shell.csrf_token().to_owned(),
+            storage_key: shell
+                .viewer
+                .as_ref()
+                .map(|viewer| format!("draft {} {}", viewer.person.id, system.slug)),
+            ssh_command: access
+                .zip(user)
+                .and_then(|(access, user)| systems::ssh_command(access, &user.name)),
+        };
+        let composer = (no_account.is_none() || self.draft.is_some())
+            .then(|| islands::render(|| view! { <Composer start /> }));
+        let status = self.error.as_ref().map_or(StatusCode::OK, |error| error.status);
+        let outage = cluster.snapshot().outage();
+        Ok((
+            status,
+            page(&Page {
+                shell,
+                system,
+                systems,
+                opening: self,
+                no_account,
+                has_no_project,
+                outage,
+                composer,
+            }),
+        )
+            .into_response())
+    }
+}
+
+#[derive(Deserialize)]
+struct Source {
+    system: Option<String>,
+    /// A job to run again.
+    again: Option<String>,
+    /// A script on the cluster.
+    file: Option<String>,
+}
+
+async fn show(
+    State(app): State<App>,
+    shell: Shell,
+    viewer: Viewer,
+    Query(source): Query<Source>,
+) -> Result<Response, AppError> {
+    let system = source.system.or_else(|| app.clusters.keys().next().cloned());
+    let slug = system.as_deref().unwrap_or_default();
+    let opened = match (source.again, source.file) {
+        (Some(job), _) => sources::of_job(&app, &viewer.person, slug, &job)
+            .await
+            .map(|(draft, notice)| (Some(draft), notice)),
+        (_, Some(path)) => sources::of_file(&app, &viewer.person, slug, &path)
+            .await
+            .map(|draft| (Some(draft), None)),
+        (None, None) => Ok((None, None)),
+    };
+    let opening = match opened {
+        Ok((draft, notice)) => Opening { system, draft, notice, ..Opening::default() },
+        Err(error) => Opening { system, error: Some(error), ..Opening::default() },
+    };
+    opening.page(shell).await
+}
+
+/// The script, with the fields that were changed without JavaScript written into it.
+pub fn posted_draft(fields: &Fields) -> Draft {
+    // Browsers send every line break as CRLF.
+    let mut script = fields.get("script").map_or("", String::as_str).replace("\r\n", "\n");
+    for field in Field::ALL {
+        let was = fields.get(&format!("was-{}", field.id())).map_or("", String::as_str);
+        if let Some(value) = fields.get(field.id()).filter(|value| value.trim() != was.trim()) {
+            script = field.write(&script, value);
+        }
+    }
+    Draft {
+        script,
+        directory: fields.get("directory").filter(|it| !it.is_empty()).cloned(),
+        ..Draft::default()
+    }
+}
+
+async fn act(
+    State(app): State<App>,
+    shell: Shell,
+    posted: PostedForm<Fields>,
+) -> Result<Response, AppError> {
+    let PostedForm { verified, fields } = posted;
+    let field = |name: &str| fields.get(name).cloned().unwrap_or_default();
+    let (system, key, mut draft) = (field("system"), field("key"), posted_draft(&fields));
+    let outcome = match (verified, serde_json::from_str::<Edit>(&field("edit"))) {
+        (None, _) => Err(AppError::lapsed_form(&shell)),
+        (Some(viewer), Ok(Edit::MakeDirectory { path })) => {
+            async {
+                Ok(ClusterUser::new(app.cluster(&system)?, &viewer.person)?
+                    .files()
+                    .make_directories(&path)
+                    .await?)
+            }
+            .await
+        }
+        (Some(_), Ok(edit)) => {
+            draft.script = edit.apply(&draft.script);
+            Ok(())
+        }
+        (Some(_), Err(_)) if field("action") == "check" => Ok(()),
+        (Some(viewer), Err(_)) => {
+            // Going back and changing the form makes a new job; sending it again unchanged does not.
+            let attempt = secret::hash(format!("{key} {}", submit::fingerprint(&draft)));
+            match submit::submit(&app, &viewer.person, &system, draft.clone(), Some(attempt)).await
+            {
+                Ok(job) => return Ok(Redirect::to(&urls::job(&system, job.id)).into_response()),
+                Err(error) => Err(error),
+            }
+        }
+    };
+    let key = Some(key).filter(|key| !key.is_empty());
+    Opening { system: Some(system), draft: Some(draft), error: outcome.err(), key, notice: None }
+        .page(shell)
+        .await
+}
+
+async fn live_review(
+    State(app): State<App>,
+    Path(system): Path<String>,
+    VerifiedForm(viewer, fields): VerifiedForm<Fields>,
+) -> Result<Json<Review>, AppError> {
+    let user = ClusterUser::new(app.cluster(&system)?, &viewer.person)?;
+    Ok(Json(review::examine(&app, &user, &posted_draft(&fields)).await?.into_review(&user)))
+}

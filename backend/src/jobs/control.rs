@@ -1,0 +1,154 @@
+//! Cancelling, holding, releasing and shortening jobs, and the forms that ask for it.
+
+use axum::{
+    Router,
+    extract::{Path, State},
+    response::Redirect,
+    routing::post,
+};
+use hpc_portal_shared::{
+    job::{JobId, Phase},
+    submission::Problem,
+    units::TimeLimit,
+    urls, words,
+};
+use hpc_portal_slurm::{self as slurm, Change};
+use serde::Deserialize;
+
+use super::find::{self, Found};
+use crate::{
+    app::App,
+    auth::Person,
+    clock,
+    web::{AppError, VerifiedForm},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    Cancel,
+    Change(Change),
+}
+
+pub async fn perform(
+    app: &App,
+    person: &Person,
+    system: &str,
+    id: &str,
+    action: Action,
+) -> Result<(), AppError> {
+    let found = Found::load(app, person, system, id).await?;
+    let owner = found.owner()?;
+    found.cluster.require_up("The job was not changed.")?;
+    let slurm = owner.slurm().await?;
+    let done = match action {
+        Action::Cancel => slurm.cancel(found.id).await,
+        Action::Change(change) => {
+            if let Some(why) = objection(&found, change) {
+                return Err(AppError::refused(vec![Problem::error(why)]));
+            }
+            slurm.change(found.id, change).await
+        }
+    };
+    // It was found, so it has only left the controller.
+    done.map_err(|error| {
+        if error == slurm::Error::UnknownJob { slurm::Error::JobFinished } else { error }
+    })?;
+    tracing::info!(system, user = owner.name, job = id, ?action, "changed a job");
+    find::latest(&found.cluster, person, found.id).await.ok();
+    Ok(())
+}
+
+fn objection(Found { job, .. }: &Found, change: Change) -> Option<String> {
+    let elapsed = job.started_at.map_or(0, |start| clock::now().seconds_since(start));
+    match (change, job.time_limit) {
+        _ if !job.is_active() => None,
+        (Change::Hold, _) if job.phase() == Phase::Running => {
+            Some("The job already runs, so it cannot be held.".to_owned())
+        }
+        (Change::TimeLimit(new), Some(old)) if new >= old => {
+            Some(format!("The time limit is {old} now. Only an administrator can raise it."))
+        }
+        (Change::TimeLimit(TimeLimit::Minutes(minutes)), _)
+            if u64::from(minutes) * 60 <= elapsed =>
+        {
+            Some(format!(
+                "The job has run for {} already, so this limit would end it at once.",
+                words::duration(elapsed)
+            ))
+        }
+        _ => None,
+    }
+}
+
+pub fn router() -> Router<App> {
+    Router::new()
+        .route("/systems/{system}/jobs/{id}/{action}", post(one))
+        .route("/jobs/cancel", post(several))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Details {
+    time: String,
+    /// One task of the array whose page this is.
+    task: String,
+    scope: String,
+}
+
+async fn one(
+    State(app): State<App>,
+    Path((system, id, action)): Path<(String, String, String)>,
+    VerifiedForm(viewer, details): VerifiedForm<Details>,
+) -> Result<Redirect, AppError> {
+    let page: JobId = id.parse().map_err(AppError::not_found)?;
+    let action = match action.as_str() {
+        "cancel" => Action::Cancel,
+        "hold" => Action::Change(Change::Hold),
+        "release" => Action::Change(Change::Release),
+        "shorten" => Action::Change(Change::TimeLimit(
+            details.time.trim().parse().map_err(AppError::bad_request)?,
+        )),
+        _ => return Err(AppError::not_found("There is nothing at this address.")),
+    };
+    let target = match details.task.trim() {
+        _ if details.scope == "array" => page.job.to_string(),
+        "" => id,
+        task => format!("{}_{task}", page.job),
+    };
+    perform(&app, &viewer.person, &system, &target, action).await?;
+    Ok(Redirect::to(&urls::job(&system, page)))
+}
+
+/// Each `job` field is `SYSTEM/ID`.
+async fn several(
+    State(app): State<App>,
+    VerifiedForm(viewer, fields): VerifiedForm<Vec<(String, String)>>,
+) -> Result<Redirect, AppError> {
+    let chosen: Vec<(&str, &str)> = fields
+        .iter()
+        .filter(|(name, _)| name == "job")
+        .filter_map(|(_, job)| job.split_once('/'))
+        .collect();
+    if chosen.is_empty() {
+        return Err(AppError::bad_request("Tick the jobs that you want to cancel."));
+    }
+    let mut refusals: Vec<Problem> = Vec::new();
+    for (system, id) in &chosen {
+        match perform(&app, &viewer.person, system, id, Action::Cancel).await {
+            // Cancelling its array may have taken it along.
+            Err(error) if error.code != "job_finished" => {
+                refusals.push(Problem::error(format!("Job {id}: {}", error.message)))
+            }
+            _ => {}
+        }
+    }
+    if refusals.is_empty() {
+        return Ok(Redirect::to("/jobs"));
+    }
+    let message = format!(
+        "{} of the {} could not be cancelled.",
+        refusals.len(),
+        words::count(chosen.len() as u64, "job")
+    );
+    Err(AppError { message, ..AppError::refused(refusals) })
+}

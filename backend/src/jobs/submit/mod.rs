@@ -1,0 +1,152 @@
+//! Submitting at most once: commit the intent, mark the job, send, reconcile. Never resend.
+
+mod directories;
+mod launch;
+pub mod reconcile;
+pub mod review;
+pub mod store;
+
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use hpc_portal_shared::{
+    job::JobId,
+    submission::{Draft, Problem},
+};
+use hpc_portal_slurm as slurm;
+
+use self::store::{Intent, Outcome};
+use super::find;
+use crate::{app::App, auth::Person, cluster::ClusterUser, secret, web::AppError};
+
+pub struct Accepted {
+    pub id: JobId,
+    /// Empty when the job is that of an earlier attempt.
+    pub warnings: Vec<Problem>,
+}
+
+/// A repeated `key` gives the first attempt's job.
+pub async fn submit(
+    app: &App,
+    person: &Person,
+    system: &str,
+    draft: Draft,
+    key: Option<String>,
+) -> Result<Accepted, AppError> {
+    let user = ClusterUser::new(app.cluster(system)?, person)?;
+    let attempt = Attempt { app: app.clone(), person: person.clone(), user, draft, key };
+    // A task of its own: a browser that gives up must not leave the outcome unrecorded.
+    tokio::spawn(async move { attempt.run().await })
+        .await
+        .map_err(|cause| AppError::internal(&cause))?
+}
+
+pub fn fingerprint(draft: &Draft) -> String {
+    secret::hash(serde_json::to_vec(draft).unwrap_or_default())
+}
+
+struct Attempt {
+    app: App,
+    person: Person,
+    user: ClusterUser,
+    draft: Draft,
+    key: Option<String>,
+}
+
+impl Attempt {
+    async fn run(&self) -> Result<Accepted, AppError> {
+        let (db, cluster) = (&self.app.db, &self.user.cluster);
+        let intent = Intent {
+            person_id: &self.person.id,
+            system: &cluster.system,
+            key: self.key.as_deref(),
+            request_hash: fingerprint(&self.draft),
+            draft: &self.draft,
+        };
+        loop {
+            let Some(earlier) = store::earlier(db, &intent).await? else {
+                let (submission, warnings) = self.prepare().await?;
+                match store::begin(db, &intent, &submission.components[0]).await? {
+                    Some(mark) => {
+                        let id = self.send(slurm::Submission { mark, ..submission }).await?;
+                        return Ok(Accepted { id, warnings });
+                    }
+                    None => continue,
+                }
+            };
+            if earlier.request_hash != intent.request_hash {
+                return Err(AppError::refused(vec![Problem::error(
+                    "This Idempotency-Key was used for another job. Use a new key for each job.",
+                )]));
+            }
+            match reconcile::settle(&self.app, &self.user, &earlier).await? {
+                Outcome::Submitted(id) => return Ok(Accepted { id, warnings: Vec::new() }),
+                Outcome::Refused | Outcome::Lost => {}
+                Outcome::Unknown
+                    if earlier.is_under_way(cluster.settings.timeout_seconds.get()) =>
+                {
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                }
+                Outcome::Unknown => return Err(outcome_unknown()),
+            }
+        }
+    }
+
+    async fn prepare(&self) -> Result<(slurm::Submission, Vec<Problem>), AppError> {
+        let mut examined = review::examine(&self.app, &self.user, &self.draft).await?;
+        if examined.has_errors() {
+            // Rights that were granted a moment ago must not be the reason.
+            self.user.forget_rights();
+            examined = review::examine(&self.app, &self.user, &self.draft).await?;
+        }
+        let problems = examined.assessment().problems;
+        if examined.has_errors() {
+            return Err(AppError::refused(problems));
+        }
+        let limit = self.app.config.limits.submissions_per_minute;
+        if store::in_last_minute(&self.app.db, &self.person.id).await? >= limit.get().into() {
+            let message = format!(
+                "You have reached the limit of {limit} submissions a minute. Wait a moment, or use a job array."
+            );
+            return Err(AppError::new(
+                StatusCode::TOO_MANY_REQUESTS,
+                "too_many_submissions",
+                message,
+            ));
+        }
+        self.user.cluster.require_up("The job was not submitted.")?;
+        Ok((launch::submission(&self.user, &self.draft, examined.reading).await?, problems))
+    }
+
+    async fn send(&self, submission: slurm::Submission) -> Result<JobId, AppError> {
+        let id = &submission.mark;
+        let (outcome, answer) = match self.user.slurm().await {
+            Err(error) => (Outcome::Refused, Err(error.into())),
+            Ok(session) => match session.submit(&submission).await {
+                Ok(submitted) => (Outcome::Submitted(submitted.id), Ok(submitted.id)),
+                Err(error) if error.leaves_outcome_unknown() => {
+                    tracing::warn!(submission = id, ?error, "a submit has an unknown outcome");
+                    (Outcome::Unknown, Err(outcome_unknown()))
+                }
+                Err(error) => (Outcome::Refused, Err(error.into())),
+            },
+        };
+        // What Slurm did is true even if it cannot be recorded; the mark then finds the job.
+        if let Err(cause) = store::finish(&self.app.db, id, outcome).await {
+            tracing::error!(submission = id, %cause, "cannot record the outcome of a submit");
+        }
+        if let Ok(job) = answer {
+            tracing::info!(system = self.user.cluster.system, user = self.user.name, %job, "submitted");
+            find::latest(&self.user.cluster, &self.person, job).await.ok();
+        }
+        answer
+    }
+}
+
+fn outcome_unknown() -> AppError {
+    AppError::unavailable(
+        "outcome_unknown",
+        "Outcome unknown: Slurm did not answer, so the job may or may not exist. The portal is looking for it, \
+         and My jobs will show what it finds. Submitting it again unchanged is safe: it is not sent twice.",
+    )
+}

@@ -1,0 +1,94 @@
+//! Everything that can be said of a draft without sending it.
+
+use axum::http::StatusCode;
+use hpc_portal_shared::{
+    job::Phase,
+    live::Review,
+    sbatch::Reading,
+    submission::{Assessment, Draft, NodeKind, Offer, Problem},
+    words,
+};
+
+use super::{directories, launch};
+use crate::{app::App, cluster::ClusterUser, web::AppError};
+
+pub struct Examined {
+    pub reading: Reading,
+    offer: Offer,
+    /// Those that the browser cannot find by itself.
+    server_problems: Vec<Problem>,
+}
+
+pub async fn examine(app: &App, user: &ClusterUser, draft: &Draft) -> Result<Examined, AppError> {
+    let limit = app.config.limits.script_bytes.get().into();
+    if draft.script.len() as u64 > limit {
+        let message = format!(
+            "The script is larger than the limit of {}. Keep data in files on the cluster.",
+            words::bytes(limit)
+        );
+        return Err(AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
+    }
+    let (reading, site) = (draft.read(), app.published().await?);
+    let version = user.cluster.snapshot().version;
+    let (offer, mut server_problems) = tokio::join!(
+        user.offer(app, site.systems.get(&user.cluster.system)),
+        directories::check(user, draft, reading.first(), version),
+    );
+    for options in &reading.components {
+        server_problems
+            .extend(version.into_iter().flat_map(|it| hpc_portal_slurm::limitations(options, it)));
+    }
+    server_problems.extend(launch::check(&reading));
+    Ok(Examined { reading, offer, server_problems })
+}
+
+impl Examined {
+    pub fn assessment(&self) -> Assessment {
+        self.offer.assess(&self.reading).with(self.server_problems.clone())
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.assessment().problems.iter().any(Problem::is_error)
+    }
+
+    /// Whether enough is free for the job. `None` when Slurm cannot be asked.
+    pub fn has_room(&self, user: &ClusterUser) -> Option<bool> {
+        let nodes = user.cluster.snapshot().nodes.clone();
+        let free = |whole: bool| {
+            let open =
+                nodes.iter().filter(|node| node.takes_jobs() && !(whole && node.used_cores > 0));
+            open.map(NodeKind::unused_part_of).collect()
+        };
+        let can_run = !self.offer.assess(&self.reading).problems.iter().any(Problem::is_error);
+        (!self.offer.partitions.is_empty())
+            .then(|| can_run && self.offer.has_room(&self.reading, free))
+    }
+
+    pub fn into_review(self, user: &ClusterUser) -> Review {
+        let partitions = self.offer.partitions_for(&self.reading);
+        let snapshot = user.cluster.snapshot();
+        let rivals = snapshot.jobs.iter().filter(|job| {
+            job.phase() == Phase::Waiting
+                && matches!(job.reason.as_deref(), Some("Resources" | "Priority"))
+                && job
+                    .partition
+                    .iter()
+                    .flat_map(|names| names.split(','))
+                    .any(|name| partitions.contains(&name))
+        });
+        let start = match (self.has_room(user), rivals.count() as u64) {
+            (None, _) => "Slurm cannot be asked whether it could start now.".to_owned(),
+            (Some(false), _) => {
+                "It could not start right now. Ask for less, or for a shorter time.".to_owned()
+            }
+            (Some(true), 0) => {
+                "It could start right now: enough is free, and no job waits for it.".to_owned()
+            }
+            (Some(true), rivals) => format!(
+                "Enough is free right now, but Slurm may be keeping it for the {} in the queue.",
+                words::count(rivals, "job")
+            ),
+        };
+        Review { offer: self.offer, problems: self.server_problems, start }
+    }
+}

@@ -1,0 +1,177 @@
+//! The record of each attempt to submit. Its id is the mark that its job carries.
+
+use hpc_portal_shared::{
+    job::{Job, JobId},
+    sbatch::Options,
+    submission::Draft,
+    timestamp::Timestamp,
+};
+use sqlx::{AnyPool, FromRow};
+
+use crate::{
+    clock::{self, DAY, HOUR},
+    secret,
+};
+
+pub struct Intent<'a> {
+    pub person_id: &'a str,
+    pub system: &'a str,
+    pub key: Option<&'a str>,
+    pub request_hash: String,
+    pub draft: &'a Draft,
+}
+
+#[derive(FromRow)]
+pub struct Submission {
+    pub id: String,
+    pub person_id: String,
+    pub system: String,
+    pub request_hash: String,
+    pub job_name: String,
+    pub comment: Option<String>,
+    state: String,
+    job_id: Option<String>,
+    created_at: i64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Submitted(JobId),
+    Refused,
+    Unknown,
+    /// It never reached Slurm, and no longer can.
+    Lost,
+}
+
+impl Submission {
+    pub fn outcome(&self) -> Outcome {
+        match (self.job_id.as_ref().and_then(|id| id.parse().ok()), self.state.as_str()) {
+            (Some(job), _) => Outcome::Submitted(job),
+            (None, "refused") => Outcome::Refused,
+            (None, "lost") => Outcome::Lost,
+            (None, _) => Outcome::Unknown,
+        }
+    }
+
+    pub fn created_at(&self) -> Timestamp {
+        Timestamp(self.created_at)
+    }
+
+    /// Whether a request may still be waiting for Slurm's reply.
+    pub fn is_under_way(&self, timeout_seconds: u32) -> bool {
+        self.state == "sending"
+            && clock::now().seconds_since(self.created_at()) <= timeout_seconds.into()
+    }
+}
+
+/// Leaves out the script, which can be large.
+macro_rules! select {
+    ($condition:literal) => {
+        sqlx::query_as(concat!(
+            "SELECT id, person_id, system, request_hash, job_name, comment, state, job_id, created_at FROM submissions WHERE ",
+            $condition
+        ))
+    };
+}
+
+/// Commits the intent and returns its id, or nothing if its key is taken.
+pub async fn begin(
+    db: &AnyPool,
+    intent: &Intent<'_>,
+    options: &Options,
+) -> sqlx::Result<Option<String>> {
+    let id = secret::id();
+    let inserted = sqlx::query(
+        "INSERT INTO submissions (id, person_id, system, idempotency_key, request_hash, job_name, comment, draft, state, created_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'sending', $9) ON CONFLICT DO NOTHING",
+    )
+    .bind(&id)
+    .bind(intent.person_id)
+    .bind(intent.system)
+    .bind(intent.key)
+    .bind(&intent.request_hash)
+    .bind(options.job_name())
+    .bind(options.get("comment"))
+    .bind(serde_json::to_string(intent.draft).unwrap_or_default())
+    .bind(clock::now().0)
+    .execute(db)
+    .await?;
+    Ok((inserted.rows_affected() > 0).then_some(id))
+}
+
+/// The attempt that has the same key, or else one of the same job whose outcome is in doubt.
+pub async fn earlier(db: &AnyPool, intent: &Intent<'_>) -> sqlx::Result<Option<Submission>> {
+    select!(
+        "person_id = $1 AND system = $2 AND (idempotency_key = $3 OR (request_hash = $4 AND state = 'unknown' AND created_at > $5))
+         ORDER BY COALESCE(idempotency_key, '') <> $3 LIMIT 1"
+    )
+    .bind(intent.person_id)
+    .bind(intent.system)
+    .bind(intent.key.unwrap_or_default())
+    .bind(&intent.request_hash)
+    .bind(clock::now().plus(-HOUR).0)
+    .fetch_optional(db)
+    .await
+}
+
+pub async fn unsettled(db: &AnyPool) -> sqlx::Result<Vec<Submission>> {
+    select!("state IN ('sending', 'unknown') AND created_at > $1")
+        .bind(clock::now().plus(-7 * DAY).0)
+        .fetch_all(db)
+        .await
+}
+
+/// The person's attempts of the last hour that have no job, although Slurm did not refuse them.
+pub async fn in_doubt(db: &AnyPool, person_id: &str) -> sqlx::Result<Vec<Submission>> {
+    select!(
+        "person_id = $1 AND created_at > $2 AND state IN ('unknown', 'lost') ORDER BY created_at"
+    )
+    .bind(person_id)
+    .bind(clock::now().plus(-HOUR).0)
+    .fetch_all(db)
+    .await
+}
+
+pub async fn finish(db: &AnyPool, id: &str, outcome: Outcome) -> sqlx::Result<()> {
+    let update = match outcome {
+        Outcome::Submitted(job) => {
+            sqlx::query("UPDATE submissions SET state = 'submitted', job_id = $1 WHERE id = $2").bind(job.to_string())
+        }
+        // No job exists, so the key may be used again.
+        Outcome::Refused | Outcome::Lost => {
+            sqlx::query("UPDATE submissions SET state = $1, idempotency_key = NULL WHERE id = $2 AND job_id IS NULL")
+                .bind(if outcome == Outcome::Lost { "lost" } else { "refused" })
+        }
+        Outcome::Unknown => sqlx::query("UPDATE submissions SET state = 'unknown' WHERE id = $1 AND state = 'sending'"),
+    };
+    update.bind(id).execute(db).await.map(drop)
+}
+
+/// What was submitted as this job. Slurm reuses ids, so the times must agree too.
+pub async fn draft_of(
+    db: &AnyPool,
+    person_id: &str,
+    system: &str,
+    job: &Job,
+) -> sqlx::Result<Option<Draft>> {
+    let draft: Option<String> = sqlx::query_scalar(
+        "SELECT draft FROM submissions WHERE person_id = $1 AND system = $2 AND job_id = $3
+         AND (id = $4 OR ABS(created_at - $5) < 600) ORDER BY created_at DESC LIMIT 1",
+    )
+    .bind(person_id)
+    .bind(system)
+    .bind(job.id.job.to_string())
+    .bind(job.mark.as_deref().unwrap_or_default())
+    .bind(job.submitted_at.unwrap_or_default().0)
+    .fetch_optional(db)
+    .await?;
+    Ok(draft.and_then(|json| serde_json::from_str(&json).ok()))
+}
+
+pub async fn in_last_minute(db: &AnyPool, person_id: &str) -> sqlx::Result<i64> {
+    sqlx::query_scalar("SELECT COUNT(*) FROM submissions WHERE person_id = $1 AND created_at > $2")
+        .bind(person_id)
+        .bind(clock::now().plus(-60).0)
+        .fetch_one(db)
+        .await
+}

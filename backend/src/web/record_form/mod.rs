@@ -1,0 +1,230 @@
+//! Forms for nested records, described once and working without JavaScript.
+//!
+//! A field's name is its path in the record's JSON: `node_groups.0.gpu.count`.
+
+mod rows;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use rows::Row;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+
+pub struct Input {
+    pub key: &'static str,
+    pub label: &'static str,
+    pub hint: &'static str,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Text,
+    Number,
+    /// Values and their labels.
+    Choice(&'static [(&'static str, &'static str)]),
+    YesNo,
+    /// A list of texts, one on each line.
+    Lines,
+    /// With this many rows.
+    Code(u8),
+    Group(&'static [Input]),
+    /// What one item is called, and its inputs.
+    List(&'static str, &'static [Input]),
+}
+
+impl Input {
+    pub const fn new(key: &'static str, label: &'static str, kind: Kind) -> Self {
+        Self { key, label, hint: "", kind }
+    }
+
+    pub const fn hint(self, hint: &'static str) -> Self {
+        Self { hint, ..self }
+    }
+}
+
+/// What is wrong, and with which field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub field: String,
+    pub message: String,
+}
+
+impl Fault {
+    /// From a message such as `storage[0].size_tb: must be above zero`.
+    pub fn parse(text: &str) -> Self {
+        let (path, message) =
+            text.split_once(": ").filter(|(path, _)| !path.contains(' ')).unwrap_or(("", text));
+        Self { field: path.replace('[', ".").replace(']', ""), message: message.to_owned() }
+    }
+}
+
+pub struct RecordForm {
+    inputs: &'static [Input],
+    /// As typed, so that a refused form comes back whole.
+    fields: BTreeMap<String, String>,
+    pub fault: Option<Fault>,
+    /// The start of the names of an item that was just added.
+    added: Option<String>,
+}
+
+fn path(prefix: &str, key: impl std::fmt::Display) -> String {
+    if prefix.is_empty() { key.to_string() } else { format!("{prefix}.{key}") }
+}
+
+impl RecordForm {
+    pub fn of(inputs: &'static [Input], record: &impl Serialize) -> Self {
+        let mut form = Self { inputs, fields: BTreeMap::new(), fault: None, added: None };
+        form.fill(inputs, "", &serde_json::to_value(record).unwrap_or_default());
+        form
+    }
+
+    /// Carries out a press of "Add" or "Remove".
+    pub fn posted(inputs: &'static [Input], fields: &BTreeMap<String, String>) -> Self {
+        let removed = fields.get("remove").map(|item| format!("{item}."));
+        let kept = fields
+            .iter()
+            .filter(|(name, _)| removed.as_ref().is_none_or(|item| !name.starts_with(item)));
+        let fields_kept =
+            kept.map(|(name, text)| (name.clone(), text.replace("\r\n", "\n"))).collect();
+        let mut form = Self { inputs, fields: fields_kept, fault: None, added: None };
+        if let Some(list) = fields.get("add") {
+            let item = path(list, form.items(list).last().map_or(0, |last| last.saturating_add(1)));
+            form.fields.insert(format!("{item}."), String::new());
+            form.added = Some(item);
+        }
+        form
+    }
+
+    /// Whether the form was sent only to gain or lose an item.
+    pub fn is_reshaped(&self) -> bool {
+        self.fields.contains_key("add") || self.fields.contains_key("remove")
+    }
+
+    fn fill(&mut self, inputs: &[Input], prefix: &str, record: &Value) {
+        for input in inputs {
+            let (name, value) = (path(prefix, input.key), &record[input.key]);
+            let text = match (input.kind, value) {
+                (Kind::Group(inner), _) => {
+                    self.fill(inner, &name, value);
+                    continue;
+                }
+                (Kind::List(_, inner), _) => {
+                    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+                        self.fill(inner, &path(&name, index), item);
+                    }
+                    continue;
+                }
+                (_, Value::Array(lines)) => {
+                    lines.iter().filter_map(Value::as_str).collect::<Vec<&str>>().join("\n")
+                }
+                (_, Value::String(text)) => text.clone(),
+                (_, Value::Null) => String::new(),
+                (_, other) => other.to_string().trim_end_matches(".0").to_owned(),
+            };
+            self.fields.insert(name, text);
+        }
+    }
+
+    fn items(&self, list: &str) -> BTreeSet<usize> {
+        let start = format!("{list}.");
+        let below =
+            self.fields.range(start.clone()..).map_while(|(name, _)| name.strip_prefix(&start));
+        below.filter_map(|rest| rest.split('.').next()?.parse().ok()).collect()
+    }
+
+    /// The record, or else `None` with `fault` set. `validate` names the key that it objects to.
+    pub fn record<T: DeserializeOwned>(
+        &mut self,
+        validate: impl Fn(&T) -> Result<(), String>,
+    ) -> Option<T> {
+        let value = match self.object(self.inputs, "") {
+            Ok(object) => Value::Object(object),
+            Err(fault) => {
+                self.fault = Some(fault);
+                return None;
+            }
+        };
+        let record = serde_path_to_error::deserialize(&value).map_err(|error| {
+            let (at, why) = (error.path().to_string().replace('?', ""), error.inner().to_string());
+            match why.strip_prefix("missing field `") {
+                Some(key) => format!(
+                    "{}: fill this in",
+                    path(at.trim_matches('.'), key.trim_end_matches('`'))
+                ),
+                None if why.contains("expected u") => {
+                    format!("{at}: write a whole number that is not too large")
+                }
+                None => format!("{at}: {why}"),
+            }
+        });
+        record
+            .and_then(|record| validate(&record).map(|()| record))
+            .map_err(|why| self.fault = Some(self.as_numbered_here(Fault::parse(&why))))
+            .ok()
+    }
+
+    /// The record has no blank or removed items, so it numbers the others differently.
+    fn as_numbered_here(&self, fault: Fault) -> Fault {
+        let field = fault.field.split('.').fold(String::new(), |prefix, part| {
+            let is_filled = |index: &usize| {
+                let item = format!("{prefix}.{index}.");
+                self.fields
+                    .iter()
+                    .any(|(name, text)| name.starts_with(&item) && !text.trim().is_empty())
+            };
+            match part.parse().ok().and_then(|position| {
+                self.items(&prefix).into_iter().filter(is_filled).nth(position)
+            }) {
+                Some(index) => path(&prefix, index),
+                None => path(&prefix, part),
+            }
+        });
+        Fault { field, ..fault }
+    }
+
+    /// What is blank is left out.
+    fn object(&self, inputs: &[Input], prefix: &str) -> Result<Map<String, Value>, Fault> {
+        let mut object = Map::new();
+        for input in inputs {
+            let name = path(prefix, input.key);
+            let typed = self.fields.get(&name).map_or("", String::as_str);
+            let value: Value = match (input.kind, typed.trim()) {
+                (Kind::Group(inner), _) => self.object(inner, &name)?.into(),
+                (Kind::List(_, inner), _) => {
+                    let items = self
+                        .items(&name)
+                        .into_iter()
+                        .map(|index| self.object(inner, &path(&name, index)));
+                    items
+                        .collect::<Result<Vec<Map<String, Value>>, Fault>>()?
+                        .into_iter()
+                        .filter(|it| !it.is_empty())
+                        .collect()
+                }
+                (_, "") => continue,
+                (_, text) if text.contains('\0') => {
+                    return Err(Fault { field: name, message: "it holds a NUL character".into() });
+                }
+                (Kind::Number, text) => {
+                    text.parse::<serde_json::Number>().map(Value::from).map_err(|_| Fault {
+                        field: name,
+                        message: format!(
+                            "“{text}” is not a number. Write only digits, with a point for decimals"
+                        ),
+                    })?
+                }
+                (Kind::YesNo, text) => (text == "true").into(),
+                (Kind::Lines, text) => {
+                    text.lines().map(str::trim).filter(|line| !line.is_empty()).collect()
+                }
+                (Kind::Code(_), _) => typed.into(),
+                (_, text) => text.into(),
+            };
+            if value != Value::Object(Map::new()) && value != Value::Array(Vec::new()) {
+                object.insert(input.key.to_owned(), value);
+            }
+        }
+        Ok(object)
+    }
+}

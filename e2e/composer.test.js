@@ -1,0 +1,130 @@
+// Writing, checking and steering jobs.
+import assert from "node:assert/strict";
+import { after, before, test } from "node:test";
+
+import { hydrated, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
+import { startDemo } from "./support/portal.js";
+
+let browser, demo;
+before(async () => ([browser, demo] = [await launchBrowser(), await startDemo(4)]));
+after(() => Promise.all([browser?.close(), demo?.stop()]));
+
+const script = (page) => page.getByLabel("Script", { exact: true });
+const finding = (page, text) => page.locator(".checks li", { hasText: text });
+const scriptBecomes = (page, text) => page.waitForFunction((text) => document.querySelector("#script").value.includes(text), text);
+
+async function composer(t, options) {
+  const page = await newPage(t, browser, options);
+  await signInToDemo(page, demo, "alice");
+  await page.goto(`${demo.url}/jobs/new`);
+  if (options?.javaScriptEnabled !== false) await hydrated(page);
+  return page;
+}
+
+test("form and script follow each other, and checks offer fixes", async (t) => {
+  const page = await composer(t);
+  await script(page).fill("#!/bin/bash\n# my note\n#SBATCH -t 2:00:00 # enough\n#SBATCH --gres=gpu:3\n#SBATCH --mem=1.5G\nhostname\n#SBATCH -c 2\n");
+  assert.equal(await page.getByLabel("GPUs per node").inputValue(), "3");
+  await finding(page, "Line 4: No node can ever fit this").waitFor();
+  await inspect(page, "composer-problems");
+  for (const fix of ["Use --gres=gpu:2", "Use 1536M", "Move it up"]) await press(page, fix);
+
+  await page.getByLabel("Time limit").fill("");
+  await page.getByLabel("Time limit").pressSequentially("1:30:00");
+  await page.getByLabel("GPU type").selectOption({ label: "m2090 · 6 GB · 8 free" });
+  await page.getByLabel("Project").selectOption("biology");
+  assert.equal(
+    await script(page).inputValue(),
+    "#!/bin/bash\n# my note\n#SBATCH -t 1:30:00 # enough\n#SBATCH --gres=gpu:m2090:2\n#SBATCH --mem=1536M\n#SBATCH -c 2\n#SBATCH --account=biology\nhostname\n",
+  );
+  await page.getByText("it uses 3 core-hours and 3 GPU-hours, or 33 example credits").waitFor();
+
+  await page.getByLabel("Submit from").fill("new/run");
+  await finding(page, "/home/alice/new/run does not exist").getByRole("button", { name: "Make it" }).click();
+  await page.getByText("No problems").waitFor();
+  await page.getByText("Work interactively instead").click();
+  await page.getByText("salloc --time=1:30:00 --gres=gpu:m2090:2").waitFor();
+  await page.getByText("It could start right now").waitFor();
+  await inspect(page, "composer");
+  await press(page, "Submit job");
+  await page.getByText("/home/alice/new/run/slurm-").waitFor();
+  await page.getByRole("link", { name: "Run again" }).click();
+  await scriptBecomes(page, "# my note");
+});
+
+test("an uploaded draft survives a reload and an ended sign-in", async (t) => {
+  const page = await composer(t);
+  const buffer = Buffer.from("\ufeff#!/bin/bash\r\n#SBATCH -t 7\r\necho kept\r\n");
+  await page.getByLabel("Upload a script").setInputFiles({ name: "run.sh", mimeType: "text/plain", buffer });
+  const expected = "#!/bin/bash\n#SBATCH -t 7\n#SBATCH --job-name=run.sh\necho kept\n";
+  await scriptBecomes(page, expected);
+  await page.reload();
+  await scriptBecomes(page, expected);
+
+  await page.context().clearCookies({ name: "hpc_portal_login" });
+  await page.getByLabel("Nodes").fill("2");
+  await page.getByRole("link", { name: "sign in again" }).click();
+  await page.locator("button[value=alice]").click();
+  await scriptBecomes(page, "#SBATCH --nodes=2\necho kept");
+  await press(page, "Start afresh");
+  await scriptBecomes(page, "my-job");
+});
+
+test("fields and fixes work without JavaScript", async (t) => {
+  const page = await composer(t, { javaScriptEnabled: false });
+  await page.getByLabel("Cores per task").fill("56");
+  await press(page, "Check again");
+  await press(page, "Use --cpus-per-task=12");
+  await page.getByText("No problems").waitFor();
+  assert.match(await script(page).inputValue(), /^#SBATCH --cpus-per-task=12$/m);
+});
+
+test("a script becomes a template with a typed parameter", async (t) => {
+  const page = await composer(t);
+  await script(page).fill('#!/bin/bash\n#SBATCH -J sweep\n#SBATCH -c {{cores}}\necho "$cores"\n');
+  await press(page, "Save as a template");
+  await press(page, "Save for me");
+  await page.getByRole("alert").getByText("which is not a parameter").waitFor();
+  await press(page, "Add: Parameter");
+  await page.getByLabel("Name", { exact: true }).fill("cores");
+  await page.getByLabel("Type").selectOption("number");
+  await page.getByLabel("Most").fill("12");
+  await inspect(page, "template-editor");
+  await press(page, "Save for me");
+  await page.getByLabel("cores").fill("13");
+  await press(page, "Open in the composer");
+  await page.getByText("write a whole number from 0 to 12").waitFor();
+  await page.getByLabel("cores").fill("4");
+  await press(page, "Open in the composer");
+  await scriptBecomes(page, "#SBATCH -c 4\ncores=4\n");
+
+  await page.goto(`${demo.url}/jobs/templates`);
+  await inspect(page, "templates");
+  await page.getByRole("link", { name: "PyTorch" }).click();
+  await inspect(page, "template");
+});
+
+test("jobs are held, released, shortened and cancelled together", async (t) => {
+  const page = await composer(t);
+  const ids = [1, 2, 3].map(() => demo.run("alice", "sbatch", "--parsable", "--begin=now+1day", "-t60", "--wrap=true"));
+  await page.goto(`${demo.url}/systems/castor/jobs/${ids[0]}`);
+  await press(page, "Hold");
+  await press(page, "Release");
+  await page.getByRole("button", { name: "Hold" }).waitFor();
+  await page.getByText("Shorten…").click();
+  await page.getByLabel("New time limit").fill("0:20:00");
+  await inspect(page, "job-controls");
+  await press(page, "Shorten it");
+  await page.getByText("20 min").waitFor();
+
+  await page.goto(`${demo.url}/jobs`);
+  await hydrated(page);
+  for (const id of [ids[0], ids[2]]) await page.getByLabel(`Tick job ${id}`).check();
+  // A new row moves the others down, and the ticks must move with them.
+  const later = demo.run("alice", "sbatch", "--parsable", "--hold", "--wrap=true");
+  await page.getByLabel(`Tick job ${later}`).waitFor();
+  await page.getByText("Cancel the ticked jobs…").click();
+  await press(page, "Yes, cancel them");
+  await page.getByLabel(`Tick job ${ids[2]}`).waitFor({ state: "detached" });
+  assert.deepEqual(demo.run("alice", "squeue", "-h", "-o%i", "-Si").split("\n"), [ids[1], later]);
+});

@@ -1,0 +1,85 @@
+//! What a job's owner can do to it.
+
+use hpc_portal_shared::{
+    job::{JobId, JobView, Phase},
+    urls,
+};
+use leptos::prelude::*;
+
+/// The little of a job that its controls depend on. They are drawn again only when it changes, so
+/// that an open form stays open.
+#[derive(Clone, PartialEq)]
+pub struct Controls {
+    system: String,
+    id: JobId,
+    phase: Phase,
+    is_held: bool,
+    /// It stands for many waiting tasks.
+    is_array: bool,
+}
+
+impl Controls {
+    pub fn of(JobView { system, job, .. }: &JobView) -> Self {
+        let is_held = job.reason.as_deref() == Some("JobHeldUser");
+        Self {
+            system: system.clone(),
+            id: job.id,
+            phase: job.phase(),
+            is_held,
+            is_array: job.array_tasks.is_some(),
+        }
+    }
+
+    pub fn view(self, csrf_token: &str) -> impl IntoView + use<> {
+        let Self { system, id, phase, is_held, is_array } = self;
+        let url = urls::job(&system, id);
+        let form = |action: &str, content: AnyView| {
+            view! {
+                <form method="post" action=format!("{url}/{action}")>
+                    <input type="hidden" name="csrf_token" value=csrf_token.to_owned() />
+                    {content}
+                </form>
+            }
+        };
+        let popover = |title: &'static str, action: &str, content: AnyView| {
+            view! { <details class="popover"><summary class="button">{title}</summary>{form(action, content)}</details> }
+        };
+        let is_active = matches!(phase, Phase::Waiting | Phase::Running);
+        let (action, label) = if is_held { ("release", "Release") } else { ("hold", "Hold") };
+        view! {
+            <div class="actions">
+                <a class="button" href=format!("{}&again={id}", urls::new_job(&system))>"Run again"</a>
+                {(phase == Phase::Waiting).then(|| form(action, view! { <button class="button">{label}</button> }.into_any()))}
+                {is_active.then(|| popover("Shorten…", "shorten", shorten()))}
+                {is_active.then(|| popover("Cancel job…", "cancel", cancel(id, is_array)))}
+            </div>
+        }
+    }
+}
+
+fn shorten() -> AnyView {
+    view! {
+        <div class="field">
+            <label for="time">"New time limit"</label>
+            <input id="time" name="time" placeholder="h:mm:ss" required autocomplete="off" />
+            <small>"A shorter job can start sooner. You cannot raise the limit again."</small>
+        </div>
+        <button class="button primary">"Shorten it"</button>
+    }
+    .into_any()
+}
+
+fn cancel(id: JobId, is_array: bool) -> AnyView {
+    let whole = (is_array || id.task.is_some())
+        .then(|| view! { <button class="button danger" name="scope" value="array" formnovalidate>"Cancel the whole array"</button> });
+    let task = is_array.then(|| {
+        view! { <div class="field"><label for="task">"Task number"</label><input id="task" name="task" inputmode="numeric" required /></div> }
+    });
+    view! {
+        <p>"It stops at once. Work that it has not saved is lost."</p>
+        {task}
+        <button class="button danger">{if whole.is_some() { "Cancel this task" } else { "Yes, cancel it" }}</button>
+        {whole}
+    }
+    .into_any()
+}

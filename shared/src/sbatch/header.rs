@@ -1,0 +1,80 @@
+//! The `#SBATCH` lines above a script's first command.
+
+use super::{
+    Setting, getopt, replace_line, table,
+    words::{self, Cut, Line, Word},
+};
+use crate::submission::{Edit, Problem};
+
+impl Line<'_> {
+    /// The length of `#SBATCH`, or of its old name, if the line starts with it.
+    pub(super) fn directive(&self) -> Option<usize> {
+        ["#SBATCH", "#SLURM"].iter().find(|mark| self.text.starts_with(**mark)).map(|m| m.len())
+    }
+
+    pub(super) fn is_command(&self) -> bool {
+        self.text.bytes().find(|byte| !byte.is_ascii_whitespace()).is_some_and(|byte| byte != b'#')
+    }
+
+    pub(super) fn starts_component(&self) -> bool {
+        self.directive().is_some_and(|skip| self.words(skip).0.iter().any(is_separator))
+    }
+
+    /// As `words`, with what was lost reported.
+    pub(super) fn checked_words(&self, skip: usize, problems: &mut Vec<Problem>) -> Vec<Word> {
+        let (words, cut) = self.words(skip);
+        problems.extend(cut.map(|cut| match cut {
+            Cut::OpenQuote => Problem::error("A quote is opened and not closed."),
+            Cut::HashInWord => Problem::warning(
+                "A # starts a comment even inside a word, so the rest of the line is ignored. Put quotes round a value that holds one.",
+            ),
+            Cut::EmptyWord => Problem::warning("An empty word ends the line, so the rest of it is ignored."),
+        }.at_line(self.number)));
+        words
+    }
+}
+
+fn is_separator(word: &Word) -> bool {
+    ["hetjob", "packjob"].iter().any(|mark| word.text.eq_ignore_ascii_case(mark))
+}
+
+/// The settings of each component. There is always one.
+pub(super) fn settings(script: &str, problems: &mut Vec<Problem>) -> Vec<Vec<Setting>> {
+    let (mut finished, mut current) = (Vec::new(), Vec::new());
+    let mut first_command = None;
+    for line in words::lines(script) {
+        match (line.directive(), first_command) {
+            (Some(skip), None) => {
+                for word in line.checked_words(skip, problems) {
+                    if is_separator(&word) {
+                        finished.push(std::mem::take(&mut current));
+                    } else {
+                        current.push(word);
+                    }
+                }
+            }
+            (Some(_), Some(command)) => problems.push(
+                Problem::warning(format!(
+                    "This directive is ignored, because it comes after the first command (line {command})."
+                ))
+                .at_line(line.number)
+                .with_fix("Move it up", Edit::MoveUp { line: line.number }),
+            ),
+            (None, None) if line.is_command() => first_command = Some(line.number),
+            (None, None) => problems.extend(near_miss(&line)),
+            (None, Some(_)) => {}
+        }
+    }
+    finished.push(current);
+    finished.into_iter().map(|words| getopt::parse(words, table::OPTIONS, problems)).collect()
+}
+
+/// `##SBATCH` and `# SBATCH` are how people switch a line off, so they pass without a word.
+fn near_miss(line: &Line) -> Option<Problem> {
+    let (mark, rest) = line.text.trim_start().split_at_checked("#SBATCH".len())?;
+    let message = "This line is ignored: a directive starts with #SBATCH, in capitals and with no space in front.";
+    mark.eq_ignore_ascii_case("#SBATCH").then(|| {
+        let fix = replace_line(line.number, format!("#SBATCH{rest}"));
+        Problem::warning(message).at_line(line.number).with_fix("Make it a directive", fix)
+    })
+}

@@ -1,0 +1,214 @@
+use super::{edit, *};
+use crate::{random_text, submission::Field, units::TimeLimit};
+
+fn header(lines: &str) -> Reading {
+    read(&format!("#!/bin/bash\n{lines}\ntrue\n"))
+}
+
+/// The script after the fix of its first problem.
+fn fixed(script: &str) -> String {
+    read(script).problems[0].fix.as_ref().unwrap().edit.apply(script)
+}
+
+#[test]
+fn times_and_sizes_are_read_as_sbatch_reads_them() {
+    for (text, minutes) in [("30:00", 30), ("2-12", 3600), ("90", 90), ("0:0:61", 2)] {
+        assert_eq!(
+            header(&format!("#SBATCH -t {text}")).first().time("time"),
+            Some(TimeLimit::Minutes(minutes))
+        );
+    }
+    let reading = header("#SBATCH --mem=4G -c 56");
+    assert_eq!(
+        (reading.first().mebibytes("mem"), reading.first().number("cpus-per-task")),
+        (Some(4096), Some(56))
+    );
+}
+
+#[test]
+fn nothing_is_dropped_without_a_word() {
+    for (lines, is_error, line, says) in [
+        ("#SBATCH -J my job", true, 2, "“job” is not an option"),
+        ("#SBATCH --ntask=2", true, 2, "could mean --ntasks or"),
+        ("#SBATCH --workdir=/a", true, 2, "Write --chdir"),
+        ("#SBATCH -J 'a", true, 2, "not closed"),
+        ("#SBATCH --nice 5", true, 2, "“5” is not an option"),
+        ("#SBATCH --hold=1", true, 2, "takes no value"),
+        ("\n#SBATCH --time", true, 3, "needs a value"),
+        ("#SBATCH --mem=1G\n#SBATCH --mem-per-cpu=1G", true, 3, "not both"),
+        ("#SBATCH -N1 -n5 --ntasks-per-node=2", true, 2, "do not fit"),
+        ("#SBATCH -J a#b", false, 2, "starts a comment"),
+        ("#SBATCH -H \"\" -t5", false, 2, "empty word"),
+        ("#SBATCH -t5\n#SBATCH -t6", false, 2, "line 3 overrides"),
+        ("set -e\n#SBATCH -t5", false, 3, "after the first command (line 2)"),
+        (" #SBATCH -t5", false, 2, "no space in front"),
+        ("#SBATCH -N3 -n2", false, 2, "2 nodes instead of 3"),
+        ("#SBATCH --mail-type=END,DONE", false, 2, "no mail type “DONE”"),
+        ("#SBATCH -D $HOME/run", false, 2, "Nothing is expanded"),
+        ("#PBS -j oe", false, 2, "#PBS -j is ignored"),
+        ("#PBS -l pmem=1gb", false, 2, "-l pmem=1gb is ignored"),
+        ("#PBS -l walltime=soon", true, 2, "not a time"),
+        ("#BSUB -J a\n#PBS -N b", false, 3, "#BSUB lines too"),
+        ("ls \u{2013}l", false, 2, "a dash"),
+    ] {
+        let problems = header(lines).problems;
+        let is_it = |it: &Problem| {
+            (it.is_error(), it.line) == (is_error, Some(line)) && it.message.contains(says)
+        };
+        assert!(problems.iter().any(is_it), "{lines}: {problems:#?}");
+    }
+    assert_eq!(header("##SBATCH -t5\n# SBATCH -t5\n#SBATCH --comment='a – b' # it’s").problems, []);
+}
+
+#[test]
+fn a_pasted_script_reads_as_the_clean_one_and_says_what_was_mended() {
+    let clean = "#!/bin/bash\n\n#SBATCH --time=5 -N 2 -J \"a b\"\necho 'a\u{a0}b'\n";
+    for pasted in [
+        clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
+        format!("\u{feff}{clean}"),
+        format!("\n  {clean}"),
+        clean.replace("#!/bin/bash\n", ""),
+        clean.replace("\n\n", "\n\u{a0}\n"),
+        clean.replace(" -", "\u{a0}-"),
+        clean.replace("--", "–").replace("-N", "–N"),
+        clean.replace("--", "—"),
+        clean.replace("--", "-–"),
+        clean.replace("\"a b\"", "“a b”"),
+    ] {
+        let problems = read(&pasted).problems;
+        assert!(
+            problems.len() == 1 && problems[0].message.starts_with("Mended"),
+            "{pasted}: {problems:?}"
+        );
+        assert_eq!(fixed(&pasted).replace("\n \n", "\n\n"), clean);
+    }
+}
+
+#[test]
+fn a_fix_changes_only_what_is_wrong() {
+    for (before, after) in [
+        ("#SBATCH --mem 1.5G -t5 # why\nid", "#SBATCH --mem 1536M -t5 # why\nid"),
+        ("#SBATCH -t2h\nid", "#SBATCH -t2:00:00\nid"),
+        ("#SBATCH -o $USER.log\nid", "#SBATCH -o %u.log\nid"),
+        ("#SBATCH --test-only # try\nid", "# try\nid"),
+        ("#SBATCH -HVJa\nid", "#SBATCH -HJa\nid"),
+        ("#SBATCH -H\nid\n#SBATCH -t5\nls", "#SBATCH -H\n#SBATCH -t5\nid\nls"),
+        ("#SBATCH -t3\n#PBS -l walltime=3\nid", "#SBATCH -t3\n##PBS -l walltime=3\nid"),
+    ] {
+        assert_eq!(fixed(&format!("#!/bin/sh\n{before}")), format!("#!/bin/sh\n{after}"));
+    }
+}
+
+#[test]
+fn a_field_follows_the_option_that_the_script_uses() {
+    for (field, value, before, after) in [
+        (Field::Gpus, "2", "#SBATCH --gres=nvme:1,gpu:a100", "#SBATCH --gres=gpu:a100:2,nvme:1"),
+        (Field::Gpus, "0", "#SBATCH --gres=gpu:1 -H", "#SBATCH -H"),
+        (Field::GpuType, "a100", "#SBATCH -G 3", "#SBATCH -G a100:3"),
+        (Field::Memory, "2G", "#SBATCH --mem-per-c=1G", "#SBATCH --mem-per-c=2G"),
+        (Field::Name, "a #1", "#PBS -N x", "#SBATCH --job-name=\"a #1\"\n##PBS -N x"),
+        (Field::Time, "", "#SBATCH -t1\n#SBATCH --time\n#SBATCH 2 -H", "#SBATCH -H"),
+        (
+            Field::Nodes,
+            "2",
+            "#SBATCH -H\n#SBATCH hetjob\n#SBATCH -N3",
+            "#SBATCH -H\n#SBATCH --nodes=2\n#SBATCH hetjob\n#SBATCH -N3",
+        ),
+    ] {
+        assert_eq!(
+            field.write(&format!("#!/bin/sh\n{before}\nid"), value),
+            format!("#!/bin/sh\n{after}\nid")
+        );
+    }
+}
+
+#[test]
+fn a_command_line_from_accounting_gives_its_options_and_file() {
+    let found = command_line("sbatch -t 5 --parsable --gpus=2 run.sh -N 9");
+    assert_eq!(found.options, [("gpus".into(), "2".into()), ("time".into(), "5".into())].into());
+    assert_eq!(found.file.as_deref(), Some("run.sh"));
+}
+
+#[test]
+fn any_text_can_be_read_and_fixed() {
+    let pieces = [
+        "\n#SBATCH ",
+        "\n#PBS ",
+        "\n#BSUB ",
+        "\n",
+        "\r",
+        " ",
+        "\u{a0}",
+        "–",
+        "“",
+        "”",
+        "\"",
+        "'",
+        "\\",
+        "#",
+        "-",
+        "--",
+        "=",
+        ":",
+        ",",
+        "-N",
+        "-t",
+        "-HJ",
+        "-l ",
+        "nodes=",
+        "select=",
+        "--gres=gpu",
+        "--mem",
+        "hetjob",
+        "1",
+        "0",
+        "99999999999999999999",
+        "é",
+    ];
+    for text in random_text::from_pieces(&pieces).iter().map(|text| format!("#SBATCH {text}")) {
+        let reading = read(&text);
+        for problem in &reading.problems {
+            assert!(
+                problem.line.is_none_or(|line| line <= reading.script.split('\n').count()),
+                "{text:?}"
+            );
+            problem.fix.iter().for_each(|fix| drop(read(&fix.edit.apply(&text))));
+        }
+        let once = edit::mended(&text);
+        assert_eq!(read(&once).components.len(), reading.components.len(), "{text:?}");
+    }
+}
+
+#[test]
+fn an_edit_keeps_every_other_option_comment_and_command() {
+    let lines = [
+        "#SBATCH -J old # name\n",
+        "#SBATCH -HJold -t5\n",
+        "#SBATCH --job 'a b' --mem=1G\n",
+        "#SBATCH -N2 #two\n",
+        "# note\n",
+        "\n",
+        "##SBATCH -J off\n",
+        "#SBATCH --qos\n#SBATCH high\n",
+    ];
+    let values =
+        random_text::from_pieces(&["a", " ", "#", "\"", "'", "\\", "=", "-", "é", "–", "\u{a0}"]);
+    for (lines, value) in random_text::from_pieces(&lines).iter().zip(values) {
+        let (script, value) = (format!("#!/bin/sh\n{lines}echo '#SBATCH'\n"), value.trim());
+        let edited = Field::Name.write(&script, value);
+        let others = |script: &str| -> Vec<(&str, String)> {
+            read(script)
+                .first()
+                .iter()
+                .filter(|it| it.name != "job-name")
+                .map(|it| (it.name, it.value.clone()))
+                .collect()
+        };
+        assert_eq!(Field::Name.value(read(&edited).first()), value, "{edited}");
+        assert_eq!(others(&edited), others(&script), "{edited}");
+        for kept in ["# name", "#two", "# note", "##SBATCH -J off", "echo '#SBATCH'\n"] {
+            assert_eq!(edited.matches(kept).count(), script.matches(kept).count(), "{edited}");
+        }
+    }
+}
