@@ -51,6 +51,42 @@ pub fn expand(list: &str, limit: u64) -> Result<Vec<String>, Error> {
     Ok(all)
 }
 
+/// The short form of `names`, in their order.
+pub fn compress(names: &[impl AsRef<str>]) -> String {
+    let mut runs: Vec<(&str, Vec<Range>)> = Vec::new();
+    for name in names.iter().map(AsRef::as_ref) {
+        let (stem, digits) =
+            name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        let Some(number) = whole_number(digits).filter(|_| digits.len() < 19) else {
+            runs.push((name, Vec::new()));
+            continue;
+        };
+        let own = Range { first: number, last: number, width: digits.len() };
+        match runs.last_mut().filter(|(last, ranges)| *last == stem && !ranges.is_empty()) {
+            Some((_, ranges)) => match ranges.last_mut() {
+                Some(open) if format!("{:0w$}", open.last + 1, w = open.width) == digits => {
+                    open.last = number
+                }
+                _ => ranges.push(own),
+            },
+            None => runs.push((stem, vec![own])),
+        }
+    }
+    let range = |Range { first, last, width }: &Range| match first == last {
+        true => format!("{first:0width$}"),
+        false => format!("{first:0width$}-{last:0width$}"),
+    };
+    let run = |(stem, ranges): &Part| {
+        let numbers = ranges.iter().map(range).collect::<Vec<String>>().join(",");
+        if numbers.contains([',', '-']) {
+            format!("{stem}[{numbers}]")
+        } else {
+            format!("{stem}{numbers}")
+        }
+    };
+    runs.iter().map(run).collect::<Vec<String>>().join(",")
+}
+
 fn parse(list: &str) -> Result<Vec<Vec<Part<'_>>>, Error> {
     let mut in_bracket = false;
     let entries = list.split(|c: char| {
@@ -83,6 +119,20 @@ fn parse_range(text: &str) -> Option<Range> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_compressed_list_expands_to_the_same_names() {
+        assert_eq!(
+            compress(&["a08", "a09", "a10", "a12", "b", "c-9", "c-10"]),
+            "a[08-10,12],b,c-[9-10]"
+        );
+        for text in
+            crate::random_text::from_pieces(&[" a", " b-", "0", "1", "2", "9", " a1", " a2"])
+        {
+            let names: Vec<&str> = text.split_whitespace().collect();
+            assert_eq!(expand(&compress(&names), 100).unwrap(), names);
+        }
+    }
     use crate::random_text;
 
     #[test]

@@ -41,7 +41,7 @@ fn one(state: State, field: Field, typing: Typing) -> AnyView {
         let option = field.option(state.reading.read().first());
         let is_wrong =
             state.problems().iter().any(|it| it.is_error() && it.option.as_deref() == Some(option));
-        is_wrong.then_some("true")
+        (is_wrong && field != Field::GpuType).then_some("true")
     };
     let on_input = move |event: Event| {
         let text = event_target_value(&event);
@@ -78,7 +78,7 @@ fn one(state: State, field: Field, typing: Typing) -> AnyView {
         }
         .into_any(),
     };
-    let is_wide = matches!(field, Field::Partition | Field::GpuType);
+    let is_wide = matches!(field, Field::Partition | Field::GpuType | Field::Output);
     view! {
         <div class="field" class:whole=is_wide>
             <label for=field.id()>{move || field.label(state.reading.read().first())}</label>

@@ -55,8 +55,10 @@ pub fn read_with(typed: &str, command_line: &BTreeMap<String, String>) -> Readin
         lists[0].extend(foreign::settings(&script, &mut problems));
     }
     lists[0].extend(given);
-    let components =
-        (0..).zip(lists).map(|(index, list)| Options::new(index, list, &mut problems)).collect();
+    let mut components: Vec<Options> = Vec::new();
+    for list in lists {
+        components.push(Options::new(components.last(), list, &mut problems));
+    }
     pitfalls::in_commands(&script, &mut problems);
     problems.sort_by_key(|problem| (problem.severity, problem.line));
     Reading { script, components, problems }

@@ -84,6 +84,11 @@ impl Setting {
     }
 }
 
+/// Options that say the same thing in different ways.
+fn subject(name: &str) -> &str {
+    if name.starts_with("mem-per-") { "mem" } else { name.trim_start_matches("no-") }
+}
+
 const EXCLUSIVE: [(&str, &str); 12] = [
     ("mem", "mem-per-cpu"),
     ("mem", "mem-per-gpu"),
@@ -108,26 +113,38 @@ pub struct Options {
 }
 
 impl Options {
+    /// `before` is the previous component of a heterogeneous job.
     pub(super) fn new(
-        component: usize,
+        before: Option<&Self>,
         written: Vec<Setting>,
         problems: &mut Vec<Problem>,
     ) -> Self {
+        let component = before.map_or(0, |before| before.component + 1);
         let written = written.into_iter().map(|setting| Setting { component, ..setting });
         let (settings, invalid) = written.partition(|setting| setting.check(problems));
         let mut options = Self { component, settings, invalid };
         options.drop_overridden(problems);
         options.check_together(problems);
+        for setting in
+            before.iter().flat_map(|before| before.iter()).filter(|it| table::is_inherited(it.name))
+        {
+            if options.iter().all(|own| subject(own.name) != subject(setting.name)) {
+                options.settings.insert(0, Setting { component, ..setting.clone() });
+            }
+        }
         options
     }
 
     fn drop_overridden(&mut self, problems: &mut Vec<Problem>) {
-        let rival = |name: &'static str| if name == "no-requeue" { "requeue" } else { name };
         let mut kept: Vec<Setting> = Vec::new();
         for setting in self.settings.drain(..).rev() {
             // Whether these add up depends on Slurm's release.
             let adds_up = setting.name == "mail-type";
-            match kept.iter().find(|later| !adds_up && rival(later.name) == rival(setting.name)) {
+            match kept.iter().find(|later| {
+                !adds_up
+                    && later.name.trim_start_matches("no-")
+                        == setting.name.trim_start_matches("no-")
+            }) {
                 None => kept.push(setting),
                 Some(later) if (later.name, &later.value) == (setting.name, &setting.value) => {}
                 Some(later) => problems.extend(later.line.map(|line| {

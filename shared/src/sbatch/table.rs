@@ -199,3 +199,12 @@ pub static OPTIONS: &[Known] = &[
 pub fn by_name(name: &str) -> Option<&'static Known> {
     OPTIONS.iter().find(|option| option.name == name)
 }
+
+/// Whether a component of a heterogeneous job keeps the option from the one before it.
+pub(super) fn is_inherited(name: &str) -> bool {
+    const INHERITED: &str = "account acctg-freq array batch begin chdir cluster-constraint comment container \
+        container-id context deadline delay-boot dependency error exclude export extra hold input job-name \
+        kill-on-invalid-dep mcs-label mem nice no-kill no-requeue oom-kill-step open-mode output prefer priority \
+        profile qos reboot requeue reservation signal stepmgr time time-min wait-all-nodes wckey";
+    INHERITED.split(' ').any(|inherited| inherited == name)
+}

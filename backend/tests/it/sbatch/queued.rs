@@ -135,7 +135,25 @@ async fn every_script_gives_the_same_job(release: Release) {
             (Ok(theirs), Ok(ours)) if !is_refused => {
                 assert!(theirs.len() > 30);
                 let keys: BTreeSet<&String> = theirs.keys().chain(ours.keys()).collect();
-                let unequal = keys.into_iter().filter(|key| theirs.get(*key) != ours.get(*key));
+                // With several nodes and no count of tasks, v0.0.38 cannot ask for one core on each in
+                // advance. The job gets them when it starts.
+                let is_counted_later = |key: &str| {
+                    let (component, field) = key.split_once(' ').unwrap();
+                    let least = |field: &str| {
+                        ours[&format!("{component} {field}")]
+                            .split([' ', '-'])
+                            .next()
+                            .unwrap()
+                            .parse::<u32>()
+                            .unwrap()
+                    };
+                    release == Release::V22_05
+                        && ["NumCPUs", "TRES"].contains(&field)
+                        && least("NumCPUs") < least("NumNodes")
+                };
+                let unequal = keys
+                    .into_iter()
+                    .filter(|key| theirs.get(*key) != ours.get(*key) && !is_counted_later(key));
                 differences.extend(unequal.map(|key| {
                     format!(
                         "{name}: {key}: sbatch {:?}, portal {:?}",

@@ -29,6 +29,8 @@ impl Assessment {
         self.problems.extend(more);
         self.problems
             .sort_by_key(|problem| (problem.severity, problem.line.is_none(), problem.line));
+        self.problems
+            .dedup_by(|one, other| (one.line, &one.message) == (other.line, &other.message));
         self.cost = self.cost.filter(|_| !self.problems.iter().any(Problem::is_error));
         self
     }

@@ -3,11 +3,13 @@
 use hpc_portal_shared::{
     hostlist,
     sbatch::values,
+    submission::least_gpus,
     units::{self, TimeLimit},
 };
 use serde_json::{Value, json};
 
 use super::{Fields, Part, fields};
+use crate::Version;
 
 const AS_TEXT: [(&str, &str); 7] = [
     ("batch", "batch_features"),
@@ -46,6 +48,11 @@ pub(super) fn describe(part: &Part) -> Fields {
     let switches = options.get("switches").and_then(values::switches);
     let requeue =
         options.iter().rfind(|it| it.name.ends_with("requeue")).map(|it| it.name == "requeue");
+    let oom_kill_step = match options.has("oom-kill-step") {
+        true => options.number("oom-kill-step").or(Some(1)),
+        // Left out, it would be 0, and override the site's setting. This is Slurm's "not set".
+        false => (part.version >= Version(42)).then_some(0xfffe),
+    };
     let mut job = fields([
         ("flags", json!(flags(part))),
         ("time_limit", options.time("time").map_or(Value::Null, minutes)),
@@ -56,12 +63,7 @@ pub(super) fn describe(part: &Part) -> Fields {
         ("requeue", json!(requeue)),
         ("delay_boot", json!(options.get("delay-boot").and_then(units::seconds))),
         ("kill_on_node_fail", json!(part.word("no-kill").map(|it| it == "off" || it == "no"))),
-        (
-            "oom_kill_step",
-            json!(
-                options.has("oom-kill-step").then(|| options.number("oom-kill-step").unwrap_or(1))
-            ),
-        ),
+        ("oom_kill_step", json!(oom_kill_step)),
         (
             "open_mode",
             json!(part.word("open-mode").map(|it| [if it.starts_with('a') {
@@ -111,7 +113,9 @@ fn flags(part: &Part) -> Vec<&'static str> {
 
 fn nodes_and_tasks(part: &Part) -> Fields {
     let Part { options, layout, .. } = part;
-    let hosts = |option: &str| hostlist::expand(options.get(option)?, 100_000).ok();
+    let hosts = |option: &str| {
+        Some([hostlist::compress(&hostlist::expand(options.get(option)?, 100_000).ok()?)])
+    };
     let sizes = options.get("nodes").filter(|nodes| nodes.contains([',', ':']));
     let cpus = match options.has("overcommit") {
         true => layout.least_nodes.unwrap_or(1),
@@ -121,7 +125,7 @@ fn nodes_and_tasks(part: &Part) -> Fields {
         part.word("hint").filter(|hint| hint == "multithread").and(Some(u16::MAX.into()));
     fields([
         ("nodes", json!(sizes)),
-        ("tasks", json!(layout.tasks)),
+        ("tasks", json!(part.tasks())),
         ("minimum_nodes", json!(layout.least_nodes)),
         ("maximum_nodes", json!(layout.most_nodes)),
         ("minimum_cpus", json!(cpus.min(i32::MAX as u64))),
@@ -136,6 +140,14 @@ fn nodes_and_tasks(part: &Part) -> Fields {
 }
 
 impl Part<'_> {
+    pub(super) fn tasks(&self) -> Option<u64> {
+        let per_gpu =
+            self.options.number("ntasks-per-gpu").or(self.options.number("ntasks-per-tres"));
+        self.layout.tasks.or_else(|| {
+            Some(per_gpu?.saturating_mul(least_gpus(self.options))).filter(|it| *it > 0)
+        })
+    }
+
     /// `a100:2,1` becomes `gres/gpu:a100:2,gres/gpu:1`.
     fn gpu_list(&self, option: &str) -> Option<String> {
         Some(format!("gres/gpu:{}", self.options.get(option)?.replace(',', ",gres/gpu:")))

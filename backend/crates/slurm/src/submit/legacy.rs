@@ -40,13 +40,8 @@ pub(super) fn describe(part: &Part) -> Fields {
     let or = |option: &str, bare: &str| {
         json!(part.word(option).map(|value| if value.is_empty() { bare.to_owned() } else { value }))
     };
-    // sbatch asks for a core on each node. Here only a count of tasks can say that.
-    let counts_tasks =
-        ["gpus-per-task", "ntasks-per-gpu", "ntasks-per-tres"].iter().any(|it| options.has(it));
-    let tasks =
-        layout.tasks.or(Some(layout.expected_tasks()).filter(|tasks| *tasks > 1 && !counts_tasks));
     let mut job = fields([
-        ("tasks", json!(tasks)),
+        ("tasks", json!(layout.tasks)),
         // A most of 0 is none. The list form, `[1, 2]`, is accepted and then ignored.
         (
             "nodes",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hpc_portal_shared::{sbatch::values, submission::least_gpus};
+use hpc_portal_shared::sbatch::values;
 
 use super::{Part, Submission};
 
@@ -69,11 +69,7 @@ fn of_tasks(part: &Part) -> Variables {
         part.word("hint").filter(|hint| hint == "multithread").and(Some(u16::MAX.into()));
     let binding = options.get("mem-bind").and_then(values::memory_binding);
     let binds = |word: &str| binding.as_ref().is_some_and(|(keywords, _)| keywords.contains(&word));
-    let by_gpus = options
-        .number("ntasks-per-gpu")
-        .filter(|_| !part.version.is_legacy())
-        .map(|each| each.saturating_mul(least_gpus(options)));
-    let tasks = layout.tasks.or(by_gpus.filter(|tasks| *tasks > 0));
+    let tasks = if part.version.is_legacy() { layout.tasks } else { part.tasks() };
     vec![
         ("NTASKS", number(tasks)),
         ("NPROCS", number(tasks)),

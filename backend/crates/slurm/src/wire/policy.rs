@@ -99,7 +99,7 @@ impl Tree {
             account: self.at(&["/account"]),
             partition: self.text(&["/partition"]),
             is_default: self.0["is_default"] == true || self.0["is_default"] == 1,
-            qos: self.names(&["/qos"]),
+            qos: std::collections::BTreeSet::from_iter(self.names(&["/qos"])).into_iter().collect(),
             default_qos: self.text(&["/default/qos"]),
             limits: self.limits("/max", &counts, &lists),
             lineage: Vec::new(),
