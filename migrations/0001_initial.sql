@@ -1,4 +1,4 @@
--- One schema for SQLite and PostgreSQL: only TEXT and BIGINT. Times are seconds since 1970.
+-- One schema for SQLite and PostgreSQL: only TEXT, BIGINT and BYTEA. Times are seconds since 1970.
 -- Secrets that prove who someone is are stored as SHA-256 hashes.
 
 CREATE TABLE people (
@@ -57,6 +57,22 @@ CREATE TABLE content_revisions (
     created_at BIGINT NOT NULL,
     PRIMARY KEY (kind, slug, revision),
     FOREIGN KEY (kind, slug) REFERENCES content (kind, slug) ON UPDATE CASCADE ON DELETE CASCADE
+);
+
+CREATE TABLE content_redirects (
+    kind TEXT NOT NULL,
+    old_slug TEXT NOT NULL,
+    slug TEXT NOT NULL,
+    PRIMARY KEY (kind, old_slug),
+    FOREIGN KEY (kind, slug) REFERENCES content (kind, slug) ON UPDATE CASCADE ON DELETE CASCADE
+);
+
+CREATE TABLE media (
+    name TEXT PRIMARY KEY,
+    visibility TEXT NOT NULL,
+    size BIGINT NOT NULL,
+    hash TEXT NOT NULL,
+    bytes BYTEA NOT NULL
 );
 
 -- One row, raised by every change to the content.

@@ -1,4 +1,4 @@
-//! The home page: is it up, what is free, and what are my jobs doing.
+//! The home page: is it up, what is free, what are my jobs doing, and what is coming.
 
 use askama::Template;
 use axum::{Router, extract::State, response::Response, routing::get};
@@ -9,11 +9,13 @@ use leptos::view;
 use crate::{
     app::App,
     auth::Viewer,
-    jobs,
+    calendar, clock, jobs,
+    news::{self, Post},
     systems::{Card, Record, Scheduled},
     web::{AppError, Shell, islands, page},
 };
 
+const LISTED: usize = 3;
 const JOBS_SHOWN: usize = 6;
 
 pub fn router() -> Router<App> {
@@ -31,8 +33,10 @@ async fn overview(app: &App, viewer: Option<&Viewer>, scheduled: &[Scheduled]) -
 
 #[derive(Template)]
 #[template(path = "home.html")]
-struct Home {
+struct Home<'a> {
     shell: Shell,
+    coming: Vec<calendar::Entry>,
+    posts: Vec<(&'a str, &'a Post)>,
     live: Option<String>,
     cards: Vec<Card>,
 }
@@ -42,11 +46,17 @@ async fn show(
     shell: Shell,
     viewer: Option<Viewer>,
 ) -> Result<Response, AppError> {
-    let site = app.published().await?;
+    let site = shell.published.clone();
     let initial = overview(&app, viewer.as_ref(), &Scheduled::all(&app, &site)).await;
     let live = (!initial.systems.is_empty())
         .then(|| islands::render(|| view! { <LiveOverview initial /> }));
     Ok(page(&Home {
+        coming: calendar::entries(&app, &site)
+            .into_iter()
+            .filter(|it| it.event.end > clock::now())
+            .take(LISTED)
+            .collect(),
+        posts: news::readable(&site, shell.clearance()).into_iter().take(LISTED).collect(),
         shell,
         live,
         cards: Record::all(&site).into_iter().map(|record| Card::new(&app, record)).collect(),

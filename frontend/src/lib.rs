@@ -1,6 +1,7 @@
 //! The live parts of pages, as Leptos islands. The server renders each one to HTML, which is
 //! complete without JavaScript; in the browser it then follows an event stream.
 
+mod chart;
 mod composer;
 mod job_controls;
 mod job_list;
@@ -11,6 +12,7 @@ mod status;
 mod stream;
 mod widgets;
 
+pub use chart::chart;
 pub use composer::Composer;
 pub use job_list::LiveJobs;
 pub use job_page::LiveJob;

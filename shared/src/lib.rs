@@ -1,5 +1,6 @@
 //! Types and pure logic that the server and the browser share. Nothing here does I/O.
 
+pub mod chart;
 pub mod cluster;
 pub mod gres;
 pub mod hostlist;

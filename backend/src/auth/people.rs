@@ -7,7 +7,7 @@ use serde::Serialize;
 use sqlx::{AnyPool, FromRow};
 use utoipa::ToSchema;
 
-use crate::{clock, secret};
+use crate::{clock, secret, web::AppError};
 
 /// The issuer of people made by `login-link` or the demo. A provider's issuer is always a URL.
 pub const LOCAL: &str = "local";
@@ -47,6 +47,19 @@ pub struct Person {
     pub role: Role,
     /// Their account on the clusters.
     pub unix_name: Option<String>,
+}
+
+impl Person {
+    /// Or a higher role.
+    pub fn require(&self, role: Role) -> Result<(), AppError> {
+        let refusal = || {
+            AppError::forbidden(
+                "not_allowed",
+                format!("This needs the {role} role, and yours is {}.", self.role),
+            )
+        };
+        (self.role >= role).then_some(()).ok_or_else(refusal)
+    }
 }
 
 /// What a provider or an operator says of someone.

@@ -15,7 +15,7 @@ use crate::{
     app::Portal,
     auth::{Role, links},
     config::{self, Config},
-    database, demo, systems,
+    database, demo, transfer,
 };
 
 #[derive(Parser)]
@@ -62,11 +62,20 @@ enum Command {
         #[arg(long)]
         role: Option<Role>,
     },
-    /// Publish a system's record, or every record in a folder
+    /// Publish an exported site or a system's record, or make drafts of wiki pages, posts and Markdown
     Import {
         #[command(flatten)]
         file: ConfigFile,
         path: PathBuf,
+        /// Read PATH as this system's modules: Lmod's spider JSON, or `module -t avail`
+        #[arg(long, value_name = "SYSTEM")]
+        modules_of: Option<String>,
+    },
+    /// Write the site's content to a folder of TOML and Markdown
+    Export {
+        #[command(flatten)]
+        file: ConfigFile,
+        dir: PathBuf,
     },
 }
 
@@ -105,14 +114,16 @@ pub async fn run() -> Result<()> {
             println!("{}", config.url(&path));
             Ok(())
         }
-        Command::Import { file, path } => {
+        Command::Import { file, path, modules_of } => {
             let (config, db) = file.open().await?;
-            let records = systems::import::read(&path, &config.limits)?;
-            let changed = systems::import::publish(&db, &records).await?;
-            println!(
-                "Read {}; {changed} new or changed.",
-                words::count(records.len() as u64, "system")
-            );
+            let bundle = transfer::load(&path, &config.limits)
+                .and_then(|files| transfer::read(&files, modules_of.as_deref(), &config));
+            println!("{}", bundle.context("nothing was imported")?.store(&db, "import").await?);
+            Ok(())
+        }
+        Command::Export { file, dir } => {
+            let written = transfer::export(&file.open().await?.1, &dir).await?;
+            println!("Wrote {} to {}.", words::count(written as u64, "file"), dir.display());
             Ok(())
         }
     }

@@ -6,13 +6,12 @@ use hpc_portal_shared::{
     cluster::{Association, Qos},
     hostlist,
     submission::{Maintenance, NodeKind, Offer},
-    system::System,
     timestamp::Timestamp,
 };
 use hpc_portal_slurm::Version;
 
 use super::{ClusterUser, Snapshot, briefly};
-use crate::{app::App, clock};
+use crate::{app::App, clock, content::Published};
 
 /// What is `None` could not be read.
 #[derive(Default)]
@@ -23,7 +22,8 @@ pub(super) struct Rights {
 }
 
 impl ClusterUser {
-    pub async fn offer(&self, app: &App, record: Option<&System>) -> Offer {
+    pub async fn offer(&self, app: &App, site: &Published) -> Offer {
+        let record = site.systems.get(&self.cluster.system);
         let (snapshot, settings) = (self.cluster.snapshot(), &self.cluster.settings);
         let gpus =
             record.iter().flat_map(|it| &it.node_groups).filter_map(|group| group.gpu.as_ref());
@@ -52,7 +52,7 @@ impl ClusterUser {
             nodes: NodeKind::group(snapshot.nodes.iter()),
             associations: rights.associations.clone(),
             qos: rights.qos.clone(),
-            maintenance: maintenance(&snapshot),
+            maintenance: maintenance(&snapshot, site, &self.cluster.system),
             ..offer
         }
     }
@@ -81,10 +81,19 @@ impl ClusterUser {
     }
 }
 
-fn maintenance(snapshot: &Snapshot) -> Vec<Maintenance> {
+/// Slurm's reservations, and what is announced without one.
+fn maintenance(snapshot: &Snapshot, site: &Published, system: &str) -> Vec<Maintenance> {
     let reserved = snapshot.reservations.iter().filter(|it| it.is_maintenance);
+    let announced = site.events.values().filter(|event| {
+        let is_reserved = reserved.clone().any(|it| event.reservation.as_ref() == Some(&it.name));
+        event.is_maintenance() && event.concerns(system) && event.end > clock::now() && !is_reserved
+    });
+    let announced =
+        announced.map(|it| window(snapshot, None, it.start, it.end, it.hostlist.as_deref()));
     reserved
+        .clone()
         .map(|it| window(snapshot, Some(&it.name), it.start, it.end, it.hostlist.as_deref()))
+        .chain(announced)
         .collect()
 }
 

@@ -126,6 +126,7 @@ impl DatabaseSettings {
 #[serde(deny_unknown_fields, default)]
 pub struct Limits {
     pub script_bytes: NonZeroU32,
+    pub page_bytes: NonZeroU32,
     pub import_bytes: NonZeroU32,
     pub hostlist_names: NonZeroU32,
     pub submissions_per_minute: NonZeroU32,
@@ -135,6 +136,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             script_bytes: positive(4 << 20),
+            page_bytes: positive(2 << 20),
             import_bytes: positive(32 << 20),
             hostlist_names: positive(100_000),
             submissions_per_minute: positive(120),

@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 #[derive(Debug, Deserialize)]
@@ -14,6 +15,9 @@ pub struct Site {
     pub account_help: String,
     /// The unit in which the systems' rates are given.
     pub currency: String,
+    pub time_zone: String,
+    #[serde(skip, default = "utc")]
+    pub zone: TimeZone,
     #[serde(skip)]
     pub logo: Option<Logo>,
 }
@@ -34,14 +38,23 @@ impl Default for Site {
             account_help: "Ask your centre's help desk for a cluster account and a project."
                 .to_owned(),
             currency: "compute units".to_owned(),
+            time_zone: "UTC".to_owned(),
+            zone: utc(),
             logo: None,
         }
     }
 }
 
+fn utc() -> TimeZone {
+    TimeZone::UTC
+}
+
 impl Site {
     pub(super) fn settle(&mut self, dir: &Path) -> Result<()> {
         ensure!(!self.name.trim().is_empty(), "site.name: must not be empty");
+        self.zone = TimeZone::get(&self.time_zone)
+            .ok()
+            .context("site.time_zone: write a name such as \"Europe/Zurich\"")?;
         let digits = self.accent.strip_prefix('#').unwrap_or_default();
         ensure!(
             digits.len() == 6 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()),

@@ -1,19 +1,35 @@
 //! Everything that is published, in memory. A counter in the database says when to read it again,
 //! so a publish by another process shows on the next request.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use hpc_portal_shared::system::System;
-use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 
-use super::{Kind, store};
-use crate::{app::Portal, job_templates::JobTemplate, web::AppError};
+use super::{Item, Kind, revisions};
+use crate::{
+    app::Portal, calendar::Event, docs::Doc, job_templates::JobTemplate, markdown, news::Post,
+    search, software::Catalogue, web::AppError,
+};
 
+#[derive(Clone, Default)]
 pub struct Published {
     generation: i64,
     pub systems: BTreeMap<String, System>,
+    pub docs: BTreeMap<String, Doc>,
+    pub news: BTreeMap<String, Post>,
+    pub events: BTreeMap<String, Event>,
+    /// By system.
+    pub software: BTreeMap<String, Catalogue>,
     pub templates: BTreeMap<String, JobTemplate>,
+    /// From an old slug to the present one.
+    pub redirects: BTreeMap<(Kind, String), String>,
+    /// These two are made when first needed, and go when the content changes.
+    pub rendered: Arc<markdown::Cache>,
+    pub index: Arc<OnceLock<Option<search::Index>>>,
 }
 
 #[derive(Default)]
@@ -21,34 +37,81 @@ pub struct Cache(Mutex<Option<Arc<Published>>>);
 
 impl Portal {
     pub async fn published(&self) -> Result<Arc<Published>, AppError> {
-        let generation = store::generation(&self.db).await?;
+        let generation = revisions::generation(&self.db).await?;
         let mut cached = self.content.0.lock().await;
-        if let Some(current) = cached.as_ref().filter(|it| it.generation >= generation) {
+        if let Some(current) = cached.as_ref().filter(|it| it.generation == generation) {
             return Ok(current.clone());
         }
-        let fresh = Published {
+        let mut fresh = Published {
             generation,
-            systems: self.read_all(Kind::System).await?,
-            templates: self.read_all(Kind::Template).await?,
+            redirects: revisions::redirects(&self.db).await?,
+            ..Published::default()
         };
+        for (kind, slug, body) in revisions::published(&self.db).await? {
+            fresh.insert(kind, slug, &body)?;
+        }
         Ok(cached.insert(Arc::new(fresh)).clone())
-    }
-
-    async fn read_all<T: DeserializeOwned>(
-        &self,
-        kind: Kind,
-    ) -> Result<BTreeMap<String, T>, AppError> {
-        let decode = |(slug, body): (String, String)| {
-            Ok((slug, serde_json::from_str(&body).map_err(|cause| AppError::internal(&cause))?))
-        };
-        store::published(&self.db, kind).await?.into_iter().map(decode).collect()
     }
 }
 
 impl Published {
+    fn insert(&mut self, kind: Kind, slug: String, json: &str) -> Result<(), AppError> {
+        fn put<T: serde::de::DeserializeOwned>(
+            all: &mut BTreeMap<String, T>,
+            slug: String,
+            json: &str,
+        ) -> Result<(), AppError> {
+            all.insert(
+                slug,
+                serde_json::from_str(json).map_err(|cause| AppError::internal(&cause))?,
+            );
+            Ok(())
+        }
+        match kind {
+            Kind::System => put(&mut self.systems, slug, json),
+            Kind::Doc => put(&mut self.docs, slug, json),
+            Kind::News => put(&mut self.news, slug, json),
+            Kind::Event => put(&mut self.events, slug, json),
+            Kind::Software => put(&mut self.software, slug, json),
+            Kind::Template => put(&mut self.templates, slug, json),
+        }
+    }
+
+    /// The site as it would be if this were published.
+    pub fn with(&self, kind: Kind, slug: &str, json: &str) -> Result<Self, AppError> {
+        let mut site = Self { rendered: Arc::default(), index: Arc::default(), ..self.clone() };
+        site.insert(kind, slug.to_owned(), json).map(|()| site)
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = (Kind, &str, &dyn Item)> {
+        fn of<T: Item>(
+            kind: Kind,
+            all: &BTreeMap<String, T>,
+        ) -> impl Iterator<Item = (Kind, &str, &dyn Item)> {
+            all.iter().map(move |(slug, item)| (kind, slug.as_str(), item as &dyn Item))
+        }
+        of(Kind::System, &self.systems)
+            .chain(of(Kind::Doc, &self.docs))
+            .chain(of(Kind::News, &self.news))
+            .chain(of(Kind::Event, &self.events))
+            .chain(of(Kind::Software, &self.software))
+            .chain(of(Kind::Template, &self.templates))
+    }
+
     pub fn system(&self, slug: &str) -> Result<&System, AppError> {
-        self.systems
-            .get(slug)
-            .ok_or_else(|| AppError::not_found(format!("There is no system called “{slug}”.")))
+        self.systems.get(slug).ok_or_else(|| self.missing(Kind::System, slug))
+    }
+
+    pub fn system_name<'a>(&'a self, slug: &'a str) -> &'a str {
+        self.systems.get(slug).map_or(slug, |system| &system.name)
+    }
+
+    /// "Not found", which sends a browser on if the item has moved.
+    pub fn missing(&self, kind: Kind, slug: &str) -> AppError {
+        let moved_to = self.redirects.get(&(kind, slug.to_owned())).map(|new| kind.url(new));
+        AppError {
+            moved_to,
+            ..AppError::not_found(format!("There is no {} called “{slug}”.", kind.one()))
+        }
     }
 }

@@ -1,22 +1,12 @@
-use sqlx::{Any, AnyPool, Transaction};
+//! Changing what is stored.
 
-use super::Kind;
+use sqlx::{Any, AnyConnection, AnyPool, Transaction};
+
+use super::{
+    Kind,
+    revisions::{self, Revision},
+};
 use crate::clock;
-
-pub async fn generation(db: &AnyPool) -> sqlx::Result<i64> {
-    sqlx::query_scalar("SELECT counter FROM content_generation").fetch_one(db).await
-}
-
-/// Slugs and bodies.
-pub async fn published(db: &AnyPool, kind: Kind) -> sqlx::Result<Vec<(String, String)>> {
-    sqlx::query_as(
-        "SELECT c.slug, body FROM content c JOIN content_revisions r
-         ON r.kind = c.kind AND r.slug = c.slug AND r.revision = published_revision WHERE c.kind = $1",
-    )
-    .bind(kind.name())
-    .fetch_all(db)
-    .await
-}
 
 /// Changes that are kept together or not at all.
 pub struct Change<'a> {
@@ -38,23 +28,45 @@ impl<'a> Change<'a> {
         self.transaction.commit().await
     }
 
+    pub fn connection(&mut self) -> &mut AnyConnection {
+        &mut self.transaction
+    }
+
+    /// Newest first.
+    pub async fn history(&mut self, kind: Kind, slug: &str) -> sqlx::Result<Vec<Revision>> {
+        revisions::of_item(self.connection(), kind, slug).await
+    }
+
+    /// Runs a statement whose first two parameters are the kind and the slug.
+    async fn run(
+        &mut self,
+        statement: &'static str,
+        kind: Kind,
+        slug: &str,
+        third: Option<&str>,
+    ) -> sqlx::Result<()> {
+        let query = sqlx::query(statement).bind(kind.name()).bind(slug);
+        third
+            .into_iter()
+            .fold(query, |query, third| query.bind(third))
+            .execute(self.connection())
+            .await
+            .map(drop)
+    }
+
     /// Returns the revision that holds `body`, which is a new one unless the latest already does.
     pub async fn save(&mut self, kind: Kind, slug: &str, body: &str) -> sqlx::Result<i64> {
-        let latest: Option<(i64, String)> =
-            sqlx::query_as("SELECT revision, body FROM content_revisions WHERE kind = $1 AND slug = $2 ORDER BY revision DESC LIMIT 1")
-                .bind(kind.name())
-                .bind(slug)
-                .fetch_optional(&mut *self.transaction)
-                .await?;
-        let revision = match latest {
-            Some((revision, latest)) if latest == body => return Ok(revision),
-            latest => latest.map_or(1, |(revision, _)| revision + 1),
+        let revision = match self.history(kind, slug).await?.first() {
+            Some(latest) if latest.body == body => return Ok(latest.revision),
+            latest => latest.map_or(1, |latest| latest.revision + 1),
         };
-        sqlx::query("INSERT INTO content (kind, slug) VALUES ($1, $2) ON CONFLICT DO NOTHING")
-            .bind(kind.name())
-            .bind(slug)
-            .execute(&mut *self.transaction)
-            .await?;
+        self.run(
+            "INSERT INTO content (kind, slug) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+            kind,
+            slug,
+            None,
+        )
+        .await?;
         sqlx::query("INSERT INTO content_revisions (kind, slug, revision, body, author, created_at) VALUES ($1, $2, $3, $4, $5, $6)")
             .bind(kind.name())
             .bind(slug)
@@ -62,27 +74,28 @@ impl<'a> Change<'a> {
             .bind(body)
             .bind(self.author)
             .bind(clock::now().0)
-            .execute(&mut *self.transaction)
+            .execute(self.connection())
             .await?;
         Ok(revision)
     }
 
-    /// Shows this revision to readers, or none. Returns whether that is a change.
+    /// Shows this revision to readers, or none.
     pub async fn publish(
         &mut self,
         kind: Kind,
         slug: &str,
         revision: Option<i64>,
-    ) -> sqlx::Result<bool> {
-        let changed = sqlx::query(
-            "UPDATE content SET published_revision = NULLIF($3, 0) WHERE kind = $1 AND slug = $2 AND COALESCE(published_revision, 0) <> $3",
-        )
-        .bind(kind.name())
-        .bind(slug)
-        .bind(revision.unwrap_or(0))
-        .execute(&mut *self.transaction)
-        .await?;
-        Ok(changed.rows_affected() > 0)
+    ) -> sqlx::Result<()> {
+        let query = sqlx::query(
+            "UPDATE content SET published_revision = NULLIF($3, 0) WHERE kind = $1 AND slug = $2",
+        );
+        query
+            .bind(kind.name())
+            .bind(slug)
+            .bind(revision.unwrap_or(0))
+            .execute(self.connection())
+            .await
+            .map(drop)
     }
 
     pub async fn save_and_publish(
@@ -90,8 +103,37 @@ impl<'a> Change<'a> {
         kind: Kind,
         slug: &str,
         body: &str,
-    ) -> sqlx::Result<bool> {
+    ) -> sqlx::Result<()> {
         let revision = self.save(kind, slug, body).await?;
         self.publish(kind, slug, Some(revision)).await
+    }
+
+    /// Its history goes with it, and its old addresses lead to the new one.
+    pub async fn rename(&mut self, kind: Kind, old: &str, new: &str) -> sqlx::Result<()> {
+        self.run(
+            "UPDATE content SET slug = $3 WHERE kind = $1 AND slug = $2",
+            kind,
+            old,
+            Some(new),
+        )
+        .await?;
+        self.run(
+            "DELETE FROM content_redirects WHERE kind = $1 AND old_slug = $2",
+            kind,
+            new,
+            None,
+        )
+        .await?;
+        self.redirect(kind, old, new).await
+    }
+
+    pub async fn redirect(&mut self, kind: Kind, old: &str, new: &str) -> sqlx::Result<()> {
+        let statement = "INSERT INTO content_redirects (kind, old_slug, slug) VALUES ($1, $2, $3)
+                         ON CONFLICT (kind, old_slug) DO UPDATE SET slug = $3";
+        self.run(statement, kind, old, Some(new)).await
+    }
+
+    pub async fn delete(&mut self, kind: Kind, slug: &str) -> sqlx::Result<()> {
+        self.run("DELETE FROM content WHERE kind = $1 AND slug = $2", kind, slug, None).await
     }
 }

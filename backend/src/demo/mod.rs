@@ -1,6 +1,7 @@
 //! `hpc-portal demo`: the example site on a real, private Slurm.
 
 mod accounts;
+mod content;
 mod run;
 
 pub use accounts::{choose_again, router};

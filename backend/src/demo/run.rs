@@ -13,14 +13,12 @@ use hpc_portal_sandbox::{self as sandbox, Cluster, Release};
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use super::{Demo, EXAMPLE_SITE, accounts::ACCOUNTS};
+use super::{Demo, EXAMPLE_SITE, accounts::ACCOUNTS, content};
 use crate::{
     app::{App, Portal},
     auth::tokens,
     config::{self, Config},
-    secret,
-    systems::{self, Record},
-    text_file,
+    secret, text_file,
 };
 
 const TOKEN_NAME: &str = "demo.json";
@@ -68,7 +66,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     );
     let (url, sign_in_url) = (config.url(""), config.url(&format!("/auth/demo/{secret}")));
     let app = Portal::open(config, Some(Demo { secret, slurm })).await?;
-    publish_example_site(&app).await?;
+    content::publish(&app, cluster.as_ref().ok()).await?;
     let details = json!({ "url": url, "sign_in_url": sign_in_url, "slurm": dir.join("slurm"), "tokens": new_tokens(&app).await? });
 
     let served = app
@@ -165,14 +163,6 @@ fn configure(dir: &Path, listen: SocketAddr, cluster: Option<&Cluster>) -> Resul
     }
     // No overrides: variables meant for a real portal must not point the demo at its database.
     config::from_table(toml::Table::try_from(settings)?, [], dir)
-}
-
-async fn publish_example_site(app: &App) -> Result<()> {
-    let files = EXAMPLE_SITE.get_dir("systems").into_iter().flat_map(|dir| dir.files());
-    let records: Vec<Record> = files
-        .map(|file| systems::import::parse(file.path(), file.contents(), &app.config.limits))
-        .collect::<Result<_>>()?;
-    systems::import::publish(&app.db, &records).await.map(drop)
 }
 
 /// A token for each account, in place of the last start's.

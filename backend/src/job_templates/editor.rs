@@ -8,6 +8,7 @@ use axum::{
     routing::{get, post},
 };
 use hpc_portal_shared::sbatch;
+use jiff::tz::TimeZone;
 
 use super::{JobTemplate, library};
 use crate::{
@@ -17,7 +18,7 @@ use crate::{
     jobs::composer::posted_draft,
     web::{
         AppError, Fields, PostedForm, Shell, VerifiedForm, page,
-        record_form::{Input, Kind, RecordForm, Row},
+        record_form::{Input, Kind, RecordForm, Row, decode},
     },
 };
 
@@ -70,13 +71,12 @@ struct Editor {
     error: Option<String>,
 }
 
+fn form_of(template: &JobTemplate) -> RecordForm {
+    RecordForm::of(INPUTS, template, &TimeZone::UTC)
+}
+
 async fn blank(shell: Shell, _: Viewer) -> Response {
-    page(&Editor {
-        shell,
-        id: String::new(),
-        form: RecordForm::of(INPUTS, &JobTemplate::default()),
-        error: None,
-    })
+    page(&Editor { shell, id: String::new(), form: form_of(&JobTemplate::default()), error: None })
 }
 
 /// Someone who may not change a template gets a copy of it.
@@ -88,7 +88,7 @@ async fn edit(
 ) -> Result<Response, AppError> {
     let entry = library::get(&app, &viewer.person, &id).await?;
     let id = if entry.is_changeable_by(&viewer.person) { id } else { String::new() };
-    Ok(page(&Editor { shell, id, form: RecordForm::of(INPUTS, &entry.template), error: None }))
+    Ok(page(&Editor { shell, id, form: form_of(&entry.template), error: None }))
 }
 
 async fn save(
@@ -100,14 +100,17 @@ async fn save(
         // The composer's "Save as a template".
         let script = posted_draft(&fields).script;
         let title = sbatch::read(&script).first().get("job-name").unwrap_or_default().to_owned();
-        let form = RecordForm::of(INPUTS, &JobTemplate { title, script, ..JobTemplate::default() });
+        let form = form_of(&JobTemplate { title, script, ..JobTemplate::default() });
         return Ok(page(&Editor { shell, id: String::new(), form, error: None }));
     };
-    let mut form = RecordForm::posted(INPUTS, &fields);
+    let mut form = RecordForm::posted(INPUTS, &fields, &TimeZone::UTC);
     if form.is_reshaped() {
         return Ok(page(&Editor { shell, id, form, error: None }));
     }
-    let outcome = match (verified, form.record(JobTemplate::validate)) {
+    let outcome = match (
+        verified,
+        form.checked(|value| decode(value).and_then(|it: JobTemplate| it.validate().map(|()| it))),
+    ) {
         (None, _) => Err(AppError::lapsed_form(&shell)),
         (_, None) => Err(AppError::invalid(form.complaint().unwrap_or_default())),
         (Some(viewer), Some(template)) => {

@@ -89,6 +89,20 @@ async fn show(
     Ok(page(&Show::new(shell, &viewer, library::get(&app, &viewer.person, &id).await?)))
 }
 
+/// One of the centre's, for a preview.
+pub fn view(shell: Shell, id: &str) -> Result<Response, AppError> {
+    let template =
+        shell.readable(crate::content::Kind::Template, id, &shell.published.templates)?.clone();
+    let entry = Entry { id: id.to_owned(), origin: Origin::Centre, template };
+    Ok(page(&Show {
+        shell,
+        entry,
+        is_changeable: true,
+        values: BTreeMap::new(),
+        faults: BTreeMap::new(),
+    }))
+}
+
 async fn fill(
     State(app): State<App>,
     shell: Shell,

@@ -25,7 +25,7 @@ use crate::{
     app::App,
     auth::Viewer,
     cluster::ClusterUser,
-    secret,
+    markdown, secret,
     systems::{self, Scheduled},
     web::{AppError, Fields, PostedForm, Shell, VerifiedForm, islands, page},
 };
@@ -63,7 +63,7 @@ struct Page {
 
 impl Opening {
     pub async fn page(self, shell: Shell) -> Result<Response, AppError> {
-        let (app, site) = (shell.app.clone(), shell.app.published().await?);
+        let (app, site) = (shell.app.clone(), shell.published.clone());
         let systems = Scheduled::all(&app, &site);
         let system = systems
             .iter()
@@ -131,6 +131,8 @@ struct Source {
     again: Option<String>,
     /// A script on the cluster.
     file: Option<String>,
+    /// The id of a script in a published page.
+    script: Option<String>,
 }
 
 async fn show(
@@ -148,7 +150,18 @@ async fn show(
         (_, Some(path)) => sources::of_file(&app, &viewer.person, slug, &path)
             .await
             .map(|draft| (Some(draft), None)),
-        (None, None) => Ok((None, None)),
+        (None, None) => match source.script {
+            Some(id) => {
+                markdown::find_script(&shell.published, shell.clearance(), &id, shell.unix_name())
+                    .map(|script| (Some(Draft { script, ..Draft::default() }), None))
+                    .ok_or_else(|| {
+                        AppError::not_found(
+                            "That script has changed. Go back, reload its page and open it again.",
+                        )
+                    })
+            }
+            None => Ok((None, None)),
+        },
     };
     let opening = match opened {
         Ok((draft, notice)) => Opening { system, draft, notice, ..Opening::default() },

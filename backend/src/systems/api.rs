@@ -10,11 +10,21 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::Record;
-use crate::{app::App, web::AppError};
+use super::{
+    Record,
+    drift::{self, Difference},
+};
+use crate::{
+    app::App,
+    auth::{Role, Viewer},
+    web::AppError,
+};
 
 pub fn router() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(list_systems)).routes(routes!(get_system))
+    OpenApiRouter::new()
+        .routes(routes!(list_systems))
+        .routes(routes!(get_system))
+        .routes(routes!(get_differences))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -67,4 +77,24 @@ async fn get_system(
     Path(slug): Path<String>,
 ) -> Result<Json<SystemView>, AppError> {
     Ok(Json(SystemView::new(&app, Record::get(&app, &slug).await?)))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Differences {
+    items: Vec<Difference>,
+}
+
+/// Where the published record and Slurm disagree. For admins
+#[utoipa::path(get, path = "/systems/{system}/differences", tag = "systems", security(("token" = [])), params(("system" = String, Path, example = "castor")), responses(
+    (status = 200, description = "The differences", body = Differences),
+))]
+async fn get_differences(
+    State(app): State<App>,
+    viewer: Viewer,
+    Path(slug): Path<String>,
+) -> Result<Json<Differences>, AppError> {
+    viewer.person.require(Role::Admin)?;
+    let (cluster, record) = (app.cluster(&slug)?, Record::get(&app, &slug).await?);
+    cluster.require_up("Nothing was compared.")?;
+    Ok(Json(Differences { items: drift::differences(&record.system, &cluster.snapshot()) }))
 }

@@ -1,13 +1,17 @@
 //! A record's figures as the label-and-value lines of its page. What is unknown is left out.
 
 use hpc_portal_shared::{
-    system::{Access, Cpu, Gpu, Network, NodeGroup, Software, Status, StorageTier, Totals},
+    system::{
+        Access, Adapter, Cpu, Disk, Gpu, Network, NodeGroup, PartitionNote, Software, Status,
+        StorageTier, System, Totals,
+    },
+    units::TimeLimit,
     words::{self, figure},
 };
 
 pub type Facts = Vec<(&'static str, String)>;
 
-fn known<const N: usize>(facts: [(&'static str, Option<String>); N]) -> Facts {
+pub fn known<const N: usize>(facts: [(&'static str, Option<String>); N]) -> Facts {
     facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
 }
 
@@ -36,6 +40,7 @@ pub fn totals(totals: &Totals) -> Facts {
         ("Memory", measure(totals.memory_gb, "GB")),
         ("GPUs", totals.gpus.filter(|_| has_gpus).map(words::grouped)),
         ("GPU peak, FP64", measure(totals.gpu_fp64_tflops.filter(|_| has_gpus), "TFlop/s")),
+        ("CPU peak, FP64", measure(totals.cpu_fp64_tflops, "TFlop/s")),
     ])
 }
 
@@ -55,6 +60,62 @@ pub fn node(group: &NodeGroup) -> Facts {
         ),
         ("Each GPU", group.gpu.as_ref().and_then(one_gpu)),
     ])
+    .into_iter()
+    .chain(group.disks.iter().filter_map(disk).map(|text| ("Disk", text)))
+    .chain(group.adapters.iter().filter_map(adapter).map(|text| ("Adapter", text)))
+    .collect()
+}
+
+fn times(count: Option<u16>, what: &str) -> Option<String> {
+    Some(count.map_or_else(|| what.to_owned(), |count| format!("{count} × {what}")))
+}
+
+fn disk(disk: &Disk) -> Option<String> {
+    let what = [measure(disk.size_gb, "GB"), disk.kind.clone()]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<String>>()
+        .join(" ");
+    let purpose = disk.purpose.as_ref().map(|purpose| format!(": {purpose}")).unwrap_or_default();
+    Some(times(disk.count, if what.is_empty() { "disk" } else { &what })? + &purpose)
+}
+
+fn adapter(adapter: &Adapter) -> Option<String> {
+    let width = adapter.pcie_width.map(|lanes| format!("PCIe x{lanes}"));
+    joined([
+        times(adapter.count, &adapter.model),
+        adapter.fabric.clone(),
+        width,
+        measure(adapter.pcie_gt_per_s, "GT/s"),
+    ])
+}
+
+pub fn longest_job(partition: &PartitionNote) -> String {
+    let limit: Option<TimeLimit> = partition.max_time.as_ref().and_then(|time| time.parse().ok());
+    limit.map_or_else(|| "–".to_owned(), |limit| limit.to_string())
+}
+
+/// All but its prose, for searching.
+pub fn plain_text(system: &System) -> String {
+    let mut parts = vec![
+        system.summary.as_ref().map(|it| it.trim_end_matches('.').to_owned()),
+        system.kind.clone(),
+    ];
+    let facts = system.node_groups.iter().flat_map(node).chain(software(&system.software));
+    parts.extend(facts.map(|(label, value)| Some(format!("{label}: {value}"))));
+    parts.extend(system.networks.iter().map(|it| joined([Some(it.name.clone()), network(it)])));
+    parts.extend(
+        system.drivers.iter().map(|it| joined([Some(it.name.clone()), it.version.clone()])),
+    );
+    parts.extend(
+        system.software.mpi.iter().map(|it| joined([Some(it.name.clone()), it.version.clone()])),
+    );
+    parts.extend(
+        system.storage.iter().map(|it| joined([Some(it.mount.clone()), it.file_system.clone()])),
+    );
+    parts.extend(system.partitions.iter().map(|it| Some(it.name.clone())));
+    parts.extend(system.sections.iter().map(|it| Some(it.title.clone())));
+    parts.into_iter().flatten().map(|part| part + ". ").collect()
 }
 
 fn processors(cpu: &Cpu) -> Option<String> {

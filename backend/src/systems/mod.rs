@@ -1,13 +1,18 @@
 //! System records and their pages.
 
 pub mod api;
+pub mod drift;
 mod facts;
-pub mod import;
+mod from_slurm;
+mod item;
+mod list;
 mod pages;
 
-pub use facts::ssh_command;
+pub use facts::{plain_text, ssh_command};
+pub use from_slurm::redraft;
 use hpc_portal_shared::{live::SystemStatus, system::System};
-pub use pages::{Card, router};
+pub use item::INPUTS;
+pub use pages::{Card, router, view};
 
 use crate::{app::App, content::Published, web::AppError};
 

@@ -7,7 +7,7 @@ use axum::{
 };
 use hpc_portal_frontend::LiveStatus;
 use hpc_portal_shared::{
-    system::{NodeGroup, Role, StorageTier, System},
+    system::{NodeGroup, Role, Section, StorageTier, System},
     urls, words,
 };
 use leptos::view;
@@ -18,18 +18,21 @@ use super::{
 };
 use crate::{
     app::App,
-    web::{AppError, Shell, islands, markdown, page},
+    content::{Kind, slug_of},
+    markdown::{ANY_USER, Place},
+    web::{AppError, Shell, islands, page},
 };
 
 pub fn router() -> Router<App> {
     Router::new()
-        .route("/systems", get(list))
+        .merge(super::list::router())
         .route("/systems/{system}", get(show))
         .route("/live/systems/{system}", get(stream))
 }
 
 /// A system in a list.
 pub struct Card {
+    pub slug: String,
     pub url: String,
     pub system: System,
     pub totals: Facts,
@@ -43,6 +46,7 @@ impl Card {
             totals: facts::totals(&system.totals()),
             takes_jobs: app.clusters.contains_key(&slug),
             system,
+            slug,
         }
     }
 
@@ -52,33 +56,37 @@ impl Card {
 }
 
 #[derive(Template)]
-#[template(path = "systems/list.html")]
-struct List {
-    shell: Shell,
-    /// Systems with enough on record to fill a card.
-    described: Vec<Card>,
-    others: Vec<Card>,
-}
-
-async fn list(State(app): State<App>, shell: Shell) -> Result<Response, AppError> {
-    let cards =
-        Record::all(&*app.published().await?).into_iter().map(|record| Card::new(&app, record));
-    let (described, others) = cards.partition(|card| card.takes_jobs || !card.totals.is_empty());
-    Ok(page(&List { shell, described, others }))
-}
-
-#[derive(Template)]
 #[template(path = "systems/show.html")]
-struct Show {
-    shell: Shell,
+struct Show<'a> {
+    shell: &'a Shell,
     card: Card,
     new_job_url: String,
     live: Option<String>,
 }
 
-impl Show {
+impl Show<'_> {
+    fn prose(&self, markdown: &str) -> String {
+        let place = Place { system: Some(&self.card.slug), top_heading: 3 };
+        self.shell.published.html(markdown, place, self.shell.unix_name())
+    }
+
+    fn mpi_compilers(&self) -> Vec<&String> {
+        let named = self.card.system.software.mpi.iter().flat_map(|stack| &stack.compilers);
+        std::collections::BTreeSet::from_iter(named).into_iter().collect()
+    }
+
+    /// The centre's own sections, each with its anchor.
+    fn more_sections(&self) -> Vec<(String, &Section)> {
+        self.card
+            .system
+            .sections
+            .iter()
+            .map(|section| (format!("on-{}", slug_of(&section.title)), section))
+            .collect()
+    }
+
     fn user(&self) -> &str {
-        self.shell.unix_name().unwrap_or("USER")
+        self.shell.unix_name().unwrap_or(ANY_USER)
     }
 
     fn path(&self, tier: &StorageTier) -> Option<String> {
@@ -103,7 +111,7 @@ impl Show {
     fn sections(&self) -> Vec<(&'static str, &'static str)> {
         let system = &self.card.system;
         let all = [
-            ("about", "About", system.description.is_some()),
+            ("about", "About", system.description.is_some() || !system.pictures.is_empty()),
             (
                 "access",
                 "Access",
@@ -111,7 +119,12 @@ impl Show {
             ),
             ("storage", "Storage", !system.storage.is_empty()),
             ("hardware", "Hardware", !system.node_groups.is_empty() || !system.networks.is_empty()),
-            ("software", "Software", !facts::software(&system.software).is_empty()),
+            ("partitions", "Partitions", !system.partitions.is_empty()),
+            (
+                "software",
+                "Software",
+                system.software != Default::default() || !system.drivers.is_empty(),
+            ),
         ];
         all.into_iter()
             .filter(|(.., has_content)| *has_content)
@@ -120,18 +133,19 @@ impl Show {
     }
 }
 
-async fn show(
-    State(app): State<App>,
-    shell: Shell,
-    Path(slug): Path<String>,
-) -> Result<Response, AppError> {
-    let record = Record::get(&app, &slug).await?;
-    let live =
-        record.status(&app).map(|initial| islands::render(|| view! { <LiveStatus initial /> }));
+async fn show(shell: Shell, Path(slug): Path<String>) -> Result<Response, AppError> {
+    view(&shell, &slug)
+}
+
+pub fn view(shell: &Shell, slug: &str) -> Result<Response, AppError> {
+    let record = Record { slug: slug.to_owned(), system: shell.published.system(slug)?.clone() };
+    let live = record
+        .status(&shell.app)
+        .map(|initial| islands::render(|| view! { <LiveStatus initial /> }));
     Ok(page(&Show {
         shell,
-        card: Card::new(&app, record),
-        new_job_url: urls::new_job(&slug),
+        card: Card::new(&shell.app, record),
+        new_job_url: urls::new_job(slug),
         live,
     }))
 }

@@ -1,6 +1,6 @@
 //! `/api/v1`, and the OpenAPI file that is generated from its handlers.
 
-use axum::{Json, Router, routing::get};
+use axum::{Json, Router, extract::DefaultBodyLimit, routing::get};
 use utoipa::{
     OpenApi,
     openapi::{
@@ -11,7 +11,9 @@ use utoipa::{
 use utoipa_axum::router::OpenApiRouter;
 
 use super::error::ProblemDetails;
-use crate::{app::App, auth, job_templates, jobs, systems};
+use crate::{
+    app::App, auth, calendar, content, docs, job_templates, jobs, news, search, software, systems,
+};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -24,6 +26,15 @@ pub fn router(app: &App) -> Router<App> {
     let calls = systems::api::router()
         .merge(jobs::api::router(app))
         .merge(job_templates::api::router().layer(jobs::script_body_limit(app)))
+        .merge(
+            content::api::router()
+                .layer(DefaultBodyLimit::max(app.config.limits.import_bytes.get() as usize)),
+        )
+        .merge(docs::api::router())
+        .merge(news::api::router())
+        .merge(calendar::api::router())
+        .merge(software::api::router())
+        .merge(search::api())
         .merge(auth::api::router());
     let (router, mut description) = OpenApiRouter::with_openapi(Description::openapi())
         .nest("/api/v1", calls)

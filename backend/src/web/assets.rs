@@ -57,6 +57,7 @@ pub fn media_type(file: &path::Path) -> Option<&'static str> {
         "svg" => "image/svg+xml",
         "png" => "image/png",
         "jpg" | "jpeg" => "image/jpeg",
+        "gif" => "image/gif",
         "webp" => "image/webp",
         _ => return None,
     })
@@ -69,6 +70,8 @@ pub fn router() -> Router<App> {
         .route("/site/logo", get(logo))
 }
 
+/// A drawing program's SVG needs its inline styles, but must never run as a page.
+pub const SANDBOX: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'";
 const FOR_EVER: &str = "public, max-age=31536000, immutable";
 const BRIEFLY: &str = "public, max-age=600";
 
@@ -89,9 +92,7 @@ async fn accent(State(app): State<App>) -> impl IntoResponse {
 
 async fn logo(State(app): State<App>) -> Response {
     let Some(logo) = &app.config.site.logo else { return StatusCode::NOT_FOUND.into_response() };
-    // A drawing program's SVG needs its inline styles, but must never run as a page.
-    let policy =
-        (header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'; style-src 'unsafe-inline'");
+    let policy = (header::CONTENT_SECURITY_POLICY, SANDBOX);
     (
         [(header::CONTENT_TYPE, logo.media_type), (header::CACHE_CONTROL, BRIEFLY), policy],
         logo.bytes.clone(),

@@ -22,11 +22,13 @@ pub struct AppError {
     /// For the person who asked. Internal causes go to the log.
     pub message: String,
     pub problems: Vec<Problem>,
+    /// Where a browser finds what is no longer here.
+    pub moved_to: Option<String>,
 }
 
 impl AppError {
     pub fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
-        Self { status, code, message: message.into(), problems: Vec::new() }
+        Self { status, code, message: message.into(), problems: Vec::new(), moved_to: None }
     }
 
     pub fn bad_request(message: impl Into<String>) -> Self {
@@ -39,6 +41,10 @@ impl AppError {
 
     pub fn forbidden(code: &'static str, message: impl Into<String>) -> Self {
         Self::new(StatusCode::FORBIDDEN, code, message)
+    }
+
+    pub fn conflict(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::CONFLICT, "conflict", message)
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -175,6 +181,9 @@ pub(super) async fn present(response: Response, is_api: bool, shell: Shell) -> R
             Json(ProblemDetails { title, status: status.as_u16(), code, detail, problems });
         return (parts, [(header::CONTENT_TYPE, "application/problem+json")], details)
             .into_response();
+    }
+    if let Some(address) = &error.moved_to {
+        return (StatusCode::MOVED_PERMANENTLY, [(header::LOCATION, address)]).into_response();
     }
     let title = match status.as_u16() {
         401 => return Redirect::to(&shell.sign_in_url()).into_response(),

@@ -2,7 +2,7 @@
 
 use axum::{
     body::Bytes,
-    extract::{FromRequest, Request},
+    extract::{FromRequest, Multipart, Request, multipart::MultipartError},
     http::{StatusCode, header, request::Parts},
 };
 use serde::{Deserialize, de::DeserializeOwned};
@@ -69,9 +69,7 @@ impl<T: DeserializeOwned> FromRequest<App> for PostedForm<T> {
             AppError::bad_request(format!("The form cannot be read: {why}."))
         };
         let Csrf { csrf_token } = serde_urlencoded::from_bytes(&body).map_err(unreadable)?;
-        let verified = viewer.filter(|viewer| {
-            viewer.csrf_token().is_some_and(|own| secret::equal(own, &csrf_token))
-        });
+        let verified = viewer.filter(|viewer| is_own_token(viewer, &csrf_token));
         Ok(Self { verified, fields: serde_urlencoded::from_bytes(&body).map_err(unreadable)? })
     }
 }
@@ -81,7 +79,70 @@ impl<T: DeserializeOwned> FromRequest<App> for VerifiedForm<T> {
 
     async fn from_request(request: Request, app: &App) -> Result<Self, AppError> {
         let PostedForm { verified, fields } = PostedForm::from_request(request, app).await?;
-        let lapsed = "This form belongs to a sign-in that has ended, so nothing was done. Go back, reload the page and try again.";
-        Ok(Self(verified.ok_or_else(|| AppError::forbidden("stale_form", lapsed))?, fields))
+        Ok(Self(verified.ok_or_else(lapsed)?, fields))
+    }
+}
+
+fn is_own_token(viewer: &Viewer, token: &str) -> bool {
+    viewer.csrf_token().is_some_and(|own| secret::equal(own, token))
+}
+
+fn lapsed() -> AppError {
+    AppError::forbidden(
+        "stale_form",
+        "This form belongs to a sign-in that has ended, so nothing was done. Go back, reload the page and try again.",
+    )
+}
+
+/// A verified form with at least one file. Its CSRF token must come first, so that nothing large is
+/// read without it.
+pub struct FileForm {
+    pub fields: Fields,
+    /// Each with its name.
+    pub files: Vec<(String, Vec<u8>)>,
+}
+
+impl FromRequest<App> for FileForm {
+    type Rejection = AppError;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, AppError> {
+        let viewer: Viewer = request.extensions().get().cloned().ok_or_else(lapsed)?;
+        let unreadable = |why: MultipartError| match why.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                let limit =
+                    hpc_portal_shared::words::bytes(app.config.limits.import_bytes.get().into());
+                AppError::new(
+                    why.status(),
+                    "too_large",
+                    format!("The files are larger than the limit of {limit}."),
+                )
+            }
+            _ => AppError::bad_request(why.body_text()),
+        };
+        let mut parts = Multipart::from_request(request, app)
+            .await
+            .map_err(|why| AppError::bad_request(why.body_text()))?;
+        let first = parts.next_field().await.map_err(unreadable)?.ok_or_else(lapsed)?;
+        if !is_own_token(&viewer, &first.text().await.map_err(unreadable)?) {
+            return Err(lapsed());
+        }
+        let mut form = Self { fields: Fields::new(), files: Vec::new() };
+        while let Some(part) = parts.next_field().await.map_err(unreadable)? {
+            match part.file_name().map(str::to_owned) {
+                Some(name) if name.is_empty() => {}
+                Some(name) => {
+                    form.files.push((name, part.bytes().await.map_err(unreadable)?.into()))
+                }
+                None => drop(form.fields.insert(
+                    part.name().unwrap_or_default().to_owned(),
+                    part.text().await.map_err(unreadable)?,
+                )),
+            }
+        }
+        if form.files.is_empty() {
+            Err(AppError::bad_request("Choose a file first."))
+        } else {
+            Ok(form)
+        }
     }
 }

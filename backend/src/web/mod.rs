@@ -7,7 +7,7 @@ mod error;
 mod forms;
 mod headers;
 pub mod islands;
-pub mod markdown;
+pub mod paging;
 pub mod record_form;
 mod shell;
 
@@ -18,11 +18,14 @@ use axum::{
     response::{IntoResponse, Response},
 };
 pub use error::AppError;
-pub use forms::{Fields, PostedForm, VerifiedForm};
-pub use shell::{Shell, page};
+pub use forms::{Fields, FileForm, PostedForm, VerifiedForm};
+pub use shell::{Preview, Shell, page};
 use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer};
 
-use crate::{app::App, auth, demo, home, job_templates, jobs, systems};
+use crate::{
+    admin, app::App, auth, calendar, demo, docs, home, job_templates, jobs, media, news, search,
+    software, systems,
+};
 
 /// Routes that take a script raise this for themselves.
 const BODY_LIMIT: usize = 64 << 10;
@@ -33,6 +36,13 @@ pub fn router(app: &App) -> Router {
         .merge(systems::router())
         .merge(jobs::router(app))
         .merge(job_templates::router().layer(jobs::script_body_limit(app)))
+        .merge(docs::router())
+        .merge(news::router())
+        .merge(calendar::router())
+        .merge(software::router())
+        .merge(search::router())
+        .merge(media::router())
+        .merge(admin::router(app))
         .merge(auth::router())
         .merge(demo::router())
         .merge(api::router(app))
@@ -56,6 +66,8 @@ async fn frame(State(app): State<App>, request: Request, next: Next) -> Response
         Ok(()) if !is_api => forms::refuse_cross_site(&app, &parts),
         identified => identified,
     };
+    let admitted =
+        admitted.and(app.published().await.map(|site| drop(parts.extensions.insert(site))));
     let shell = Shell::new(&app, &parts);
     let response = match admitted {
         Ok(()) => next.run(Request::from_parts(parts, body)).await,

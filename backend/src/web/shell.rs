@@ -1,6 +1,6 @@
 //! What every page shows around its content.
 
-use std::convert::Infallible;
+use std::{collections::BTreeMap, convert::Infallible, sync::Arc};
 
 use askama::Template;
 use axum::{
@@ -9,26 +9,51 @@ use axum::{
     response::{Html, IntoResponse, Response},
 };
 
-use super::{AppError, assets, markdown};
+use hpc_portal_shared::timestamp::Timestamp;
+
+use super::{AppError, assets};
 use crate::{
     app::App,
     auth::{Role, Viewer},
+    calendar,
+    clock::{self, DAY},
     config::Site,
+    content::{Item, Kind, Published, Visibility},
+    markdown::Place,
 };
 
 pub struct Shell {
     pub app: App,
     pub viewer: Option<Viewer>,
+    pub published: Arc<Published>,
+    pub preview: Option<Preview>,
     /// Where to come back to after signing in.
     here: String,
 }
+
+/// The bar above a revision that is being previewed.
+pub struct Preview {
+    pub revision: i64,
+    pub edit_url: String,
+    pub history_url: String,
+    pub faults: Vec<String>,
+}
+
+/// How long before maintenance its banner goes up.
+const NOTICE: i64 = 7 * DAY;
 
 impl Shell {
     pub fn new(app: &App, request: &Parts) -> Self {
         let can_return = request.method == Method::GET && !request.uri.path().starts_with("/auth/");
         let here =
             request.uri.path_and_query().filter(|_| can_return).map_or("/", |here| here.as_str());
-        Self { app: app.clone(), viewer: request.extensions.get().cloned(), here: here.to_owned() }
+        Self {
+            app: app.clone(),
+            viewer: request.extensions.get().cloned(),
+            published: request.extensions.get().cloned().unwrap_or_default(),
+            preview: None,
+            here: here.to_owned(),
+        }
     }
 
     pub fn site(&self) -> &Site {
@@ -43,15 +68,46 @@ impl Shell {
         assets::has_islands()
     }
 
+    pub fn menu(&self) -> Vec<(&'static str, &'static str)> {
+        let all = [
+            ("/systems", "Systems", true),
+            ("/jobs", "My jobs", !self.app.clusters.is_empty()),
+            ("/docs", "Docs", true),
+            ("/software", "Software", !self.published.software.is_empty()),
+            ("/news", "News", true),
+            ("/calendar", "Calendar", true),
+            ("/search", "Search", true),
+            ("/admin", "Admin", self.has_role(Role::Editor)),
+        ];
+        all.into_iter()
+            .filter(|(.., is_shown)| *is_shown)
+            .map(|(path, label, _)| (path, label))
+            .collect()
+    }
+
     /// Whether this page belongs under the menu entry that leads to `section`.
     pub fn current(&self, section: &str) -> bool {
-        let is_a_job = self.here.contains("/jobs");
+        let is_a_job = self.here.starts_with("/jobs")
+            || (self.here.starts_with("/systems/") && self.here.contains("/jobs/"));
         if section == "/jobs" { is_a_job } else { self.here.starts_with(section) && !is_a_job }
     }
 
     pub fn sign_in_url(&self) -> String {
         let query = serde_urlencoded::to_string([("next", &self.here)]).unwrap_or_default();
         format!("/auth/sign-in?{query}")
+    }
+
+    /// This page's query, with one parameter changed.
+    pub fn with_query(&self, name: &str, value: impl AsRef<str>) -> String {
+        let query = self.here.split_once('?').map_or("", |(_, query)| query);
+        let others = url::form_urlencoded::parse(query.as_bytes()).filter(|(key, _)| key != name);
+        format!(
+            "?{}",
+            url::form_urlencoded::Serializer::new(String::new())
+                .extend_pairs(others)
+                .append_pair(name, value.as_ref())
+                .finish()
+        )
     }
 
     pub fn csrf_token(&self) -> &str {
@@ -69,7 +125,52 @@ impl Shell {
 
     /// How to get a cluster account, as HTML.
     pub fn account_help(&self) -> String {
-        markdown::render(&self.site().account_help)
+        self.prose(&self.site().account_help)
+    }
+
+    /// Markdown, as HTML for this reader.
+    pub fn prose(&self, markdown: &str) -> String {
+        self.published.html(markdown, Place::PAGE, self.unix_name())
+    }
+
+    pub fn clearance(&self) -> Visibility {
+        Visibility::of(self.viewer.as_ref())
+    }
+
+    /// A visitor is asked to sign in. To someone who has, what is closed does not exist.
+    pub fn readable<'a, T: Item>(
+        &self,
+        kind: Kind,
+        slug: &str,
+        all: &'a BTreeMap<String, T>,
+    ) -> Result<&'a T, AppError> {
+        match all.get(slug) {
+            Some(item) if item.visibility() <= self.clearance() => Ok(item),
+            Some(_) if self.viewer.is_none() => {
+                Err(AppError::not_signed_in("Sign in to read this."))
+            }
+            _ => Err(self.published.missing(kind, slug)),
+        }
+    }
+
+    pub fn may_edit(&self, kind: Kind) -> bool {
+        self.preview.is_none()
+            && self.viewer.as_ref().is_some_and(|viewer| kind.is_edited_by(&viewer.person))
+    }
+
+    /// `22 January 2013`, in the centre's time zone.
+    pub fn day(&self, time: Timestamp) -> String {
+        clock::local(time, &self.site().zone).strftime("%-d %B %Y").to_string()
+    }
+
+    pub fn imminent_maintenance(&self) -> Vec<calendar::Entry> {
+        let (now, all) = (clock::now(), calendar::entries(&self.app, &self.published));
+        all.into_iter()
+            .filter(|it| {
+                it.event.is_maintenance() && it.event.end > now && it.event.start < now.plus(NOTICE)
+            })
+            .take(3)
+            .collect()
     }
 }
 

@@ -15,6 +15,9 @@ pub struct Node {
     pub state: Vec<String>,
     pub reason: Option<String>,
     pub partitions: Vec<String>,
+    pub sockets: u64,
+    pub cores_per_socket: u64,
+    /// What Slurm schedules, which may be threads.
     pub cores: u64,
     pub used_cores: u64,
     pub memory_mib: u64,

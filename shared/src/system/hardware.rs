@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::positive;
+use super::{Adapter, Disk, positive};
 use crate::hostlist;
 
 /// Nodes that are all alike. Figures are for one node.
@@ -19,6 +19,10 @@ pub struct NodeGroup {
     pub memory_gb: Option<f64>,
     /// Left out for nodes that have no GPU.
     pub gpu: Option<Gpu>,
+    #[serde(default)]
+    pub disks: Vec<Disk>,
+    #[serde(default)]
+    pub adapters: Vec<Adapter>,
 }
 
 /// Only compute nodes count towards a system's totals.
@@ -41,6 +45,8 @@ pub struct Cpu {
     pub sockets: Option<u16>,
     pub cores_per_socket: Option<u16>,
     pub ghz: Option<f64>,
+    /// Double-precision operations of one core in one cycle.
+    pub fp64_per_cycle: Option<u16>,
 }
 
 /// Apart from `count`, figures are for one GPU.
@@ -90,6 +96,17 @@ impl NodeGroup {
             if let Some(count) = self.count.filter(|count| *count as usize != named) {
                 return Err(format!(
                     "count: it says {count}, but the hostlist names {named} nodes"
+                ));
+            }
+        }
+        for (index, disk) in self.disks.iter().enumerate() {
+            positive(&format!("disks[{index}].size_gb"), disk.size_gb)?;
+        }
+        for (index, adapter) in self.adapters.iter().enumerate() {
+            positive(&format!("adapters[{index}].pcie_gt_per_s"), adapter.pcie_gt_per_s)?;
+            if adapter.pcie_width.is_some_and(|lanes| ![1, 2, 4, 8, 12, 16, 32].contains(&lanes)) {
+                return Err(format!(
+                    "adapters[{index}].pcie_width: a PCIe link has 1, 2, 4, 8, 12, 16 or 32 lanes"
                 ));
             }
         }

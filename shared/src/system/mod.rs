@@ -2,9 +2,11 @@
 //!
 //! Whatever is left out is unknown, and stays unknown in the totals.
 
+mod equipment;
 mod hardware;
 mod totals;
 
+pub use equipment::{Adapter, Disk, Driver, MpiStack, PartitionNote, Picture, Section};
 pub use hardware::{Cpu, Gpu, Network, NodeGroup, Role};
 use serde::{Deserialize, Serialize};
 pub use totals::Totals;
@@ -26,7 +28,11 @@ pub struct System {
     #[serde(default)]
     pub node_groups: Vec<NodeGroup>,
     #[serde(default)]
+    pub partitions: Vec<PartitionNote>,
+    #[serde(default)]
     pub networks: Vec<Network>,
+    #[serde(default)]
+    pub drivers: Vec<Driver>,
     #[serde(default)]
     pub software: Software,
     #[serde(default)]
@@ -35,6 +41,10 @@ pub struct System {
     pub storage: Vec<StorageTier>,
     /// What using it costs.
     pub rates: Option<Rates>,
+    #[serde(default)]
+    pub pictures: Vec<Picture>,
+    #[serde(default)]
+    pub sections: Vec<Section>,
     /// Where the facts come from, in Markdown.
     pub credit: Option<String>,
 }
@@ -56,6 +66,7 @@ pub struct Software {
     pub scheduler: Option<String>,
     pub compilers: Vec<String>,
     pub tools: Vec<String>,
+    pub mpi: Vec<MpiStack>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,8 +101,31 @@ impl System {
         if self.name.trim().is_empty() {
             return Err("name: a system needs a name".to_owned());
         }
+        let mut named = std::collections::BTreeSet::new();
         for (index, group) in self.node_groups.iter().enumerate() {
             group.validate(hostlist_limit).map_err(|why| format!("node_groups[{index}].{why}"))?;
+            let hosts = crate::hostlist::expand(
+                group.hostlist.as_deref().unwrap_or_default(),
+                hostlist_limit,
+            );
+            if let Some(twice) =
+                hosts.unwrap_or_default().into_iter().find(|host| !named.insert(host.clone()))
+            {
+                return Err(format!(
+                    "node_groups[{index}].hostlist: {twice} would be counted twice"
+                ));
+            }
+        }
+        for (index, network) in self.networks.iter().enumerate() {
+            positive(&format!("networks[{index}].gbit_per_s"), network.gbit_per_s)?;
+        }
+        for (index, partition) in self.partitions.iter().enumerate() {
+            let time = partition
+                .max_time
+                .as_deref()
+                .map(str::parse::<crate::units::TimeLimit>)
+                .transpose();
+            time.map_err(|why| format!("partitions[{index}].max_time: {why}"))?;
         }
         for (index, tier) in self.storage.iter().enumerate() {
             positive("size_tb", tier.size_tb).map_err(|why| format!("storage[{index}].{why}"))?;

@@ -13,6 +13,7 @@ pub struct Totals {
     pub memory_gb: Option<f64>,
     /// The GPUs' peak in double precision.
     pub gpu_fp64_tflops: Option<f64>,
+    pub cpu_fp64_tflops: Option<f64>,
 }
 
 impl System {
@@ -21,6 +22,10 @@ impl System {
         let gflops = |group: &NodeGroup| {
             group.gpu.as_ref().map_or(Some(0.0), |gpu| Some(gpu.fp64_gflops? * gpus(group)))
         };
+        let cpu_gflops = |group: &NodeGroup| {
+            let cpu = group.cpu.as_ref()?;
+            Some(group.cores()? as f64 * cpu.ghz? * f64::from(cpu.fp64_per_cycle?))
+        };
         let whole = |sum: Option<f64>| sum.map(|sum| sum as u64);
         Totals {
             nodes: whole(self.sum(|_| Some(1.0))),
@@ -28,6 +33,7 @@ impl System {
             gpus: whole(self.sum(|group| Some(gpus(group)))),
             memory_gb: self.sum(|group| group.memory_gb),
             gpu_fp64_tflops: self.sum(gflops).map(|gflops| gflops / 1000.0),
+            cpu_fp64_tflops: self.sum(cpu_gflops).map(|gflops| gflops / 1000.0),
         }
     }
 

@@ -31,7 +31,7 @@ pub async fn examine(app: &App, user: &ClusterUser, draft: &Draft) -> Result<Exa
     let (reading, site) = (draft.read(), app.published().await?);
     let version = user.cluster.snapshot().version;
     let (offer, mut server_problems) = tokio::join!(
-        user.offer(app, site.systems.get(&user.cluster.system)),
+        user.offer(app, &site),
         directories::check(user, draft, reading.first(), version),
     );
     for options in &reading.components {

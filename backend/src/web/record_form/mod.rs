@@ -6,9 +6,12 @@ mod rows;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::tz::TimeZone;
 pub use rows::Row;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
+
+use crate::clock;
 
 pub struct Input {
     pub key: &'static str,
@@ -24,6 +27,8 @@ pub enum Kind {
     /// Values and their labels.
     Choice(&'static [(&'static str, &'static str)]),
     YesNo,
+    /// A date and time, typed in the centre's zone.
+    Moment,
     /// A list of texts, one on each line.
     Lines,
     /// With this many rows.
@@ -63,6 +68,7 @@ pub struct RecordForm {
     inputs: &'static [Input],
     /// As typed, so that a refused form comes back whole.
     fields: BTreeMap<String, String>,
+    zone: TimeZone,
     pub fault: Option<Fault>,
     /// The start of the names of an item that was just added.
     added: Option<String>,
@@ -72,22 +78,47 @@ fn path(prefix: &str, key: impl std::fmt::Display) -> String {
     if prefix.is_empty() { key.to_string() } else { format!("{prefix}.{key}") }
 }
 
+/// The message starts with the key that is at fault.
+pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let (at, why) = (error.path().to_string(), error.inner().to_string());
+        match why.strip_prefix("missing field `") {
+            Some(key) => {
+                format!("{}: fill this in", path(at.trim_matches('.'), key.trim_end_matches('`')))
+            }
+            None if why.contains("expected u") => {
+                format!("{at}: write a whole number that is not too large, and no quotes")
+            }
+            None if why.contains("expected f64") => {
+                format!("{at}: write a number, with no quotes or unit")
+            }
+            None => format!("{at}: {why}"),
+        }
+    })
+}
+
 impl RecordForm {
-    pub fn of(inputs: &'static [Input], record: &impl Serialize) -> Self {
-        let mut form = Self { inputs, fields: BTreeMap::new(), fault: None, added: None };
+    pub fn of(inputs: &'static [Input], record: &impl Serialize, zone: &TimeZone) -> Self {
+        let mut form =
+            Self { inputs, fields: BTreeMap::new(), zone: zone.clone(), fault: None, added: None };
         form.fill(inputs, "", &serde_json::to_value(record).unwrap_or_default());
         form
     }
 
     /// Carries out a press of "Add" or "Remove".
-    pub fn posted(inputs: &'static [Input], fields: &BTreeMap<String, String>) -> Self {
+    pub fn posted(
+        inputs: &'static [Input],
+        fields: &BTreeMap<String, String>,
+        zone: &TimeZone,
+    ) -> Self {
         let removed = fields.get("remove").map(|item| format!("{item}."));
         let kept = fields
             .iter()
             .filter(|(name, _)| removed.as_ref().is_none_or(|item| !name.starts_with(item)));
         let fields_kept =
             kept.map(|(name, text)| (name.clone(), text.replace("\r\n", "\n"))).collect();
-        let mut form = Self { inputs, fields: fields_kept, fault: None, added: None };
+        let mut form =
+            Self { inputs, fields: fields_kept, zone: zone.clone(), fault: None, added: None };
         if let Some(list) = fields.get("add") {
             let item = path(list, form.items(list).last().map_or(0, |last| last.saturating_add(1)));
             form.fields.insert(format!("{item}."), String::new());
@@ -118,6 +149,9 @@ impl RecordForm {
                 (_, Value::Array(lines)) => {
                     lines.iter().filter_map(Value::as_str).collect::<Vec<&str>>().join("\n")
                 }
+                (Kind::Moment, Value::String(text)) => clock::parse(text, &self.zone)
+                    .map(|time| clock::local(time, &self.zone).strftime("%FT%H:%M").to_string())
+                    .unwrap_or_default(),
                 (_, Value::String(text)) => text.clone(),
                 (_, Value::Null) => String::new(),
                 (_, other) => other.to_string().trim_end_matches(".0").to_owned(),
@@ -133,35 +167,14 @@ impl RecordForm {
         below.filter_map(|rest| rest.split('.').next()?.parse().ok()).collect()
     }
 
-    /// The record, or else `None` with `fault` set. `validate` names the key that it objects to.
-    pub fn record<T: DeserializeOwned>(
-        &mut self,
-        validate: impl Fn(&T) -> Result<(), String>,
-    ) -> Option<T> {
-        let value = match self.object(self.inputs, "") {
-            Ok(object) => Value::Object(object),
-            Err(fault) => {
-                self.fault = Some(fault);
-                return None;
-            }
-        };
-        let record = serde_path_to_error::deserialize(&value).map_err(|error| {
-            let (at, why) = (error.path().to_string().replace('?', ""), error.inner().to_string());
-            match why.strip_prefix("missing field `") {
-                Some(key) => format!(
-                    "{}: fill this in",
-                    path(at.trim_matches('.'), key.trim_end_matches('`'))
-                ),
-                None if why.contains("expected u") => {
-                    format!("{at}: write a whole number that is not too large")
-                }
-                None => format!("{at}: {why}"),
-            }
+    /// What `admit` makes of the record, or else `None` with `fault` set. `admit`'s message starts
+    /// with the key that it objects to.
+    pub fn checked<T>(&mut self, admit: impl FnOnce(&Value) -> Result<T, String>) -> Option<T> {
+        let object = self.object(self.inputs, "").map(Value::Object);
+        let record = object.and_then(|value| {
+            admit(&value).map_err(|why| self.as_numbered_here(Fault::parse(&why)))
         });
-        record
-            .and_then(|record| validate(&record).map(|()| record))
-            .map_err(|why| self.fault = Some(self.as_numbered_here(Fault::parse(&why))))
-            .ok()
+        record.map_err(|fault| self.fault = Some(fault)).ok()
     }
 
     /// The record has no blank or removed items, so it numbers the others differently.
@@ -214,6 +227,12 @@ impl RecordForm {
                         ),
                     })?
                 }
+                (Kind::Moment, text) => clock::parse(text, &self.zone)
+                    .map(|time| time.rfc3339().into())
+                    .ok_or_else(|| Fault {
+                        field: name,
+                        message: "write a time such as 2027-01-31T08:00".into(),
+                    })?,
                 (Kind::YesNo, text) => (text == "true").into(),
                 (Kind::Lines, text) => {
                     text.lines().map(str::trim).filter(|line| !line.is_empty()).collect()

@@ -42,6 +42,10 @@ impl Control {
         }
     }
 
+    pub fn is_moment(&self) -> bool {
+        matches!(self.input.kind, Kind::Moment)
+    }
+
     pub fn is_wide(&self) -> bool {
         matches!(self.input.kind, Kind::Code(_))
     }

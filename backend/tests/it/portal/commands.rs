@@ -7,10 +7,7 @@ async fn init_writes_private_settings_that_work_and_never_overwrites() {
     let portal = Portal::new("").await;
     portal.run(&["init", "-c", "new.toml", "--example-site", "site"]).unwrap();
     assert_eq!(fs::metadata(portal.path("new.toml")).unwrap().permissions().mode() & 0o777, 0o600);
-    assert_eq!(
-        portal.run(&["import", "-c", "new.toml", "site"]).unwrap(),
-        "Read 13 systems; 13 new or changed."
-    );
+    assert_has(&portal.run(&["import", "-c", "new.toml", "site"]).unwrap(), "33 published");
 
     fs::write(portal.path("new.toml"), "# mine").unwrap();
     assert_has(&portal.run(&["init", "-c", "new.toml"]).unwrap_err(), "already exists");
@@ -46,13 +43,13 @@ async fn an_import_is_whole_or_nothing_and_shows_at_once() {
     fs::write(portal.path("more/b.toml"), "name = 'B'\n[[node_groups]]\nname = 'n'\ncount = -1")
         .unwrap();
     let complaint = portal.run(&["import", "more"]).unwrap_err();
-    assert_has(&complaint, "b.toml");
+    assert_has(&complaint, "b.toml: line 4");
     assert_has(&complaint, "node_groups[0].count");
     portal.visitor().get("/systems/a").await.expect(404);
 
     fs::remove_file(portal.path("more/b.toml")).unwrap();
-    assert_eq!(portal.run(&["import", "more"]).unwrap(), "Read 1 system; 1 new or changed.");
-    assert_eq!(portal.run(&["import", "more"]).unwrap(), "Read 1 system; 0 new or changed.");
+    assert_has(&portal.run(&["import", "more"]).unwrap(), "1 published");
+    assert_has(&portal.run(&["import", "more"]).unwrap(), "1 unchanged");
     portal.visitor().get("/systems/a").await.expect(200).lacks("<i>A").lacks("<script>x");
 }
 

@@ -25,6 +25,20 @@ async fn a_visitor_reads_castor_with_computed_totals() {
 }
 
 #[tokio::test]
+async fn systems_are_filtered_and_compared() {
+    let portal = Portal::start("").await;
+    let visitor = portal.visitor();
+    let tribe = visitor.get("/api/v1/systems/tribe").await.json();
+    assert_eq!(
+        ["cores", "memory_gb"].map(|it| tribe["totals"][it].as_f64().unwrap()),
+        [708.0, 836.0]
+    );
+    visitor.get("/systems?gpus=on").await.has("/systems/castor").lacks("/systems/tribe");
+    visitor.get("/systems?q=tribe").await.has("/systems/tribe").lacks("/systems/castor");
+    visitor.get("/compare?system=castor&system=tribe").await.has("384").has("708").lacks("Todi");
+}
+
+#[tokio::test]
 async fn unknown_addresses_are_pages_or_problems() {
     let portal = Portal::start("").await;
     for path in ["/nope", "/systems/nope", "/systems/%00", "/systems/%3Cb%3E"] {

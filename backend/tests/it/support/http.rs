@@ -64,6 +64,39 @@ impl Caller {
         send(self.request(Method::PATCH, path).json(body)).await
     }
 
+    pub async fn put_json(&self, path: &str, body: &Value) -> Answer {
+        send(self.request(Method::PUT, path).json(body)).await
+    }
+
+    pub async fn publish(&self, kind: &str, slug: &str, record: &Value) {
+        let body = json!({ "record": record, "publish": true });
+        self.put_json(&format!("/api/v1/content/{kind}/{slug}"), &body).await.expect(200);
+    }
+
+    /// Posts a form that has one file.
+    pub async fn upload(
+        &self,
+        path: &str,
+        fields: &[(&str, &str)],
+        name: &str,
+        text: &str,
+    ) -> Answer {
+        let token = self.get("/account").await.field("csrf_token");
+        let file = format!("file\"; filename=\"{name}");
+        let part = |(name, value): &(&str, &str)| {
+            format!("--cut\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n")
+        };
+        let body: String = [&[("csrf_token", token.as_str())], fields, &[(&file, text)]]
+            .concat()
+            .iter()
+            .map(part)
+            .collect();
+        let request = self
+            .request(Method::POST, path)
+            .header("content-type", "multipart/form-data; boundary=cut");
+        send(request.body(body + "--cut--\r\n")).await
+    }
+
     /// Posts a form with this login's CSRF token.
     pub async fn post_form(&self, path: &str, fields: &[(&str, &str)]) -> Answer {
         let token = self.get("/account").await.field("csrf_token");

@@ -32,22 +32,23 @@ impl Placement<'_> {
     }
 
     pub(super) fn maintenance_warning(&self) -> Option<Problem> {
-        let Maintenance { start, end, .. } =
+        let Maintenance { start, end, reservation, .. } =
             self.maintenance_ahead().filter(|_| !self.options.has("begin"))?;
         let (setting, seconds) =
             (self.options.blame(&["time-min", "time"]), start.seconds_since(self.offer.now));
+        // Only a reservation makes Slurm hold the job back.
+        let fate = if reservation.is_some() { "wait until" } else { "not be safe to run until" };
         if seconds == 0 {
-            return Some(
-                setting
-                    .warning(format!("Maintenance is under way. The job will wait until {end}.")),
-            );
+            return Some(setting.warning(format!(
+                "Maintenance is under way, so the job would {fate} it ends, at {end}."
+            )));
         }
         let limit = match self.least_time() {
             Some(limit @ TimeLimit::Minutes(_)) => format!("a time limit of {limit}"),
             _ => "no time limit".to_owned(),
         };
         let problem = setting.warning(format!(
-            "Maintenance starts in {}. With {limit}, the job would wait until that ends, at {end}.",
+            "Maintenance starts in {}. With {limit}, the job would {fate} that ends, at {end}.",
             words::duration(seconds.div_ceil(60) * 60)
         ));
         let minutes = (seconds / 60).saturating_sub(MARGIN_MINUTES) / 5 * 5;

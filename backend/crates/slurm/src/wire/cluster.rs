@@ -13,6 +13,8 @@ pub struct Node {
     state_flags: Words,
     reason: Option<String>,
     partitions: Words,
+    sockets: Number,
+    cores: Number,
     cpus: Number,
     /// `cpus`, less those kept for the system.
     effective_cpus: Number,
@@ -31,6 +33,8 @@ impl From<Node> for cluster::Node {
             reason: text(wire.reason),
             partitions: wire.partitions.list(),
             cores: wire.effective_cpus.positive().or(wire.cpus.small()).unwrap_or(0).into(),
+            sockets: wire.sockets.get().unwrap_or(0),
+            cores_per_socket: wire.cores.get().unwrap_or(0),
             used_cores: wire.alloc_cpus.get().unwrap_or(0),
             memory_mib: wire.real_memory.get().unwrap_or(0),
             used_memory_mib: wire.alloc_memory.get().unwrap_or(0),

@@ -1,0 +1,63 @@
+use askama::Template;
+use axum::{
+    Router,
+    extract::State,
+    response::{IntoResponse, Response},
+    routing::get,
+};
+
+use super::link;
+use crate::{
+    app::App,
+    auth::{Role, Viewer},
+    transfer::{self, Report},
+    web::{AppError, FileForm, Shell, page},
+};
+
+pub fn router() -> Router<App> {
+    Router::new().route("/admin/import", get(show).post(import))
+}
+
+#[derive(Template)]
+#[template(path = "admin/import.html")]
+struct Import {
+    shell: Shell,
+    report: Option<Report>,
+    error: Option<String>,
+}
+
+async fn show(shell: Shell, viewer: Viewer) -> Result<Response, AppError> {
+    viewer.person.require(Role::Admin)?;
+    Ok(page(&Import { shell, report: None, error: None }))
+}
+
+async fn import(
+    State(app): State<App>,
+    shell: Shell,
+    viewer: Viewer,
+    form: FileForm,
+) -> Result<Response, AppError> {
+    viewer.person.require(Role::Admin)?;
+    let system = form.fields.get("system").filter(|system| !system.is_empty());
+    // A browser names each file of a folder by its path, with the folder in front.
+    let in_folder = |(path, bytes): (String, Vec<u8>)| {
+        (path.split_once('/').map_or(&*path, |(_, rest)| rest).to_owned(), bytes)
+    };
+    match transfer::read(
+        &form.files.into_iter().map(in_folder).collect(),
+        system.map(String::as_str),
+        &app.config,
+    ) {
+        Ok(bundle) => Ok(page(&Import {
+            shell,
+            report: Some(bundle.store(&app.db, &viewer.person.name).await?),
+            error: None,
+        })),
+        Err(why) => {
+            let AppError { status, message, .. } =
+                AppError::invalid(format!("Nothing was imported. {why:#}"));
+            Ok((status, page(&Import { shell, report: None, error: Some(message) }))
+                .into_response())
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Where staff write and publish.
+
+mod editor;
+mod history;
+mod import;
+mod overview;
+mod uploads;
+
+use axum::{
+    Router,
+    extract::{DefaultBodyLimit, FromRequestParts, Path, Query},
+    http::request::Parts,
+};
+use serde::Deserialize;
+
+use crate::{app::App, auth::Viewer, content::Kind, web::AppError};
+
+pub fn router(app: &App) -> Router<App> {
+    let limits = &app.config.limits;
+    // Each byte of a form's text can be escaped as three.
+    let for_pages = DefaultBodyLimit::max(limits.page_bytes.get() as usize * 3 + (1 << 20));
+    let for_files = DefaultBodyLimit::max(limits.import_bytes.get() as usize + (64 << 10));
+    let with_files = uploads::router().merge(import::router()).layer(for_files);
+    overview::router()
+        .merge(history::router())
+        .merge(editor::router().layer(for_pages))
+        .merge(with_files)
+}
+
+/// `/admin/{kind}/…?slug=`, for someone who may edit that kind.
+pub struct Target {
+    pub kind: Kind,
+    /// Empty for a new item.
+    pub slug: String,
+    pub revision: Option<i64>,
+}
+
+impl Target {
+    /// One of this item's pages, such as `edit` or `history`.
+    pub fn link(&self, page: &str) -> String {
+        link(self.kind, page, &self.slug)
+    }
+
+    fn unknown(&self) -> AppError {
+        AppError::not_found(format!(
+            "There is no such {}. It may have been moved or deleted.",
+            self.kind.one()
+        ))
+    }
+}
+
+pub fn link(kind: Kind, page: &str, slug: &str) -> String {
+    format!("/admin/{}/{page}?slug={slug}", kind.name())
+}
+
+impl FromRequestParts<App> for Target {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, AppError> {
+        #[derive(Deserialize)]
+        struct Named {
+            #[serde(default)]
+            slug: String,
+            revision: Option<i64>,
+        }
+        let viewer = Viewer::from_request_parts(parts, app).await?;
+        let Path(kind) = Path::<String>::from_request_parts(parts, app)
+            .await
+            .map_err(|why| AppError::bad_request(why.body_text()))?;
+        let Query(Named { slug, revision }) = Query::try_from_uri(&parts.uri)
+            .map_err(|why| AppError::bad_request(why.body_text()))?;
+        let target = Self { kind: Kind::for_editor(&kind, &viewer.person)?, slug, revision };
+        if target.slug.is_empty() || target.kind.check_slug(&target.slug).is_ok() {
+            Ok(target)
+        } else {
+            Err(target.unknown())
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! What there is, and what needs attention.
+
+use askama::Template;
+use axum::{Router, extract::State, response::Response, routing::get};
+use hpc_portal_shared::cluster::Reservation;
+
+use super::{Target, link};
+use crate::{
+    app::App,
+    auth::{Role, Viewer},
+    clock,
+    content::{
+        Kind,
+        links::Checker,
+        revisions::{self, Revision},
+    },
+    media,
+    systems::drift::{self, Difference},
+    web::{AppError, Shell, page},
+};
+
+pub fn router() -> Router<App> {
+    Router::new().route("/admin", get(overview)).route("/admin/{kind}", get(list))
+}
+
+#[derive(Template)]
+#[template(path = "admin/overview.html")]
+struct Overview {
+    shell: Shell,
+    /// Each with how many items it has, and how many of those have unpublished changes.
+    kinds: Vec<(Kind, usize, usize)>,
+    clusters: Vec<(String, Agreement)>,
+    /// Each with its system.
+    unannounced: Vec<(String, Reservation)>,
+    /// The title and edit link of an item, and its faults.
+    broken: Vec<(String, String, Vec<String>)>,
+}
+
+enum Agreement {
+    NoRecord,
+    Unknown(String),
+    Agrees,
+    Differs(Vec<Difference>),
+}
+
+async fn overview(
+    State(app): State<App>,
+    shell: Shell,
+    viewer: Viewer,
+) -> Result<Response, AppError> {
+    viewer.person.require(Role::Editor)?;
+    let site = shell.published.clone();
+    let mut kinds = Vec::new();
+    for kind in Kind::ALL.into_iter().filter(|kind| kind.is_edited_by(&viewer.person)) {
+        let items = revisions::latest(&app.db, kind).await?;
+        kinds.push((kind, items.len(), items.iter().filter(|it| !it.is_published()).count()));
+    }
+
+    let (mut clusters, mut unannounced) = (Vec::new(), Vec::new());
+    for (slug, cluster) in &app.clusters {
+        let snapshot = cluster.snapshot();
+        let agreement = match (site.systems.get(slug), snapshot.outage()) {
+            (None, _) => Agreement::NoRecord,
+            (_, Some(outage)) => Agreement::Unknown(outage),
+            (Some(system), None) => Some(drift::differences(system, &snapshot))
+                .filter(|all| !all.is_empty())
+                .map_or(Agreement::Agrees, Agreement::Differs),
+        };
+        clusters.extend(shell.has_role(Role::Admin).then(|| (slug.clone(), agreement)));
+        let is_announced = |it: &Reservation| {
+            site.events.values().any(|event| {
+                event.reservation.as_ref() == Some(&it.name)
+                    && event.concerns(slug)
+                    && event.end > clock::now()
+            })
+        };
+        unannounced.extend(
+            snapshot
+                .reservations
+                .iter()
+                .filter(|it| it.is_maintenance && !is_announced(it))
+                .map(|it| (slug.clone(), it.clone())),
+        );
+    }
+
+    let checker = Checker::new(&site, media::all(&app.db).await?);
+    let faults = site.items().map(|(kind, slug, item)| {
+        (item.title().to_owned(), link(kind, "edit", slug), checker.faults(kind, slug, item))
+    });
+    let broken = faults.filter(|(.., faults)| !faults.is_empty()).collect();
+    Ok(page(&Overview { shell, kinds, clusters, unannounced, broken }))
+}
+
+#[derive(Template)]
+#[template(path = "admin/list.html")]
+struct List {
+    shell: Shell,
+    kind: Kind,
+    items: Vec<Revision>,
+}
+
+async fn list(
+    State(app): State<App>,
+    shell: Shell,
+    Target { kind, .. }: Target,
+) -> Result<Response, AppError> {
+    Ok(page(&List { shell, kind, items: revisions::latest(&app.db, kind).await? }))
+}

@@ -1,0 +1,65 @@
+use askama::Template;
+use axum::{
+    Router,
+    extract::{Path, Query},
+    response::Response,
+    routing::get,
+};
+use serde::Deserialize;
+
+use super::{Entry, Event, entries, feed, month::Month};
+use crate::{
+    app::App,
+    clock,
+    content::Kind,
+    web::{AppError, Shell, page},
+};
+
+pub fn router() -> Router<App> {
+    let show = async |shell: Shell, Path(slug): Path<String>| view(&shell, &slug);
+    Router::new()
+        .route("/calendar", get(calendar))
+        .route("/calendar/{slug}", get(show))
+        .route("/calendar.ics", get(feed::icalendar))
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    month: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "calendar/index.html")]
+struct Index<'a> {
+    shell: &'a Shell,
+    month: Month<'a>,
+    coming: Vec<&'a Entry>,
+}
+
+async fn calendar(shell: Shell, Query(choice): Query<Choice>) -> Result<Response, AppError> {
+    let all = entries(&shell.app, &shell.published);
+    let month = Month::new(choice.month.as_deref(), &shell.site().zone, &all);
+    let month = month.ok_or_else(|| AppError::bad_request("Write the month as 2027-01."))?;
+    Ok(page(&Index {
+        shell: &shell,
+        month,
+        coming: all.iter().filter(|it| it.event.end > clock::now()).collect(),
+    }))
+}
+
+#[derive(Template)]
+#[template(path = "calendar/show.html")]
+struct Show<'a> {
+    shell: &'a Shell,
+    slug: &'a str,
+    event: Event,
+}
+
+pub fn view(shell: &Shell, slug: &str) -> Result<Response, AppError> {
+    let entry = entries(&shell.app, &shell.published).into_iter().find(|entry| entry.id == slug);
+    Ok(page(&Show {
+        shell,
+        slug,
+        event: entry.ok_or_else(|| shell.published.missing(Kind::Event, slug))?.event,
+    }))
+}

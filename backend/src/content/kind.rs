@@ -1,0 +1,149 @@
+use hpc_portal_shared::{system::System, words};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Item, SLUG_RULE, is_slug};
+use crate::{
+    auth::{Person, Role},
+    calendar::{self, Event},
+    config::Limits,
+    docs::{self, Doc},
+    job_templates::{self, JobTemplate},
+    news::{self, Post},
+    software::{self, Catalogue},
+    systems,
+    web::{
+        AppError,
+        record_form::{Input, decode},
+    },
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    System,
+    Doc,
+    News,
+    Event,
+    Software,
+    Template,
+}
+
+struct About {
+    /// Its word in the database, in addresses and in an exported folder.
+    name: &'static str,
+    one: &'static str,
+    many: &'static str,
+    /// The start of an item's address.
+    url: &'static str,
+    /// Who may edit it.
+    role: Role,
+    inputs: &'static [Input],
+}
+
+impl Kind {
+    pub const ALL: [Self; 6] =
+        [Self::System, Self::Doc, Self::News, Self::Event, Self::Software, Self::Template];
+
+    fn about(self) -> About {
+        let (name, one, many, url, role, inputs) = match self {
+            Self::System => {
+                ("systems", "system", "Systems", "/systems/", Role::Admin, systems::INPUTS)
+            }
+            Self::Doc => ("docs", "page", "Docs", "/docs/", Role::Editor, docs::INPUTS),
+            Self::News => ("news", "post", "News", "/news/", Role::Editor, news::INPUTS),
+            Self::Event => {
+                ("events", "event", "Calendar", "/calendar/", Role::Editor, calendar::INPUTS)
+            }
+            Self::Software => (
+                "software",
+                "catalogue",
+                "Software",
+                "/software?system=",
+                Role::Admin,
+                software::INPUTS,
+            ),
+            Self::Template => (
+                "templates",
+                "template",
+                "Job templates",
+                "/jobs/templates/",
+                Role::Admin,
+                job_templates::INPUTS,
+            ),
+        };
+        About { name, one, many, url, role, inputs }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.about().name
+    }
+
+    pub fn one(self) -> &'static str {
+        self.about().one
+    }
+
+    pub fn many(self) -> &'static str {
+        self.about().many
+    }
+
+    pub fn inputs(self) -> &'static [Input] {
+        self.about().inputs
+    }
+
+    pub fn url(self, slug: &str) -> String {
+        format!("{}{slug}", self.about().url)
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name)
+    }
+
+    pub fn is_edited_by(self, person: &Person) -> bool {
+        person.role >= self.about().role
+    }
+
+    /// The kind of this name, if the person may edit it.
+    pub fn for_editor(name: &str, person: &Person) -> Result<Self, AppError> {
+        let kind = Self::named(name)
+            .ok_or_else(|| AppError::not_found("There is no such kind of content."))?;
+        person.require(kind.about().role).map(|()| kind)
+    }
+
+    /// Only docs nest: `running-jobs/arrays`.
+    pub fn check_slug(self, slug: &str) -> Result<(), String> {
+        match self {
+            Self::Doc if slug.split('/').count() <= 6 && slug.split('/').all(is_slug) => Ok(()),
+            Self::Doc => Err(format!("{SLUG_RULE}, with / between at most six levels")),
+            Self::Template if slug == "new" => Err("“new” is taken by the portal".to_owned()),
+            _ => is_slug(slug).then_some(()).ok_or_else(|| SLUG_RULE.to_owned()),
+        }
+    }
+
+    pub fn decode(self, value: &Value) -> Result<Box<dyn Item>, String> {
+        fn boxed<T: Item + DeserializeOwned + 'static>(
+            value: &Value,
+        ) -> Result<Box<dyn Item>, String> {
+            Ok(Box::new(decode::<T>(value)?))
+        }
+        match self {
+            Self::System => boxed::<System>(value),
+            Self::Doc => boxed::<Doc>(value),
+            Self::News => boxed::<Post>(value),
+            Self::Event => boxed::<Event>(value),
+            Self::Software => boxed::<Catalogue>(value),
+            Self::Template => boxed::<JobTemplate>(value),
+        }
+    }
+
+    /// As `decode`, for what comes from outside. The message starts with the key that is at fault.
+    pub fn admit(self, value: &Value, limits: &Limits) -> Result<Box<dyn Item>, String> {
+        let (item, limit) = (self.decode(value)?, limits.page_bytes.get().into());
+        if item.prose().iter().map(|text| text.len() as u64).sum::<u64>() > limit {
+            return Err(format!(
+                "body: the text is larger than the limit of {}",
+                words::bytes(limit)
+            ));
+        }
+        item.validate(limits).map(|()| item)
+    }
+}

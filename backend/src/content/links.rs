@@ -1,0 +1,111 @@
+//! Finding links and quoted figures that lead nowhere.
+
+use std::collections::BTreeMap;
+
+use url::Url;
+
+use super::{Item, Kind, Published, Visibility};
+use crate::{
+    markdown::{self, Outline},
+    media::Upload,
+};
+
+/// The portal's own pages.
+const FIXED: [&str; 16] = [
+    "/",
+    "/account",
+    "/admin",
+    "/api/v1/openapi.json",
+    "/auth/sign-in",
+    "/calendar",
+    "/calendar.ics",
+    "/compare",
+    "/docs",
+    "/jobs",
+    "/jobs/new",
+    "/news",
+    "/news.atom",
+    "/search",
+    "/software",
+    "/systems",
+];
+
+pub struct Checker<'a> {
+    site: &'a Published,
+    /// Who may read what is at each address.
+    targets: BTreeMap<String, Visibility>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(site: &'a Published, uploads: Vec<Upload>) -> Self {
+        let mut targets: BTreeMap<String, Visibility> =
+            FIXED.map(|path| (path.to_owned(), Visibility::Public)).into();
+        targets
+            .extend(uploads.into_iter().map(|it| (format!("/media/{}", it.name), it.visibility())));
+        targets.extend(site.items().map(|(kind, slug, item)| (kind.url(slug), item.visibility())));
+        for ((kind, old), new) in &site.redirects {
+            if let Some(visibility) = targets.get(&kind.url(new)).copied() {
+                targets.entry(kind.url(old)).or_insert(visibility);
+            }
+        }
+        Self { site, targets }
+    }
+
+    /// One sentence for each fault in the item.
+    pub fn faults(&self, kind: Kind, slug: &str, item: &dyn Item) -> Vec<String> {
+        let own = (kind == Kind::System).then_some(slug);
+        let mut faults: Vec<String> = Vec::new();
+        let pictures = self
+            .site
+            .systems
+            .get(slug)
+            .filter(|_| own.is_some())
+            .into_iter()
+            .flat_map(|it| &it.pictures);
+        let mut links: Vec<(String, bool)> =
+            pictures.map(|picture| (format!("/media/{}", picture.file), true)).collect();
+        for text in item.prose() {
+            let Outline { links: more, faults: own_faults, .. } =
+                markdown::outline(self.site, own, text);
+            links.extend(more);
+            faults.extend(own_faults);
+        }
+        faults.extend(links.iter().filter_map(|(link, is_image)| {
+            self.fault(&kind.url(slug), item.visibility(), link, *is_image)
+        }));
+        faults.dedup();
+        faults
+    }
+
+    fn fault(&self, here: &str, readers: Visibility, link: &str, is_image: bool) -> Option<String> {
+        let base = Url::parse("http://portal.invalid").and_then(|root| root.join(here)).ok()?;
+        let Ok(url) = base.join(link) else { return Some(format!("{link} is not an address.")) };
+        if url.origin() != base.origin() {
+            return is_image.then(|| {
+                format!("The picture {link} is on another host, so it is not shown. Upload it.")
+            });
+        }
+        // Below these, the portal has pages of its own.
+        let path = match url.path().split('/').collect::<Vec<&str>>()[..] {
+            ["", "systems", system, _, ..] => Kind::System.url(system),
+            ["", "jobs" | "admin", ..] => return None,
+            _ => url.path().to_owned(),
+        };
+        let doc = path.strip_prefix("/docs/").and_then(|slug| self.site.docs.get(slug));
+        let lacks_anchor = doc.zip(url.fragment()).is_some_and(|(doc, anchor)| {
+            markdown::outline(self.site, None, &doc.body)
+                .headings
+                .iter()
+                .all(|heading| heading.id != anchor)
+        });
+        match self.targets.get(&path) {
+            None => Some(format!("{link} leads to nothing that is published.")),
+            Some(needed) if *needed > readers => {
+                Some(format!("{link} is closed to some of this page's readers."))
+            }
+            Some(_) => {
+                lacks_anchor.then(|| format!("{link} names a heading that is not on that page."))
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Joining the work of two editors who started from the same revision.
+
+use diffy::{ConflictStyle, MergeOptions};
+use serde_json::Value;
+
+pub const CONFLICT_MARK: &str = "<<<<<<< ";
+
+pub struct Merged {
+    pub value: Value,
+    /// For each field that both changed, a sentence that says so.
+    pub conflicts: Vec<String>,
+}
+
+/// Where both changed one passage, the text holds both versions. Other fields keep `mine`.
+pub fn merge(base: &Value, mine: &Value, theirs: &Value) -> Merged {
+    let mut conflicts = Vec::new();
+    Merged { value: field("", base, mine, theirs, &mut conflicts), conflicts }
+}
+
+fn field(
+    name: &str,
+    base: &Value,
+    mine: &Value,
+    theirs: &Value,
+    conflicts: &mut Vec<String>,
+) -> Value {
+    match (mine, theirs) {
+        _ if mine == base => theirs.clone(),
+        _ if theirs == base || theirs == mine => mine.clone(),
+        (Value::Object(own), Value::Object(other)) => {
+            let keys = own.keys().chain(other.keys().filter(|key| !own.contains_key(*key)));
+            keys.map(|key| {
+                (key.clone(), field(key, &base[key], &mine[key], &theirs[key], conflicts))
+            })
+            .collect()
+        }
+        (Value::Array(own), Value::Array(other)) => {
+            // Items are matched by position, which holds only while no one has removed one.
+            let shared = base.as_array().map_or(0, Vec::len);
+            if own.len().min(other.len()) < shared {
+                conflicts.push(format!(
+                    "You both changed “{name}”. Yours is shown; theirs is in the history."
+                ));
+                return mine.clone();
+            }
+            let kept = (0..shared)
+                .map(|index| field(name, &base[index], &own[index], &other[index], conflicts));
+            let added =
+                other[shared..].iter().chain(own[shared..].iter().filter(|it| !other.contains(it)));
+            kept.chain(added.cloned()).collect()
+        }
+        (Value::String(own), Value::String(other))
+            if own.contains('\n') || other.contains('\n') || name == "body" =>
+        {
+            let [base, own, other] = [base.as_str().unwrap_or_default(), own, other]
+                .map(|text| format!("{}\n", text.trim_end()));
+            let merged = MergeOptions::new()
+                .set_conflict_style(ConflictStyle::Merge)
+                .merge(&base, &own, &other);
+            Value::from(merged.unwrap_or_else(|both| {
+                conflicts.push(format!("You both changed a passage of “{name}”. Both versions are in it, between <<<<<<< and >>>>>>>."));
+                both.replace("<<<<<<< ours", "<<<<<<< yours")
+            }))
+        }
+        _ => {
+            conflicts
+                .push(format!("You both changed “{name}”. Yours is shown; theirs is {theirs}."));
+            mine.clone()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn changes_to_different_places_are_both_kept() {
+        let base = json!({ "title": "t", "body": "a\n\nb\n\nc", "list": [{ "x": 1, "y": 1 }] });
+        let mine = json!({ "title": "T", "body": "A\n\nb\n\nc", "list": [{ "x": 2, "y": 1 }, { "x": 5 }] });
+        let theirs = json!({ "title": "t", "body": "a\n\nb\n\nC", "list": [{ "x": 1, "y": 2 }, { "x": 6 }] });
+        let merged = merge(&base, &mine, &theirs);
+        assert_eq!(
+            merged.value,
+            json!({ "title": "T", "body": "A\n\nb\n\nC\n", "list": [{ "x": 2, "y": 2 }, { "x": 6 }, { "x": 5 }] })
+        );
+        assert!(merged.conflicts.is_empty());
+    }
+
+    #[test]
+    fn no_line_that_either_wrote_is_lost() {
+        let mut random = fastrand::Rng::with_seed(4);
+        let base: Vec<String> = (0..8).map(|line| format!("line {line}")).collect();
+        for _ in 0..500 {
+            let [mine, theirs] = ["mine", "theirs"].map(|who| {
+                let (mut lines, at) = (base.clone(), random.usize(..8));
+                lines.splice(at..at + random.usize(..2), [format!("by {who}")]);
+                json!({ "body": lines.join("\n") })
+            });
+            let merged = merge(&json!({ "body": base.join("\n") }), &mine, &theirs);
+            let text = merged.value["body"].as_str().unwrap();
+            assert!(text.contains("by mine") && text.contains("by theirs"), "{text}");
+            assert_eq!(text.contains(CONFLICT_MARK), !merged.conflicts.is_empty());
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! What is in a text, without drawing it: for tables of contents, search and the link check.
+
+use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
+
+use super::{ANY_USER, READER, code, events, figures};
+use crate::content::{Published, slug_of};
+
+#[derive(Default)]
+pub struct Outline {
+    pub headings: Vec<Heading>,
+    /// Each with whether it is a picture.
+    pub links: Vec<(String, bool)>,
+    pub text: String,
+    pub scripts: Vec<String>,
+    pub faults: Vec<String>,
+}
+
+pub struct Heading {
+    /// From 0, for the text's largest.
+    pub depth: usize,
+    pub id: String,
+    pub text: String,
+}
+
+pub(super) fn language<'a>(kind: &'a CodeBlockKind) -> &'a str {
+    match kind {
+        CodeBlockKind::Fenced(info) => info.split([' ', ',']).next().unwrap_or_default(),
+        CodeBlockKind::Indented => "",
+    }
+}
+
+pub fn outline(site: &Published, system: Option<&str>, markdown: &str) -> Outline {
+    let mut found = Outline::default();
+    let (mut start, mut is_chart) = (0, false);
+    let mut open_levels: Vec<usize> = Vec::new();
+    for event in events(markdown) {
+        match event {
+            Event::Start(Tag::Heading { .. }) => start = found.text.len(),
+            Event::Start(Tag::CodeBlock(kind)) => {
+                (start, is_chart) = (found.text.len(), language(&kind) == "chart")
+            }
+            Event::Start(Tag::Link { dest_url, link_type, .. })
+                if link_type != pulldown_cmark::LinkType::Email =>
+            {
+                found.links.push((dest_url.into_string(), false))
+            }
+            Event::Start(Tag::Image { dest_url, .. }) => {
+                found.links.push((dest_url.into_string(), true))
+            }
+            Event::Text(text) | Event::Code(text) => {
+                found.text += &figures::fill(site, system, &text, &mut found.faults)
+            }
+            Event::Html(html) => found.text += &ammonia::Builder::empty().clean(&html).to_string(),
+            Event::End(TagEnd::Heading(level)) => {
+                // By nesting, so that a skipped level leaves no gap.
+                open_levels.retain(|open| *open < level as usize);
+                let text = found.text[start..].replace(READER.as_str(), ANY_USER);
+                found.headings.push(Heading {
+                    depth: open_levels.len(),
+                    id: unused_id(&text, &found.headings),
+                    text,
+                });
+                open_levels.push(level as usize);
+                found.text.push('\n');
+            }
+            Event::End(TagEnd::CodeBlock) if is_chart => {
+                match code::read_chart(&found.text.split_off(start)) {
+                    Ok(chart) => found.text += &format!("{}\n", chart.title),
+                    Err(why) => found.faults.push(why),
+                }
+            }
+            Event::End(TagEnd::CodeBlock) if code::is_batch_script(&found.text[start..]) => {
+                found.scripts.push(found.text[start..].to_owned())
+            }
+            Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::TableCell)
+            | Event::SoftBreak
+            | Event::HardBreak => found.text.push(' '),
+            _ => {}
+        }
+    }
+    found.text = found.text.replace(READER.as_str(), ANY_USER);
+    found
+}
+
+fn unused_id(text: &str, earlier: &[Heading]) -> String {
+    let slug =
+        Some(slug_of(text)).filter(|slug| !slug.is_empty()).unwrap_or_else(|| "section".to_owned());
+    let is_taken =
+        |id: &str| id == "main" || earlier.iter().rev().take(1000).any(|heading| heading.id == id);
+    (1..)
+        .map(|n| if n == 1 { slug.clone() } else { format!("{slug}-{n}") })
+        .find(|id| !is_taken(id))
+        .unwrap_or_default()
+}

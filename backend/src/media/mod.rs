@@ -1,0 +1,128 @@
+//! Uploaded pictures and attachments. They are kept in the database, so every replica has them.
+
+use axum::{
+    Router,
+    extract::{Path, State},
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use sqlx::{AnyPool, FromRow};
+
+use crate::{
+    app::App,
+    content::{Visibility, slug_of, store::Change},
+    secret,
+    web::{AppError, Shell, assets},
+};
+
+pub fn router() -> Router<App> {
+    Router::new().route("/media/{name}", get(serve))
+}
+
+#[derive(FromRow)]
+pub struct Upload {
+    pub name: String,
+    visibility: String,
+    pub size: i64,
+    pub hash: String,
+}
+
+impl Upload {
+    pub fn visibility(&self) -> Visibility {
+        Visibility::named(&self.visibility)
+    }
+
+    pub fn is_picture(&self) -> bool {
+        picture_type(&self.name).is_some()
+    }
+}
+
+fn picture_type(name: &str) -> Option<&'static str> {
+    assets::media_type(name.as_ref()).filter(|kind| kind.starts_with("image/"))
+}
+
+/// `Rack 1.JPG` becomes `rack-1.jpg`.
+pub fn name_of(file: &str) -> Option<String> {
+    let parts =
+        file.rsplit(['/', '\\']).next()?.split('.').map(slug_of).filter(|part| !part.is_empty());
+    Some(parts.collect::<Vec<String>>().join(".")).filter(|name| (1..=120).contains(&name.len()))
+}
+
+pub async fn all(db: &AnyPool) -> sqlx::Result<Vec<Upload>> {
+    let mut uploads: Vec<Upload> =
+        sqlx::query_as("SELECT name, visibility, size, hash FROM media").fetch_all(db).await?;
+    uploads.sort_by(|one, other| one.name.cmp(&other.name));
+    Ok(uploads)
+}
+
+pub async fn bytes(db: &AnyPool, name: &str) -> sqlx::Result<Vec<u8>> {
+    sqlx::query_scalar("SELECT bytes FROM media WHERE name = $1").bind(name).fetch_one(db).await
+}
+
+pub async fn find<'a>(
+    db: impl sqlx::Executor<'a, Database = sqlx::Any>,
+    name: &str,
+) -> sqlx::Result<Option<Upload>> {
+    sqlx::query_as("SELECT name, visibility, size, hash FROM media WHERE name = $1")
+        .bind(name_of(name).unwrap_or_default())
+        .fetch_optional(db)
+        .await
+}
+
+pub async fn put(
+    change: &mut Change<'_>,
+    name: &str,
+    visibility: Visibility,
+    bytes: &[u8],
+) -> sqlx::Result<()> {
+    sqlx::query(
+        "INSERT INTO media (name, visibility, size, hash, bytes) VALUES ($1, $2, $3, $4, $5)
+         ON CONFLICT (name) DO UPDATE SET visibility = $2, size = $3, hash = $4, bytes = $5",
+    )
+    .bind(name)
+    .bind(visibility.name())
+    .bind(bytes.len() as i64)
+    .bind(secret::hash(bytes))
+    .bind(bytes)
+    .execute(change.connection())
+    .await
+    .map(drop)
+}
+
+pub async fn set_visibility(db: &AnyPool, name: &str, visibility: Visibility) -> sqlx::Result<()> {
+    let query =
+        sqlx::query("UPDATE media SET visibility = $1 WHERE name = $2").bind(visibility.name());
+    query.bind(name_of(name).unwrap_or_default()).execute(db).await.map(drop)
+}
+
+pub async fn delete(db: &AnyPool, name: &str) -> sqlx::Result<()> {
+    sqlx::query("DELETE FROM media WHERE name = $1")
+        .bind(name_of(name).unwrap_or_default())
+        .execute(db)
+        .await
+        .map(drop)
+}
+
+/// Anything but a picture is a download, and even a picture is sandboxed: SVG can hold scripts.
+async fn serve(
+    State(app): State<App>,
+    shell: Shell,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+) -> Result<Response, AppError> {
+    let upload = find(&app.db, &name).await?.filter(|it| it.visibility() <= shell.clearance());
+    let upload = upload.ok_or_else(|| AppError::not_found("There is no such file."))?;
+    let tag = format!("\"{}\"", upload.hash);
+    let own = [
+        (header::CONTENT_TYPE, picture_type(&upload.name).unwrap_or("application/octet-stream")),
+        (header::CONTENT_DISPOSITION, if upload.is_picture() { "inline" } else { "attachment" }),
+        (header::CONTENT_SECURITY_POLICY, assets::SANDBOX),
+        (header::CACHE_CONTROL, "private, no-cache"),
+        (header::ETAG, &tag),
+    ];
+    Ok(match headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == tag) {
+        true => (StatusCode::NOT_MODIFIED, own).into_response(),
+        false => (own, bytes(&app.db, &upload.name).await?).into_response(),
+    })
+}

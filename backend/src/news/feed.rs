@@ -1,0 +1,54 @@
+use atom_syndication::{Content, Entry, Feed, FixedDateTime, Link, Person};
+use axum::{http::header, response::IntoResponse};
+use hpc_portal_shared::timestamp::Timestamp;
+
+use super::Post;
+use crate::{
+    content::{Kind, Visibility},
+    markdown::Place,
+    web::Shell,
+};
+
+const ENTRIES: usize = 30;
+
+/// Public posts only, whoever asks: feed readers keep and share what they fetch.
+pub async fn atom(shell: Shell) -> impl IntoResponse {
+    let (config, posts) =
+        (&shell.app.config, super::readable(&shell.published, Visibility::Public));
+    let link = |path: &str, rel: &str| Link {
+        href: config.url(path),
+        rel: rel.to_owned(),
+        ..Link::default()
+    };
+    let date =
+        |time: Timestamp| FixedDateTime::parse_from_rfc3339(&time.rfc3339()).unwrap_or_default();
+    let entry = |(slug, post): &(&str, &Post)| Entry {
+        id: config.url(&Kind::News.url(slug)),
+        title: post.title.as_str().into(),
+        updated: date(post.date),
+        published: Some(date(post.date)),
+        links: vec![link(&Kind::News.url(slug), "alternate")],
+        summary: Some(post.teaser(&shell.published).into()),
+        content: Some(Content {
+            value: Some(shell.published.html(&post.body, Place::PAGE, None)),
+            content_type: Some("html".to_owned()),
+            base: Some(config.url(&Kind::News.url(slug))),
+            ..Content::default()
+        }),
+        ..Entry::default()
+    };
+    let feed = Feed {
+        id: config.url("/news"),
+        title: format!("News from {}", config.site.name).into(),
+        updated: date(posts.first().map(|(_, post)| post.date).unwrap_or_default()),
+        authors: vec![Person { name: config.site.name.clone(), ..Person::default() }],
+        links: vec![link("/news.atom", "self"), link("/news", "alternate")],
+        entries: posts.iter().take(ENTRIES).map(entry).collect(),
+        ..Feed::default()
+    };
+    // XML has no way to write most control characters.
+    let xml = feed
+        .to_string()
+        .replace(|c: char| c.is_control() && !c.is_ascii_whitespace() || c == '\u{c}', "");
+    ([(header::CONTENT_TYPE, "application/atom+xml; charset=utf-8")], xml)
+}

@@ -1,0 +1,130 @@
+//! Where a published record and Slurm disagree.
+
+use std::collections::BTreeMap;
+
+use hpc_portal_shared::{
+    cluster::Node,
+    gres, hostlist,
+    system::{NodeGroup, Role, System},
+    units::TimeLimit,
+    words,
+};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::cluster::Snapshot;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Difference {
+    /// Such as `cores`.
+    pub what: &'static str,
+    /// A hostlist, a partition, or empty for the whole system.
+    pub place: String,
+    pub record: String,
+    pub slurm: String,
+}
+
+/// The operating system and firmware keep some memory from Slurm.
+pub(super) fn is_same_memory(record_gb: f64, slurm_mib: u64) -> bool {
+    let slurm_gb = slurm_mib as f64 / 1024.0;
+    slurm_gb <= record_gb + 0.001 && slurm_gb >= (record_gb * 0.85).min(record_gb - 1.0)
+}
+
+pub(super) fn hosts(group: &NodeGroup) -> Vec<String> {
+    hostlist::expand(group.hostlist.as_deref().unwrap_or_default(), 1 << 20).unwrap_or_default()
+}
+
+/// What differs, as the record and as Slurm have it. What the record leaves out cannot differ.
+fn of_node(group: &NodeGroup, node: &Node) -> Vec<(&'static str, String, String)> {
+    let (gpus, kinds) = (
+        gres::total(&node.gpus),
+        node.gpus.iter().filter_map(|it| it.kind.as_deref()).collect::<Vec<&str>>(),
+    );
+    let recorded_gpus = group.gpu.as_ref().map_or(0, |gpu| gpu.count.into());
+    let recorded_kind = group.gpu.as_ref().and_then(|gpu| gpu.slurm_type.as_deref());
+    let cores = node.sockets * node.cores_per_socket;
+    [
+        group
+            .cores()
+            .filter(|own| *own != cores)
+            .map(|own| ("cores", own.to_string(), cores.to_string())),
+        group.memory_gb.filter(|gb| !is_same_memory(*gb, node.memory_mib)).map(|gb| {
+            ("memory", format!("{} GB", words::figure(gb)), words::mebibytes(node.memory_mib))
+        }),
+        (recorded_gpus != gpus).then(|| ("GPUs", recorded_gpus.to_string(), gpus.to_string())),
+        recorded_kind.filter(|own| gpus > 0 && !kinds.contains(own)).map(|own| {
+            (
+                "GPU type",
+                own.to_owned(),
+                if kinds.is_empty() { "no type".to_owned() } else { kinds.join(", ") },
+            )
+        }),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+pub fn differences(system: &System, snapshot: &Snapshot) -> Vec<Difference> {
+    let mut unclaimed: BTreeMap<&str, &Node> =
+        snapshot.nodes.iter().map(|node| (node.name.as_str(), node)).collect();
+    let mut found: BTreeMap<(&'static str, String, String), Vec<String>> = BTreeMap::new();
+    for group in &system.node_groups {
+        for host in hosts(group) {
+            let own = match (unclaimed.remove(host.as_str()), group.role) {
+                (Some(node), Role::Compute) => of_node(group, node),
+                (None, Role::Compute) => {
+                    vec![("nodes", format!("in “{}”", group.name), "absent".to_owned())]
+                }
+                _ => Vec::new(),
+            };
+            own.into_iter()
+                .for_each(|difference| found.entry(difference).or_default().push(host.clone()));
+        }
+    }
+
+    let unnamed: Vec<&NodeGroup> = system
+        .node_groups
+        .iter()
+        .filter(|it| it.role == Role::Compute && it.hostlist.is_none())
+        .collect();
+    for node in unclaimed.values() {
+        // A node is held against the nameless group that it is most like.
+        let nearest = unnamed.iter().map(|group| of_node(group, node)).min_by_key(Vec::len);
+        let own =
+            nearest.unwrap_or_else(|| vec![("nodes", "absent".to_owned(), "present".to_owned())]);
+        own.into_iter()
+            .for_each(|difference| found.entry(difference).or_default().push(node.name.clone()));
+    }
+    let counted: Option<u64> = unnamed.iter().map(|group| group.nodes()).sum();
+    if let Some(counted) =
+        counted.filter(|counted| !unnamed.is_empty() && *counted != unclaimed.len() as u64)
+    {
+        found.insert(
+            ("nodes without a hostlist", counted.to_string(), unclaimed.len().to_string()),
+            Vec::new(),
+        );
+    }
+    let of_nodes = found.into_iter().map(|((what, record, slurm), hosts)| Difference {
+        what,
+        place: hostlist::compress(&hosts),
+        record,
+        slurm,
+    });
+    of_nodes.chain(of_partitions(system, snapshot)).collect()
+}
+
+fn of_partitions(system: &System, snapshot: &Snapshot) -> impl Iterator<Item = Difference> {
+    system.partitions.iter().filter_map(|note| {
+        let recorded: Option<TimeLimit> = note.max_time.as_ref().and_then(|time| time.parse().ok());
+        let (what, record, slurm) = match snapshot.partitions.iter().find(|it| it.name == note.name)
+        {
+            None => ("partition", "present".to_owned(), "absent".to_owned()),
+            Some(real) => recorded
+                .zip(real.max_time)
+                .filter(|(own, real)| own != real)
+                .map(|(own, real)| ("longest job", own.to_string(), real.to_string()))?,
+        };
+        Some(Difference { what, place: note.name.clone(), record, slurm })
+    })
+}

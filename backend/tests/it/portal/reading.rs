@@ -1,0 +1,126 @@
+//! Docs, news and search, as each kind of reader finds them.
+
+use serde_json::json;
+
+use crate::support::{http::Caller, portal::Portal};
+
+async fn found(caller: &Caller, words: &str) -> Vec<String> {
+    let results = caller.get(&format!("/api/v1/search?q={words}")).await.expect(200).json();
+    results["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["url"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+#[tokio::test]
+async fn search_finds_the_right_page_first() {
+    let portal = Portal::start("").await;
+    let admin = portal.api("admin").await;
+    for (words, url) in [
+        ("ofa_kernel", "/docs/operations/ofed-runbook"),
+        ("pci_pcie_cap", "/news/ofed-on-the-gpu-servers"),
+        ("tribe", "/systems/tribe"),
+        ("todi", "/systems/todi"),
+        ("matterhron", "/systems/matterhorn"),
+    ] {
+        assert_eq!(found(&admin, words).await[0], url, "{words}");
+    }
+    assert!(found(&portal.visitor(), "M2090").await.contains(&"/systems/castor".to_owned()));
+    portal.visitor().get("/search?q=m2090").await.has("<mark>M2090</mark>");
+    for odd in ["", "%22", "%00", "a:b+OR+(", "%3Cb%3Ezz", "gpu&page=4294967295"] {
+        portal.visitor().get(&format!("/search?q={odd}")).await.expect(200).lacks("<b>zz");
+    }
+}
+
+#[tokio::test]
+async fn closed_pages_show_nowhere() {
+    let portal = Portal::start("").await;
+    let admin = portal.api("admin").await;
+    for (visibility, word) in [("public", "alpaca"), ("signed_in", "bison"), ("staff", "coyote")] {
+        let mut record =
+            json!({ "title": format!("Zoo {word}"), "visibility": visibility, "body": word });
+        admin.publish("docs", word, &record).await;
+        record["date"] = json!("2026-01-02T03:04:05Z");
+        admin.publish("news", word, &record).await;
+    }
+    for (reader, open) in [
+        (portal.visitor(), 1),
+        (portal.sign_in("bob").await, 2),
+        (portal.sign_in("admin").await, 3),
+    ] {
+        for (position, word) in ["alpaca", "bison", "coyote"].into_iter().enumerate() {
+            let lists = [
+                "/docs",
+                "/docs/help",
+                "/news",
+                "/search?q=zoo",
+                "/api/v1/docs",
+                "/api/v1/news",
+                "/api/v1/search?q=zoo",
+            ];
+            for path in lists
+                .map(str::to_owned)
+                .into_iter()
+                .chain(["/docs/", "/news/", "/api/v1/docs/"].map(|it| format!("{it}{word}")))
+            {
+                assert_eq!(
+                    reader.get(&path).await.text.contains(&format!("Zoo {word}")),
+                    position < open,
+                    "{path} {word}"
+                );
+            }
+        }
+        assert_eq!(found(&reader, "zoo").await.len(), open * 2);
+        reader.get("/news.atom").await.has("Zoo alpaca").lacks("bison").lacks("coyote");
+    }
+    portal.visitor().get("/").await.lacks("bison").lacks("coyote");
+}
+
+#[tokio::test]
+async fn prose_follows_the_record_and_names_the_reader() {
+    let portal = Portal::start("").await;
+    let admin = portal.api("admin").await;
+    let body = "## A b\n\n> [!WARNING]\n> It has {{castor.gpus}} GPUs.\n\n## C\n\n```sh\n#!/bin/sh\n#SBATCH -G1\ncd /scratch/{{user}}\n```";
+    admin.publish("docs", "x", &json!({ "title": "X", "body": body })).await;
+    let (alice, bob) = (portal.sign_in("alice").await, portal.sign_in("bob").await);
+    alice
+        .get("/docs/x")
+        .await
+        .has("It has 64 GPUs")
+        .has("/scratch/alice")
+        .has("id=\"a-b\"")
+        .has("Open in the composer");
+    bob.get("/docs/x").await.has("/scratch/bob").lacks("alice");
+    portal.visitor().get("/docs/x").await.has("/scratch/USER");
+
+    let mut castor = admin.get("/api/v1/content/systems/castor").await.json()["record"].take();
+    castor["node_groups"][0]["hostlist"] = json!("castor[01-40]");
+    admin.publish("systems", "castor", &castor).await;
+    alice.get("/docs/x").await.has("It has 80 GPUs");
+}
+
+#[tokio::test]
+async fn the_feed_is_atom_whatever_a_post_holds() {
+    let portal = Portal::start("server.public_url = 'https://hpc.example'").await;
+    let post = json!({ "title": "A & <b>", "date": "2026-01-02T03:04:05Z", "body": "[x](/docs/help) ]]> \u{1}" });
+    let file = format!(
+        "+++\ntitle = {}\ndate = {}\n+++\n{}",
+        post["title"],
+        post["date"],
+        post["body"].as_str().unwrap()
+    );
+    std::fs::create_dir_all(portal.path("site/news")).unwrap();
+    std::fs::write(portal.path("site/hpc-portal.toml"), "format = 1").unwrap();
+    std::fs::write(portal.path("site/news/a.md"), file).unwrap();
+    portal.run(&["import", "site"]).unwrap();
+    let feed: atom_syndication::Feed =
+        portal.visitor().get("/news.atom").await.lacks("\u{1}").text.parse().unwrap();
+    let entry = &feed.entries[0];
+    assert_eq!(
+        (entry.title.as_str(), entry.links[0].href()),
+        ("A & <b>", "https://hpc.example/news/a")
+    );
+    assert_eq!(entry.updated.to_rfc3339(), "2026-01-02T03:04:05+00:00");
+}

@@ -1,0 +1,183 @@
+//! Moving content in and out.
+
+use std::{fs, process::Command};
+
+use hpc_portal_sandbox::Release;
+use serde_json::{Value, json};
+
+use crate::support::{
+    assert_has,
+    cluster::{self, Commands},
+    portal::Portal,
+};
+
+fn write(portal: &Portal, name: &str, text: &str) {
+    fs::create_dir_all(portal.path(name).parent().unwrap()).unwrap();
+    fs::write(portal.path(name), text).unwrap();
+}
+
+async fn stored(portal: &Portal, item: &str) -> Value {
+    portal.api("admin").await.get(&format!("/api/v1/content/{item}")).await.expect(200).json()
+}
+
+#[tokio::test]
+async fn export_then_import_gives_the_same_site() {
+    let first = Portal::start("").await;
+    let admin = first.sign_in("admin").await;
+    let (api, awkward) = (admin.api().await, "\n+++\n'''\"\"\" \\ é\n\n");
+    api.publish("docs", "odd", &json!({ "title": "+++", "summary": awkward, "body": awkward }))
+        .await;
+    api.publish("events", "e", &json!({ "title": "E", "kind": "course", "start": "2030-01-01T09:00:00Z", "end": "2030-01-01T10:00:00Z" })).await;
+    api.publish("software", "tribe", &json!({ "packages": [{ "name": "a", "modules": ["a/1"] }] }))
+        .await;
+    api.put_json("/api/v1/content/docs/help", &json!({ "record": { "title": "Only a draft" } }))
+        .await
+        .expect(200);
+    admin
+        .post_form("/admin/docs/history?slug=hardware", &[("action", "move"), ("to", "iron")])
+        .await
+        .expect(303);
+    admin
+        .upload("/admin/uploads", &[("visibility", "staff")], "plan.pdf", "secret")
+        .await
+        .expect(303);
+    first.run(&["export", "out"]).unwrap();
+
+    let (mut second, out) = (Portal::new("").await, first.path("out"));
+    assert_has(
+        &second.run(&["import", out.to_str().unwrap()]).unwrap(),
+        "1 saved as drafts, 0 unchanged. Stored 2 uploads",
+    );
+    assert_has(
+        &second.run(&["import", out.to_str().unwrap()]).unwrap(),
+        ": 0 published, 0 saved as drafts",
+    );
+    second.run(&["export", "out"]).unwrap();
+    assert!(
+        Command::new("diff")
+            .arg("-r")
+            .arg(&out)
+            .arg(second.path("out"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    second.restart().await;
+    for path in [
+        "/api/v1/systems",
+        "/api/v1/docs/odd",
+        "/api/v1/docs/help",
+        "/api/v1/calendar",
+        "/api/v1/systems/tribe/software",
+    ] {
+        assert_eq!(
+            second.visitor().get(path).await.expect(200).text,
+            first.visitor().get(path).await.text
+        );
+    }
+    assert_eq!(stored(&second, "docs/help").await["record"]["title"], "Only a draft");
+    assert_eq!(second.visitor().get("/docs/hardware").await.header("location"), "/docs/iron");
+    second.visitor().get("/media/plan.pdf").await.expect(404);
+    assert_has(&first.run(&["export", "."]).unwrap_err(), "holds other files");
+}
+
+#[tokio::test]
+async fn other_programs_pages_become_drafts_with_a_report() {
+    let portal = Portal::start("").await;
+    let post = "{\"date_gmt\":\"2013-01-22T08:30:00\",\"slug\":\"cards\",\"title\":{\"rendered\":\"New cards &#8211; at last\"},\n\"content\":{\"rendered\":\"<p>Run\nthis:</p><pre>make  -j2\nmake install</pre><iframe src='x'></iframe>\"}}";
+    write(&portal, "old/posts.json", &format!("\u{feff}[{post}]").replace('\n', "\r\n"));
+    write(
+        &portal,
+        "old/Guide/index.md",
+        "---\ntitle: The guide\ntags: x\n---\nSee [next](next.md#top) and ![rack](../img/Rack%201.png).\n\n!!! note\n",
+    );
+    write(&portal, "old/Guide/next.md", "# Next\n\ntext");
+    write(&portal, "old/img/Rack 1.png", "picture");
+    write(&portal, "old/quota.wiki", "== Limits ==\n'''Ten''' files. {{Stub}}\n");
+    write(
+        &portal,
+        "old/speed.txt",
+        "====== Speed ======\n**Fast**\n<gnuplot>\nset title \"Rate\"\nplot \"-\" title \"a\"\n1 2\n3 4\ne\n</gnuplot>\n",
+    );
+    write(&portal, "old/bad.json", "{\"content\": \"a\nb\",\n\"title\" 1}");
+    assert_has(&portal.run(&["import", "old"]).unwrap_err(), "bad.json: line 3");
+    portal.api("admin").await.get("/api/v1/content/docs/guide").await.expect(404);
+
+    fs::remove_file(portal.path("old/bad.json")).unwrap();
+    let report = portal.run(&["import", "old"]).unwrap();
+    for part in [
+        "<iframe> is not kept",
+        "“tags” is not kept",
+        "Line 7: “!!! note”",
+        "Stub",
+        "0 published, 5 saved as drafts",
+    ] {
+        assert_has(&report, part);
+    }
+    let news = stored(&portal, "news/cards").await;
+    assert_eq!(
+        [&news["record"]["title"], &news["record"]["date"], &news["published_revision"]],
+        [&json!("New cards – at last"), &json!("2013-01-22T08:30:00Z"), &json!(null)]
+    );
+    assert_has(news["record"]["body"].as_str().unwrap(), "```\nmake  -j2\nmake install\n```");
+    let admin = portal.sign_in("admin").await;
+    admin
+        .get("/admin/docs/preview?slug=guide")
+        .await
+        .has("href=\"/docs/guide/next#top\"")
+        .has("/media/img-rack-1.png");
+    admin.get("/admin/docs/preview?slug=quota").await.has("<strong>Ten</strong>");
+    admin.get("/admin/docs/preview?slug=speed").await.has("<strong>Fast</strong>").has("<svg");
+    assert_has(&portal.run(&["import", "old"]).unwrap(), "5 unchanged. Stored 0 uploads");
+    admin.upload("/admin/import", &[], "one.json", post).await.expect(200).has("1 unchanged");
+    admin.upload("/admin/import", &[], "one.json", "{").await.expect(422).has("line 1");
+}
+
+#[tokio::test]
+async fn real_lmod_gives_the_catalogue() {
+    let (cluster, portal) = (cluster::shared(Release::V24_11), Portal::start("").await);
+    cluster.sh(
+        "bob",
+        r#"mkdir -p ~/mods/{core/{gcc,secret},gcc12/openmpi}; cd ~/mods
+           echo 'whatis("Description: The GNU compilers")' | tee core/gcc/{9.5,13.1}.lua > core/gcc/12.2.lua
+           echo 'prepend_path("MODULEPATH", "/home/bob/mods/gcc12")' >> core/gcc/12.2.lua
+           ln -sf 12.2.lua core/gcc/default; touch gcc12/openmpi/4.1.lua core/secret/.1.lua"#,
+    );
+    let in_login = |line: &str| {
+        cluster
+            .run("bob", &["bash", "-lc", &format!("export MODULEPATH=~/mods/core; {line}")])
+            .unwrap()
+    };
+    for command in [
+        "module -t avail 2>&1",
+        "$LMOD_DIR/spider -o jsonSoftwarePage $MODULEPATH",
+        "$LMOD_DIR/spider -o spider-json $MODULEPATH",
+    ] {
+        write(&portal, "list", &in_login(command));
+        portal.run(&["import", "list", "--modules-of", "castor"]).unwrap();
+        let packages = portal
+            .visitor()
+            .get("/api/v1/systems/castor/software")
+            .await
+            .lacks("secret")
+            .json()["packages"]
+            .take();
+        assert_eq!(packages[0]["modules"], json!(["gcc/13.1", "gcc/12.2", "gcc/9.5"]), "{command}");
+        if command.contains("spider") {
+            assert_eq!(
+                (&packages[0]["default"], &packages[1]["modules"]),
+                (&json!("gcc/12.2"), &json!(["gcc/12.2 openmpi/4.1"])),
+                "{command}"
+            );
+        }
+    }
+    let page = portal.visitor().get("/software?q=openmpi").await;
+    assert_has(
+        &in_login(&format!(
+            "{}; module -t list 2>&1",
+            page.between("class=\"command\"><code>", "<")
+        )),
+        "openmpi/4.1",
+    );
+    portal.visitor().get("/search?q=gnu+compilers").await.has("/software?system=castor");
+}

@@ -1,0 +1,78 @@
+//! The smaller parts of a system's record.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Disk {
+    pub count: Option<u16>,
+    pub size_gb: Option<f64>,
+    /// Such as “NVMe”.
+    pub kind: Option<String>,
+    pub purpose: Option<String>,
+}
+
+/// A network card.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Adapter {
+    pub model: String,
+    pub count: Option<u16>,
+    /// Such as “FDR InfiniBand”.
+    pub fabric: Option<String>,
+    /// The PCIe link that it should train to.
+    pub pcie_width: Option<u8>,
+    pub pcie_gt_per_s: Option<f64>,
+}
+
+/// A driver or firmware.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Driver {
+    pub name: String,
+    pub version: Option<String>,
+    pub purpose: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct MpiStack {
+    pub name: String,
+    pub version: Option<String>,
+    /// Those that it is built with.
+    #[serde(default)]
+    pub compilers: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct PartitionNote {
+    pub name: String,
+    pub purpose: Option<String>,
+    pub hostlist: Option<String>,
+    /// As sbatch writes it: `1-00:00:00`.
+    pub max_time: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Picture {
+    /// The name of an upload.
+    pub file: String,
+    pub caption: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Section {
+    pub title: String,
+    /// Markdown.
+    pub body: String,
+}
