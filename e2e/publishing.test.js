@@ -68,7 +68,7 @@ test("a reader copies a command, and opens a page's script in the composer", asy
 test("a visitor filters and compares systems, and reads the rest", async (t) => {
   const page = await newPage(t, browser);
   await visit(page, "/systems/tribe", "tribe");
-  assert.equal(await page.locator("figure svg").count(), 3);
+  assert.equal(await page.locator("figure > svg").count(), 3);
   await visit(page, "/compare?system=castor&system=tribe", "compare");
   for (const name of ["docs", "news", "calendar", "software"]) await visit(page, `/${name}`, name);
   await visit(page, "/news/ofed-on-the-gpu-servers", "post");

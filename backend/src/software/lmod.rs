@@ -119,13 +119,15 @@ impl Found {
             let (module, note) = line
                 .split_once(['(', '<'])
                 .map_or((line, ""), |(module, note)| (module.trim_end(), note));
-            let is_prompt =
-                line.ends_with(['$', '#']) || (line.contains("avail") && line.contains(' '));
+            // Lmod lists a module's extensions after a #.
+            let is_remark = line.starts_with('#')
+                || line.ends_with(['$', '#'])
+                || (line.contains("avail") && line.contains(' '));
             if line.is_empty()
                 || line.ends_with(':')
                 || module.ends_with('/')
                 || note.starts_with('@')
-                || is_prompt
+                || is_remark
             {
                 continue;
             } else if module.starts_with('-')
