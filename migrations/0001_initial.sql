@@ -105,3 +105,39 @@ CREATE TABLE submissions (
 
 CREATE INDEX submissions_by_state ON submissions (state, created_at);
 CREATE INDEX submissions_by_person ON submissions (person_id, created_at);
+
+-- Sums over the samples of one hour. Only their ratios mean something.
+CREATE TABLE utilisation (
+    system TEXT NOT NULL,
+    hour BIGINT NOT NULL,
+    cores BIGINT NOT NULL,
+    used_cores BIGINT NOT NULL,
+    gpus BIGINT NOT NULL,
+    used_gpus BIGINT NOT NULL,
+    PRIMARY KEY (system, hour)
+);
+
+CREATE TABLE notice_wishes (
+    person_id TEXT NOT NULL REFERENCES people (id) ON DELETE CASCADE,
+    job TEXT NOT NULL, -- SYSTEM/ID, or empty for all of the person's jobs
+    events TEXT NOT NULL, -- some of started, ended, failed and email, with commas between
+    since BIGINT NOT NULL,
+    PRIMARY KEY (person_id, job)
+);
+
+CREATE TABLE notices (
+    id TEXT PRIMARY KEY,
+    person_id TEXT NOT NULL REFERENCES people (id) ON DELETE CASCADE,
+    system TEXT NOT NULL,
+    job_id TEXT NOT NULL,
+    event TEXT NOT NULL,
+    title TEXT NOT NULL,
+    text TEXT NOT NULL,
+    url TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    unread BIGINT NOT NULL,
+    email_due BIGINT -- when to try to send it next
+);
+
+CREATE INDEX notices_by_person ON notices (person_id, created_at);
+CREATE INDEX notices_to_send ON notices (email_due) WHERE email_due IS NOT NULL;

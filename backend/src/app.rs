@@ -16,7 +16,7 @@ use crate::{
     config::Config,
     content, database,
     demo::Demo,
-    jobs,
+    jobs, notices, usage,
     web::{self, AppError},
 };
 
@@ -85,6 +85,10 @@ impl Portal {
         let first_polls = self.clusters.values().map(Cluster::start_polling);
         futures_util::future::join_all(first_polls).await;
         tokio::spawn(jobs::submit::reconcile::run(self.clone()));
+        notices::start(self);
+        for cluster in self.clusters.values() {
+            tokio::spawn(usage::utilisation::record(self.clone(), cluster.clone()));
+        }
         ready()?;
 
         let server = axum::serve(listener, web::router(self))

@@ -1,4 +1,4 @@
-//! A table of the viewer's jobs.
+//! A table of jobs.
 
 use hpc_portal_shared::{job::JobView, live::JobList, urls, words};
 use leptos::prelude::*;
@@ -38,7 +38,19 @@ pub fn table(JobList { jobs, more, notices }: JobList, ticked: Option<Ticked>) -
             </div>
         }
     });
-    let rows = (!jobs.is_empty()).then(|| {
+    let rows = rows(jobs, Listed::Mine(ticked));
+    let more = (more > 0).then(|| view! { <p class="hint">{format!("{} not shown.", words::count(more as u64, "older job"))}</p> });
+    view! { {notices.into_iter().map(widgets::warning).collect_view()} {empty} {rows} {more} }
+}
+
+#[derive(Clone, Copy)]
+pub enum Listed {
+    Mine(Option<Ticked>),
+    OnOneSystem,
+}
+
+pub fn rows(jobs: Vec<JobView>, listed: Listed) -> impl IntoView {
+    (!jobs.is_empty()).then(|| {
         view! {
             <div class="card flush">
                 <table class="jobs">
@@ -51,19 +63,28 @@ pub fn table(JobList { jobs, more, notices }: JobList, ticked: Option<Ticked>) -
                             <th scope="col" class="wide-only number">"Submitted"</th>
                         </tr>
                     </thead>
-                    <tbody>{jobs.into_iter().map(|job| row(job, ticked)).collect_view()}</tbody>
+                    <tbody>{jobs.into_iter().map(|job| row(job, listed)).collect_view()}</tbody>
                 </table>
             </div>
         }
-    });
-    let more = (more > 0).then(|| view! { <p class="hint">{format!("{} not shown.", words::count(more as u64, "older job"))}</p> });
-    view! { {notices.into_iter().map(widgets::warning).collect_view()} {empty} {rows} {more} }
+    })
 }
 
 fn row(
-    JobView { system, job, elapsed_seconds, explanation }: JobView,
-    ticked: Option<Ticked>,
+    JobView { system, job, elapsed_seconds, explanation, tasks }: JobView,
+    listed: Listed,
 ) -> impl IntoView {
+    let label =
+        if tasks.is_some() { format!("Array {}", job.id) } else { widgets::job_label(&job) };
+    let (ticked, place) = match listed {
+        Listed::Mine(ticked) => (ticked, format!("{label} on {system}")),
+        Listed::OnOneSystem => (
+            None,
+            format!("{label} · {} · {}", job.user, job.partition.as_deref().unwrap_or_default()),
+        ),
+    };
+    let url =
+        if tasks.is_some() { urls::array(&system, job.id.job) } else { urls::job(&system, job.id) };
     let tick = ticked.filter(|_| job.is_active()).map(|ticked| {
         let value = format!("{system}/{}", job.id);
         let (shown, changed) = (value.clone(), value.clone());
@@ -79,10 +100,14 @@ fn row(
         <tr>
             <th scope="row">
                 {tick}
-                <a href=urls::job(&system, job.id)>{name}</a>
-                <small>{format!("{} on {system}", widgets::job_label(&job))}</small>
+                <a href=url>{name}</a>
+                <small>{place}</small>
             </th>
-            <td>{widgets::state_badge(&job)} {explanation.map(|why| view! { <small class="wide-only">{why}</small> })}</td>
+            <td>
+                {widgets::state_badge(&job)}
+                {tasks.map(|tasks| view! { <small>{tasks.in_words()}</small> })}
+                {explanation.map(|why| view! { <small class="wide-only">{why}</small> })}
+            </td>
             <td class="wide-only nowrap">{widgets::resources(&job)}</td>
             <td class="number">{elapsed_seconds.map_or_else(|| "–".to_owned(), words::duration)}</td>
             <td class="wide-only number">{job.submitted_at.map(widgets::moment)}</td>

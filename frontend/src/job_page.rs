@@ -2,12 +2,12 @@
 
 use hpc_portal_shared::{
     job::{Job, JobView, Phase},
-    live::JobUpdate,
+    live::{JobUpdate, Output},
     urls, words,
 };
 use leptos::prelude::*;
 
-use crate::{job_controls::Controls, output::Log, stream, widgets};
+use crate::{diagnosis, job_controls::Controls, output::Log, stream, widgets};
 
 /// `csrf_token` is given to the job's owner alone, and brings the controls with it.
 #[island]
@@ -15,32 +15,53 @@ pub fn LiveJob(initial: JobUpdate, csrf_token: Option<String>) -> impl IntoView 
     let url = urls::job(&initial.job.system, initial.job.job.id);
     let (current, notice, log) =
         (RwSignal::new(initial.job), RwSignal::new(initial.notice), Log::new(initial.output));
+    let (why, efficiency) = (RwSignal::new(initial.diagnosis), RwSignal::new(initial.efficiency));
+    let has_errors = RwSignal::new(initial.errors.is_some());
+    let errors = Log::new(initial.errors.unwrap_or(Output::More { text: String::new() }));
     let broken = stream::follow(format!("/live{url}"), move |update: JobUpdate| {
         current.set(update.job);
         notice.set(update.notice);
+        why.set(update.diagnosis);
+        efficiency.set(update.efficiency);
         log.apply(update.output);
+        has_errors.set(update.errors.map(|more| errors.apply(more)).is_some());
     });
     let controls = Memo::new(move |_| Controls::of(&current.read()));
-    let output_url = csrf_token.is_some().then(|| format!("/api/v1{url}/output"));
+    let own_url = csrf_token.is_some().then_some(url);
+    let (why, efficiency) = (Memo::new(move |_| why.get()), Memo::new(move |_| efficiency.get()));
+    let explained = move || {
+        let JobView { system, job, .. } = current.get_untracked();
+        why.get().map(|why| diagnosis::diagnosis(&system, job.id, job.is_active(), why))
+    };
+    let array = {
+        let JobView { system, job, .. } = current.get_untracked();
+        job.is_of_array().then(|| view! { <p><a href=urls::array(&system, job.id.job)>"All tasks of this array"</a></p> })
+    };
     let controls = move || csrf_token.as_deref().map(|token| controls.get().view(token));
     view! {
         {broken}
         {move || notice.get().map(widgets::warning)}
         <div class="card job-state">
-            <div role="status">{move || summary(&current.read())}</div>
+            <div role="status">{move || summary(&current.read(), why.read().is_some())}</div>
             {controls}
         </div>
         <div class="columns">
-            {log.view(output_url)}
+            <div class="stack">
+                {explained}
+                {move || efficiency.get().map(diagnosis::efficiency)}
+                {log.view(own_url.clone(), "stdout")}
+                <div hidden=move || !has_errors.get()>{errors.view(own_url, "stderr")}</div>
+            </div>
             <section class="card">
                 <h2>"Details"</h2>
                 <dl class="facts">{move || details(current.get())}</dl>
+                {array}
             </section>
         </div>
     }
 }
 
-fn summary(view: &JobView) -> impl IntoView + use<> {
+fn summary(view: &JobView, is_explained_below: bool) -> impl IntoView + use<> {
     let job = &view.job;
     let sentence = view.explanation.clone().unwrap_or_else(|| match job.phase() {
         Phase::Running => format!("On {}.", job.hostlist.as_deref().unwrap_or("its nodes")),
@@ -50,7 +71,7 @@ fn summary(view: &JobView) -> impl IntoView + use<> {
         Phase::Cancelled => "It was cancelled while it ran.".to_owned(),
         _ => "Its script ended without an error.".to_owned(),
     });
-    view! { {widgets::state_badge(job)} <span>{sentence}</span> }
+    view! { {widgets::state_badge(job)} <span>{(!is_explained_below).then_some(sentence)}</span> }
 }
 
 fn details(JobView { job, elapsed_seconds, .. }: JobView) -> impl IntoView {
@@ -72,6 +93,7 @@ fn details(JobView { job, elapsed_seconds, .. }: JobView) -> impl IntoView {
         ("Ended", time(job.ended_at)),
         ("Directory", code(job.working_directory.clone())),
         ("Output", code(job.output_path())),
+        ("Errors", code(job.error_path())),
         ("Comment", text(job.comment)),
     ];
     facts

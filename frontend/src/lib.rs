@@ -1,23 +1,31 @@
 //! The live parts of pages, as Leptos islands. The server renders each one to HTML, which is
 //! complete without JavaScript; in the browser it then follows an event stream.
 
+mod bars;
 mod chart;
 mod composer;
+mod diagnosis;
 mod job_controls;
 mod job_list;
 mod job_page;
+mod nodes;
 mod output;
 mod overview;
+mod queue;
 mod status;
 mod stream;
 mod widgets;
 
+pub use bars::bars;
 pub use chart::chart;
 pub use composer::Composer;
 pub use job_list::LiveJobs;
 pub use job_page::LiveJob;
+pub use nodes::LiveNodes;
 pub use overview::LiveOverview;
+pub use queue::LiveQueue;
 pub use status::LiveStatus;
+pub use widgets::state_badge;
 
 #[cfg(target_arch = "wasm32")]
 #[wasm_bindgen::prelude::wasm_bindgen]

@@ -45,7 +45,17 @@ impl Log {
         }
     }
 
-    pub fn view(self, text_url: Option<String>) -> impl IntoView {
+    /// `job_url` is given to the job's owner. `stream` is `stdout` or `stderr`.
+    pub fn view(self, job_url: Option<String>, stream: &'static str) -> impl IntoView {
+        let links = job_url.map(|url| {
+            let earlier = format!("{url}/output?stream={stream}&before=");
+            view! {
+                <span class="actions">
+                    <a href=move || format!("{earlier}{}", self.skipped.get()) hidden=move || self.skipped.get() == 0>"Load earlier"</a>
+                    <a href=format!("/api/v1{url}/output?stream={stream}&download=true") hidden=move || self.raw.read().is_empty()>"Download"</a>
+                </span>
+            }
+        });
         let pane = NodeRef::<Pre>::new();
         let is_following = StoredValue::new(true);
         Effect::new(move |_| {
@@ -63,7 +73,7 @@ impl Log {
         };
         let is_empty = move || self.raw.read().is_empty();
         let note = move || match (self.absence.get(), self.skipped.get()) {
-            (None, _) if is_empty() => Some("The output file is empty.".to_owned()),
+            (None, _) if is_empty() => Some("The file is empty.".to_owned()),
             (None, skipped @ 1..) => {
                 Some(format!("The first {} are not shown.", words::bytes(skipped)))
             }
@@ -72,8 +82,8 @@ impl Log {
         view! {
             <section class="card flush output">
                 <header>
-                    <h2>"Output"</h2>
-                    {text_url.map(|url| view! { <a href=url hidden=is_empty>"Plain text"</a> })}
+                    <h2>{if stream == "stderr" { "Errors" } else { "Output" }}</h2>
+                    {links}
                 </header>
                 {move || note().map(|note| view! { <p class="hint">{note}</p> })}
                 // The inner element keeps a first blank line, which HTML drops straight after <pre>.

@@ -30,19 +30,23 @@ pub fn card(status: SystemStatus, heading: AnyView) -> impl IntoView {
         .map(|why| widgets::warning(format!("{why} What is free is unknown until it is back.")));
     let checked =
         status.checked_at.map(|time| view! { <span>"Last answer " {widgets::moment(time)}</span> });
-    let jobs = status.load.map(|load| {
-        format!(
+    let jobs = status.load.and_then(|load| {
+        Some(format!(
             "{} running, {} waiting",
-            words::count(load.running_jobs, "job"),
-            words::grouped(load.waiting_jobs)
-        )
+            words::count(load.running_jobs?, "job"),
+            words::grouped(load.waiting_jobs?)
+        ))
     });
+    let base = urls::system(&status.system);
     view! {
         <section class="card status">
             <header>{heading} <span class=class>{word}</span></header>
             {outage}
             {status.load.map(meters)}
-            <footer><span>{jobs}</span> {checked}</footer>
+            <footer>
+                <span><a href=format!("{base}/nodes")>"Nodes"</a> " · " <a href=format!("{base}/queue")>"Queue"</a> {jobs.map(|jobs| format!(": {jobs}"))}</span>
+                {checked}
+            </footer>
         </section>
     }
 }
@@ -51,10 +55,10 @@ fn meters(Load { availability, .. }: Load) -> impl IntoView {
     let shares =
         [("GPUs", availability.gpus), ("Nodes", availability.nodes), ("Cores", availability.cores)];
     let shown = shares.into_iter().filter(|(_, share)| share.total > 0);
-    view! { <dl class="meters">{shown.map(|(label, share)| meter(label, share)).collect_view()}</dl> }
+    view! { <dl class="meters">{shown.map(|(label, share)| meter(label.to_owned(), share)).collect_view()}</dl> }
 }
 
-fn meter(label: &'static str, share: Share) -> impl IntoView {
+pub fn meter(label: String, share: Share) -> impl IntoView {
     let unavailable = (share.unavailable > 0)
         .then(|| format!(", {} unavailable", words::grouped(share.unavailable)));
     view! {

@@ -60,3 +60,17 @@ pub fn command(text: Signal<String>, what: &str) -> impl IntoView + use<> {
         </div>
     }
 }
+
+/// Links to the pages beside this one. `url` ends with `&page=` and a number.
+pub fn pager(url: &str, page: usize, pages: usize) -> impl IntoView + use<> {
+    let link = |to: usize, label: &'static str| view! { <a class="button" href=format!("{}&page={to}", url.split("&page=").next().unwrap_or_default())>{label}</a> };
+    (pages > 1).then(|| {
+        view! {
+            <nav class="actions pager" aria-label="Pages">
+                {(page > 1).then(|| link(page - 1, "Previous"))}
+                <span class="hint">{format!("Page {page} of {pages}")}</span>
+                {(page < pages).then(|| link(page + 1, "Next"))}
+            </nav>
+        }
+    })
+}

@@ -4,8 +4,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    cluster::Availability,
-    job::JobView,
+    cluster::{Availability, Condition, NodeView, Share},
+    job::{Diagnosis, Efficiency, JobView},
     submission::{Offer, Problem},
     timestamp::Timestamp,
 };
@@ -28,8 +28,9 @@ pub struct SystemStatus {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Load {
     pub availability: Availability,
-    pub running_jobs: u64,
-    pub waiting_jobs: u64,
+    /// Both are `null` where Slurm keeps jobs private.
+    pub running_jobs: Option<u64>,
+    pub waiting_jobs: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,7 +54,11 @@ pub struct JobUpdate {
     pub job: JobView,
     /// Set when `job` is not current.
     pub notice: Option<String>,
+    pub diagnosis: Option<Diagnosis>,
+    pub efficiency: Option<Efficiency>,
     pub output: Output,
+    /// Standard error, when it has a file of its own.
+    pub errors: Option<Output>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +75,37 @@ pub enum Output {
     Absent {
         why: String,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct QueuePage {
+    pub items: Vec<JobView>,
+    /// Rows on all pages.
+    pub total: usize,
+    /// Other people's active jobs that you may not see. `null` where Slurm keeps even that private.
+    pub not_shown: Option<u64>,
+    pub page: usize,
+    pub pages: usize,
+    /// What may be missing or old, and why. Empty when all is current.
+    pub notices: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NodesPage {
+    pub system: String,
+    /// Set when this is not current.
+    pub notice: Option<String>,
+    pub free: Vec<(String, Share)>,
+    /// Every node that matches.
+    pub map: Vec<(String, Condition)>,
+    pub items: Vec<NodeView>,
+    pub page: usize,
+    pub pages: usize,
+    /// On one node's page.
+    pub jobs: Option<Vec<JobView>>,
+    /// For an admin: what it does, and the line.
+    pub command: Option<(String, String)>,
 }
 
 /// What the composer starts with.

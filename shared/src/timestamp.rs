@@ -10,6 +10,12 @@ use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(value_type = String, format = DateTime))]
 pub struct Timestamp(pub i64);
 
+impl From<i64> for Timestamp {
+    fn from(seconds: i64) -> Self {
+        Self(seconds)
+    }
+}
+
 impl Timestamp {
     pub fn plus(self, seconds: i64) -> Self {
         Self(self.0.saturating_add(seconds))

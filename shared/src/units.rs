@@ -77,6 +77,13 @@ pub fn seconds(text: &str) -> Option<u64> {
 }
 
 impl TimeLimit {
+    pub fn seconds(self) -> Option<u64> {
+        match self {
+            Self::Minutes(minutes) => Some(u64::from(minutes) * 60),
+            Self::Unlimited => None,
+        }
+    }
+
     /// `1:30:00`, `2-00:00:00`.
     pub fn for_sbatch(self) -> String {
         match self {

@@ -13,3 +13,12 @@ pub fn job(system: &str, id: JobId) -> String {
 pub fn new_job(system: &str) -> String {
     format!("/jobs/new?system={system}")
 }
+
+pub fn node(system: &str, name: &str) -> String {
+    format!("/systems/{system}/nodes/{name}")
+}
+
+/// The queue, with a row for each task of one array.
+pub fn array(system: &str, array: u32) -> String {
+    format!("/systems/{system}/queue?array={array}")
+}

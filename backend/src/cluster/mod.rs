@@ -1,9 +1,13 @@
 //! One system's Slurm: the snapshot that pages read, and calls made as a user.
 
+mod accounting;
+mod changes;
 mod credentials;
+mod kept;
 mod offer;
 mod per_user;
 mod poller;
+mod queue;
 pub mod sftp;
 mod snapshot;
 mod user;
@@ -13,14 +17,17 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow};
 pub use credentials::TOKEN_SECONDS;
-use hpc_portal_shared::job::Job;
+use hpc_portal_shared::job::Step;
 use hpc_portal_slurm::{self as slurm, Client, Session};
-pub use snapshot::Snapshot;
+pub use kept::Dated;
+pub use queue::Queue;
+pub use snapshot::{Snapshot, aged};
 use tokio::sync::watch;
 pub use user::ClusterUser;
 
-use self::{credentials::Signer, per_user::PerUser, snapshot::Sightings};
+use self::{credentials::Signer, kept::Kept, per_user::PerUser, snapshot::Sightings};
 use crate::{
+    clock::{DAY, HOUR},
     config::{self, ClusterSettings},
     web::AppError,
 };
@@ -35,7 +42,12 @@ pub struct Cluster {
     signer: Signer,
     snapshot: watch::Sender<Arc<Snapshot>>,
     sightings: Sightings,
-    history: PerUser<Result<Arc<Vec<Job>>, slurm::Error>>,
+    accounting_fault: watch::Sender<Option<slurm::Error>>,
+    history: Kept,
+    reports: Kept,
+    own_queues: Kept,
+    steps: PerUser<Vec<Step>>,
+    shares: PerUser<Vec<slurm::Share>>,
     rights: PerUser<Arc<offer::Rights>>,
     sftp: sftp::Pool,
 }
@@ -64,8 +76,13 @@ impl Cluster {
             signer,
             snapshot: watch::Sender::default(),
             sightings: Sightings::default(),
+            accounting_fault: watch::Sender::default(),
             // Shorter than the controller's memory of a finished job, so that no job falls between the two.
-            history: PerUser::keeping_for(Duration::from_secs(30)),
+            history: Kept::new(Duration::from_secs(30), DAY),
+            reports: Kept::new(Duration::from_secs(10), HOUR),
+            own_queues: Kept::new(Duration::from_secs(settings.poll_seconds.get().into()), DAY),
+            steps: PerUser::keeping_for(Duration::from_secs(2)),
+            shares: PerUser::keeping_for(Duration::from_secs(30)),
             rights: PerUser::keeping_for(Duration::from_secs(30)),
             sftp: sftp::Pool::new(settings.sftp_command.clone()),
         })
@@ -97,7 +114,14 @@ impl Cluster {
 pub async fn briefly<T>(
     read: impl Future<Output = Result<T, slurm::Error>>,
 ) -> Result<T, slurm::Error> {
+    within(PATIENCE, read).await
+}
+
+async fn within<T>(
+    patience: Duration,
+    read: impl Future<Output = Result<T, slurm::Error>>,
+) -> Result<T, slurm::Error> {
     let late =
         |_| Err(slurm::Error::NoAnswer { detail: "a page could not wait longer".to_owned() });
-    tokio::time::timeout(PATIENCE, read).await.unwrap_or_else(late)
+    tokio::time::timeout(patience, read).await.unwrap_or_else(late)
 }

@@ -57,6 +57,15 @@ impl ClusterUser {
         }
     }
 
+    /// Empty while Slurm cannot say.
+    pub async fn associations_and_qos(&self) -> (Vec<Association>, Vec<Qos>) {
+        if self.cluster.require_accounting().is_err() {
+            return Default::default();
+        }
+        let rights = self.cluster.rights.get(&self.name, self.read_rights()).await;
+        (rights.associations.clone().unwrap_or_default(), rights.qos.clone().unwrap_or_default())
+    }
+
     /// The next offer asks Slurm again.
     pub fn forget_rights(&self) {
         self.cluster.rights.forget(&self.name);
@@ -64,13 +73,23 @@ impl ClusterUser {
 
     async fn read_rights(&self) -> Arc<Rights> {
         let Ok(slurm) = briefly(self.slurm()).await else { return Arc::default() };
+        let partitions = async {
+            if self.cluster.snapshot().outage().is_some() {
+                Err(hpc_portal_slurm::Error::ControllerDown)
+            } else {
+                briefly(slurm.partitions()).await
+            }
+        };
         let associations = async {
             let mut own = slurm.own_associations().await?;
             slurm.trace_lineage(&mut own).await?;
             Ok(own)
         };
-        let (partitions, associations, qos) =
-            tokio::join!(briefly(slurm.partitions()), briefly(associations), briefly(slurm.qos()));
+        let (partitions, associations, qos) = tokio::join!(
+            partitions,
+            self.cluster.accounted(associations),
+            self.cluster.accounted(slurm.qos())
+        );
         Arc::new(Rights {
             hidden_partitions: partitions
                 .ok()

@@ -5,10 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures_util::{Stream, stream};
 use hpc_portal_slurm as slurm;
 
-use super::{Cluster, PATIENCE, Snapshot, snapshot};
-use crate::clock;
+use super::{Cluster, PATIENCE, Snapshot, changes::Tracker, snapshot};
+use crate::clock::{self, DAY};
 
 /// Resting four times as long as a poll took keeps slurmrestd busy a fifth of the time at most.
 const REST_PER_WORK: u32 = 4;
@@ -19,24 +20,40 @@ impl Cluster {
     pub async fn start_polling(self: &Arc<Self>) {
         let (cluster, mut published) = (self.clone(), self.snapshot.subscribe());
         tokio::spawn(async move {
+            let mut tracker = Tracker::default();
             loop {
-                let rest = cluster.poll().await;
+                let rest = cluster.poll(&mut tracker).await;
                 cluster.sftp.close_old_sessions();
                 tokio::time::sleep(rest).await;
             }
         });
         tokio::time::timeout(PATIENCE, published.changed()).await.ok();
+        tokio::spawn(self.clone().watch_accounting());
+    }
+
+    pub(super) fn interval(&self) -> Duration {
+        Duration::from_secs(self.settings.poll_seconds.get().into())
+    }
+
+    /// One item at once, then one after each poll, and some while a poll hangs.
+    pub fn polls(&self) -> impl Stream<Item = ()> + use<> {
+        let mut published = self.snapshot.subscribe();
+        published.mark_changed();
+        stream::unfold(published, |mut published| async move {
+            tokio::time::timeout(SLACK, published.changed()).await.ok();
+            Some(((), published))
+        })
     }
 
     /// Returns how long to rest.
-    async fn poll(&self) -> Duration {
+    async fn poll(&self, tracker: &mut Tracker) -> Duration {
         let (began, last) = (Instant::now(), self.snapshot());
-        let interval = Duration::from_secs(self.settings.poll_seconds.get().into());
-        match self.read().await {
+        match self.read(tracker, &last).await {
             Ok(fresh) => {
-                let rest = interval.max(began.elapsed() * REST_PER_WORK);
-                let due = i64::try_from((rest + began.elapsed() * 2 + SLACK).as_secs())
-                    .unwrap_or(i64::MAX);
+                let rest = self.interval().max(began.elapsed() * REST_PER_WORK);
+                // The next poll may be one that reads the whole of a long queue, at 1 ms for each job.
+                let slowest = began.elapsed().max(Duration::from_millis(fresh.jobs.len() as u64));
+                let due = i64::try_from((rest + slowest * 2 + SLACK).as_secs()).unwrap_or(i64::MAX);
                 if last.failure.is_some() {
                     tracing::info!(system = self.system, "Slurm answers again");
                 }
@@ -44,7 +61,9 @@ impl Cluster {
                     current_until: clock::now().plus(due),
                     ..fresh
                 }));
-                self.sightings.forget_before(began);
+                // A user's own list can be one pause older than this poll.
+                let lag = if self.keeps_jobs_private() { self.interval() } else { Duration::ZERO };
+                self.sightings.forget_before(began.checked_sub(lag).unwrap_or(began));
                 rest
             }
             Err(error) => {
@@ -52,25 +71,56 @@ impl Cluster {
                 if last.failure != failure {
                     tracing::warn!(system = self.system, ?error, "cannot read from Slurm");
                 }
+                *tracker = Tracker::default();
                 self.snapshot
                     .send_replace(Arc::new(Snapshot { failure, ..Snapshot::clone(&last) }));
-                interval
+                self.interval()
             }
         }
     }
 
-    async fn read(&self) -> Result<Snapshot, slurm::Error> {
-        let session = self.observer().await?;
-        let (nodes, partitions, jobs) =
-            (session.nodes().await?, session.partitions().await?, session.jobs().await?);
+    async fn read(&self, tracker: &mut Tracker, last: &Snapshot) -> Result<Snapshot, slurm::Error> {
+        let (session, now) = (self.observer().await?, clock::now());
+        let (nodes, partitions) = (session.nodes().await?, session.partitions().await?);
+        let seen = self.sightings.jobs();
+        let differing =
+            last.jobs.iter().filter(|job| seen.get(&job.id).is_some_and(|seen| seen != *job));
+        let jobs = tracker
+            .read(&session, &last.jobs, differing.map(|job| job.slurm_job_id).collect())
+            .await?;
+
+        // The signs of PrivateData: no jobs are listed, and yet there are some.
+        let is_blind = jobs.is_empty()
+            && (last.blind_polls > 1
+                || !seen.is_empty()
+                || nodes.iter().any(|node| node.used_cores > 0)
+                || session.job_states().await?.is_some_and(|all| !all.is_empty()));
+        let blind_polls = if is_blind { last.blind_polls.saturating_add(1) } else { 0 };
+        let mut last_ends = last.last_ends.clone();
+        last_ends.retain(|_, end| *end > now.plus(-DAY));
+        for (user, end) in jobs.iter().filter_map(|job| Some((&job.user, job.ended_at?))) {
+            if last_ends.get(user).is_none_or(|known| *known < end) {
+                last_ends.insert(user.clone(), end);
+            }
+        }
         Ok(Snapshot {
-            load: snapshot::load(&nodes, &jobs),
+            load: snapshot::load(
+                &nodes,
+                Some(&jobs[..]).filter(|_| blind_polls < 2 && !self.settings.private_data),
+            ),
             jobs: Arc::new(jobs),
             nodes: Arc::new(nodes),
             partitions: Arc::new(partitions),
             reservations: Arc::new(session.reservations().await?),
             version: Some(session.version()),
             checked_at: Some(clock::now()),
+            blind_polls,
+            last_ends,
+            unbroken_since: if last.failure.is_none() && last.checked_at.is_some() {
+                last.unbroken_since
+            } else {
+                now
+            },
             ..Snapshot::default()
         })
     }

@@ -1,16 +1,18 @@
 //! What the portal knows of a cluster without asking it again.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap, HashSet},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Instant,
 };
 
 use hpc_portal_shared::{
     cluster::{Availability, Node, Partition, Reservation},
-    job::{Job, JobId, Phase, array::Tasks},
+    hostlist,
+    job::{Job, JobId, Phase},
     live::{Load, SystemStatus},
     timestamp::Timestamp,
+    words,
 };
 
 use super::Cluster;
@@ -29,6 +31,12 @@ pub struct Snapshot {
     /// Past this, the next poll is overdue: Slurm hangs.
     pub(super) current_until: Timestamp,
     pub(super) failure: Option<String>,
+    /// How many polls in a row have listed no jobs, although there were some.
+    pub(super) blind_polls: u8,
+    /// When a job of each user last ended.
+    pub(super) last_ends: HashMap<String, Timestamp>,
+    /// No poll has failed since.
+    pub(super) unbroken_since: Timestamp,
 }
 
 impl Snapshot {
@@ -36,6 +44,16 @@ impl Snapshot {
     pub fn outage(&self) -> Option<String> {
         let is_overdue = clock::now() > self.current_until;
         self.failure.clone().or_else(|| is_overdue.then(|| "Slurm is not answering.".to_owned()))
+    }
+
+    pub fn notice(&self) -> Option<String> {
+        self.outage().map(|outage| aged(&outage, self.checked_at))
+    }
+
+    pub fn nodes_in(&self, hosts: &str) -> impl Iterator<Item = &Node> + use<'_> {
+        let names: HashSet<String> =
+            hostlist::expand(hosts, 1 << 20).into_iter().flatten().collect();
+        self.nodes.iter().filter(move |node| names.contains(&node.name))
     }
 
     pub fn status(&self, system: &str, name: &str) -> SystemStatus {
@@ -51,11 +69,22 @@ impl Snapshot {
     }
 }
 
-pub(super) fn load(nodes: &[Node], jobs: &[Job]) -> Load {
-    let tasks = |job: &Job| {
-        job.array_tasks.as_deref().and_then(Tasks::parse).map_or(1, |tasks| tasks.count())
+/// An outage, with the age of what is shown in its place.
+pub fn aged(outage: &str, read_at: Option<Timestamp>) -> String {
+    match read_at {
+        Some(then) => format!(
+            "{outage} This is how things were at {then}, {} ago.",
+            words::duration(clock::now().seconds_since(then))
+        ),
+        None => format!("{outage} There is nothing to show until it is back."),
+    }
+}
+
+/// `jobs` is `None` where they are private.
+pub(super) fn load(nodes: &[Node], jobs: Option<&[Job]>) -> Load {
+    let count = |phase: Phase| {
+        jobs.map(|jobs| jobs.iter().filter(|job| job.phase() == phase).map(Job::task_count).sum())
     };
-    let count = |phase: Phase| jobs.iter().filter(|job| job.phase() == phase).map(tasks).sum();
     Load {
         availability: Availability::of(nodes),
         running_jobs: count(Phase::Running),
@@ -73,6 +102,10 @@ impl Sightings {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn jobs(&self) -> BTreeMap<JobId, Job> {
+        self.lock().iter().map(|(id, (_, job))| (*id, job.clone())).collect()
+    }
+
     pub fn forget_before(&self, poll_began: Instant) {
         self.lock().retain(|_, (seen, _)| *seen > poll_began);
     }
@@ -81,33 +114,5 @@ impl Sightings {
 impl Cluster {
     pub fn note(&self, job: &Job) {
         self.sightings.lock().insert(job.id, (Instant::now(), job.clone()));
-    }
-
-    /// The latest record of each job in the controller that `wanted` accepts.
-    pub fn known_jobs(&self, wanted: impl Fn(&Job) -> bool) -> BTreeMap<JobId, Job> {
-        // Sightings first: one that is dropped in between is then in the snapshot.
-        let seen: Vec<Job> = self
-            .sightings
-            .lock()
-            .values()
-            .map(|(_, job)| job)
-            .filter(|job| wanted(job))
-            .cloned()
-            .collect();
-        self.snapshot()
-            .jobs
-            .iter()
-            .filter(|job| wanted(job))
-            .cloned()
-            .chain(seen)
-            .map(|job| (job.id, job))
-            .collect()
-    }
-
-    pub fn known_job(&self, id: JobId) -> Option<Job> {
-        Job::find(
-            self.known_jobs(|job| job.id.job == id.job || job.slurm_job_id == id.job).values(),
-            id,
-        )
     }
 }

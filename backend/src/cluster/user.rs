@@ -2,17 +2,10 @@
 
 use std::sync::Arc;
 
-use hpc_portal_shared::job::Job;
 use hpc_portal_slurm::{self as slurm, Session};
 
-use super::{Cluster, briefly, sftp::Files};
-use crate::{
-    auth::Person,
-    clock::{self, DAY},
-    web::AppError,
-};
-
-const HISTORY_SECONDS: i64 = 7 * DAY;
+use super::{Cluster, sftp::Files};
+use crate::{auth::Person, web::AppError};
 
 /// Someone with an account that the portal may act as.
 #[derive(Clone)]
@@ -44,12 +37,5 @@ impl ClusterUser {
             Some(pattern) => Ok(pattern.replace("{user}", &self.name)),
             None => Ok(self.files().start_directory().await?),
         }
-    }
-
-    /// The last seven days, from accounting.
-    pub async fn past_jobs(&self) -> Result<Arc<Vec<Job>>, slurm::Error> {
-        let since = clock::now().plus(-HISTORY_SECONDS);
-        let fetch = async { self.slurm().await?.own_past_jobs(since).await.map(Arc::new) };
-        self.cluster.history.get(&self.name, briefly(fetch)).await
     }
 }

@@ -2,21 +2,56 @@
 
 use hpc_portal_shared::job::Job;
 
-use crate::auth::{Person, Role};
+use super::Cluster;
+use crate::{
+    auth::{Person, Role},
+    config::JobReaders,
+};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
     /// The job is treated as if it did not exist.
     None,
+    /// What `squeue` shows: no paths and no comment.
+    Summary,
     /// Its details, but not its output or its controls.
     Details,
     Owner,
 }
 
-pub fn access(person: &Person, job: &Job) -> Access {
-    match person.role {
-        _ if person.unix_name.as_ref() == Some(&job.user) => Access::Owner,
-        Role::Admin => Access::Details,
-        Role::User | Role::Editor => Access::None,
+impl Cluster {
+    pub fn access(&self, person: &Person, job: &Job) -> Access {
+        match (person.role, self.settings.jobs_visible_to) {
+            _ if person.unix_name.as_ref() == Some(&job.user) => Access::Owner,
+            (Role::Admin, _) => Access::Details,
+            (Role::Editor, JobReaders::Staff | JobReaders::Users)
+            | (Role::User, JobReaders::Users)
+                if !self.keeps_jobs_private()
+                    && (person.role > Role::User || person.unix_name.is_some()) =>
+            {
+                Access::Summary
+            }
+            _ => Access::None,
+        }
+    }
+
+    pub fn may_see(&self, person: &Person, job: &Job) -> bool {
+        self.access(person, job) > Access::None
+    }
+
+    /// As much of the job as the person may see.
+    pub fn shown(&self, person: &Person, job: Job) -> Option<Job> {
+        match self.access(person, &job) {
+            Access::None => None,
+            Access::Summary => Some(Job {
+                working_directory: None,
+                output: None,
+                error_output: None,
+                comment: None,
+                command: None,
+                ..job
+            }),
+            Access::Details | Access::Owner => Some(job),
+        }
     }
 }

@@ -39,6 +39,20 @@ pub struct ClusterSettings {
     pub checks_only_warn: bool,
     #[serde(default)]
     pub environment: BTreeMap<String, String>,
+    #[serde(default)]
+    pub jobs_visible_to: JobReaders,
+    #[serde(default)]
+    pub private_data: bool,
+}
+
+/// Who sees a job, besides its owner.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum JobReaders {
+    #[default]
+    Admins,
+    Staff,
+    Users,
 }
 
 fn default_poll_seconds() -> NonZeroU32 {

@@ -3,6 +3,7 @@
 mod auth;
 mod cluster;
 mod load;
+mod mail;
 mod secret;
 mod site;
 
@@ -15,8 +16,9 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 pub use auth::{Auth, Oidc};
-pub use cluster::ClusterSettings;
+pub use cluster::{ClusterSettings, JobReaders};
 pub use load::{from_file, from_table};
+pub use mail::Mail;
 pub use secret::Secret;
 use serde::Deserialize;
 pub use site::Site;
@@ -32,6 +34,7 @@ pub struct Config {
     pub database: DatabaseSettings,
     pub auth: Auth,
     pub limits: Limits,
+    pub mail: Option<Mail>,
     pub clusters: BTreeMap<String, ClusterSettings>,
 }
 
@@ -43,6 +46,7 @@ impl Config {
         self.database.dir = dir.to_owned();
         self.database.resolve()?;
         self.auth.settle(dir)?;
+        self.mail.iter_mut().try_for_each(|mail| mail.settle(dir))?;
         self.clusters.iter_mut().try_for_each(|(system, cluster)| cluster.settle(system, dir))
     }
 

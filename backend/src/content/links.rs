@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The portal's own pages.
-const FIXED: [&str; 16] = [
+const FIXED: [&str; 18] = [
     "/",
     "/account",
     "/admin",
@@ -25,9 +25,11 @@ const FIXED: [&str; 16] = [
     "/jobs/new",
     "/news",
     "/news.atom",
+    "/notices",
     "/search",
     "/software",
     "/systems",
+    "/usage",
 ];
 
 pub struct Checker<'a> {

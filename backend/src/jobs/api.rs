@@ -1,11 +1,11 @@
 use axum::{
     Json,
     extract::{Path, Query, State},
-    http::{HeaderMap, HeaderName, StatusCode, header},
+    http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
 use hpc_portal_shared::{
-    job::{Job, JobId, JobView},
+    job::{Job, JobId, JobView, Row},
     submission::{Assessment, Cost, Draft, Problem, interactive_command},
     units::TimeLimit,
     urls,
@@ -18,17 +18,17 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::{
     control::{self, Action},
     find::Found,
-    list, output, submit,
+    list::{self, Listing},
+    submit,
 };
 use crate::{
     app::App,
     auth::Viewer,
-    cluster::{ClusterUser, sftp::FileError, visibility::Access},
+    cluster::{ClusterUser, visibility::Access},
     web::AppError,
 };
 
 const MOST_ITEMS: usize = 1000;
-const MOST_RANGE_BYTES: u64 = 4 << 20;
 
 pub fn router(app: &App) -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -37,7 +37,10 @@ pub fn router(app: &App) -> OpenApiRouter<App> {
         .layer(super::script_body_limit(app))
         .routes(routes!(get_job, change_job, cancel_job))
         .routes(routes!(get_job_script))
-        .routes(routes!(get_job_output))
+        .routes(routes!(list_my_jobs))
+        .merge(super::output_routes::api())
+        .merge(super::queue::api())
+        .merge(super::diagnose::api())
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -47,11 +50,11 @@ struct SystemPath {
 }
 
 #[derive(Deserialize, IntoParams)]
-struct JobPath {
+pub struct JobPath {
     #[param(example = "castor")]
-    system: String,
+    pub system: String,
     /// A job (`42`) or one task of an array (`42_7`).
-    id: String,
+    pub id: String,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -169,17 +172,21 @@ async fn list_jobs(
                 states.split(',').any(|state| state.trim().eq_ignore_ascii_case(&job.state))
             })
     };
-    let jobs =
-        list::on_cluster(cluster, &viewer.person, |access| access != Access::None).await.jobs;
-    let mut found = jobs.into_values().rev().filter(matches);
-    let items: Vec<JobView> =
-        found.by_ref().take(limit).map(|job| super::view(cluster, job)).collect();
+    let listing = Listing::read(cluster, &viewer.person).await;
+    let mut jobs = listing.jobs(Access::Summary);
+    jobs.sort_by_key(|job| std::cmp::Reverse(job.id));
+    let mut found = jobs.into_iter().filter(|job| matches(job));
+    let items: Vec<JobView> = found
+        .by_ref()
+        .take(limit)
+        .filter_map(|job| listing.view(Row { job, tasks: None }))
+        .collect();
     let next = found.next().and(items.last()).map(|last| last.job.id.to_string());
     Ok(Json(JobPage { items, next }))
 }
 
 /// A program would take an old state for the current one.
-fn require_current(outage: Option<String>) -> Result<(), AppError> {
+pub(super) fn require_current(outage: Option<String>) -> Result<(), AppError> {
     outage.map_or(Ok(()), |outage| Err(AppError::unavailable("slurm_unavailable", outage)))
 }
 
@@ -243,78 +250,39 @@ async fn change_job(
     Ok(StatusCode::NO_CONTENT)
 }
 
+#[derive(Serialize, ToSchema)]
+struct MyJobs {
+    items: Vec<JobView>,
+    /// What may be missing or old, and why.
+    notices: Vec<String>,
+}
+
+/// Your jobs of the last seven days on every system, with each array as one row. At most 1,000, active ones first
+#[utoipa::path(get, path = "/jobs", tag = "jobs", security(("token" = [])), responses((status = 200, description = "The jobs", body = MyJobs)))]
+async fn list_my_jobs(State(app): State<App>, viewer: Viewer) -> Json<MyJobs> {
+    let list = list::mine(&app, &viewer.person, MOST_ITEMS).await;
+    Json(MyJobs { items: list.jobs, notices: list.notices })
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Again {
+    /// Applies the `fix` of the job's analysis.
+    #[serde(default)]
+    fix: bool,
+}
+
 /// A job's script, in the form that submits it again
-#[utoipa::path(get, path = "/systems/{system}/jobs/{id}/script", tag = "jobs", security(("token" = [])), params(JobPath), responses(
+#[utoipa::path(get, path = "/systems/{system}/jobs/{id}/script", tag = "jobs", security(("token" = [])), params(JobPath, Again), responses(
     (status = 200, description = "The job as it was submitted", body = Draft),
 ))]
 async fn get_job_script(
     State(app): State<App>,
     viewer: Viewer,
     Path(path): Path<JobPath>,
+    Query(again): Query<Again>,
 ) -> Result<Json<Draft>, AppError> {
-    Ok(Json(super::sources::of_job(&app, &viewer.person, &path.system, &path.id).await?.0))
-}
-
-/// A job's output
-#[utoipa::path(get, path = "/systems/{system}/jobs/{id}/output", tag = "jobs", security(("token" = [])),
-    params(JobPath, ("Range" = Option<String>, Header, description = "One range of bytes. At most 4 MiB of it are sent")),
-    responses(
-        (status = 200, description = "The last 64 KiB, or nothing while there is no file yet", body = String, content_type = "text/plain", headers(
-            ("Output-Offset" = u64, description = "Where in the file the text starts"),
-            ("Output-Size" = u64, description = "The file's size"),
-        )),
-        (status = 206, description = "The bytes that Content-Range names", body = String, content_type = "text/plain"),
-))]
-async fn get_job_output(
-    State(app): State<App>,
-    viewer: Viewer,
-    Path(path): Path<JobPath>,
-    headers: HeaderMap,
-) -> Result<Response, AppError> {
-    let found = Found::load(&app, &viewer.person, &path.system, &path.id).await?;
-    let owner = found.owner()?;
-    let files = owner.files();
-    let file = match output::path(&found.job) {
-        None => None,
-        Some(path) => match files.size(&path).await {
-            Err(FileError::Missing(_)) if found.job.is_active() => None,
-            size => Some((path, size?)),
-        },
-    };
-    let text =
-        [(header::CONTENT_TYPE, "text/plain; charset=utf-8"), (header::ACCEPT_RANGES, "bytes")];
-
-    let Some(range) = headers.get(header::RANGE) else {
-        let tail = match &file {
-            Some((path, size)) => output::tail(&files, path, *size).await?,
-            None => output::Tail::default(),
-        };
-        let position = [("output-offset", tail.offset), ("output-size", tail.size)]
-            .map(|(name, value)| (HeaderName::from_static(name), value.to_string()));
-        return Ok(
-            (text, position, String::from_utf8_lossy(&tail.bytes).into_owned()).into_response()
-        );
-    };
-    let (path, size) = file.unwrap_or_default();
-    let range = output::byte_range(range.to_str().unwrap_or_default(), size);
-    let bytes = match &range {
-        Some(range) => {
-            files.read(&path, range.start..range.end.min(range.start + MOST_RANGE_BYTES)).await?
-        }
-        None => Vec::new(),
-    };
-    let Some(start) = range.map(|range| range.start).filter(|_| !bytes.is_empty()) else {
-        let message =
-            format!("Ask for one range, such as bytes=0-1023, within the output's {size} bytes.");
-        return Ok((
-            [(header::CONTENT_RANGE, format!("bytes */{size}"))],
-            AppError::new(StatusCode::RANGE_NOT_SATISFIABLE, "bad_range", message),
-        )
-            .into_response());
-    };
-    let content_range = [(
-        header::CONTENT_RANGE,
-        format!("bytes {start}-{}/{size}", start + bytes.len() as u64 - 1),
-    )];
-    Ok((StatusCode::PARTIAL_CONTENT, text, content_range, bytes).into_response())
+    Ok(Json(
+        super::sources::of_job(&app, &viewer.person, &path.system, &path.id, again.fix).await?.0,
+    ))
 }

@@ -129,6 +129,9 @@ struct Source {
     system: Option<String>,
     /// A job to run again.
     again: Option<String>,
+    /// With what its diagnosis proposes.
+    #[serde(default)]
+    fix: bool,
     /// A script on the cluster.
     file: Option<String>,
     /// The id of a script in a published page.
@@ -144,7 +147,7 @@ async fn show(
     let system = source.system.or_else(|| app.clusters.keys().next().cloned());
     let slug = system.as_deref().unwrap_or_default();
     let opened = match (source.again, source.file) {
-        (Some(job), _) => sources::of_job(&app, &viewer.person, slug, &job)
+        (Some(job), _) => sources::of_job(&app, &viewer.person, slug, &job, source.fix)
             .await
             .map(|(draft, notice)| (Some(draft), notice)),
         (_, Some(path)) => sources::of_file(&app, &viewer.person, slug, &path)

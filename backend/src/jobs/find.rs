@@ -8,10 +8,7 @@ use hpc_portal_slurm::{self as slurm, Session};
 use crate::{
     app::App,
     auth::Person,
-    cluster::{
-        Cluster, ClusterUser, briefly,
-        visibility::{Access, access},
-    },
+    cluster::{Cluster, ClusterUser, Queue, briefly, visibility::Access},
     web::AppError,
 };
 
@@ -36,7 +33,7 @@ impl Found {
         let cluster = app.cluster(system)?;
         let id: JobId = id.parse().map_err(|why| AppError::not_found(format!("{why}.")))?;
         let (job, outage) = latest(cluster, person, id).await?;
-        let job = job.filter(|job| access(person, job) != Access::None);
+        let job = job.and_then(|job| cluster.shown(person, job));
         match (job, outage) {
             (Some(job), outage) => {
                 Ok(Self { cluster: cluster.clone(), job, outage, person: person.clone(), id })
@@ -51,24 +48,56 @@ impl Found {
         }
     }
 
-    /// Moves on to what the poller has seen. Slurm is asked only about a job that the poller cannot see.
+    /// A job that is known already, and is the person's own.
+    pub fn of(cluster: &Arc<Cluster>, person: &Person, job: Job) -> Self {
+        Self { cluster: cluster.clone(), id: job.id, job, outage: None, person: person.clone() }
+    }
+
+    /// As `load`, but Slurm is not asked about a job that the poller has seen.
+    pub async fn recall(
+        app: &App,
+        person: &Person,
+        system: &str,
+        id: &str,
+    ) -> Result<Self, AppError> {
+        let cluster = app.cluster(system)?;
+        let queue = cluster.queue_for(person).await;
+        match id.parse().ok().and_then(|id| Some((id, cluster.shown(person, queue.find(id)?)?))) {
+            Some((id, job)) => Ok(Self { id, ..Self::of(cluster, person, job) }),
+            None => Self::load(app, person, system, id).await,
+        }
+    }
+
+    pub async fn queue(&self) -> Queue {
+        self.cluster.queue_for(&self.person).await
+    }
+
+    /// The ids of those that the person may see.
+    pub fn visible<'a>(&'a self, jobs: Vec<&'a Job>) -> impl Iterator<Item = JobId> {
+        jobs.into_iter().filter(|job| self.cluster.may_see(&self.person, job)).map(|job| job.id)
+    }
+
+    /// Moves on to what the poller has seen. Slurm is asked only about a job that has left unseen.
     pub async fn refresh(&mut self) {
-        let id = self.id;
-        let (job, outage) = match self.cluster.known_job(id) {
+        let queue = self.queue().await;
+        let (job, outage) = match queue.find(self.id) {
             None if self.job.is_active() => {
-                latest(&self.cluster, &self.person, id).await.unwrap_or_default()
+                latest(&self.cluster, &self.person, self.id).await.unwrap_or_default()
             }
-            known => (known, self.cluster.snapshot().outage()),
+            known => (known, queue.notice()),
         };
         self.outage = outage;
-        if let Some(job) = job.filter(|job| access(&self.person, job) != Access::None) {
+        if let Some(job) = job
+            .filter(|job| job.user == self.job.user)
+            .and_then(|job| self.cluster.shown(&self.person, job))
+        {
             self.job = job;
         }
     }
 
     /// The way to the job's output and controls.
     pub fn owner(&self) -> Result<ClusterUser, AppError> {
-        if access(&self.person, &self.job) != Access::Owner {
+        if self.cluster.access(&self.person, &self.job) != Access::Owner {
             return Err(AppError::forbidden(
                 "not_owner",
                 "Only a job's owner can read its output or change it here.",
@@ -84,32 +113,49 @@ pub(super) async fn latest(
     person: &Person,
     id: JobId,
 ) -> Result<(Option<Job>, Option<String>), AppError> {
-    if let Some(outage) = cluster.snapshot().outage() {
-        return Ok((cluster.known_job(id), Some(outage)));
+    let user = ClusterUser::new(cluster, person).ok();
+    let last_known = async |outage: Option<String>| {
+        let queue = cluster.queue_for(person).await;
+        let past = match &user {
+            Some(user) => user.past_jobs().await.jobs,
+            None => Arc::default(),
+        };
+        (queue.find(id).or_else(|| Job::find(past.iter().rev(), id)), queue.notice().or(outage))
+    };
+    if cluster.snapshot().outage().is_some() {
+        return Ok(last_known(None).await);
     }
-    let user = ClusterUser::new(cluster, person);
     let asked = briefly(async {
         match &user {
-            Ok(user) => ask(cluster, &user.slurm().await?, id).await,
+            Some(user) => ask(cluster, person, &user.slurm().await?, id).await,
             // An admin needs no cluster account to look at a job.
-            Err(_) => ask(cluster, &cluster.observer().await?, id).await,
+            None => ask(cluster, person, &cluster.observer().await?, id).await,
         }
     });
     match asked.await {
         Ok(job) => Ok((Some(job), None)),
-        Err(slurm::Error::UnknownJob) => Ok((None, None)),
-        Err(error) if error.is_outage() => Ok((cluster.known_job(id), Some(error.to_string()))),
+        // The second is from a site that has no accounting.
+        Err(slurm::Error::UnknownJob | slurm::Error::UnknownCall) => Ok((None, None)),
+        Err(error) if error.is_outage() => Ok(last_known(Some(error.to_string())).await),
         Err(error) => Err(error.into()),
     }
 }
 
-async fn ask(cluster: &Cluster, session: &Session<'_>, id: JobId) -> Result<Job, slurm::Error> {
-    match session.job(id).await {
-        Err(slurm::Error::UnknownJob) => match session.past_job(id).await {
-            // The site has no accounting.
-            Err(slurm::Error::UnknownCall) => Err(slurm::Error::UnknownJob),
-            past => past,
-        },
-        current => current.inspect(|job| cluster.note(job)),
+async fn ask(
+    cluster: &Cluster,
+    person: &Person,
+    session: &Session<'_>,
+    id: JobId,
+) -> Result<Job, slurm::Error> {
+    match session.job(id).await.inspect(|job| cluster.note(job)) {
+        Ok(job) if cluster.may_see(person, &job) => Ok(job),
+        // Ids are used again, so the person may have an older job of this number.
+        Ok(_) | Err(slurm::Error::UnknownJob) => {
+            match cluster.accounted(session.own_past_job(id)).await {
+                Err(slurm::Error::UnknownJob) => session.past_job(id).await,
+                own => own,
+            }
+        }
+        Err(error) => Err(error),
     }
 }

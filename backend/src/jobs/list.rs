@@ -1,9 +1,9 @@
-//! Lists of jobs: the queue, and the viewer's own past week.
+//! Lists of jobs: the controller's, and the viewer's own past week.
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+use std::{cmp::Reverse, collections::HashSet, sync::Arc};
 
 use hpc_portal_shared::{
-    job::{Job, JobId},
+    job::{self, Job, JobId, JobView, Row},
     live::JobList,
 };
 use hpc_portal_slurm as slurm;
@@ -11,37 +11,61 @@ use hpc_portal_slurm as slurm;
 use crate::{
     app::App,
     auth::Person,
-    cluster::{
-        Cluster, ClusterUser,
-        visibility::{Access, access},
-    },
+    cluster::{Cluster, ClusterUser, Dated, Queue, visibility::Access},
 };
 
-pub(super) struct Listing {
-    pub jobs: BTreeMap<JobId, Job>,
-    /// Why finished jobs may be missing.
-    pub no_history: Option<slurm::Error>,
+pub struct Listing<'a> {
+    cluster: &'a Cluster,
+    person: &'a Person,
+    pub queue: Queue,
+    past: Dated,
 }
 
-pub(super) async fn on_cluster(
-    cluster: &Arc<Cluster>,
-    person: &Person,
-    shown: impl Fn(Access) -> bool,
-) -> Listing {
-    let past = match ClusterUser::new(cluster, person) {
-        Ok(user) if cluster.snapshot().outage().is_none() => user.past_jobs().await,
-        _ => Ok(Arc::default()),
-    };
-    let mut jobs = cluster.known_jobs(|job| shown(access(person, job)));
-    // The controller has the last word. What is active in accounting alone is a stale record.
-    for job in past
-        .iter()
-        .flat_map(|past| past.iter().rev())
-        .filter(|job| !job.is_active() && shown(access(person, job)))
-    {
-        jobs.entry(job.id).or_insert_with(|| job.clone());
+impl<'a> Listing<'a> {
+    pub async fn read(cluster: &'a Arc<Cluster>, person: &'a Person) -> Self {
+        let past = match ClusterUser::new(cluster, person) {
+            Ok(user) => user.past_jobs().await,
+            Err(_) => Dated::default(),
+        };
+        Self { cluster, person, queue: cluster.queue_for(person).await, past }
     }
-    Listing { jobs, no_history: past.err().filter(|error| *error != slurm::Error::UnknownCall) }
+
+    /// The jobs to which the person has at least this access.
+    pub fn jobs(&self, least: Access) -> Vec<&Job> {
+        let mut jobs: Vec<&Job> = self
+            .queue
+            .iter()
+            .filter(|job| self.cluster.access(self.person, job) >= least)
+            .collect();
+        let own = jobs.iter().filter(|job| self.person.unix_name.as_ref() == Some(&job.user));
+        let mut listed: HashSet<JobId> = own.clone().map(|job| job.id).collect();
+        // An array's last task takes over the record of those that waited.
+        let current: HashSet<u32> = own.map(|job| job.slurm_job_id).collect();
+        // The controller has the last word. What is active in accounting alone is a stale record.
+        let mut past: Vec<&Job> = self
+            .past
+            .jobs
+            .iter()
+            .filter(|job| !job.is_active() && !current.contains(&job.slurm_job_id))
+            .collect();
+        past.sort_by_key(|job| Reverse(job.submitted_at));
+        jobs.extend(past.into_iter().filter(|job| listed.insert(job.id)));
+        jobs
+    }
+
+    pub fn view(&self, row: Row) -> Option<JobView> {
+        let job = self.cluster.shown(self.person, Job { id: row.id(), ..row.job.clone() })?;
+        Some(JobView { tasks: row.tasks, ..super::view(self.cluster, job) })
+    }
+
+    /// What may be missing or old, and why.
+    pub fn notice(&self) -> Option<String> {
+        let no_history =
+            self.past.error.as_ref().filter(|error| **error != slurm::Error::UnknownCall);
+        self.queue.notice().or_else(|| {
+            no_history.map(|error| format!("{error} Jobs that ended a while ago may be missing."))
+        })
+    }
 }
 
 /// The person's own jobs on every system: active ones first, then the newest.
@@ -50,25 +74,21 @@ pub async fn mine(app: &App, person: &Person, limit: usize) -> JobList {
         notices: super::submit::reconcile::notices(app, person).await,
         ..JobList::default()
     };
-    for cluster in app.clusters.values() {
-        let Listing { jobs, no_history } =
-            on_cluster(cluster, person, |access| access == Access::Owner).await;
-        let snapshot = cluster.snapshot();
-        let notice = match (snapshot.outage(), snapshot.checked_at) {
-            (Some(outage), Some(then)) => {
-                Some(format!("{outage} Its jobs are shown as they were at {then}."))
-            }
-            (Some(outage), None) => Some(format!("{outage} Its jobs cannot be shown.")),
-            (None, _) => {
-                no_history.map(|error| format!("{error} Jobs that ended a while ago are missing."))
-            }
-        };
-        list.notices.extend(notice.map(|notice| format!("{}: {notice}", cluster.system)));
-        list.jobs.extend(jobs.into_values().map(|job| super::view(cluster, job)));
+    let order = |job: &Job| Reverse((job.is_active(), job.submitted_at, job.id));
+    let listings = futures_util::future::join_all(
+        app.clusters.values().map(|cluster| Listing::read(cluster, person)),
+    )
+    .await;
+    for listing in &listings {
+        list.notices
+            .extend(listing.notice().map(|notice| format!("{}: {notice}", listing.cluster.system)));
+        let mut rows = job::fold(listing.jobs(Access::Owner));
+        rows.sort_by_key(|row| order(row.job));
+        list.more += rows.len();
+        list.jobs.extend(rows.into_iter().take(limit).filter_map(|row| listing.view(row)));
     }
-    list.jobs
-        .sort_by_key(|view| Reverse((view.job.is_active(), view.job.submitted_at, view.job.id)));
-    list.more = list.jobs.len().saturating_sub(limit);
+    list.jobs.sort_by_key(|view| order(&view.job));
     list.jobs.truncate(limit);
+    list.more -= list.jobs.len();
     list
 }

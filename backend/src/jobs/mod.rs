@@ -3,20 +3,29 @@
 pub mod api;
 pub mod composer;
 mod control;
+pub mod diagnose;
 mod find;
 pub mod list;
 mod output;
+pub mod output_routes;
 mod pages;
+pub mod queue;
 mod sources;
 pub mod submit;
 
 use axum::{Router, extract::DefaultBodyLimit};
+pub use diagnose::Analyst;
+pub use find::Found;
 use hpc_portal_shared::job::{Job, JobView};
 
 use crate::{app::App, clock, cluster::Cluster};
 
 pub fn router(app: &App) -> Router<App> {
-    pages::router().merge(control::router()).merge(composer::router().layer(script_body_limit(app)))
+    pages::router()
+        .merge(queue::router())
+        .merge(output_routes::router())
+        .merge(control::router())
+        .merge(composer::router().layer(script_body_limit(app)))
 }
 
 /// Room for the largest script when each of its bytes is escaped as six.

@@ -8,6 +8,9 @@ use hpc_portal_shared::{
 };
 use http_range_header::{EndPosition, StartPosition};
 
+use serde::Deserialize;
+use utoipa::ToSchema;
+
 use super::find::Found;
 use crate::cluster::sftp::{FileError, Files};
 
@@ -54,18 +57,37 @@ pub fn byte_range(header: &str, size: u64) -> Option<Range<u64>> {
     (start < end).then_some(start..end)
 }
 
-/// A job that has not run has no output: a file at its path would be another job's.
-pub fn path(job: &Job) -> Option<String> {
-    job.output_path().filter(|_| job.started_at.is_some())
+#[derive(Clone, Copy, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Channel {
+    #[default]
+    Stdout,
+    Stderr,
+}
+
+impl Channel {
+    pub fn name(self) -> &'static str {
+        ["stdout", "stderr"][self as usize]
+    }
+
+    /// A job that has not run has no output: a file at its path would be another job's.
+    pub fn path(self, job: &Job) -> Option<String> {
+        let own = job.error_path().filter(|_| matches!(self, Self::Stderr));
+        own.or_else(|| job.output_path()).filter(|_| job.started_at.is_some())
+    }
 }
 
 /// Remembers how much of the file one viewer has been sent.
-#[derive(Default)]
 pub struct Follower {
+    channel: Channel,
     sent: Option<u64>,
 }
 
 impl Follower {
+    pub fn new(channel: Channel) -> Self {
+        Self { channel, sent: None }
+    }
+
     pub async fn next(&mut self, found: &Found) -> Output {
         self.read(found).await.unwrap_or_else(|why| {
             self.sent = None;
@@ -75,7 +97,7 @@ impl Follower {
 
     async fn read(&mut self, found: &Found) -> Result<Output, String> {
         let (owner, job) = (found.owner().map_err(|error| error.message)?, &found.job);
-        let path = path(job).ok_or(match job.phase() {
+        let path = self.channel.path(job).ok_or(match job.phase() {
             Phase::Waiting => "Output appears here when the job starts.",
             _ => "The job never started, so it has no output.",
         })?;
@@ -128,7 +150,7 @@ mod tests {
 
     #[test]
     fn a_split_character_is_held_back_and_a_broken_one_is_not() {
-        let mut follower = Follower::default();
+        let mut follower = Follower::new(Channel::Stdout);
         assert_eq!((follower.take(10, b"a\xe2\x82").as_str(), follower.sent), ("a", Some(11)));
         assert_eq!(
             (follower.take(11, b"\xe2\x82\xac\xff").as_str(), follower.sent),

@@ -16,10 +16,16 @@ use hpc_portal_shared::{
 };
 use leptos::view;
 
-use super::{find::Found, list, output::Follower};
+use super::{
+    Analyst,
+    find::Found,
+    list,
+    output::{Channel, Follower},
+};
 use crate::{
     app::App,
     auth::Viewer,
+    notices::wishes,
     web::{AppError, Shell, islands, page},
 };
 
@@ -58,17 +64,48 @@ async fn mine_stream(State(app): State<App>, viewer: Viewer) -> Response {
 struct Show {
     shell: Shell,
     view: JobView,
+    /// `None` for a job that cannot be watched.
+    is_watched: Option<bool>,
     live: String,
 }
 
-async fn update(found: &Found, follower: &mut Follower) -> JobUpdate {
-    JobUpdate {
-        job: super::view(&found.cluster, found.job.clone()),
-        notice: found
-            .outage
-            .as_ref()
-            .map(|outage| format!("{outage} This is the job's last known state.")),
-        output: follower.next(found).await,
+/// What one viewer of one job has been sent.
+struct Feed {
+    app: App,
+    found: Found,
+    analyst: Analyst,
+    output: Follower,
+    errors: Follower,
+}
+
+impl Feed {
+    fn new(app: &App, found: Found) -> Self {
+        Self {
+            app: app.clone(),
+            found,
+            analyst: Analyst::default(),
+            output: Follower::new(Channel::Stdout),
+            errors: Follower::new(Channel::Stderr),
+        }
+    }
+
+    async fn next(&mut self) -> JobUpdate {
+        let (found, analysis) = (&self.found, self.analyst.analyse(&self.app, &self.found).await);
+        JobUpdate {
+            job: super::view(&found.cluster, found.job.clone()),
+            notice: found.outage.clone(),
+            diagnosis: analysis.diagnosis,
+            efficiency: analysis.efficiency,
+            output: self.output.next(found).await,
+            errors: match found
+                .job
+                .error_path()
+                .filter(|_| found.job.started_at.is_some() && found.owner().is_ok())
+            {
+                Some(_) => Some(self.errors.next(found).await),
+                None => None,
+            },
+        }
     }
 }
 
@@ -79,12 +116,16 @@ async fn show(
     Path((system, id)): Path<(String, String)>,
 ) -> Result<Response, AppError> {
     let found = Found::load(&app, &viewer.person, &system, &id).await?;
-    let initial = update(&found, &mut Follower::default()).await;
-    let (view, csrf_token) =
-        (initial.job.clone(), found.owner().ok().map(|_| shell.csrf_token().to_owned()));
+    let csrf_token = found.owner().ok().map(|_| shell.csrf_token().to_owned());
+    let is_watched =
+        wishes::is_watching(&app.db, &viewer.person.id, &wishes::job_key(&system, found.job.id))
+            .await?;
+    let is_watched = Some(is_watched).filter(|_| csrf_token.is_some() && found.job.is_active());
+    let initial = Feed::new(&app, found).next().await;
     Ok(page(&Show {
         shell,
-        view,
+        view: initial.job.clone(),
+        is_watched,
         live: islands::render(|| view! { <LiveJob initial csrf_token /> }),
     }))
 }
@@ -94,18 +135,24 @@ async fn job_stream(
     viewer: Viewer,
     Path((system, id)): Path<(String, String)>,
 ) -> Result<Response, AppError> {
-    let found = Found::load(&app, &viewer.person, &system, &id).await?;
-    let start = (Box::pin(islands::ticks()), found, Follower::default(), None::<JobUpdate>);
-    let updates = stream::unfold(start, |(mut ticks, mut found, mut follower, last)| async move {
-        loop {
-            ticks.next().await;
-            found.refresh().await;
-            let update = update(&found, &mut follower).await;
-            let adds_text = matches!(&update.output, Output::More { text } if !text.is_empty());
-            if adds_text || last.as_ref() != Some(&update) {
-                return Some((update.clone(), (ticks, found, follower, Some(update))));
+    let feed = Feed::new(&app, Found::recall(&app, &viewer.person, &system, &id).await?);
+    let updates = stream::unfold(
+        (Box::pin(islands::ticks()), feed, None::<JobUpdate>),
+        |(mut ticks, mut feed, last)| async move {
+            loop {
+                ticks.next().await;
+                feed.found.refresh().await;
+                let update = feed.next().await;
+                let adds_text = update
+                    .errors
+                    .iter()
+                    .chain([&update.output])
+                    .any(|it| matches!(it, Output::More { text } if !text.is_empty()));
+                if adds_text || last.as_ref() != Some(&update) {
+                    return Some((update.clone(), (ticks, feed, Some(update))));
+                }
             }
-        }
-    });
+        },
+    );
     Ok(islands::send(app, Some(viewer), updates))
 }

@@ -7,11 +7,11 @@ use hpc_portal_shared::{
     words,
 };
 
-use super::{find::Found, submit::store};
+use super::{Analyst, find::Found, submit::store};
 use crate::{
     app::App,
     auth::Person,
-    cluster::{ClusterUser, Snapshot, briefly},
+    cluster::{ClusterUser, Snapshot},
     text_file,
     web::AppError,
 };
@@ -57,14 +57,36 @@ pub async fn of_job(
     person: &Person,
     system: &str,
     id: &str,
+    with_fix: bool,
 ) -> Result<(Draft, Option<String>), AppError> {
     let found = Found::load(app, person, system, id).await?;
+    let (draft, notice) = as_it_was(app, person, &found).await?;
+    let analysis =
+        if with_fix { Analyst::default().analyse(app, &found).await } else { Default::default() };
+    let Some(fix) = analysis.diagnosis.and_then(|it| it.fix) else { return Ok((draft, notice)) };
+    let draft = draft.folded();
+    let script = analysis.edits.iter().fold(draft.script, |script, edit| edit.apply(&script));
+    Ok((
+        Draft { script, ..draft },
+        Some(format!("This is job {id} again, {fix}. {}", notice.unwrap_or_default())),
+    ))
+}
+
+async fn as_it_was(
+    app: &App,
+    person: &Person,
+    found: &Found,
+) -> Result<(Draft, Option<String>), AppError> {
+    let (system, id) = (&found.cluster.system, found.id);
     let (user, job) = (found.owner()?, &found.job);
     if let Some(draft) = store::draft_of(&app.db, &person.id, system, job).await? {
         return Ok((draft, None));
     }
-    let kept =
-        briefly(async { user.slurm().await?.kept_script(job).await }).await.unwrap_or_default();
+    let kept = found
+        .cluster
+        .accounted(async { user.slurm().await?.kept_script(job).await })
+        .await
+        .unwrap_or_default();
     let command_line = kept.command_line.as_deref().map(sbatch::command_line).unwrap_or_default();
     let (script, mut notice) = match (
         kept.script,

@@ -12,7 +12,8 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::error::ProblemDetails;
 use crate::{
-    app::App, auth, calendar, content, docs, job_templates, jobs, news, search, software, systems,
+    app::App, auth, calendar, content, docs, job_templates, jobs, news, nodes, notices, search,
+    software, systems, usage,
 };
 
 #[derive(OpenApi)]
@@ -30,6 +31,9 @@ pub fn router(app: &App) -> Router<App> {
             content::api::router()
                 .layer(DefaultBodyLimit::max(app.config.limits.import_bytes.get() as usize)),
         )
+        .merge(nodes::api::router())
+        .merge(usage::api::router())
+        .merge(notices::api::router())
         .merge(docs::api::router())
         .merge(news::api::router())
         .merge(calendar::api::router())

@@ -28,6 +28,20 @@ pub fn ticks() -> impl Stream<Item = ()> {
 pub fn follow<T, F>(
     app: App,
     viewer: Option<Viewer>,
+    read: impl FnMut() -> F + Send + 'static,
+) -> Response
+where
+    T: Serialize + Clone + PartialEq + Send + 'static,
+    F: Future<Output = Option<T>> + Send + 'static,
+{
+    follow_on(ticks(), app, viewer, read)
+}
+
+/// As `follow`, for what is costly to read and changes only at known moments.
+pub fn follow_on<T, F>(
+    moments: impl Stream<Item = ()> + Send + 'static,
+    app: App,
+    viewer: Option<Viewer>,
     mut read: impl FnMut() -> F + Send + 'static,
 ) -> Response
 where
@@ -35,7 +49,7 @@ where
     F: Future<Output = Option<T>> + Send + 'static,
 {
     let mut last: Option<T> = None;
-    let values = ticks().then(move |()| read()).scan((), |(), value| std::future::ready(value));
+    let values = moments.then(move |()| read()).scan((), |(), value| std::future::ready(value));
     send(
         app,
         viewer,

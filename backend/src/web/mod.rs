@@ -23,8 +23,8 @@ pub use shell::{Preview, Shell, page};
 use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer};
 
 use crate::{
-    admin, app::App, auth, calendar, demo, docs, home, job_templates, jobs, media, news, search,
-    software, systems,
+    admin, app::App, auth, calendar, demo, docs, home, job_templates, jobs, media, news, nodes,
+    notices, search, software, systems, usage,
 };
 
 /// Routes that take a script raise this for themselves.
@@ -36,6 +36,9 @@ pub fn router(app: &App) -> Router {
         .merge(systems::router())
         .merge(jobs::router(app))
         .merge(job_templates::router().layer(jobs::script_body_limit(app)))
+        .merge(nodes::router())
+        .merge(usage::router())
+        .merge(notices::router())
         .merge(docs::router())
         .merge(news::router())
         .merge(calendar::router())
@@ -68,6 +71,14 @@ async fn frame(State(app): State<App>, request: Request, next: Next) -> Response
     };
     let admitted =
         admitted.and(app.published().await.map(|site| drop(parts.extensions.insert(site))));
+    let reader = parts
+        .extensions
+        .get::<auth::Viewer>()
+        .filter(|_| !is_api && !parts.uri.path().starts_with("/live/"));
+    if let Some(viewer) = reader {
+        let unread = notices::store::count_unread(&app.db, &viewer.person.id).await;
+        parts.extensions.insert(shell::UnreadNotices(unread.unwrap_or(0)));
+    }
     let shell = Shell::new(&app, &parts);
     let response = match admitted {
         Ok(()) => next.run(Request::from_parts(parts, body)).await,

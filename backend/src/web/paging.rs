@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-#[derive(Default, Deserialize, IntoParams)]
+#[derive(Clone, Copy, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Paging {
     /// Counted from 1.
@@ -19,6 +19,15 @@ pub struct Paging {
 impl Paging {
     pub fn number(&self) -> usize {
         self.page.unwrap_or(1).max(1) as usize
+    }
+
+    /// The address of this page of a filtered list.
+    pub fn url(&self, path: &str, filter: &impl serde::Serialize) -> String {
+        format!(
+            "{path}?{}&page={}",
+            serde_urlencoded::to_string(filter).unwrap_or_default(),
+            self.number()
+        )
     }
 
     pub fn skipped(&self, per_page: usize) -> usize {

@@ -27,9 +27,13 @@ pub struct Shell {
     pub viewer: Option<Viewer>,
     pub published: Arc<Published>,
     pub preview: Option<Preview>,
+    pub unread_notices: i64,
     /// Where to come back to after signing in.
     here: String,
 }
+
+#[derive(Clone)]
+pub(super) struct UnreadNotices(pub i64);
 
 /// The bar above a revision that is being previewed.
 pub struct Preview {
@@ -52,6 +56,7 @@ impl Shell {
             viewer: request.extensions.get().cloned(),
             published: request.extensions.get().cloned().unwrap_or_default(),
             preview: None,
+            unread_notices: request.extensions.get().map_or(0, |UnreadNotices(count)| *count),
             here: here.to_owned(),
         }
     }
@@ -87,8 +92,9 @@ impl Shell {
 
     /// Whether this page belongs under the menu entry that leads to `section`.
     pub fn current(&self, section: &str) -> bool {
-        let is_a_job = self.here.starts_with("/jobs")
-            || (self.here.starts_with("/systems/") && self.here.contains("/jobs/"));
+        let is_a_job =
+            ["/jobs", "/usage", "/notices"].iter().any(|start| self.here.starts_with(start))
+                || (self.here.starts_with("/systems/") && self.here.contains("/jobs/"));
         if section == "/jobs" { is_a_job } else { self.here.starts_with(section) && !is_a_job }
     }
 

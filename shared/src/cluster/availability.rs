@@ -14,7 +14,7 @@ pub struct Share {
 }
 
 impl Share {
-    fn add(&mut self, node: &Node, total: u64, free: u64) {
+    pub(super) fn add(&mut self, node: &Node, total: u64, free: u64) {
         self.total += total;
         if node.takes_jobs() {
             self.free += free;

@@ -1,9 +1,11 @@
 //! What Slurm says of a cluster's nodes, partitions and accounts.
 
 mod availability;
+mod node_view;
 mod policy;
 
 pub use availability::{Availability, Share};
+pub use node_view::{Condition, GpuShare, NodeView};
 pub use policy::{Account, Association, Gate, Limit, Partition, Qos, Resource, Scope};
 
 use crate::{gres::Gpus, timestamp::Timestamp};

@@ -114,7 +114,35 @@ pub enum Resource {
     Gpus(Option<String>),
 }
 
+impl Limit {
+    /// `4 GPUs at once`, `1,000 core-hours in all`.
+    pub fn in_words(&self) -> String {
+        let over_time = || {
+            let noun = match &self.resource {
+                Resource::Gpus(_) => "GPU",
+                Resource::Nodes => "node",
+                Resource::Mebibytes => "MiB",
+                _ => "core",
+            };
+            format!("{} {noun}-hours", crate::words::figure(self.most as f64 / 60.0))
+        };
+        let amount = self.resource.amount(self.most);
+        match self.scope {
+            Scope::Node => format!("{amount} on each node"),
+            Scope::Job => format!("{amount} for one job"),
+            Scope::JobMinutes => format!("{} for one job", over_time()),
+            Scope::User | Scope::Account | Scope::Group => format!("{amount} at once"),
+            Scope::GroupMinutes => format!("{} in all", over_time()),
+        }
+    }
+}
+
 impl Resource {
+    /// GPUs of all types are alike.
+    pub fn is_like(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
+
     /// `2 GPUs`, `1 h 30 min`.
     pub fn amount(&self, number: u64) -> String {
         use crate::words::{count, duration, mebibytes};

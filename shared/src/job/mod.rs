@@ -1,14 +1,19 @@
 //! A Slurm job, whichever API version or daemon reported it.
 
 pub mod array;
+mod diagnosis;
 mod explain;
+mod fold;
 mod id;
 mod output_path;
+pub mod reasons;
 
+pub use diagnosis::{Diagnosis, Efficiency, Measure, Step};
+pub use fold::{Row, TaskCounts, fold};
 pub use id::JobId;
 use serde::{Deserialize, Serialize};
 
-use crate::{timestamp::Timestamp, units::TimeLimit};
+use crate::{cluster::Resource, timestamp::Timestamp, units::TimeLimit};
 
 /// What is not known is `null`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +33,11 @@ pub struct Job {
     pub state: String,
     /// Slurm's reason code.
     pub reason: Option<String>,
+    pub priority: Option<u64>,
+    /// What it still waits for, as Slurm writes it: `afterok:41(unfulfilled)`.
+    pub dependency: Option<String>,
+    /// Slurm's estimate, while it waits.
+    pub estimated_start: Option<Timestamp>,
     pub submitted_at: Option<Timestamp>,
     pub started_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
@@ -44,9 +54,15 @@ pub struct Job {
     pub working_directory: Option<String>,
     /// Where standard output goes. It may hold sbatch's `%` patterns.
     pub output: Option<String>,
+    /// Where standard error goes, if that is known.
+    pub error_output: Option<String>,
+    pub failed_node: Option<String>,
     pub comment: Option<String>,
     /// The path of the script that sbatch was given.
     pub command: Option<String>,
+    /// Known from accounting alone.
+    #[serde(skip)]
+    pub suspended_seconds: u64,
     /// The id of the portal's submission that made it.
     #[serde(skip)]
     pub mark: Option<String>,
@@ -82,6 +98,32 @@ impl Job {
         self.id.task.is_some() || self.array_tasks.is_some()
     }
 
+    /// A waiting job can name several.
+    pub fn partitions(&self) -> impl Iterator<Item = &str> {
+        self.partition.iter().flat_map(|names| names.split(','))
+    }
+
+    /// As `sacct` counts it: without the time that it was suspended.
+    pub fn run_seconds(&self, now: Timestamp) -> u64 {
+        self.started_at.map_or(0, |start| {
+            self.ended_at.unwrap_or(now).seconds_since(start).saturating_sub(self.suspended_seconds)
+        })
+    }
+
+    /// What one task counts against a limit. GPUs count whatever their type.
+    pub fn amount_of(&self, resource: &Resource) -> u64 {
+        match resource {
+            Resource::Minutes => {
+                self.time_limit.and_then(TimeLimit::seconds).map_or(0, |seconds| seconds / 60)
+            }
+            Resource::RunningJobs | Resource::SubmittedJobs => 1,
+            Resource::Nodes => self.nodes,
+            Resource::Cores => self.cores,
+            Resource::Mebibytes => self.memory_mib.unwrap_or(0),
+            Resource::Gpus(_) => self.gpus,
+        }
+    }
+
     /// The record that `id` names among `jobs`. A task that still waits is cut from its array's record.
     pub fn find<'a>(jobs: impl IntoIterator<Item = &'a Self>, id: JobId) -> Option<Self> {
         let mut waiting_in = None;
@@ -109,16 +151,17 @@ pub struct JobView {
     pub elapsed_seconds: Option<u64>,
     /// Why it waits or failed, in plain words.
     pub explanation: Option<String>,
+    /// Set on a row that stands for a whole array. The rest then describes one of its tasks.
+    pub tasks: Option<TaskCounts>,
 }
 
 impl JobView {
     pub fn new(system: &str, job: Job, now: Timestamp) -> Self {
         Self {
             system: system.to_owned(),
-            elapsed_seconds: job
-                .started_at
-                .map(|start| job.ended_at.unwrap_or(now).seconds_since(start)),
+            elapsed_seconds: job.started_at.map(|_| job.run_seconds(now)),
             explanation: job.explanation(),
+            tasks: None,
             job,
         }
     }

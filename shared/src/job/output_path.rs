@@ -7,7 +7,17 @@ impl Job {
     /// The absolute path of standard output, once everything that its pattern names is known.
     pub fn output_path(&self) -> Option<String> {
         let default = if self.is_of_array() { "slurm-%A_%a.out" } else { "slurm-%j.out" };
-        let path = self.fill_in(self.output.as_deref().unwrap_or(default))?;
+        self.absolute(self.output.as_deref().unwrap_or(default))
+    }
+
+    /// As `output_path`, for standard error when it has a file of its own.
+    pub fn error_path(&self) -> Option<String> {
+        self.absolute(self.error_output.as_deref()?)
+            .filter(|path| Some(path) != self.output_path().as_ref())
+    }
+
+    fn absolute(&self, pattern: &str) -> Option<String> {
+        let path = self.fill_in(pattern)?;
         if path.starts_with('/') {
             return Some(path);
         }

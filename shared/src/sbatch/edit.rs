@@ -26,6 +26,9 @@ impl Edit {
                     .map(|it| it.text.to_owned());
                 insert(splice_line(script, *line, ""), usize::MAX, &text.unwrap_or_default())
             }
+            Self::RunFirst { command } => {
+                insert(mended(script), usize::MAX, &format!("\n{command}"))
+            }
             Self::Mend => mended(script),
             Self::Translate => translate(script),
             Self::MakeDirectory { .. } => script.to_owned(),

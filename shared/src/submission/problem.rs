@@ -52,6 +52,10 @@ pub enum Edit {
     MoveUp {
         line: usize,
     },
+    /// Before the first command.
+    RunFirst {
+        command: String,
+    },
     /// Undo what pasting broke.
     Mend,
     /// Rewrite `#PBS` or `#BSUB` lines as `#SBATCH`.

@@ -141,10 +141,18 @@ impl Session<'_> {
         let response = request.send().await?;
         let (status, from_controller) =
             (response.status(), !response.url().path().contains("/slurmdb/"));
+        let is_shares = response.url().path().ends_with("/shares");
         let body = response.bytes().await?;
         // A long queue is tens of megabytes. Job names need not be UTF-8.
         let parse = move || {
-            let text = String::from_utf8_lossy(&body);
+            let mut text = String::from_utf8_lossy(&body);
+            if is_shares {
+                // v0.0.40 and v0.0.41 write numbers that JSON does not have.
+                text = [": Infinity", ":Infinity", ": NaN", ":NaN"]
+                    .iter()
+                    .fold(text.into_owned(), |text, odd| text.replace(odd, ":null"))
+                    .into();
+            }
             Reply::parse(&text, status.is_success()).map_err(|why| refusal(status, &text, &why))
         };
         let reply = tokio::task::spawn_blocking(parse)

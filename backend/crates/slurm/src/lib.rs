@@ -3,20 +3,23 @@
 //! This is the only place that knows API versions: replies become the model of
 //! `hpc-portal-shared`, and failures become [`Error`].
 
+mod accounting;
 mod client;
 mod control;
 mod error;
 mod policy;
 mod read;
+mod shares;
 mod submit;
 mod token;
 mod version;
 mod wire;
 
+pub use accounting::KeptScript;
 pub use client::{Client, Session, Settings};
 pub use control::Change;
 pub use error::{Error, Rejection};
-pub use read::KeptScript;
+pub use shares::Share;
 pub use submit::{Submission, Submitted, limitations};
 pub use token::{Credentials, JwtKey};
 pub use version::Version;

@@ -1,23 +1,16 @@
-//! Calls that change nothing.
+//! Reading from the controller.
 
 use hpc_portal_shared::{
     cluster::Node,
     job::{Job, JobId},
-    timestamp::Timestamp,
 };
-use reqwest::{Method, RequestBuilder};
+use reqwest::Method;
 use serde::de::IgnoredAny;
 
 use crate::{
     Error, Session,
-    wire::{AccountedJob, QueuedJob, Reply, Tree},
+    wire::{QueuedJob, Reply, Tree},
 };
-
-#[derive(Debug, Default)]
-pub struct KeptScript {
-    pub script: Option<String>,
-    pub command_line: Option<String>,
-}
 
 impl Session<'_> {
     /// Succeeds when a controller answers.
@@ -65,41 +58,20 @@ impl Session<'_> {
         self.queued(&format!("job/{}", id.job)).await
     }
 
-    /// One job from accounting. Of several that had this id, the latest.
-    pub async fn past_job(&self, id: JobId) -> Result<Job, Error> {
-        let mut jobs = self.accounted(self.accounting(&format!("job/{}", id.job))).await?;
-        jobs.sort_by_key(|job| std::cmp::Reverse(job.submitted_at));
-        Job::find(&jobs, id).ok_or(Error::UnknownJob)
-    }
-
-    /// The session's user's jobs in accounting.
-    pub async fn own_past_jobs(&self, since: Timestamp) -> Result<Vec<Job>, Error> {
-        let mut request =
-            self.accounting("jobs").query(&[("start_time", format!("uts{}", since.0))]);
-        request = request.query(&[("skip_steps", "true")]);
-        if !self.version.is_legacy() {
-            request =
-                request.query(&[("users", self.user()), ("usage_time_as_submit_time", "true")]);
-        }
-        match self.accounted(request).await {
-            Err(Error::UnknownJob) => Ok(Vec::new()),
-            jobs => Ok(jobs?.into_iter().filter(|job| job.user == self.user()).collect()),
-        }
-    }
-
-    /// What accounting has kept of how a job was submitted. v0.0.38 gives neither part.
-    pub async fn kept_script(&self, job: &Job) -> Result<KeptScript, Error> {
+    /// A label and a state for each record of the queue: far cheaper than `jobs`, and not limited by
+    /// `PrivateData`. A label starts with a number that `family` takes. v0.0.38 has no such call.
+    pub async fn job_states(&self) -> Result<Option<Vec<(String, String)>>, Error> {
         if self.version.is_legacy() {
-            return Ok(KeptScript::default());
+            return Ok(None);
         }
-        let query = [("step", job.id.job.to_string()), ("show_batch_script", "true".to_owned())];
-        let reply = self.call::<Tree>(self.accounting("jobs").query(&query)).await?;
-        let own =
-            || reply.jobs.iter().rev().filter(|it| it.text(&["/user"]).as_ref() == Some(&job.user));
-        Ok(KeptScript {
-            script: own().find_map(|it| it.text(&["/script"])),
-            command_line: own().find_map(|it| it.text(&["/submit_line"])),
-        })
+        let reply = self.call::<Tree>(self.controller(Method::GET, "jobs/state/")).await?;
+        Ok(Some(
+            reply
+                .jobs
+                .iter()
+                .map(|job| (job.at(&["/job_id"]), job.names(&["/state"]).join(",")))
+                .collect(),
+        ))
     }
 
     pub(crate) async fn get(&self, path: &str) -> Result<Reply<IgnoredAny>, Error> {
@@ -109,10 +81,5 @@ impl Session<'_> {
     async fn queued(&self, path: &str) -> Result<Vec<Job>, Error> {
         let reply = self.call::<QueuedJob>(self.controller(Method::GET, path)).await?;
         Ok(reply.jobs.into_iter().map(Job::from).collect())
-    }
-
-    async fn accounted(&self, request: RequestBuilder) -> Result<Vec<Job>, Error> {
-        let reply = self.call::<AccountedJob>(request).await?;
-        Ok(reply.jobs.into_iter().map(|job| job.into_job(self.version)).collect())
     }
 }

@@ -50,7 +50,8 @@ pub async fn settle(
         return Ok(submission.outcome());
     }
     let is_marked = |job: &Job| job.user == user.name && job.mark.as_ref() == Some(&submission.id);
-    let outcome = match user.cluster.known_jobs(is_marked).into_keys().next() {
+    let known = user.cluster.polled_queue().iter().find(|job| is_marked(job)).map(|job| job.id);
+    let outcome = match known {
         Some(job) => Outcome::Submitted(JobId::from(job.job)),
         None if submission.is_under_way(user.cluster.settings.timeout_seconds.get()) => {
             return Ok(Outcome::Unknown);

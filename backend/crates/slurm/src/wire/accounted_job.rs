@@ -1,10 +1,13 @@
 //! A job as accounting reports it.
 
-use hpc_portal_shared::{gres, job::Job};
+use hpc_portal_shared::{
+    gres,
+    job::{Job, Step},
+};
 use serde::Deserialize;
 
 use super::{
-    policy::Tres,
+    policy::{Tree, Tres},
     queued_job::{job_id, settle},
     values::{ExitCode, Number, Words, text},
 };
@@ -27,7 +30,10 @@ pub struct AccountedJob {
     exit_code: ExitCode,
     working_directory: Option<String>,
     stdout: Option<String>,
+    stderr: Option<String>,
+    failed_node: Option<String>,
     comment: Comments,
+    steps: Vec<Tree>,
 }
 
 #[derive(Default, Deserialize)]
@@ -52,6 +58,7 @@ struct Times {
     start: Number,
     end: Number,
     limit: Number,
+    suspended: Number,
 }
 
 #[derive(Default, Deserialize)]
@@ -67,7 +74,26 @@ struct Comments {
     job: Option<String>,
 }
 
+/// Accounting keeps waiting tasks as a mask, such as `0x3C` for `2,3,4,5`.
+fn task_list(written: String) -> String {
+    let Some(mask) = written.strip_prefix("0x") else { return written };
+    let digits = (0_usize..).zip(mask.chars().rev().map(|digit| digit.to_digit(16).unwrap_or(0)));
+    let tasks: Vec<usize> = digits
+        .flat_map(|(place, digit)| {
+            (0..4).filter(move |bit| digit >> bit & 1 == 1).map(move |bit| place * 4 + bit)
+        })
+        .collect();
+    let run = |run: &[usize]| {
+        if let [first, .., last] = run { format!("{first}-{last}") } else { run[0].to_string() }
+    };
+    tasks.chunk_by(|one, next| one + 1 == *next).map(run).collect::<Vec<String>>().join(",")
+}
+
 impl AccountedJob {
+    pub fn take_steps(&mut self) -> Vec<Step> {
+        self.steps.drain(..).map(|step| step.step()).collect()
+    }
+
     pub fn into_job(self, version: Version) -> Job {
         let tres =
             if self.tres.allocated.is_empty() { self.tres.requested } else { self.tres.allocated };
@@ -89,7 +115,7 @@ impl AccountedJob {
         settle(Job {
             id: job_id(self.job_id, self.array.job_id, self.array.task_id),
             slurm_job_id: self.job_id,
-            array_tasks: text(self.array.task),
+            array_tasks: text(self.array.task).map(task_list),
             name: self.name.unwrap_or_default(),
             user: self.user.unwrap_or_default(),
             account: text(self.account),
@@ -97,6 +123,9 @@ impl AccountedJob {
             qos: text(self.qos),
             state,
             reason: text(self.state.reason),
+            priority: None,
+            dependency: None,
+            estimated_start: None,
             submitted_at: self.time.submission.time(),
             started_at: self.time.start.time(),
             ended_at: self.time.end.time(),
@@ -110,6 +139,9 @@ impl AccountedJob {
             signal,
             working_directory: text(self.working_directory),
             output: text(self.stdout),
+            error_output: text(self.stderr),
+            failed_node: text(self.failed_node),
+            suspended_seconds: self.time.suspended.get().unwrap_or(0),
             comment,
             command: None,
             mark,

@@ -4,6 +4,7 @@ mod accounted_job;
 mod cluster;
 mod policy;
 mod queued_job;
+mod step;
 mod values;
 
 pub use accounted_job::AccountedJob;
@@ -38,6 +39,8 @@ pub struct Reply<J> {
     pub qos: Vec<Tree>,
     #[serde(default)]
     pub associations: Vec<Tree>,
+    #[serde(default)]
+    pub shares: Option<Tree>,
     #[serde(default)]
     pub pings: Vec<cluster::Ping>,
 }

@@ -10,12 +10,12 @@ use serde_json::Value;
 
 use super::values::{Number, Words, text};
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Tree(Value);
 
 impl Tree {
     /// The first of the paths that is there. Several are given where v0.0.38 has its own.
-    fn at<T: Default + for<'de> Deserialize<'de>>(&self, paths: &[&str]) -> T {
+    pub fn at<T: Default + for<'de> Deserialize<'de>>(&self, paths: &[&str]) -> T {
         paths.iter().find_map(|path| T::deserialize(self.0.pointer(path)?).ok()).unwrap_or_default()
     }
 
@@ -23,11 +23,11 @@ impl Tree {
         text(self.at(paths))
     }
 
-    fn number(&self, paths: &[&str]) -> Number {
+    pub fn number(&self, paths: &[&str]) -> Number {
         self.at(paths)
     }
 
-    fn names(&self, paths: &[&str]) -> Vec<String> {
+    pub fn names(&self, paths: &[&str]) -> Vec<String> {
         let list = self.at::<Words>(paths).list().join(",");
         list.split(',').filter(|name| !matches!(*name, "" | "ALL")).map(str::to_owned).collect()
     }

@@ -23,6 +23,8 @@ pub struct QueuedJob {
     qos: Option<String>,
     job_state: Words,
     state_reason: Option<String>,
+    priority: Number,
+    dependency: Option<String>,
     submit_time: Number,
     start_time: Number,
     end_time: Number,
@@ -37,6 +39,8 @@ pub struct QueuedJob {
     exit_code: ExitCode,
     current_working_directory: Option<String>,
     standard_output: Option<String>,
+    standard_error: Option<String>,
+    failed_node: Option<String>,
     comment: Option<String>,
     command: Option<String>,
 }
@@ -66,6 +70,9 @@ impl From<QueuedJob> for Job {
             qos: text(wire.qos),
             state: wire.job_state.job_state(),
             reason: text(wire.state_reason),
+            priority: wire.priority.get(),
+            dependency: text(wire.dependency),
+            estimated_start: wire.start_time.time(),
             submitted_at: wire.submit_time.time(),
             started_at: wire.start_time.time(),
             ended_at: wire.end_time.time(),
@@ -79,6 +86,9 @@ impl From<QueuedJob> for Job {
             signal,
             working_directory: text(wire.current_working_directory),
             output: text(wire.standard_output),
+            error_output: text(wire.standard_error),
+            failed_node: text(wire.failed_node),
+            suspended_seconds: 0,
             comment,
             command,
             mark: in_command.or(in_comment),
@@ -95,6 +105,9 @@ pub(super) fn settle(mut job: Job) -> Job {
     let has_run = job.phase() != Phase::Waiting && job.hostlist.is_some();
     if !has_run {
         job.started_at = None;
+    }
+    if job.phase() != Phase::Waiting {
+        job.estimated_start = None;
     }
     if !has_run || job.is_active() {
         (job.exit_code, job.signal) = (None, None);

@@ -32,6 +32,15 @@ impl Number {
         }
     }
 
+    pub fn real(self) -> Option<f64> {
+        match self {
+            Self::Plain(number) | Self::Wrapped { set: true, infinite: false, number } => {
+                Some(number).filter(|it| ![NO_VALUE, INFINITE].contains(it))
+            }
+            _ => None,
+        }
+    }
+
     pub fn small(self) -> Option<u32> {
         u32::try_from(self.get()?).ok()
     }

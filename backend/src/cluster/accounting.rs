@@ -1,0 +1,111 @@
+//! Reading from slurmdbd without letting a page wait for one that is down.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use hpc_portal_shared::{
+    job::{Job, Step},
+    timestamp::Timestamp,
+};
+use hpc_portal_slurm::{self as slurm, Share};
+
+use super::{Cluster, ClusterUser, Dated, PATIENCE, briefly};
+use crate::clock::{self, DAY, HOUR};
+
+const HISTORY_SECONDS: i64 = 7 * DAY;
+/// Accounting hears of a job's end a little later than the controller.
+const LAG_SECONDS: i64 = 10;
+const REPORT_PATIENCE: Duration = Duration::from_secs(20);
+
+impl Cluster {
+    pub(super) async fn watch_accounting(self: Arc<Self>) {
+        loop {
+            let mut ping = pin!(async { self.observer().await?.ping_accounting().await });
+            let outcome = match tokio::time::timeout(PATIENCE, &mut ping).await {
+                Ok(outcome) => outcome,
+                Err(_) => {
+                    self.accounting_fault.send_replace(Some(slurm::Error::AccountingDown));
+                    ping.await
+                }
+            };
+            self.accounting_fault.send_replace(outcome.err());
+            tokio::time::sleep(self.interval()).await;
+        }
+    }
+
+    /// `UnknownCall` means that the site has no accounting.
+    pub fn require_accounting(&self) -> Result<(), slurm::Error> {
+        self.accounting_fault.borrow().clone().map_or(Ok(()), Err)
+    }
+
+    pub async fn accounted<T>(
+        &self,
+        read: impl Future<Output = Result<T, slurm::Error>>,
+    ) -> Result<T, slurm::Error> {
+        self.require_accounting()?;
+        briefly(read).await
+    }
+}
+
+impl ClusterUser {
+    /// The last seven days. Slurm is asked again only when a job may have ended since.
+    pub async fn past_jobs(&self) -> Dated {
+        let (cluster, now) = (&self.cluster, clock::now());
+        let (last, snapshot) = (cluster.history.last(&self.name), cluster.snapshot());
+        let changed_at = snapshot
+            .last_ends
+            .get(&self.name)
+            .map(|end| end.plus(LAG_SECONDS))
+            .max(Some(snapshot.unbroken_since));
+        let is_current =
+            last.read_at >= changed_at.max(Some(now.plus(-HOUR))) && !cluster.keeps_jobs_private();
+        match cluster.require_accounting() {
+            Err(error) => Dated { error: Some(error), ..last },
+            Ok(()) if is_current || snapshot.outage().is_some() => last,
+            Ok(()) => {
+                cluster
+                    .history
+                    .get(&self.name, async {
+                        self.slurm().await?.own_past_jobs(now.plus(-HISTORY_SECONDS)).await
+                    })
+                    .await
+            }
+        }
+    }
+
+    /// The user's own runs in a period, or else a project's.
+    pub async fn runs(&self, since: Timestamp, until: Timestamp, project: Option<&str>) -> Dated {
+        let (key, reports) =
+            (format!("{} {} {} {project:?}", self.name, since.0, until.0), &self.cluster.reports);
+        match self.cluster.require_accounting() {
+            Err(error) => Dated { error: Some(error), ..reports.last(&key) },
+            Ok(()) => {
+                reports
+                    .get_within(REPORT_PATIENCE, &key, async {
+                        self.slurm().await?.past_jobs(since, Some(until), project).await
+                    })
+                    .await
+            }
+        }
+    }
+
+    pub async fn steps(&self, job: &Job) -> Vec<Step> {
+        let read = async {
+            self.cluster
+                .accounted(async { self.slurm().await?.steps(job).await })
+                .await
+                .unwrap_or_default()
+        };
+        self.cluster.steps.get(&format!("{} {}", self.name, job.id), read).await
+    }
+
+    pub async fn shares(&self, projects: &[&str]) -> Vec<Share> {
+        let read = async {
+            briefly(async { self.slurm().await?.shares(projects).await }).await.unwrap_or_default()
+        };
+        if self.cluster.snapshot().outage().is_some() {
+            Vec::new()
+        } else {
+            self.cluster.shares.get(&self.name, read).await
+        }
+    }
+}

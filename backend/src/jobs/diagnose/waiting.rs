@@ -1,0 +1,284 @@
+//! A waiting job's reason, with the numbers behind it.
+
+use std::cmp::Reverse;
+
+use hpc_portal_shared::{
+    cluster::{Limit, Scope},
+    job::{
+        Diagnosis, Job, JobId, Phase,
+        reasons::{self, LimitCode},
+    },
+    submission::Offer,
+    units::TimeLimit,
+    words,
+};
+
+use crate::{
+    clock,
+    cluster::{Queue, Snapshot},
+    jobs::find::Found,
+};
+
+const MOST_NAMED: usize = 8;
+/// The scheduler needs a moment to start a shortened job.
+const MARGIN_MINUTES: u64 = 5;
+
+pub(super) fn diagnose(found: &Found, queue: &Queue, offer: Option<&Offer>) -> Diagnosis {
+    let (job, snapshot) = (&found.job, found.cluster.snapshot());
+    let has_lost_dependency = job
+        .dependency
+        .as_ref()
+        .is_some_and(|it| it.split('?').all(|either| either.contains("(failed)")));
+    let reason =
+        if has_lost_dependency { Some("DependencyNeverSatisfied") } else { job.reason.as_deref() };
+    let (meaning, code) = (reasons::meaning(reason), reason.unwrap_or("None"));
+    let mut it = Diagnosis {
+        cause: code.to_owned(),
+        summary: meaning.sentence,
+        advice: meaning.advice.map(str::to_owned),
+        waiting_helps: meaning.waiting_helps,
+        ..Diagnosis::default()
+    };
+    match code {
+        "Resources" | "Priority" => in_line(&mut it, found, queue),
+        "BeginTime" => it.estimated_start = job.estimated_start,
+        "Dependency" | "DependencyNeverSatisfied" => dependency(&mut it, job),
+        "PartitionTimeLimit" => over_time(&mut it, job, &snapshot),
+        _ if code.starts_with("ReqNodeNotAvail") => maintenance(&mut it, job, &snapshot),
+        _ => {
+            if let Some((code, offer)) = LimitCode::of(code).zip(offer) {
+                over_limit(&mut it, found, queue, offer, &code);
+            }
+        }
+    }
+    it
+}
+
+fn in_line(it: &mut Diagnosis, found: &Found, queue: &Queue) {
+    let (job, place) = (&found.job, |job: &Job| (Reverse(job.priority), job.id));
+    if found.cluster.keeps_jobs_private() {
+        it.details.push(
+            "Slurm keeps other people's jobs private, so those ahead cannot be counted.".to_owned(),
+        );
+    } else {
+        let competes = |other: &&Job| {
+            other.phase() == Phase::Waiting
+                && matches!(other.reason.as_deref(), None | Some("Resources" | "Priority"))
+                && place(other) < place(job)
+                && other.slurm_job_id != job.slurm_job_id
+                && other.partitions().any(|one| job.partitions().any(|own| own == one))
+        };
+        let mut ahead: Vec<&Job> = queue.iter().filter(competes).collect();
+        ahead.sort_by_key(|other| place(other));
+        let sum = |amount: fn(&Job) -> u64| {
+            ahead.iter().map(|other| amount(other) * other.task_count()).sum::<u64>()
+        };
+        it.details.push(match sum(|_| 1) {
+            0 => "No job is ahead of it in its partition.".to_owned(),
+            count => format!(
+                "Ahead of it in its partition: {}, asking for {} and {}.",
+                words::count(count, "job"),
+                words::count(sum(|it| it.cores), "core"),
+                words::count(sum(|it| it.gpus), "GPU")
+            ),
+        });
+        it.jobs_ahead = Some(sum(|_| 1));
+        it.waits_for = found.visible(ahead).take(MOST_NAMED).collect();
+    }
+    // Slurm answers "in a year" when a job without a time limit is in the way.
+    it.estimated_start = job
+        .estimated_start
+        .filter(|start| *start > clock::now() && start.seconds_since(clock::now()) < 300 * 86_400);
+    it.details.extend(
+        it.estimated_start.is_none().then(|| "Slurm has no estimate of its start yet.".to_owned()),
+    );
+}
+
+fn dependency(it: &mut Diagnosis, job: &Job) {
+    for condition in job.dependency.iter().flat_map(|all| all.split([',', '?'])) {
+        let (kind, rest) = condition.split_once(':').unwrap_or((condition, ""));
+        let id: Option<JobId> =
+            rest.split(['(', '+']).next().and_then(|id| id.trim_end_matches("_*").parse().ok());
+        let wish = match kind {
+            "afterok" | "aftercorr" => "succeed",
+            "afternotok" => "fail",
+            "after" => "start",
+            _ => "end",
+        };
+        it.details.push(match id {
+            Some(id) if rest.contains("(failed)") => {
+                format!("Job {id} had to {wish}, and did not.")
+            }
+            Some(id) => format!("Job {id} has to {wish} first."),
+            None => "Your earlier jobs of the same name have to end first.".to_owned(),
+        });
+        it.waits_for.extend(id);
+    }
+}
+
+fn over_time(it: &mut Diagnosis, job: &Job, snapshot: &Snapshot) {
+    let own = snapshot
+        .partitions
+        .iter()
+        .filter(|partition| job.partitions().any(|own| own == partition.name));
+    if let Some(((most, name), asked)) = own
+        .filter_map(|partition| Some((partition.max_time?, &partition.name)))
+        .max()
+        .zip(job.time_limit)
+    {
+        it.details
+            .push(format!("The partition {name} allows {most}, and the job asks for {asked}."));
+        it.advice = Some(format!("Shorten it to {}.", most.for_sbatch()));
+    }
+}
+
+fn maintenance(it: &mut Diagnosis, job: &Job, snapshot: &Snapshot) {
+    let now = clock::now();
+    let end = job.time_limit.and_then(TimeLimit::seconds).map(|seconds| now.plus(seconds as i64));
+    let in_the_way = snapshot
+        .reservations
+        .iter()
+        .filter(|it| it.is_maintenance && it.end > now && end.is_none_or(|end| end > it.start));
+    let takes_its_nodes = |hosts: &str| {
+        snapshot
+            .nodes_in(hosts)
+            .any(|node| job.partitions().any(|own| node.partitions.iter().any(|it| it == own)))
+    };
+    let Some(window) = in_the_way
+        .filter(|it| it.hostlist.as_deref().is_some_and(takes_its_nodes))
+        .min_by_key(|it| it.start)
+    else {
+        return;
+    };
+    let room = window.start.seconds_since(now) / 60;
+    it.summary = if room == 0 {
+        "Its nodes are under maintenance."
+    } else {
+        "It could not finish before maintenance begins."
+    }
+    .to_owned();
+    it.details.push(format!(
+        "The maintenance is from {} to {}, and the job can start after it.",
+        window.start, window.end
+    ));
+    it.waiting_helps = Some(true);
+    let fitting = u32::try_from(room.saturating_sub(MARGIN_MINUTES))
+        .ok()
+        .filter(|minutes| *minutes > 0)
+        .map(TimeLimit::Minutes);
+    it.advice = fitting.map(|limit| {
+        format!("To run before it, shorten the job to {} or less.", limit.for_sbatch())
+    });
+}
+
+/// Who sets a limit, and which running jobs count against it.
+struct Setter<'a> {
+    name: String,
+    limits: &'a [Limit],
+    covers: Box<dyn Fn(&Job) -> bool + 'a>,
+}
+
+fn setters<'a>(job: &'a Job, offer: &'a Offer, is_of_qos: bool) -> Vec<Setter<'a>> {
+    if is_of_qos {
+        let named =
+            |name: Option<&String>| offer.qos.iter().flatten().find(|qos| Some(&qos.name) == name);
+        let partition =
+            offer.partitions.iter().find(|it| job.partitions().any(|own| own == it.name));
+        let (own, of_partition) =
+            (named(job.qos.as_ref()), named(partition.and_then(|it| it.own_qos.as_ref())));
+        let mut order = [
+            of_partition.map(|qos| Setter {
+                name: format!("The partition's QOS {}", qos.name),
+                limits: &qos.limits,
+                covers: Box::new(|other| other.partition == job.partition),
+            }),
+            own.map(|qos| Setter {
+                name: format!("The QOS {}", qos.name),
+                limits: &qos.limits,
+                covers: Box::new(|other| other.qos == job.qos),
+            }),
+        ];
+        if own.is_some_and(|qos| qos.overrides_partition_qos) {
+            order.reverse();
+        }
+        return order.into_iter().flatten().collect();
+    }
+    let Some(own) =
+        offer.associations.iter().flatten().find(|it| Some(&it.account) == job.account.as_ref())
+    else {
+        return Vec::new();
+    };
+    let covers = Box::new(|other: &Job| (&other.account, &other.user) == (&job.account, &job.user));
+    let above = own.lineage.iter().map(|it| Setter {
+        name: format!("The project {}", it.name),
+        limits: &it.limits,
+        covers: Box::new(|other| other.account == job.account),
+    });
+    [Setter {
+        name: format!("Your share of the project {}", own.account),
+        limits: &own.limits,
+        covers,
+    }]
+    .into_iter()
+    .chain(above)
+    .collect()
+}
+
+fn over_limit(it: &mut Diagnosis, found: &Found, queue: &Queue, offer: &Offer, code: &LimitCode) {
+    let (job, setters) = (&found.job, setters(&found.job, offer, code.is_of_qos));
+    let is_meant = |limit: &&Limit| {
+        limit.scope == code.scope
+            && code.resource.as_ref().is_some_and(|it| it.is_like(&limit.resource))
+    };
+    let Some((setter, limit)) = setters.iter().find_map(|setter| {
+        Some((setter, setter.limits.iter().filter(is_meant).min_by_key(|it| it.most)?))
+    }) else {
+        return;
+    };
+    let (resource, asked) = (&limit.resource, job.amount_of(&limit.resource));
+    let allowance = format!("{} allows {}", setter.name, limit.in_words());
+    if !matches!(limit.scope, Scope::User | Scope::Account | Scope::Group) || asked > limit.most {
+        it.details.push(
+            if matches!(limit.scope, Scope::Node | Scope::JobMinutes | Scope::GroupMinutes) {
+                format!("{allowance}.")
+            } else {
+                format!("{allowance}, and this job alone asks for {}.", resource.amount(asked))
+            },
+        );
+        it.advice = Some("Cancel it, and run it again asking for less.".to_owned())
+            .filter(|_| it.waiting_helps == Some(true))
+            .or(it.advice.take());
+        it.waiting_helps = Some(false);
+        return;
+    }
+    let counts = |other: &&Job| {
+        other.phase() == Phase::Running
+            && other.amount_of(resource) > 0
+            && (setter.covers)(other)
+            && (limit.scope != Scope::User || other.user == job.user)
+            && (limit.scope != Scope::Account || other.account == job.account)
+    };
+    let (own, others): (Vec<&Job>, Vec<&Job>) =
+        queue.iter().filter(counts).partition(|other| other.user == job.user);
+    let held =
+        |jobs: &[&Job]| resource.amount(jobs.iter().map(|other| other.amount_of(resource)).sum());
+    it.waits_for = own.iter().take(MOST_NAMED).map(|other| other.id).collect();
+    let ids = it
+        .waits_for
+        .iter()
+        .map(JobId::to_string)
+        .chain((own.len() > MOST_NAMED).then(|| format!("{} more", own.len() - MOST_NAMED)));
+    let ids = words::listed(&ids.collect::<Vec<String>>());
+    it.details.push(format!("{allowance}."));
+    it.details.extend((!own.is_empty()).then(|| {
+        if own.len() == 1 {
+            format!("Your job {ids} holds {}.", held(&own))
+        } else {
+            format!("Your jobs {ids} hold {}.", held(&own))
+        }
+    }));
+    it.details.extend(
+        (!others.is_empty() && !found.cluster.keeps_jobs_private())
+            .then(|| format!("Other people hold {}.", held(&others))),
+    );
+}

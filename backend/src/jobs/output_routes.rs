@@ -1,0 +1,191 @@
+//! A job's output beyond its end: by range, as a download, and a page at a time.
+
+use askama::Template;
+use axum::{
+    Router,
+    body::Body,
+    extract::{Path, Query, State},
+    http::{HeaderMap, HeaderName, StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use futures_util::{StreamExt, stream};
+use hpc_portal_shared::{job::Job, terminal, urls, words};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    api::JobPath,
+    find::Found,
+    output::{self, Channel, TAIL_BYTES},
+};
+use crate::{
+    app::App,
+    auth::Viewer,
+    cluster::{ClusterUser, sftp::FileError},
+    web::{AppError, Shell, page},
+};
+
+const MOST_RANGE_BYTES: u64 = 4 << 20;
+const DOWNLOAD_STEP: usize = 1 << 20;
+
+pub fn router() -> Router<App> {
+    Router::new().route("/systems/{system}/jobs/{id}/output", get(show))
+}
+
+pub fn api() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(get_job_output))
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default)]
+#[into_params(parameter_in = Query)]
+struct Choice {
+    /// A job that has one file gives it for both.
+    #[param(inline)]
+    stream: Channel,
+    /// Gives the whole file, byte for byte.
+    download: bool,
+}
+
+/// The file's path and size, unless there is none yet.
+async fn locate(
+    owner: &ClusterUser,
+    job: &Job,
+    channel: Channel,
+) -> Result<Option<(String, u64)>, FileError> {
+    let Some(path) = channel.path(job) else { return Ok(None) };
+    match owner.files().size(&path).await {
+        Err(FileError::Missing(_)) if job.is_active() => Ok(None),
+        size => Ok(Some((path, size?))),
+    }
+}
+
+/// A job's output
+#[utoipa::path(get, path = "/systems/{system}/jobs/{id}/output", tag = "jobs", security(("token" = [])),
+    params(JobPath, Choice, ("Range" = Option<String>, Header, description = "One range of bytes. At most 4 MiB of it are sent")),
+    responses(
+        (status = 200, description = "The last 64 KiB, or nothing while there is no file yet", body = String, content_type = "text/plain", headers(
+            ("Output-Offset" = u64, description = "Where in the file the text starts"),
+            ("Output-Size" = u64, description = "The file's size"),
+        )),
+        (status = 206, description = "The bytes that Content-Range names", body = String, content_type = "text/plain"),
+))]
+async fn get_job_output(
+    State(app): State<App>,
+    viewer: Viewer,
+    Path(path): Path<JobPath>,
+    Query(choice): Query<Choice>,
+    headers: HeaderMap,
+) -> Result<Response, AppError> {
+    let found = Found::load(&app, &viewer.person, &path.system, &path.id).await?;
+    let owner = found.owner()?;
+    let (path, size) = locate(&owner, &found.job, choice.stream).await?.unwrap_or_default();
+    if choice.download {
+        return Ok(download(
+            owner,
+            &format!("job-{}-{}.txt", found.job.id, choice.stream.name()),
+            path,
+            size,
+        ));
+    }
+    let (files, text) = (
+        owner.files(),
+        [(header::CONTENT_TYPE, "text/plain; charset=utf-8"), (header::ACCEPT_RANGES, "bytes")],
+    );
+    let Some(range) = headers.get(header::RANGE) else {
+        let tail = if size == 0 {
+            output::Tail::default()
+        } else {
+            output::tail(&files, &path, size).await?
+        };
+        let position = [("output-offset", tail.offset), ("output-size", tail.size)]
+            .map(|(name, value)| (HeaderName::from_static(name), value.to_string()));
+        return Ok(
+            (text, position, String::from_utf8_lossy(&tail.bytes).into_owned()).into_response()
+        );
+    };
+    let range = output::byte_range(range.to_str().unwrap_or_default(), size);
+    let bytes = match &range {
+        Some(range) => {
+            files.read(&path, range.start..range.end.min(range.start + MOST_RANGE_BYTES)).await?
+        }
+        None => Vec::new(),
+    };
+    let Some(start) = range.map(|range| range.start).filter(|_| !bytes.is_empty()) else {
+        let message =
+            format!("Ask for one range, such as bytes=0-1023, within the output's {size} bytes.");
+        return Ok((
+            [(header::CONTENT_RANGE, format!("bytes */{size}"))],
+            AppError::new(StatusCode::RANGE_NOT_SATISFIABLE, "bad_range", message),
+        )
+            .into_response());
+    };
+    let content_range = [(
+        header::CONTENT_RANGE,
+        format!("bytes {start}-{}/{size}", start + bytes.len() as u64 - 1),
+    )];
+    Ok((StatusCode::PARTIAL_CONTENT, text, content_range, bytes).into_response())
+}
+
+/// A piece at a time, so that a log of any size costs a megabyte of memory.
+fn download(owner: ClusterUser, name: &str, path: String, size: u64) -> Response {
+    let pieces = stream::iter((0..size).step_by(DOWNLOAD_STEP)).then(move |start| {
+        let (owner, path) = (owner.clone(), path.clone());
+        async move { owner.files().read(&path, start..size.min(start + DOWNLOAD_STEP as u64)).await }
+    });
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"")),
+    ];
+    (headers, Body::from_stream(pieces)).into_response()
+}
+
+#[derive(Template)]
+#[template(path = "jobs/output.html")]
+struct Excerpt {
+    shell: Shell,
+    job: Job,
+    job_url: String,
+    stream: &'static str,
+    text: String,
+    start: u64,
+    end: u64,
+    size: u64,
+}
+
+#[derive(Deserialize)]
+struct Place {
+    before: Option<u64>,
+}
+
+async fn show(
+    shell: Shell,
+    viewer: Viewer,
+    Path(path): Path<JobPath>,
+    Query(choice): Query<Choice>,
+    Query(place): Query<Place>,
+) -> Result<Response, AppError> {
+    let found = Found::load(&shell.app, &viewer.person, &path.system, &path.id).await?;
+    let owner = found.owner()?;
+    let (file, size) = locate(&owner, &found.job, choice.stream)
+        .await?
+        .ok_or_else(|| AppError::not_found("The job has written nothing yet."))?;
+    let end = place.before.unwrap_or(size).min(size);
+    let part = output::tail(&owner.files(), &file, end).await?;
+    let (text, job_url) = (
+        terminal::plain_text(&String::from_utf8_lossy(&part.bytes)),
+        urls::job(&path.system, found.job.id),
+    );
+    Ok(page(&Excerpt {
+        shell,
+        job: found.job,
+        job_url,
+        stream: choice.stream.name(),
+        text,
+        start: part.offset,
+        end,
+        size,
+    }))
+}

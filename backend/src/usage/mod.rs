@@ -1,0 +1,65 @@
+//! What was used: by a person, by a project, and of each system.
+
+pub mod api;
+mod csv;
+mod pages;
+mod report;
+mod standing;
+pub mod utilisation;
+
+use hpc_portal_shared::timestamp::Timestamp;
+use jiff::{Span, civil::Date, tz::TimeZone};
+pub use pages::router;
+use serde::{Deserialize, Serialize};
+use utoipa::IntoParams;
+
+use crate::{clock, web::AppError};
+
+const MOST_DAYS: usize = 366;
+
+/// An empty value is the same as none.
+#[derive(Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(default)]
+#[into_params(parameter_in = Query)]
+struct Choice {
+    /// Without one, all systems.
+    system: String,
+    /// One of your projects, with all of its members. Without one, your own jobs.
+    project: String,
+    /// The first day, as `2027-01-31` in the centre's time zone. The default makes it 30 days.
+    from: String,
+    /// The last day. The default is today.
+    to: String,
+}
+
+#[derive(Clone, Copy)]
+struct Day {
+    date: Date,
+    start: Timestamp,
+    end: Timestamp,
+}
+
+impl Choice {
+    /// At least one.
+    fn days(&self, zone: &TimeZone) -> Result<Vec<Day>, AppError> {
+        let date = |name: &str, text: &str, default: Date| match text.trim() {
+            "" => Ok(default),
+            text => text
+                .parse()
+                .map_err(|_| AppError::bad_request(format!("{name}: write a day as 2027-01-31."))),
+        };
+        let to = date("to", &self.to, clock::local(clock::now(), zone).date())?;
+        let from = date("from", &self.from, to.saturating_sub(Span::new().days(29)))?;
+        let start = |date: Date| clock::parse(&date.to_string(), zone);
+        let dates =
+            from.series(Span::new().days(1)).take_while(|date| *date <= to).take(MOST_DAYS + 1);
+        let days: Option<Vec<Day>> = dates
+            .map(|date| Some(Day { date, start: start(date)?, end: start(date.tomorrow().ok()?)? }))
+            .collect();
+        days.filter(|days| (1..=MOST_DAYS).contains(&days.len())).ok_or_else(|| {
+            AppError::bad_request(format!(
+                "Choose from 1 to {MOST_DAYS} days, with “from” no later than “to”."
+            ))
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! A node as pages and the API show it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Node, Share};
+use crate::gres;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = NodeCondition))]
+#[serde(rename_all = "snake_case")]
+pub enum Condition {
+    Idle,
+    PartlyUsed,
+    Full,
+    Reserved,
+    Draining,
+    Drained,
+    NotResponding,
+    Down,
+}
+
+impl Condition {
+    pub const ALL: [Self; 8] = [
+        Self::Idle,
+        Self::PartlyUsed,
+        Self::Full,
+        Self::Reserved,
+        Self::Draining,
+        Self::Drained,
+        Self::NotResponding,
+        Self::Down,
+    ];
+
+    /// Its word in JSON and addresses, and its label.
+    pub fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Idle => ("idle", "Idle"),
+            Self::PartlyUsed => ("partly_used", "Partly used"),
+            Self::Full => ("full", "Full"),
+            Self::Reserved => ("reserved", "Reserved"),
+            Self::Draining => ("draining", "Draining"),
+            Self::Drained => ("drained", "Drained"),
+            Self::NotResponding => ("not_responding", "Not responding"),
+            Self::Down => ("down", "Down"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Node))]
+pub struct NodeView {
+    pub name: String,
+    pub condition: Condition,
+    /// Slurm's own state and flags.
+    pub state: Vec<String>,
+    /// Why it is drained or down. Visitors are not told.
+    pub reason: Option<String>,
+    pub partitions: Vec<String>,
+    pub cores: Share,
+    pub memory_mib: Share,
+    pub gpus: Vec<GpuShare>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct GpuShare {
+    /// Slurm's name for the type, where it has one.
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub free: u64,
+    pub total: u64,
+}
+
+impl GpuShare {
+    pub fn by_type<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Vec<Self> {
+        let (mut all, mut free) = (Vec::new(), Vec::new());
+        for node in nodes {
+            gres::add(&mut all, node.gpus.clone());
+            gres::add(&mut free, node.free_gpus());
+        }
+        let free_of = |kind: &Option<String>| {
+            free.iter().find(|it| it.kind == *kind).map_or(0, |it| it.count)
+        };
+        all.into_iter()
+            .map(|it| Self { free: free_of(&it.kind), total: it.count, kind: it.kind })
+            .collect()
+    }
+}
+
+impl Node {
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.state.iter().any(|word| word == flag)
+    }
+
+    pub fn condition(&self) -> Condition {
+        let is_draining = self.has_flag("DRAIN") || self.has_flag("FAIL");
+        match () {
+            () if self.has_flag("DOWN") => Condition::Down,
+            () if self.has_flag("NOT_RESPONDING") => Condition::NotResponding,
+            () if is_draining && self.used_cores > 0 => Condition::Draining,
+            () if is_draining => Condition::Drained,
+            () if ["RESERVED", "MAINTENANCE", "MAINT"].iter().any(|flag| self.has_flag(flag)) => {
+                Condition::Reserved
+            }
+            () if !self.takes_jobs() => Condition::Down,
+            () if self.used_cores == 0 => Condition::Idle,
+            () if self.used_cores < self.cores => Condition::PartlyUsed,
+            () => Condition::Full,
+        }
+    }
+
+    pub fn view(&self) -> NodeView {
+        let share = |total: u64, used: u64| {
+            let mut share = Share::default();
+            share.add(self, total, total.saturating_sub(used));
+            share
+        };
+        NodeView {
+            name: self.name.clone(),
+            condition: self.condition(),
+            state: self.state.clone(),
+            reason: self.reason.clone(),
+            partitions: self.partitions.clone(),
+            cores: share(self.cores, self.used_cores),
+            memory_mib: share(self.memory_mib, self.used_memory_mib),
+            gpus: GpuShare::by_type([self]),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn compound_states_are_named_and_never_free() {
+        for (state, used_cores, condition, free_gpus) in [
+            ("IDLE DRAIN", 0, Condition::Drained, 0),
+            ("MIXED DRAIN", 1, Condition::Draining, 0),
+            ("IDLE NOT_RESPONDING", 0, Condition::NotResponding, 0),
+            ("FUTURE", 0, Condition::Down, 0),
+            ("MIXED NEW_FLAG", 1, Condition::PartlyUsed, 2),
+        ] {
+            let gpus = gres::gpus("gpu:nvidia_h200_nvl_4g.71gb:2(S:0),shard:32");
+            let view = Node {
+                state: state.split(' ').map(str::to_owned).collect(),
+                cores: 4,
+                used_cores,
+                gpus,
+                ..Node::default()
+            }
+            .view();
+            let gpus = [GpuShare {
+                kind: Some("nvidia_h200_nvl_4g.71gb".to_owned()),
+                free: free_gpus,
+                total: 2,
+            }];
+            assert_eq!(
+                (view.condition, view.gpus.as_slice(), view.state.join(" ").as_str()),
+                (condition, &gpus[..], state)
+            );
+            assert_eq!(view.cores.free > 0, free_gpus > 0);
+        }
+    }
+}

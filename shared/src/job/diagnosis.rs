@@ -1,0 +1,81 @@
+//! What the portal has worked out about one job.
+
+use serde::{Deserialize, Serialize};
+
+use super::JobId;
+use crate::timestamp::Timestamp;
+
+/// Why a job waits or failed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Diagnosis {
+    /// For a waiting job, Slurm's reason code. Otherwise `time_limit`, `host_memory`, `gpu_memory`,
+    /// `node_failure`, `signal`, `command_not_found`, `module_not_found`, `no_space`,
+    /// `output_not_writable`, `preempted`, `deadline` or `error`.
+    pub cause: String,
+    pub summary: String,
+    /// More sentences, with the numbers.
+    pub details: Vec<String>,
+    /// The one thing that would help.
+    pub advice: Option<String>,
+    /// `null` when that is not known, or the job has ended.
+    pub waiting_helps: Option<bool>,
+    /// Slurm's estimate. It changes as other jobs come and go.
+    pub estimated_start: Option<Timestamp>,
+    pub jobs_ahead: Option<u64>,
+    /// Jobs that it waits for, as far as you may see them.
+    pub waits_for: Vec<JobId>,
+    /// The first step that failed.
+    pub step: Option<String>,
+    /// The first real error in the end of its output.
+    pub log_line: Option<String>,
+    /// The cause was read from the output or the exit code, not reported by Slurm.
+    pub is_guess: bool,
+    /// What "Run again" can change. `GET …/script?fix=true` gives that script.
+    pub fix: Option<String>,
+}
+
+/// How much of what it held a finished job used.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Efficiency {
+    /// In core-seconds.
+    pub cpu: Measure,
+    /// The peak, in MiB.
+    pub memory: Measure,
+    /// In seconds.
+    pub time: Measure,
+    /// In GPU-seconds. `null` for a job without GPUs.
+    pub gpu: Option<Measure>,
+    pub advice: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Measure {
+    /// `null` when it was not measured.
+    pub used: Option<f64>,
+    /// `null` when there was no limit.
+    pub held: Option<f64>,
+}
+
+impl Measure {
+    pub fn percent(self) -> Option<f64> {
+        Some(100.0 * self.used? / self.held.filter(|held| *held > 0.0)?)
+    }
+}
+
+/// One step of a job, as accounting has it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Step {
+    /// `batch`, `extern` or a number.
+    pub id: String,
+    pub name: String,
+    pub state: String,
+    pub seconds: u64,
+    pub cpu_seconds: f64,
+    /// The sum of its tasks' peaks.
+    pub memory_bytes: Option<u64>,
+    /// Summed over its GPUs.
+    pub gpu_percent: Option<u64>,
+}

@@ -1,0 +1,124 @@
+//! An array's many records as one row.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Job, JobId, Phase, array::Tasks};
+use crate::words;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct TaskCounts {
+    pub running: u64,
+    pub waiting: u64,
+    pub failed: u64,
+    pub cancelled: u64,
+    pub completed: u64,
+}
+
+impl TaskCounts {
+    fn add(&mut self, job: &Job) {
+        *match job.phase() {
+            Phase::Running => &mut self.running,
+            Phase::Waiting => &mut self.waiting,
+            Phase::Failed => &mut self.failed,
+            Phase::Cancelled => &mut self.cancelled,
+            Phase::Succeeded => &mut self.completed,
+        } += job.task_count();
+    }
+
+    /// `20 tasks: 2 running, 18 waiting`.
+    pub fn in_words(self) -> String {
+        let all = [
+            (self.running, "running"),
+            (self.waiting, "waiting"),
+            (self.failed, "failed"),
+            (self.cancelled, "cancelled"),
+            (self.completed, "completed"),
+        ];
+        let parts: Vec<String> = all
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, word)| format!("{} {word}", words::grouped(*count)))
+            .collect();
+        format!(
+            "{}: {}",
+            words::count(all.iter().map(|(count, _)| count).sum::<u64>(), "task"),
+            parts.join(", ")
+        )
+    }
+}
+
+/// A job, or the record that speaks for an array.
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    pub job: &'a Job,
+    pub tasks: Option<TaskCounts>,
+}
+
+impl Row<'_> {
+    pub fn id(&self) -> JobId {
+        if self.tasks.is_some() { self.job.id.job.into() } else { self.job.id }
+    }
+}
+
+impl Job {
+    /// How many jobs this record stands for.
+    pub fn task_count(&self) -> u64 {
+        self.array_tasks.as_deref().and_then(Tasks::parse).map_or(1, |tasks| tasks.count())
+    }
+}
+
+/// Ids are used again, so only records of one user are put together.
+pub fn fold<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> Vec<Row<'a>> {
+    let order = [Phase::Running, Phase::Waiting, Phase::Failed, Phase::Cancelled, Phase::Succeeded];
+    let rank = |job: &Job| {
+        (order.iter().position(|phase| *phase == job.phase()), std::cmp::Reverse(job.ended_at))
+    };
+    let (mut rows, mut arrays) = (Vec::new(), BTreeMap::<(u32, &str), Row>::new());
+    for job in jobs {
+        if job.is_of_array() {
+            let row = arrays.entry((job.id.job, &job.user)).or_insert(Row { job, tasks: None });
+            row.tasks.get_or_insert_default().add(job);
+            row.job = std::cmp::min_by_key(row.job, job, |it| rank(it));
+        } else {
+            rows.push(Row { job, tasks: None });
+        }
+    }
+    rows.extend(arrays.into_values());
+    rows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_array_is_one_row_with_every_task_counted() {
+        let job = |id: &str, user: &str, state: &str, tasks: Option<&str>| Job {
+            id: id.parse().unwrap(),
+            user: user.to_owned(),
+            state: state.to_owned(),
+            array_tasks: tasks.map(str::to_owned),
+            ..Job::default()
+        };
+        let jobs = [
+            job("77", "alice", "PENDING", Some("2-9,20-29%2")),
+            job("77_0", "alice", "FAILED", None),
+            job("77_1", "alice", "RUNNING", None),
+            job("77_1", "bob", "COMPLETED", None),
+        ];
+        let rows: Vec<_> = fold(&jobs)
+            .iter()
+            .map(|row| format!("{} {} {}", row.id(), row.job.state, row.tasks.unwrap().in_words()))
+            .collect();
+        assert_eq!(
+            rows,
+            [
+                "77 RUNNING 20 tasks: 1 running, 18 waiting, 1 failed",
+                "77 COMPLETED 1 task: 1 completed"
+            ]
+        );
+    }
+}
