@@ -35,8 +35,8 @@ pub fn bars(title: &str, least_top: f64, bars: &[(String, Option<f64>)]) -> impl
         <figure class="chart card bars">
             <figcaption><strong>{title.to_owned()}</strong></figcaption>
             <svg viewBox=format!("0 0 {WIDTH} 196") role="img" aria-label=format!("{title}. The values are in the table below.")>
-                {bars.iter().enumerate().map(bar).collect_view()}
                 <path class="grid" d=grid />
+                {bars.iter().enumerate().map(bar).collect_view()}
                 {ticks.collect_view()}
                 {ends}
             </svg>

@@ -108,7 +108,7 @@ fn row(
                 {tasks.map(|tasks| view! { <small>{tasks.in_words()}</small> })}
                 {explanation.map(|why| view! { <small class="wide-only">{why}</small> })}
             </td>
-            <td class="wide-only nowrap">{widgets::resources(&job)}</td>
+            <td class="wide-only nowrap">{widgets::resources(&job)}{tasks.map(|_| view! { <small>"for each task"</small> })}</td>
             <td class="number">{elapsed_seconds.map_or_else(|| "–".to_owned(), words::duration)}</td>
             <td class="wide-only number">{job.submitted_at.map(widgets::moment)}</td>
         </tr>

@@ -77,7 +77,7 @@ fn list(system: &str, nodes: Vec<NodeView>) -> impl IntoView + use<> {
     };
     view! {
         <div class="card flush table-scroll" tabindex="0">
-            <table>
+            <table class="nodes">
                 <thead>
                     <tr>
                         <th scope="col">"Node"</th>

@@ -37,6 +37,10 @@ impl Cluster {
         self.accounting_fault.borrow().clone().map_or(Ok(()), Err)
     }
 
+    pub(super) fn is_accounting_down(&self) -> bool {
+        self.require_accounting().is_err_and(|error| error != slurm::Error::UnknownCall)
+    }
+
     pub async fn accounted<T>(
         &self,
         read: impl Future<Output = Result<T, slurm::Error>>,
@@ -81,7 +85,14 @@ impl ClusterUser {
             Ok(()) => {
                 reports
                     .get_within(REPORT_PATIENCE, &key, async {
-                        self.slurm().await?.past_jobs(since, Some(until), project).await
+                        self.slurm()
+                            .await?
+                            .past_jobs(
+                                since,
+                                Some(until).filter(|end| *end < clock::now()),
+                                project,
+                            )
+                            .await
                     })
                     .await
             }

@@ -74,7 +74,7 @@ impl ClusterUser {
     async fn read_rights(&self) -> Arc<Rights> {
         let Ok(slurm) = briefly(self.slurm()).await else { return Arc::default() };
         let partitions = async {
-            if self.cluster.snapshot().outage().is_some() {
+            if self.cluster.snapshot().outage().is_some() || self.cluster.is_accounting_down() {
                 Err(hpc_portal_slurm::Error::ControllerDown)
             } else {
                 briefly(slurm.partitions()).await

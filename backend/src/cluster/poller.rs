@@ -6,9 +6,10 @@ use std::{
 };
 
 use futures_util::{Stream, stream};
-use hpc_portal_slurm as slurm;
+use hpc_portal_shared::cluster::Partition;
+use hpc_portal_slurm::{self as slurm, Session};
 
-use super::{Cluster, PATIENCE, Snapshot, changes::Tracker, snapshot};
+use super::{Cluster, PATIENCE, Snapshot, briefly, changes::Tracker, snapshot};
 use crate::clock::{self, DAY};
 
 /// Resting four times as long as a poll took keeps slurmrestd busy a fifth of the time at most.
@@ -79,9 +80,23 @@ impl Cluster {
         }
     }
 
+    /// Slurm 24.11 cannot list them without slurmdbd. The queue must go on.
+    async fn read_partitions(&self, session: &Session<'_>, last: &Snapshot) -> Arc<Vec<Partition>> {
+        let read = match last.partitions.is_empty() {
+            _ if self.is_accounting_down() => return last.partitions.clone(),
+            true => session.partitions().await,
+            false => briefly(session.partitions()).await,
+        };
+        read.inspect_err(|error| {
+            tracing::warn!(system = self.system, ?error, "cannot read the partitions")
+        })
+        .map_or_else(|_| last.partitions.clone(), Arc::new)
+    }
+
     async fn read(&self, tracker: &mut Tracker, last: &Snapshot) -> Result<Snapshot, slurm::Error> {
         let (session, now) = (self.observer().await?, clock::now());
-        let (nodes, partitions) = (session.nodes().await?, session.partitions().await?);
+        let (nodes, partitions) =
+            (session.nodes().await?, self.read_partitions(&session, last).await);
         let seen = self.sightings.jobs();
         let differing =
             last.jobs.iter().filter(|job| seen.get(&job.id).is_some_and(|seen| seen != *job));
@@ -110,7 +125,7 @@ impl Cluster {
             ),
             jobs: Arc::new(jobs),
             nodes: Arc::new(nodes),
-            partitions: Arc::new(partitions),
+            partitions,
             reservations: Arc::new(session.reservations().await?),
             version: Some(session.version()),
             checked_at: Some(clock::now()),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use hpc_portal_shared::job::{Job, JobId};
 
-use super::{Cluster, ClusterUser, Dated};
+use super::{Cluster, ClusterUser, Dated, visibility::Access};
 use crate::auth::Person;
 
 /// It holds other people's jobs too: ask `visibility` before showing one.
@@ -53,7 +53,9 @@ impl Cluster {
 
     /// Under `PrivateData` the poller sees no jobs, so Slurm is asked as the person.
     pub async fn queue_for(self: &Arc<Self>, person: &Person) -> Queue {
-        let polled = self.polled_queue();
+        let mut polled = self.polled_queue();
+        // Those were read with someone else's token, which may show more than this person's would.
+        polled.seen.retain(|_, job| self.access(person, job) >= Access::Details);
         let Some(user) = ClusterUser::new(self, person).ok().filter(|_| self.keeps_jobs_private())
         else {
             return polled;

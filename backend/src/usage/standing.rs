@@ -1,7 +1,7 @@
 //! Where a user stands in each project: fair-share, and limits with how much of each is taken.
 
 use hpc_portal_shared::{
-    cluster::{Association, Limit, Qos, Scope},
+    cluster::{Association, Limit, Qos, Resource, Scope},
     job::{Job, Phase},
 };
 use hpc_portal_slurm::Share;
@@ -43,6 +43,9 @@ pub(super) async fn of(shell: &Shell, user: &ClusterUser) -> Vec<Standing> {
     associations.iter().map(|association| facts.standing(association)).collect()
 }
 
+/// Whether a job counts against a limit.
+type Covers<'a> = &'a dyn Fn(&Job) -> bool;
+
 struct Facts<'a> {
     user: &'a ClusterUser,
     shares: &'a [Share],
@@ -67,7 +70,7 @@ impl Facts<'_> {
             )
         }));
         // The jobs of a project's other members can be counted only where Slurm shows them.
-        let members: Option<&dyn Fn(&Job) -> bool> =
+        let members: Option<Covers> =
             if self.user.cluster.keeps_jobs_private() { None } else { Some(&in_project) };
         for (level, account) in association.lineage.iter().enumerate() {
             let of_group = account.limits.iter().filter(|limit| limit.scope != Scope::User);
@@ -98,7 +101,7 @@ impl Facts<'_> {
         who: &str,
         limit: &Limit,
         share: Option<&Share>,
-        covers: Option<&dyn Fn(&Job) -> bool>,
+        covers: Option<Covers>,
     ) -> Option<Allowance> {
         let (most, used) = match limit.scope {
             Scope::GroupMinutes => {
@@ -109,10 +112,9 @@ impl Facts<'_> {
             }
             Scope::User | Scope::Account | Scope::Group => {
                 let counts = |job: &Job| {
-                    job.phase() == Phase::Running
-                        || limit.resource == hpc_portal_shared::cluster::Resource::SubmittedJobs
+                    job.phase() == Phase::Running || limit.resource == Resource::SubmittedJobs
                 };
-                let sum = |(jobs, covers): (&Vec<&Job>, &dyn Fn(&Job) -> bool)| {
+                let sum = |(jobs, covers): (&Vec<&Job>, Covers)| {
                     jobs.iter()
                         .filter(|job| covers(job) && counts(job))
                         .map(|job| job.amount_of(&limit.resource) * job.task_count())

@@ -18,7 +18,7 @@ impl Job {
             ("NODE_FAIL" | "BOOT_FAIL", ..) => "One of its nodes failed.",
             ("DEADLINE", ..) => "It could not finish before its deadline.",
             ("PREEMPTED", ..) => "It was stopped to make room for a job with a higher priority.",
-            _ if self.signal == Some(53) || self.reason.as_deref() == Some("JobLaunchFailure") => {
+            (_, Some(53), _) => {
                 "Slurm could not start it. Most often its output file cannot be written: \
                  check that the directory exists, its permissions, and your quota."
             }

@@ -18,14 +18,14 @@ pub struct TaskCounts {
 }
 
 impl TaskCounts {
-    fn add(&mut self, job: &Job) {
+    fn add(&mut self, job: &Job, count: u64) {
         *match job.phase() {
             Phase::Running => &mut self.running,
             Phase::Waiting => &mut self.waiting,
             Phase::Failed => &mut self.failed,
             Phase::Cancelled => &mut self.cancelled,
             Phase::Succeeded => &mut self.completed,
-        } += job.task_count();
+        } += count;
     }
 
     /// `20 tasks: 2 running, 18 waiting`.
@@ -76,18 +76,36 @@ pub fn fold<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> Vec<Row<'a>> {
     let rank = |job: &Job| {
         (order.iter().position(|phase| *phase == job.phase()), std::cmp::Reverse(job.ended_at))
     };
-    let (mut rows, mut arrays) = (Vec::new(), BTreeMap::<(u32, &str), Row>::new());
+    let (mut rows, mut arrays) = (Vec::new(), BTreeMap::<(u32, &str), Vec<&Job>>::new());
     for job in jobs {
-        if job.is_of_array() {
-            let row = arrays.entry((job.id.job, &job.user)).or_insert(Row { job, tasks: None });
-            row.tasks.get_or_insert_default().add(job);
-            row.job = std::cmp::min_by_key(row.job, job, |it| rank(it));
-        } else {
-            rows.push(Row { job, tasks: None });
+        match job.is_of_array() {
+            true => arrays.entry((job.id.job, &job.user)).or_default().push(job),
+            false => rows.push(Row { job, tasks: None }),
         }
     }
-    rows.extend(arrays.into_values());
+    rows.extend(arrays.values().filter_map(|records| {
+        Some(Row { job: records.iter().min_by_key(|job| rank(job))?, tasks: Some(count(records)) })
+    }));
     rows
+}
+
+/// A list of waiting tasks can be old, and still hold some that have a record of their own by now.
+fn count(records: &[&Job]) -> TaskCounts {
+    let mut counts = TaskCounts::default();
+    for job in records {
+        let apart = |tasks: Tasks| {
+            records
+                .iter()
+                .filter(|other| other.id.task.is_some_and(|task| tasks.contains(task)))
+                .count() as u64
+        };
+        counts.add(
+            job,
+            job.task_count()
+                .saturating_sub(job.array_tasks.as_deref().and_then(Tasks::parse).map_or(0, apart)),
+        );
+    }
+    counts
 }
 
 #[cfg(test)]
@@ -104,7 +122,7 @@ mod tests {
             ..Job::default()
         };
         let jobs = [
-            job("77", "alice", "PENDING", Some("2-9,20-29%2")),
+            job("77", "alice", "PENDING", Some("1-9,20-29%2")),
             job("77_0", "alice", "FAILED", None),
             job("77_1", "alice", "RUNNING", None),
             job("77_1", "bob", "COMPLETED", None),

@@ -83,7 +83,8 @@ impl Job {
         match self.state.as_str() {
             "RUNNING" | "SUSPENDED" | "CONFIGURING" | "COMPLETING" => Phase::Running,
             "COMPLETED" => Phase::Succeeded,
-            "CANCELLED" | "REVOKED" => Phase::Cancelled,
+            // The last two are accounting's words for a run that another follows.
+            "CANCELLED" | "REVOKED" | "REQUEUED" | "RESIZING" => Phase::Cancelled,
             "FAILED" | "TIMEOUT" | "OUT_OF_MEMORY" | "NODE_FAIL" | "BOOT_FAIL" | "DEADLINE"
             | "PREEMPTED" => Phase::Failed,
             _ => Phase::Waiting,

@@ -16,7 +16,7 @@ const ASK_CENTRE: &str = "Ask your centre.";
 #[rustfmt::skip]
 const KNOWN: &[(&str, &str, Option<bool>, &str)] = &[
     ("None SchedDefer", "Slurm has the job and is about to consider it.", Some(true), ""),
-    ("Resources", "It is next in line, and waits for other jobs to free what it needs.", Some(true), SMALLER),
+    ("Resources", "It waits for other jobs to free what it needs.", Some(true), SMALLER),
     ("Priority", "Jobs with a higher priority are ahead of it.", Some(true), SMALLER),
     ("Prolog Cleaning", "Its nodes are being made ready.", Some(true), ""),
     ("Dependency", "It waits for a job that it depends on.", Some(true), ""),

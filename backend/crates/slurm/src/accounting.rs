@@ -71,9 +71,13 @@ impl Session<'_> {
         until: Option<Timestamp>,
         project: Option<&str>,
     ) -> Result<Vec<Job>, Error> {
+        // Jobs that were never eligible, such as held ones, are listed only when Slurm adds no end of its
+        // own. Despite their names, that is all that `submit_time` and `usage_time_as_submit_time` do.
+        let start =
+            if self.version.is_legacy() && until.is_none() { "submit_time" } else { "start_time" };
         let mut request = self
             .records()
-            .query(&[("start_time", format!("uts{}", since.0))])
+            .query(&[(start, format!("uts{}", since.0))])
             .query(&[("skip_steps", "true")]);
         request = request
             .query(&[("end_time", until.map(|time| format!("uts{}", time.0)))])

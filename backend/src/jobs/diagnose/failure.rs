@@ -121,8 +121,8 @@ impl<'a> Evidence<'a> {
     fn cause(&self) -> Option<(Cause, bool)> {
         let (job, logged) =
             (self.job, self.clue.as_ref().and_then(|clue| Some((clue.cause?, !clue.is_slurms()))));
-        let was_not_launched =
-            job.signal == Some(NOT_LAUNCHED) || job.reason.as_deref() == Some("JobLaunchFailure");
+        // The reason "JobLaunchFailure" proves nothing: Slurm 22.05 gives it for every signal.
+        let was_not_launched = job.signal == Some(NOT_LAUNCHED);
         let ended_at_once = job
             .started_at
             .zip(job.ended_at)
@@ -145,7 +145,9 @@ impl<'a> Evidence<'a> {
             _ if job.phase() == Phase::Succeeded => {
                 logged.or(Some((Cause::Error, false))).filter(|_| self.failed_step.is_some())?
             }
-            _ if was_not_launched || (ended_at_once && self.unwritable.is_some()) => {
+            _ if was_not_launched
+                || (ended_at_once && self.unwritable.is_some() && self.clue.is_none()) =>
+            {
                 (Cause::OutputNotWritable, self.unwritable.is_none())
             }
             _ => logged.unwrap_or(match (job.signal, job.exit_code) {
@@ -250,7 +252,7 @@ impl<'a> Evidence<'a> {
             Cause::CommandNotFound => (
                 "command_not_found",
                 "A command was not found.".to_owned(),
-                "Check its spelling, and load its module in the script: a job does not inherit your shell's modules from the portal.",
+                "Check its spelling, and load its module in the script.",
             ),
             Cause::ModuleNotFound => (
                 "module_not_found",

@@ -70,9 +70,21 @@ pub(super) fn first_error(text: &str) -> Option<Clue> {
         .filter(|line| !line.starts_with([' ', '\t', '+']))
         .map(|line| (line, line.to_lowercase()));
     let mut lines = lines.filter(|(_, lower)| !lower.contains("warning"));
-    let clue = |cause: Option<Cause>, line: &str| Clue {
-        cause,
-        line: line.trim().chars().take(MOST_CHARACTERS).collect(),
+    let clue = |cause: Option<Cause>, line: &str| {
+        // Lmod breaks its message after a colon.
+        let rest = text
+            .lines()
+            .skip_while(|other| *other != line)
+            .nth(1)
+            .filter(|_| line.trim_end().ends_with(':'));
+        Clue {
+            cause,
+            line: format!("{} {}", line.trim(), rest.unwrap_or_default())
+                .trim()
+                .chars()
+                .take(MOST_CHARACTERS)
+                .collect(),
+        }
     };
     let known = lines.clone().find_map(|(line, lower)| {
         SIGNS

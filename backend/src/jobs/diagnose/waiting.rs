@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use hpc_portal_shared::{
-    cluster::{Limit, Scope},
+    cluster::{Limit, Resource, Scope},
     job::{
         Diagnosis, Job, JobId, Phase,
         reasons::{self, LimitCode},
@@ -43,7 +43,7 @@ pub(super) fn diagnose(found: &Found, queue: &Queue, offer: Option<&Offer>) -> D
         "Resources" | "Priority" => in_line(&mut it, found, queue),
         "BeginTime" => it.estimated_start = job.estimated_start,
         "Dependency" | "DependencyNeverSatisfied" => dependency(&mut it, job),
-        "PartitionTimeLimit" => over_time(&mut it, job, &snapshot),
+        "PartitionTimeLimit" | "PartitionConfig" => over_time(&mut it, job, &snapshot),
         _ if code.starts_with("ReqNodeNotAvail") => maintenance(&mut it, job, &snapshot),
         _ => {
             if let Some((code, offer)) = LimitCode::of(code).zip(offer) {
@@ -76,10 +76,13 @@ fn in_line(it: &mut Diagnosis, found: &Found, queue: &Queue) {
         it.details.push(match sum(|_| 1) {
             0 => "No job is ahead of it in its partition.".to_owned(),
             count => format!(
-                "Ahead of it in its partition: {}, asking for {} and {}.",
+                "Ahead of it in its partition: {}, asking for {}{}.",
                 words::count(count, "job"),
-                words::count(sum(|it| it.cores), "core"),
-                words::count(sum(|it| it.gpus), "GPU")
+                words::count(sum(|it| it.nodes), "node"),
+                Some(sum(|it| it.gpus))
+                    .filter(|gpus| *gpus > 0)
+                    .map(|gpus| format!(" and {}", words::count(gpus, "GPU")))
+                    .unwrap_or_default()
             ),
         });
         it.jobs_ahead = Some(sum(|_| 1));
@@ -125,6 +128,7 @@ fn over_time(it: &mut Diagnosis, job: &Job, snapshot: &Snapshot) {
         .filter_map(|partition| Some((partition.max_time?, &partition.name)))
         .max()
         .zip(job.time_limit)
+        .filter(|((most, _), asked)| asked > most)
     {
         it.details
             .push(format!("The partition {name} allows {most}, and the job asks for {asked}."));
@@ -270,13 +274,13 @@ fn over_limit(it: &mut Diagnosis, found: &Found, queue: &Queue, offer: &Offer, c
         .chain((own.len() > MOST_NAMED).then(|| format!("{} more", own.len() - MOST_NAMED)));
     let ids = words::listed(&ids.collect::<Vec<String>>());
     it.details.push(format!("{allowance}."));
-    it.details.extend((!own.is_empty()).then(|| {
-        if own.len() == 1 {
-            format!("Your job {ids} holds {}.", held(&own))
-        } else {
-            format!("Your jobs {ids} hold {}.", held(&own))
-        }
-    }));
+    it.details.extend(match (own.len(), resource) {
+        (0, _) => None,
+        (1, Resource::RunningJobs) => Some(format!("Your job {ids} is running.")),
+        (_, Resource::RunningJobs) => Some(format!("Your jobs {ids} are running.")),
+        (1, _) => Some(format!("Your job {ids} holds {}.", held(&own))),
+        _ => Some(format!("Your jobs {ids} hold {}.", held(&own))),
+    });
     it.details.extend(
         (!others.is_empty() && !found.cluster.keeps_jobs_private())
             .then(|| format!("Other people hold {}.", held(&others))),

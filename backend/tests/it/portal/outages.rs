@@ -4,8 +4,9 @@ use serde_json::json;
 use crate::support::{
     cluster::{self, Commands},
     eventually,
-    http::JOBS,
-    portal::Portal,
+    http::{Caller, JOBS},
+    on_both_releases,
+    portal::{Portal, castor},
 };
 
 #[tokio::test]
@@ -49,8 +50,86 @@ async fn with_slurm_down_pages_load_and_say_so_until_it_is_back() {
     alice.get("/systems/castor").await.expect(200).has("cannot be reached");
     cluster.start_daemon("slurmrestd").unwrap();
     wait_for_outage(false).await;
+}
 
-    cluster.stop_daemon("slurmdbd").unwrap();
+on_both_releases!(
+    a_daemon_that_hangs_or_is_down_leaves_the_last_data,
+    a_site_without_accounting_works
+);
 
-    api.submit("#!/bin/sh\ntrue").await;
+async fn shows(caller: &Caller, page: &str, text: &str, is_shown: bool) {
+    let what = format!("“{text}” on {page} to be {is_shown}");
+    eventually(&what, async || {
+        (caller.get(page).await.expect(200).text.contains(text) == is_shown).then_some(())
+    })
+    .await;
+}
+
+async fn a_daemon_that_hangs_or_is_down_leaves_the_last_data(release: Release) {
+    let cluster = cluster::own("hanging", release, 2, &["MessageTimeout=2"]);
+    let id = cluster.sbatch("alice", "-J kept -w castor01 --wrap='sleep 900'");
+    let portal =
+        Portal::start(&(castor(&cluster, &cluster.slurmrestd_url()) + "timeout_seconds = 5")).await;
+    let (alice, job_page) = (portal.sign_in("alice").await, format!("/systems/castor/jobs/{id}"));
+    shows(&alice, "/systems/castor/nodes/castor01", "kept", true).await;
+    shows(&alice, "/usage", "kept", true).await;
+
+    for daemon in ["slurmctld", "slurmrestd"] {
+        cluster.set_frozen(daemon, true).unwrap();
+        shows(&alice, "/systems/castor/nodes", "This is how things were at", true).await;
+        for page in ["/jobs", "/systems/castor/queue", "/systems/castor/nodes/castor01", &job_page]
+        {
+            alice.get(page).await.expect(200).has("This is how things were at").has("kept");
+        }
+        cluster.set_frozen(daemon, false).unwrap();
+        shows(&alice, "/jobs", "notice warning", false).await;
+    }
+
+    for is_frozen in [true, false] {
+        if is_frozen {
+            cluster.set_frozen("slurmdbd", true)
+        } else {
+            cluster.stop_daemon("slurmdbd")
+        }
+        .unwrap();
+        shows(&alice, "/jobs", "notice warning", true).await;
+        alice.get("/usage").await.has("This is how things were at").has("kept");
+        alice.get("/api/v1/history.csv").await.refused(503, "slurm_unavailable");
+        if !is_frozen {
+            cluster.sbatch("alice", "-J meanwhile --hold --wrap=true");
+            shows(&alice, "/systems/castor/queue", "meanwhile", true).await;
+            alice.api().await.submit("#!/bin/sh\ntrue").await;
+        }
+        if is_frozen {
+            cluster.set_frozen("slurmdbd", false)
+        } else {
+            cluster.start_daemon("slurmdbd")
+        }
+        .unwrap();
+        shows(&alice, "/jobs", "notice warning", false).await;
+    }
+}
+
+async fn a_site_without_accounting_works(release: Release) {
+    let cluster = cluster::own("no-accounting", release, 2, &[]);
+    let daemons = ["slurmctld", "castor01", "castor02", "slurmrestd"];
+    daemons.iter().chain(&["slurmdbd"]).for_each(|daemon| cluster.stop_daemon(daemon).unwrap());
+    cluster.sh("root", "sed -i '/^Account/d; /^Priority/d' /etc/slurm/slurm.conf; rm -r /var/lib/cluster/controller/*");
+    cluster.sh(
+        "root",
+        &format!(
+            "echo {} >/etc/slurm/rest-plugins",
+            if release == Release::V22_05 { "v0.0.38" } else { "slurmctld" }
+        ),
+    );
+    daemons.iter().for_each(|daemon| cluster.start_daemon(daemon).unwrap());
+
+    let portal = Portal::on(&cluster).await;
+    let alice = portal.sign_in("alice").await;
+    shows(&alice, "/usage", "It keeps no accounting", true).await;
+    let id = alice.api().await.submit("#!/bin/sh\n#SBATCH -G1 -J plain\nnonesuch").await;
+    alice.diagnosis(&id, "nonesuch: not found").await;
+    alice.get(&format!("/systems/castor/jobs/{id}")).await.has("Not measured");
+    alice.get("/jobs").await.has("plain").lacks("notice warning");
+    alice.get(&format!("{JOBS}/999")).await.refused(404, "not_found");
 }

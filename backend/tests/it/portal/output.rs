@@ -57,3 +57,38 @@ async fn output_is_read_with_the_rights_of_the_jobs_owner() {
     assert_eq!(kernel_allows, !hpc_portal_sandbox::has_separate_users());
     bob.get(&path).await.expect(if kernel_allows { 200 } else { 403 });
 }
+
+#[tokio::test]
+async fn odd_output_is_shown_as_text_paged_and_downloaded_whole() {
+    let cluster = cluster::shared(Release::V24_11);
+    let portal = Portal::on(cluster).await;
+    let alice = portal.sign_in("alice").await;
+    let body = r"printf 'first\n'; seq 300000; printf '10%%\r99%%\n\e[31m<i>red\e[0m \xff\n'";
+    let id = alice.api().await.submit(&format!("#!/bin/bash\n{body}")).await;
+    cluster.wait_for_state(&id, "COMPLETED").await;
+    let (page, log) = (
+        format!("/systems/castor/jobs/{id}"),
+        cluster.home_on_host("alice").join(format!("slurm-{id}.out")),
+    );
+
+    alice.get(&page).await.has("300000\n99%\n&lt;i&gt;red \u{fffd}").lacks("<i>red");
+    alice
+        .get(&format!("{page}/output?before=100"))
+        .await
+        .has("<samp>first\n1\n")
+        .lacks("Earlier")
+        .has("Later");
+    let download = alice.stream(&format!("/api/v1{page}/output?download=true")).await;
+    assert!(download.bytes().await.unwrap() == std::fs::read(&log).unwrap());
+
+    let mut stream = alice.stream(&format!("/live{page}")).await;
+    let mut until = async |text: &str| {
+        let mut seen = String::new();
+        while !seen.contains(text) {
+            seen += &String::from_utf8_lossy(&stream.chunk().await.unwrap().unwrap());
+        }
+    };
+    until("300000").await;
+    cluster.sh("alice", &format!("echo cut >slurm-{id}.out"));
+    until(r#"{"Tail":{"text":"cut\n","skipped":0}}"#).await;
+}

@@ -104,6 +104,34 @@ impl Caller {
         send(self.request(Method::POST, path).form(&fields)).await
     }
 
+    pub async fn stream(&self, path: &str) -> reqwest::Response {
+        self.request(Method::GET, path).send().await.unwrap()
+    }
+
+    /// Or the whole answer, if it is no stream.
+    pub async fn first_event(&self, path: &str) -> String {
+        let (mut stream, mut bytes) = (self.stream(path).await, Vec::new());
+        while !bytes.ends_with(b"}\n\n")
+            && let Some(chunk) = stream.chunk().await.unwrap()
+        {
+            bytes.extend(chunk);
+        }
+        String::from_utf8(bytes).unwrap()
+    }
+
+    /// Waits until a job's diagnosis says something.
+    pub async fn diagnosis(&self, job: &str, says: &str) -> Value {
+        let mut last = Value::Null;
+        super::eventually(&format!("job {job} to say “{says}”"), async || {
+            let it = self.get(&format!("{JOBS}/{job}/analysis")).await.json()["diagnosis"].take();
+            if std::mem::replace(&mut last, it.clone()) != it {
+                println!("job {job}: {it}");
+            }
+            it.to_string().replace("\",\"", " ").contains(says).then_some(it)
+        })
+        .await
+    }
+
     /// Makes a personal token on the account page.
     pub async fn api(&self) -> Self {
         let page = self.post_form("/account", &[("name", "tests"), ("days", "1")]).await;
@@ -117,6 +145,7 @@ impl Caller {
     }
 }
 
+pub const CASTOR: &str = "/api/v1/systems/castor";
 pub const JOBS: &str = "/api/v1/systems/castor/jobs";
 
 impl Answer {

@@ -1,4 +1,4 @@
-//! Stands in front of a real slurmrestd, to add TLS or to lose a submit.
+//! Stands in front of a real slurmrestd, to add TLS, to count requests or to lose a submit.
 
 use std::sync::{Arc, Mutex};
 
@@ -26,6 +26,7 @@ struct Plan {
     next_submit: Option<Fault>,
     submits: usize,
     is_blind: bool,
+    requests: Vec<String>,
 }
 
 pub struct Proxy {
@@ -77,6 +78,15 @@ impl Proxy {
         self.plan.lock().unwrap().is_blind = is_blind;
     }
 
+    /// How many requests have had `part` in their first line.
+    pub fn count(&self, part: &str) -> usize {
+        self.plan.lock().unwrap().requests.iter().filter(|it| it.contains(part)).count()
+    }
+
+    pub fn forget_requests(&self) {
+        self.plan.lock().unwrap().requests.clear();
+    }
+
     /// How many submits have arrived.
     pub fn submits(&self) -> usize {
         self.plan.lock().unwrap().submits
@@ -94,6 +104,10 @@ async fn relay(
     while !start.ends_with(b"\r\n\r\n") {
         start.push(client.read_u8().await?);
     }
+    plan.lock()
+        .unwrap()
+        .requests
+        .extend(String::from_utf8_lossy(&start).lines().next().map(str::to_owned));
     let fault = String::from_utf8_lossy(&start).contains("/job/submit").then(|| {
         let mut plan = plan.lock().unwrap();
         plan.submits += 1;

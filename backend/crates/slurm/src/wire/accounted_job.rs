@@ -104,7 +104,7 @@ impl AccountedJob {
         let generic: Vec<String> = generic
             .filter_map(|tres| Some(format!("{}={}", tres.name.as_ref()?, tres.count.get()?)))
             .collect();
-        let state = self.state.current.job_state();
+        let state = self.state.current.run_state();
         // v0.0.38 gives exit code 0 for jobs that failed.
         let (exit_code, signal) = if version.is_legacy() && state != "COMPLETED" {
             (None, None)

@@ -89,8 +89,22 @@ impl Words {
 
     /// The word that `squeue` shows for a base state and its flags.
     pub fn job_state(self) -> String {
+        match self.state_or(["COMPLETING", "CONFIGURING"]) {
+            // v0.0.38 gives a passing flag in place of the state.
+            flag if flag == "REQUEUED" => "PENDING".to_owned(),
+            flag if flag == "RESIZING" => "RUNNING".to_owned(),
+            state => state,
+        }
+    }
+
+    /// The word that `sacct` shows.
+    pub fn run_state(self) -> String {
+        self.state_or(["REQUEUED", "RESIZING"])
+    }
+
+    fn state_or(self, flags: [&str; 2]) -> String {
         let words = self.capitals();
-        let shown = words.iter().find(|word| matches!(word.as_str(), "COMPLETING" | "CONFIGURING"));
+        let shown = words.iter().find(|word| flags.contains(&word.as_str()));
         shown.or(words.first()).cloned().unwrap_or_else(|| "UNKNOWN".to_owned())
     }
 }

@@ -1,0 +1,111 @@
+//! Notices, with a real SMTP server.
+
+use std::{fs, net::TcpListener};
+
+use hpc_portal_sandbox::Release;
+use serde_json::json;
+
+use crate::support::{
+    assert_has,
+    cluster::{self, Commands},
+    eventually,
+    http::{Caller, JOBS},
+    portal::{Portal, castor},
+};
+
+async fn titles(caller: &Caller) -> Vec<String> {
+    let notices = caller.get("/api/v1/notices").await.json();
+    let mut titles: Vec<String> = notices["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["title"].as_str().unwrap().to_owned())
+        .collect();
+    titles.sort();
+    titles
+}
+
+#[tokio::test]
+async fn each_event_is_told_once_and_mail_waits_for_its_server() {
+    let cluster = cluster::own("notices", Release::V24_11, 2, &[]);
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mail =
+        format!("mail = {{ url = 'smtp://{address}', from = 'Portal <hpc@example.org>' }}\n");
+    let mut portal = Portal::start(&(mail + &castor(&cluster, &cluster.slurmrestd_url()))).await;
+    let (alice, bob) = (portal.sign_in("alice").await, portal.api("bob").await);
+    portal.sql("UPDATE people SET email = name || '@example.org'").await;
+    alice.post_form("/notices", &[("failed", "on"), ("email", "on")]).await.expect(303);
+
+    cluster.sbatch("alice", "-J fine --wrap=true");
+    let failed = cluster.sbatch("alice", "-J $'bad\\nBcc: x@example.org' --wrap=gromax");
+    let array = cluster.sbatch("alice", "-J many -a 0-3 --wrap='exit $SLURM_ARRAY_TASK_ID'");
+    cluster.sbatch("bob", "-J unasked --wrap=false");
+    let watched = cluster.sbatch("bob", "-J long --hold --wrap='sleep 900'");
+    bob.put_json(&format!("{JOBS}/{watched}/watch"), &json!(null)).await.expect(204);
+    bob.put_json(&format!("{JOBS}/{failed}/watch"), &json!(null)).await.expect(404);
+    cluster.sh("bob", &format!("scontrol release {watched}"));
+    eventually("the notices", async || {
+        (titles(&alice).await.len() == 2 && titles(&bob).await.len() == 1).then_some(())
+    })
+    .await;
+
+    portal.kill().await;
+    cluster.sh("bob", &format!("scancel {watched}"));
+    let folder = portal.path("mail");
+    let mut server = tokio::process::Command::new("aiosmtpd");
+    server
+        .args([
+            "--nosetuid",
+            "--listen",
+            &address.to_string(),
+            "--class",
+            "aiosmtpd.handlers.Mailbox",
+        ])
+        .arg(&folder);
+    let _server = server.kill_on_drop(true).spawn().unwrap();
+    portal.sql("UPDATE notices SET email_due = 1 WHERE email_due IS NOT NULL").await;
+    portal.restart().await;
+    eventually("the end", async || (titles(&bob).await.len() == 2).then_some(())).await;
+    assert_eq!(
+        titles(&bob).await,
+        [
+            format!("Job {watched} “long” started on castor"),
+            format!("Job {watched} “long” was cancelled on castor")
+        ]
+    );
+    assert_eq!(
+        titles(&alice).await,
+        [
+            format!("Job {failed} “bad Bcc: x@example.org” failed on castor"),
+            format!("Job {array} “many” failed on castor")
+        ]
+    );
+
+    let letters = || {
+        fs::read_dir(folder.join("new"))
+            .into_iter()
+            .flatten()
+            .map(|it| fs::read_to_string(it.unwrap().path()).unwrap())
+            .collect::<Vec<_>>()
+    };
+    let all = eventually("the letters", async || Some(letters()).filter(|it| it.len() >= 2)).await;
+    assert!(
+        all.len() == 2
+            && all
+                .iter()
+                .all(|it| it.contains("X-RcptTo: alice@example.org\n") && !it.contains("\nBcc")),
+        "{all:?}"
+    );
+    let text = all.concat().replace("=\n", "");
+    for part in [
+        "A command was not found",
+        "gromax: not found",
+        "4 tasks: 3 failed, 1 completed",
+        &format!("/systems/castor/jobs/{failed}"),
+    ] {
+        assert_has(&text, part);
+    }
+    alice.get("/").await.has("2 new");
+    alice.get("/notices").await.has("gromax: not found");
+    alice.get("/").await.lacks("2 new");
+}
