@@ -110,10 +110,10 @@ async fn each_reason_is_explained_with_its_numbers(release: Release) {
     )
     .await;
 
+    // Slurm changes its mind between "Priority" and "Resources" for these two.
     let (next, last) = (sleeper("-N2 --exclusive"), sleeper("-N2 --exclusive"));
-    let it = explained(&alice, &next, "Resources", "No job is ahead", true).await;
+    let it = explained(&alice, &next, "Resources|Priority", "No job is ahead", true).await;
     assert_eq!(it["jobs_ahead"], 0);
-    // Slurm changes its mind between "Priority" and "Resources" for this one.
     let it =
         explained(&alice, &last, "Priority|Resources", "Ahead of it in its partition: 1 job", true)
             .await;
@@ -175,7 +175,11 @@ async fn the_queue_and_the_nodes_are_true(release: Release) {
         (alice.get("/systems/castor/reservations/course").await.status == 200).then_some(())
     })
     .await;
-    let nodes = alice.get(&format!("{CASTOR}/nodes")).await.json();
+    let read = async || alice.get(&format!("{CASTOR}/nodes")).await.json();
+    let nodes = eventually("the nodes", async || {
+        Some(read().await).filter(|it| it["items"][2]["condition"] == "down")
+    })
+    .await;
     let line = |it: &Value| {
         format!(
             "{} {} {} {}",
