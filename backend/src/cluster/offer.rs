@@ -75,9 +75,9 @@ impl ClusterUser {
         let Ok(slurm) = briefly(self.slurm()).await else { return Arc::default() };
         let partitions = async {
             if self.cluster.snapshot().outage().is_some() || self.cluster.is_accounting_down() {
-                Err(hpc_portal_slurm::Error::ControllerDown)
+                None
             } else {
-                briefly(slurm.partitions()).await
+                briefly(slurm.partitions()).await.ok()
             }
         };
         let associations = async {
@@ -92,7 +92,6 @@ impl ClusterUser {
         );
         Arc::new(Rights {
             hidden_partitions: partitions
-                .ok()
                 .map(|all| all.into_iter().filter(|it| it.is_hidden).map(|it| it.name).collect()),
             associations: associations.ok(),
             qos: qos.ok(),

@@ -16,6 +16,7 @@ use super::{Filter, Sight, read};
 use crate::{
     app::App,
     auth::Viewer,
+    systems::known,
     web::{AppError, Shell, islands, page, paging::Paging},
 };
 
@@ -106,13 +107,8 @@ async fn show(
     }))
 }
 
-fn known(
-    facts: impl IntoIterator<Item = (&'static str, Option<String>)>,
-) -> Vec<(&'static str, String)> {
-    facts
-        .into_iter()
-        .filter_map(|(label, value)| Some((label, value.filter(|it| !it.is_empty())?)))
-        .collect()
+fn names(all: &[String]) -> Option<String> {
+    Some(all.join(", ")).filter(|text| !text.is_empty())
 }
 
 fn of_partition(it: &Partition) -> Vec<(&'static str, String)> {
@@ -121,8 +117,8 @@ fn of_partition(it: &Partition) -> Vec<(&'static str, String)> {
         ("Longest job", it.max_time.map(|time| time.to_string())),
         ("Default time", it.default_time.map(|time| time.to_string())),
         ("Largest job", it.max_nodes.map(|most| words::count(most, "node"))),
-        ("Only for the projects", Some(it.accounts.allowed.join(", "))),
-        ("Only for the QOS", Some(it.qos.allowed.join(", "))),
+        ("Only for the projects", names(&it.accounts.allowed)),
+        ("Only for the QOS", names(&it.qos.allowed)),
     ])
 }
 
@@ -131,8 +127,8 @@ fn of_reservation(sight: &Sight, it: &Reservation) -> Vec<(&'static str, String)
         ("Purpose", it.is_maintenance.then(|| "Maintenance".to_owned())),
         ("From", Some(it.start.to_string())),
         ("Until", Some(it.end.to_string())),
-        ("For the users", Some(sight.users_of(it).join(", "))),
-        ("For the projects", sight.person.map(|_| it.accounts.join(", "))),
+        ("For the users", names(&sight.users_of(it))),
+        ("For the projects", sight.person.and(names(&it.accounts))),
     ])
 }
 
