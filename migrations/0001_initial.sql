@@ -135,9 +135,17 @@ CREATE TABLE notices (
     text TEXT NOT NULL,
     url TEXT NOT NULL,
     created_at BIGINT NOT NULL,
-    unread BIGINT NOT NULL,
-    email_due BIGINT -- when to try to send it next
+    unread BIGINT NOT NULL
 );
 
 CREATE INDEX notices_by_person ON notices (person_id, created_at);
-CREATE INDEX notices_to_send ON notices (email_due) WHERE email_due IS NOT NULL;
+
+CREATE TABLE outbox (
+    id TEXT PRIMARY KEY,
+    recipient TEXT NOT NULL, -- an address, or "webhook"
+    reply_to TEXT,
+    subject TEXT NOT NULL,
+    body TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    due BIGINT NOT NULL -- when to try to send it next
+);

@@ -1,5 +1,7 @@
 // Small comforts for every page. Each page works without them.
 
+import "./chart.js";
+
 const TIME = { hour: "2-digit", minute: "2-digit", timeZoneName: "short" };
 
 /** Shows its `datetime` in the viewer's zone. A shadow root leaves the text that Leptos owns alone. */

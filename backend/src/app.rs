@@ -1,6 +1,10 @@
 //! What every request shares, and the server's life from start to stop.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
 use sqlx::AnyPool;
@@ -12,11 +16,12 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     auth::oidc::Provider,
+    benchmarks,
     cluster::Cluster,
     config::Config,
     content, database,
     demo::Demo,
-    jobs, notices, usage,
+    feeds, health, jobs, notices, outbox, usage,
     web::{self, AppError},
 };
 
@@ -31,6 +36,8 @@ pub struct Portal {
     /// By the slug of the system that each one schedules.
     pub clusters: BTreeMap<String, Arc<Cluster>>,
     pub content: content::Cache,
+    pub health: health::Monitor,
+    pub feed_hostlists: feeds::Hostlists,
     pub provider: Option<Provider>,
     pub demo: Option<Demo>,
     pub stopping: CancellationToken,
@@ -50,6 +57,8 @@ impl Portal {
             db,
             clusters,
             content: content::Cache::default(),
+            health: health::Monitor::default(),
+            feed_hostlists: feeds::Hostlists::default(),
             provider,
             demo,
             stopping: CancellationToken::new(),
@@ -62,6 +71,11 @@ impl Portal {
                 "No system called “{system}” takes jobs through this portal."
             ))
         })
+    }
+
+    /// Those that have a published record or a Slurm.
+    pub fn system_slugs(&self, site: &content::Published) -> BTreeSet<String> {
+        site.systems.keys().chain(self.clusters.keys()).cloned().collect()
     }
 
     /// Serves until SIGINT, SIGTERM or SIGHUP. `ready` runs once requests can be answered.
@@ -86,8 +100,11 @@ impl Portal {
         futures_util::future::join_all(first_polls).await;
         tokio::spawn(jobs::submit::reconcile::run(self.clone()));
         notices::start(self);
+        tokio::spawn(outbox::run(self.clone()));
+        tokio::spawn(health::run(self.clone()));
         for cluster in self.clusters.values() {
             tokio::spawn(usage::utilisation::record(self.clone(), cluster.clone()));
+            tokio::spawn(benchmarks::runner::run(self.clone(), cluster.clone()));
         }
         ready()?;
 

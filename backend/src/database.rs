@@ -44,3 +44,12 @@ pub async fn open(database: &Database) -> Result<AnyPool> {
         Err(error) => Err(error).context("cannot bring the database up to date"),
     }
 }
+
+/// For a JSON column. JSON escapes NUL, which PostgreSQL's text cannot hold.
+pub fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}
+
+pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> sqlx::Result<T> {
+    serde_json::from_str(text).map_err(|cause| sqlx::Error::Decode(cause.into()))
+}

@@ -1,6 +1,6 @@
 //! A line chart as SVG, with its legend and table. It needs no script.
 
-use hpc_portal_shared::chart::{Chart, Scale, Series};
+use hpc_portal_shared::chart::{Axis, Chart, Scale, Series};
 use leptos::prelude::*;
 
 const WIDTH: f64 = 620.0;
@@ -18,11 +18,25 @@ const MARKS: [&str; 4] = [
     "m0-4l4 4l-4 4l-4-4z",
 ];
 
+/// `MB/s`, from `Bandwidth (MB/s)`.
+fn unit(axis: &Axis) -> &str {
+    if axis.time {
+        ""
+    } else {
+        axis.label.rsplit('(').next().unwrap_or_default().trim_end_matches(')')
+    }
+}
+
 fn class(index: usize) -> String {
     format!("series-{}", index % 6)
 }
 
 pub fn chart(chart: &Chart) -> impl IntoView + use<> {
+    chart_with_csv(chart, None)
+}
+
+/// `static/chart.js` reads out the point under the pointer or the keys.
+pub fn chart_with_csv(chart: &Chart, csv_url: Option<String>) -> impl IntoView + use<> {
     let (across, up) = (
         Scale::new(&chart.x, chart.points().map(|it| it.0)),
         Scale::new(&chart.y, chart.points().map(|it| it.1)),
@@ -39,7 +53,13 @@ pub fn chart(chart: &Chart) -> impl IntoView + use<> {
         let path: Vec<String> =
             series.points.iter().map(|(a, b)| format!("{},{}", x(*a), y(*b))).collect();
         let mark = |&(a, b): &(f64, f64)| {
-            let tip = leptos::svg::title().child(format!("{}: {b} at {a}", series.name));
+            let tip = leptos::svg::title().child(format!(
+                "{}: {b} {} at {} {}",
+                series.name,
+                unit(&chart.y),
+                chart.x.show(a),
+                unit(&chart.x)
+            ));
             view! { <path class="point" d=format!("M{} {}{}", x(a), y(b), MARKS[index % MARKS.len()])>{tip}</path> }
         };
         view! { <g class=class(index)><polyline points=path.join(" ") />{series.points.iter().map(mark).collect_view()}</g> }
@@ -48,21 +68,23 @@ pub fn chart(chart: &Chart) -> impl IntoView + use<> {
         let mark = format!("M12 6{}", MARKS[index % MARKS.len()]);
         view! { <li><svg class=class(index) viewBox="0 0 24 12" aria-hidden="true"><polyline points="0,6 24,6" /><path d=mark /></svg>{series.name.clone()}</li> }
     };
-    let axis = |axis: &hpc_portal_shared::chart::Axis| {
-        format!("{}{}", axis.label, if axis.log { ", log scale" } else { "" })
-    };
+    let axis = |axis: &Axis| format!("{}{}", axis.label, if axis.log { ", log scale" } else { "" });
     view! {
         <figure class="chart card">
             <figcaption><strong>{chart.title.clone()}</strong><ul>{chart.series.iter().enumerate().map(key).collect_view()}</ul></figcaption>
             <p class="hint">{axis(&chart.y)}</p>
-            <svg viewBox=format!("0 0 {WIDTH} {HEIGHT}") role="img" aria-label=format!("{}. The values are in the table below.", chart.title)>
+            <svg viewBox=format!("0 0 {WIDTH} {HEIGHT}") role="img" tabindex="0" aria-label=format!("{}. The arrow keys read its values, which are also in the table below.", chart.title)>
                 <path class="grid" d=grid />
                 {below.collect_view()}
                 {beside.collect_view()}
                 {chart.series.iter().enumerate().map(line).collect_view()}
             </svg>
             <p class="hint across">{axis(&chart.x)}</p>
-            <details><summary>"Show as a table"</summary><div class="table-scroll" tabindex="0">{table(chart)}</div></details>
+            <output></output>
+            <footer>
+                <details><summary>"Show as a table"</summary><div class="table-scroll" tabindex="0">{table(chart)}</div></details>
+                {csv_url.map(|url| view! { <a href=url aria-label=format!("{} as CSV", chart.title)>"CSV"</a> })}
+            </footer>
         </figure>
     }
 }
@@ -81,7 +103,7 @@ fn table(chart: &Chart) -> impl IntoView + use<> {
                 .collect();
             view! { <td class="number">{values.join(", ")}</td> }
         };
-        view! { <tr><th scope="row">{x.to_string()}</th>{chart.series.iter().map(cell).collect_view()}</tr> }
+        view! { <tr><th scope="row">{chart.x.show(x)}</th>{chart.series.iter().map(cell).collect_view()}</tr> }
     };
     let heading = |series: &Series| view! { <th scope="col" class="number">{format!("{}: {}", series.name, chart.y.label)}</th> };
     view! {

@@ -1,6 +1,7 @@
 //! Why a job waits or failed, and how well it used what it held.
 
 use hpc_portal_shared::{
+    health::Event,
     job::{Diagnosis, Efficiency, JobId, Measure},
     urls, words,
 };
@@ -37,10 +38,23 @@ pub fn diagnosis(
             {it.step.map(|step| view! { <p>"The step that failed: " <code>{step}</code></p> })}
             {it.log_line.map(|line| view! { <p class="command"><code>{line}</code></p> })}
             {it.advice.map(|advice| view! { <p>{advice}</p> })}
+            {health_events(system, it.health_events)}
             {it.fix.map(|fix| view! { <p><a class="button primary" href=again>{format!("Run again {fix}")}</a></p> })}
             {is_waiting.then(|| view! { <p class="hint">"Slurm's code: " {it.cause}</p> })}
         </section>
     }
+}
+
+fn health_events(system: &str, events: Vec<Event>) -> impl IntoView + use<> {
+    let item = |Event { finding: it, opened_at, .. }: Event| {
+        view! { <li><a href=urls::node_health(system, &it.node)>{it.node.clone()}</a> {format!(": {} ({}), from ", it.title, it.observed)} {widgets::moment(opened_at)}</li> }
+    };
+    (!events.is_empty()).then(|| view! {
+        <div class="notice warning">
+            <p><strong>"Its nodes had trouble at the time."</strong> " That may or may not be the cause."</p>
+            <ul>{events.into_iter().map(item).collect_view()}</ul>
+        </div>
+    })
 }
 
 pub fn efficiency(it: Efficiency) -> impl IntoView {

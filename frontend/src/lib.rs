@@ -5,6 +5,7 @@ mod bars;
 mod chart;
 mod composer;
 mod diagnosis;
+mod health;
 mod job_controls;
 mod job_list;
 mod job_page;
@@ -17,8 +18,9 @@ mod stream;
 mod widgets;
 
 pub use bars::bars;
-pub use chart::chart;
+pub use chart::{chart, chart_with_csv};
 pub use composer::Composer;
+pub use health::{LiveHealth, health_board};
 pub use job_list::LiveJobs;
 pub use job_page::LiveJob;
 pub use nodes::LiveNodes;

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::timestamp::Timestamp;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Chart {
@@ -18,6 +20,9 @@ pub struct Axis {
     pub label: String,
     #[serde(default)]
     pub log: bool,
+    /// Its values are seconds since 1970.
+    #[serde(default)]
+    pub time: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,6 +30,13 @@ pub struct Axis {
 pub struct Series {
     pub name: String,
     pub points: Vec<(f64, f64)>,
+}
+
+impl Axis {
+    /// One value, in full.
+    pub fn show(&self, value: f64) -> String {
+        if self.time { Timestamp(value as i64).to_string() } else { value.to_string() }
+    }
 }
 
 const MOST_POINTS: usize = 5000;
@@ -53,6 +65,7 @@ pub struct Scale {
     /// Message sizes are powers of two, and are labelled so.
     is_binary: bool,
     ends: (f64, f64),
+    is_time: bool,
 }
 
 impl Scale {
@@ -61,6 +74,9 @@ impl Scale {
         let (low, high) = values
             .clone()
             .fold((f64::MAX, f64::MIN), |(low, high), it| (low.min(it), high.max(it)));
+        if axis.time {
+            return Self::of_time(low, high);
+        }
         let is_binary = axis.log && values.clone().all(|it| it >= 1.0 && it.log2().fract() == 0.0);
         if axis.log {
             let (base, log): (f64, fn(f64) -> f64) =
@@ -72,6 +88,7 @@ impl Scale {
                 .map(|power| base.powi(power));
             return Self {
                 is_log: true,
+                is_time: false,
                 ticks: ticks.collect(),
                 is_binary,
                 ends: (base.powi(first), base.powi(last)),
@@ -90,9 +107,30 @@ impl Scale {
         let ticks = (first..=last).map(|index| f64::from(index) * step).collect();
         Self {
             is_log: false,
+            is_time: false,
             ticks,
             is_binary,
             ends: (f64::from(first) * step, f64::from(last) * step),
+        }
+    }
+
+    fn of_time(low: f64, high: f64) -> Self {
+        let rough = (high - low) / 4.0;
+        let minutes = [1.0, 5.0, 15.0, 60.0, 180.0, 720.0]
+            .into_iter()
+            .map(|it| it * 60.0)
+            .find(|step| *step >= rough);
+        let step = minutes.unwrap_or((rough / 86_400.0).ceil() * 86_400.0);
+        let first = (low / step).floor() * step;
+        let ticks: Vec<f64> = (0..=((high - first) / step).ceil().max(1.0) as i32)
+            .map(|index| first + f64::from(index) * step)
+            .collect();
+        Self {
+            is_log: false,
+            is_binary: false,
+            is_time: true,
+            ends: (first, ticks[ticks.len() - 1]),
+            ticks,
         }
     }
 
@@ -103,6 +141,15 @@ impl Scale {
 
     /// `16`, `64 Ki`, `10 k`.
     pub fn label(&self, tick: f64) -> String {
+        if self.is_time {
+            let (text, step) = (Timestamp(tick as i64).rfc3339(), self.ticks[1] - self.ticks[0]);
+            let part = match step >= 86_400.0 {
+                true if self.ends.1 - self.ends.0 > 3e7 => 0..7,
+                _ if tick % 86_400.0 == 0.0 => 5..10,
+                _ => 11..16,
+            };
+            return text[part].to_owned();
+        }
         let (base, units): (f64, [&str; 5]) = if self.is_binary {
             (1024.0, ["", " Ki", " Mi", " Gi", " Ti"])
         } else {
@@ -119,7 +166,7 @@ mod tests {
     use super::*;
 
     fn labels(log: bool, values: &[f64]) -> String {
-        let scale = Scale::new(&Axis { label: String::new(), log }, values.iter().copied());
+        let scale = Scale::new(&Axis { log, ..Axis::default() }, values.iter().copied());
         scale.ticks.iter().map(|tick| scale.label(*tick)).collect::<Vec<_>>().join(", ")
     }
 
@@ -139,7 +186,7 @@ mod tests {
             let values: Vec<f64> = (0..random.usize(1..4))
                 .map(|_| sign * 10_f64.powf(random.f64() * 20.0 - 10.0))
                 .collect();
-            let scale = Scale::new(&Axis { label: String::new(), log }, values.iter().copied());
+            let scale = Scale::new(&Axis { log, ..Axis::default() }, values.iter().copied());
             assert!(
                 values.iter().all(|it| (-1e-9..=1.0 + 1e-9).contains(&scale.place(*it)))
                     && scale.ticks.len() <= 8,

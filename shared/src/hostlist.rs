@@ -2,6 +2,9 @@
 
 use crate::units::whole_number;
 
+/// The bound for a list that Slurm gave, or that was checked when it was stored.
+pub const MOST_NAMES: u64 = 1 << 20;
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("“{0}” is not a hostlist. Write names and ranges, such as node[01-16,20].")]

@@ -3,6 +3,7 @@
 pub mod chart;
 pub mod cluster;
 pub mod gres;
+pub mod health;
 pub mod hostlist;
 pub mod job;
 pub mod live;

@@ -22,3 +22,15 @@ pub fn node(system: &str, name: &str) -> String {
 pub fn array(system: &str, array: u32) -> String {
     format!("/systems/{system}/queue?array={array}")
 }
+
+pub fn health(system: &str) -> String {
+    format!("/systems/{system}/health")
+}
+
+pub fn node_health(system: &str, name: &str) -> String {
+    format!("/systems/{system}/health/nodes/{name}")
+}
+
+pub fn benchmarks(system: &str) -> String {
+    format!("/systems/{system}/benchmarks")
+}

@@ -10,7 +10,7 @@ exec 9<&0 </dev/null # standard input is the caller's lock: keep it open, and aw
 
 packages=(
   slurmctld slurmd slurmdbd slurmrestd slurm-client slurm-wlm-jwt-plugin slurm-wlm-mysql-plugin
-  munge mariadb-server bubblewrap openssh-sftp-server lmod
+  munge mariadb-server bubblewrap openssh-server lmod netpipe-openmpi openmpi-bin
   bash coreutils dash findutils gawk grep gzip hostname mount python3-minimal sed tar util-linux
 )
 keyring=/usr/share/keyrings/debian-archive-keyring.gpg
@@ -78,6 +78,7 @@ fi
 
 find "$work/root" -type f -perm /6000 -exec chmod ug-s {} +
 ln -sf gawk "$work/root/usr/bin/awk"
+ln -sf mpirun.openmpi "$work/root/usr/bin/mpirun"
 # Debian adds "-wlm" to these names, but the daemons check what they are called.
 for daemon in slurmctld slurmd slurmstepd; do
   [ ! -e "$work/root/usr/sbin/$daemon-wlm" ] || ln -sf "$daemon-wlm" "$work/root/usr/sbin/$daemon"

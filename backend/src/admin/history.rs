@@ -60,7 +60,7 @@ async fn preview(
         ),
     });
     match kind {
-        Kind::System => systems::view(&shell, slug),
+        Kind::System => systems::view(&shell, slug).await,
         Kind::Doc => docs::view(&shell, slug),
         Kind::News => news::view(&shell, slug),
         Kind::Event => calendar::view(&shell, slug),

@@ -19,8 +19,8 @@ pub fn router(app: &App) -> Router<App> {
     let limits = &app.config.limits;
     // Each byte of a form's text can be escaped as three.
     let for_pages = DefaultBodyLimit::max(limits.page_bytes.get() as usize * 3 + (1 << 20));
-    let for_files = DefaultBodyLimit::max(limits.import_bytes.get() as usize + (64 << 10));
-    let with_files = uploads::router().merge(import::router()).layer(for_files);
+    let with_files =
+        uploads::router().merge(import::router()).layer(crate::web::import_body_limit(app));
     overview::router()
         .merge(history::router())
         .merge(editor::router().layer(for_pages))

@@ -9,7 +9,7 @@ use sqlx::AnyPool;
 use super::{Person, logins, tokens};
 use crate::{
     app::App,
-    secret,
+    feeds, secret,
     web::{AppError, cookies},
 };
 
@@ -35,6 +35,14 @@ impl Viewer {
 /// Attaches the viewer to the request, if there is one.
 pub async fn identify(app: &App, request: &mut Parts, is_api: bool) -> Result<(), AppError> {
     let viewer = match request.headers.get(header::AUTHORIZATION).filter(|_| is_api) {
+        // The calls that take a feed token check it themselves.
+        Some(header)
+            if header
+                .to_str()
+                .is_ok_and(|it| it.split(' ').any(|word| word.starts_with(feeds::PREFIX))) =>
+        {
+            None
+        }
         Some(header) => Some(by_token(app, header.to_str().unwrap_or_default()).await?),
         // API calls carry no CSRF token, so a cookie may only read.
         None if is_api && !request.method.is_safe() => None,

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod init;
+mod tools;
 
 use std::{io::IsTerminal, path::PathBuf};
 
@@ -14,8 +15,9 @@ use tracing_subscriber::EnvFilter;
 use crate::{
     app::Portal,
     auth::{Role, links},
+    benchmarks,
     config::{self, Config},
-    database, demo, transfer,
+    database, demo, feeds, transfer,
 };
 
 #[derive(Parser)]
@@ -71,6 +73,29 @@ enum Command {
         #[arg(long, value_name = "SYSTEM")]
         modules_of: Option<String>,
     },
+    /// Print what the portal reads in a tool's output, as JSON
+    Parse {
+        /// Or - for standard input
+        file: PathBuf,
+    },
+    /// Store benchmarks' output as runs of a system
+    ImportBenchmark {
+        #[command(flatten)]
+        file: ConfigFile,
+        /// The system's short name
+        system: String,
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        labels: benchmarks::import::Labels,
+    },
+    /// Print a new token for probes or scripts that send data in
+    FeedToken {
+        #[command(flatten)]
+        file: ConfigFile,
+        #[command(flatten)]
+        request: feeds::Request,
+    },
     /// Write the site's content to a folder of TOML and Markdown
     Export {
         #[command(flatten)]
@@ -119,6 +144,22 @@ pub async fn run() -> Result<()> {
             let bundle = transfer::load(&path, &config.limits)
                 .and_then(|files| transfer::read(&files, modules_of.as_deref(), &config));
             println!("{}", bundle.context("nothing was imported")?.store(&db, "import").await?);
+            Ok(())
+        }
+        Command::Parse { file } => tools::parse(&file),
+        Command::ImportBenchmark { file, system, files, labels } => {
+            let (config, db) = file.open().await?;
+            tools::import_benchmarks(&config, &db, &system, &files, &labels).await
+        }
+        Command::FeedToken { file, request } => {
+            let (config, db) = file.open().await?;
+            println!(
+                "{}",
+                request
+                    .grant(&db, &config.limits)
+                    .await
+                    .map_err(|error| anyhow::anyhow!(error.message))?
+            );
             Ok(())
         }
         Command::Export { file, dir } => {

@@ -68,6 +68,11 @@ impl Cluster {
         signer
             .admit(&settings.poll_user)
             .map_err(|why| anyhow!("clusters.{system}.poll_user: {why}"))?;
+        settings
+            .benchmark_user
+            .iter()
+            .try_for_each(|user| signer.admit(user))
+            .map_err(|why| anyhow!("clusters.{system}.benchmark_user: {why}"))?;
         Ok(Self {
             system: system.to_owned(),
             settings: settings.clone(),

@@ -123,8 +123,9 @@ fn window(
     end: Timestamp,
     hosts: Option<&str>,
 ) -> Maintenance {
-    let taken: Option<HashSet<String>> =
-        hosts.and_then(|list| hostlist::expand(list, 1 << 20).ok()).map(HashSet::from_iter);
+    let taken: Option<HashSet<String>> = hosts
+        .and_then(|list| hostlist::expand(list, hostlist::MOST_NAMES).ok())
+        .map(HashSet::from_iter);
     let nodes_left = snapshot.partitions.iter().filter_map(|partition| {
         let own = snapshot.nodes.iter().filter(|node| node.partitions.contains(&partition.name));
         let left = own

@@ -143,6 +143,16 @@ impl Files<'_> {
         }
     }
 
+    pub async fn remove(&self, path: &str) -> Result<(), FileError> {
+        self.connection()
+            .await?
+            .session
+            .remove(path)
+            .await
+            .map(drop)
+            .map_err(|error| self.explain(path, &error))
+    }
+
     /// As `mkdir -p`, for an absolute path.
     pub async fn make_directories(&self, path: &str) -> Result<(), FileError> {
         let (connection, mut made) = (self.connection().await?, String::new());

@@ -43,6 +43,9 @@ pub struct ClusterSettings {
     pub jobs_visible_to: JobReaders,
     #[serde(default)]
     pub private_data: bool,
+    pub benchmark_user: Option<String>,
+    #[serde(default)]
+    pub benchmarks: BTreeMap<String, super::Suite>,
 }
 
 /// Who sees a job, besides its owner.
@@ -87,6 +90,14 @@ impl ClusterSettings {
                 !self.sftp_command.is_empty(),
                 "clusters.{system}.home: needed when there is no sftp_command"
             ),
+        }
+        ensure!(
+            self.benchmarks.is_empty()
+                || (self.benchmark_user.is_some() && !self.sftp_command.is_empty()),
+            "clusters.{system}.benchmarks: they need benchmark_user, an account of their own, and a way to read its files"
+        );
+        for (name, suite) in &mut self.benchmarks {
+            suite.settle(&format!("clusters.{system}.benchmarks.{name}"), name, dir)?;
         }
         self.jwt_key_file = dir.join(&self.jwt_key_file);
         self.ca_file = self.ca_file.as_ref().map(|file| dir.join(file));

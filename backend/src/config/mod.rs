@@ -2,6 +2,7 @@
 
 mod auth;
 mod cluster;
+mod health;
 mod load;
 mod mail;
 mod secret;
@@ -17,6 +18,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 pub use auth::{Auth, Oidc};
 pub use cluster::{ClusterSettings, JobReaders};
+pub use health::{Alerts, Health, Suite};
 pub use load::{from_file, from_table};
 pub use mail::Mail;
 pub use secret::Secret;
@@ -35,6 +37,8 @@ pub struct Config {
     pub auth: Auth,
     pub limits: Limits,
     pub mail: Option<Mail>,
+    pub health: Health,
+    pub alerts: Alerts,
     pub clusters: BTreeMap<String, ClusterSettings>,
 }
 
@@ -47,6 +51,7 @@ impl Config {
         self.database.resolve()?;
         self.auth.settle(dir)?;
         self.mail.iter_mut().try_for_each(|mail| mail.settle(dir))?;
+        self.alerts.settle(dir, self.mail.is_some())?;
         self.clusters.iter_mut().try_for_each(|(system, cluster)| cluster.settle(system, dir))
     }
 
@@ -132,6 +137,7 @@ pub struct Limits {
     pub script_bytes: NonZeroU32,
     pub page_bytes: NonZeroU32,
     pub import_bytes: NonZeroU32,
+    pub probe_report_bytes: NonZeroU32,
     pub hostlist_names: NonZeroU32,
     pub submissions_per_minute: NonZeroU32,
 }
@@ -142,6 +148,7 @@ impl Default for Limits {
             script_bytes: positive(4 << 20),
             page_bytes: positive(2 << 20),
             import_bytes: positive(32 << 20),
+            probe_report_bytes: positive(1 << 20),
             hostlist_names: positive(100_000),
             submissions_per_minute: positive(120),
         }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The portal's own pages.
-const FIXED: [&str; 18] = [
+const FIXED: [&str; 19] = [
     "/",
     "/account",
     "/admin",
@@ -28,6 +28,7 @@ const FIXED: [&str; 18] = [
     "/notices",
     "/search",
     "/software",
+    "/status",
     "/systems",
     "/usage",
 ];

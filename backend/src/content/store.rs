@@ -118,6 +118,13 @@ impl<'a> Change<'a> {
         )
         .await?;
         self.run(
+            "UPDATE benchmark_runs SET system = $3 WHERE $1 = 'systems' AND system = $2",
+            kind,
+            old,
+            Some(new),
+        )
+        .await?;
+        self.run(
             "DELETE FROM content_redirects WHERE kind = $1 AND old_slug = $2",
             kind,
             new,

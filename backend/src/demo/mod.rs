@@ -2,6 +2,7 @@
 
 mod accounts;
 mod content;
+mod probes;
 mod run;
 
 pub use accounts::{choose_again, router};

@@ -13,7 +13,7 @@ use hpc_portal_sandbox::{self as sandbox, Cluster, Release};
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use super::{Demo, EXAMPLE_SITE, accounts::ACCOUNTS, content};
+use super::{Demo, EXAMPLE_SITE, accounts::ACCOUNTS, content, probes};
 use crate::{
     app::{App, Portal},
     auth::tokens,
@@ -67,6 +67,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let (url, sign_in_url) = (config.url(""), config.url(&format!("/auth/demo/{secret}")));
     let app = Portal::open(config, Some(Demo { secret, slurm })).await?;
     content::publish(&app, cluster.as_ref().ok()).await?;
+    probes::start(&app, &dir).await?;
     let details = json!({ "url": url, "sign_in_url": sign_in_url, "slurm": dir.join("slurm"), "tokens": new_tokens(&app).await? });
 
     let served = app
@@ -159,6 +160,8 @@ fn configure(dir: &Path, listen: SocketAddr, cluster: Option<&Cluster>) -> Resul
             "poll_seconds": 1,
             "default_partition": "gpu",
             "sftp_command": cluster.sftp_command(),
+            "benchmark_user": "bench",
+            "benchmarks": { "netpipe": { "setup": sandbox::NETPIPE_SETUP } },
         });
     }
     // No overrides: variables meant for a real portal must not point the demo at its database.

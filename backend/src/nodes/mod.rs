@@ -144,7 +144,8 @@ async fn jobs_on(cluster: &Arc<Cluster>, person: &Person, node: &Node) -> Vec<Jo
         job.phase() == Phase::Running
             && cluster.may_see(person, job)
             && job.hostlist.as_ref().is_some_and(|hosts| {
-                hostlist::expand(hosts, 1 << 20).is_ok_and(|names| names.contains(&node.name))
+                hostlist::expand(hosts, hostlist::MOST_NAMES)
+                    .is_ok_and(|names| names.contains(&node.name))
             })
     };
     let queue = cluster.queue_for(person).await;

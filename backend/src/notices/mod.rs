@@ -1,7 +1,6 @@
 //! Telling people, in the portal and by e-mail, when their jobs start, end or fail.
 
 pub mod api;
-mod mail;
 mod pages;
 pub mod store;
 mod watcher;
@@ -15,5 +14,4 @@ pub fn start(app: &App) {
     for cluster in app.clusters.values() {
         tokio::spawn(watcher::run(app.clone(), cluster.clone()));
     }
-    tokio::spawn(mail::run(app.clone()));
 }

@@ -3,10 +3,7 @@ use serde::Serialize;
 use sqlx::{AnyPool, FromRow};
 use utoipa::ToSchema;
 
-use crate::{
-    clock::{self, DAY},
-    secret,
-};
+use crate::{app::App, clock::DAY, outbox::Letter, secret};
 
 const KEPT_SECONDS: i64 = 90 * DAY;
 
@@ -43,16 +40,16 @@ pub async fn exists(db: &AnyPool, id: &str) -> sqlx::Result<bool> {
         .is_some())
 }
 
-pub async fn add(db: &AnyPool, person: &str, notice: &Notice, by_email: bool) -> sqlx::Result<()> {
-    let now = notice.created_at.0;
+pub async fn add(app: &App, person: &str, notice: &Notice, by_email: bool) -> sqlx::Result<()> {
+    let (now, mut db) = (notice.created_at.0, app.db.begin().await?);
     sqlx::query("DELETE FROM notices WHERE person_id = $1 AND created_at < $2")
         .bind(person)
         .bind(now - KEPT_SECONDS)
-        .execute(db)
+        .execute(&mut *db)
         .await?;
     let query = sqlx::query(
-        "INSERT INTO notices (person_id, id, system, job_id, event, title, text, url, created_at, unread, email_due)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 1, NULLIF($10, 0)) ON CONFLICT DO NOTHING",
+        "INSERT INTO notices (person_id, id, system, job_id, event, title, text, url, created_at, unread)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 1) ON CONFLICT DO NOTHING",
     );
     let texts = [
         &notice.id,
@@ -67,7 +64,22 @@ pub async fn add(db: &AnyPool, person: &str, notice: &Notice, by_email: bool) ->
     let query = texts
         .into_iter()
         .fold(query.bind(person), |query, text| query.bind(text.replace('\0', "")));
-    query.bind(now).bind(if by_email { now } else { 0 }).execute(db).await.map(drop)
+    let is_new = query.bind(now).execute(&mut *db).await?.rows_affected() > 0;
+    let email: Option<String> = sqlx::query_scalar("SELECT email FROM people WHERE id = $1")
+        .bind(person)
+        .fetch_one(&mut *db)
+        .await?;
+    if let Some(recipient) = email.filter(|_| is_new && by_email && app.config.mail.is_some()) {
+        let (url, settings) = (app.config.url(&notice.url), app.config.url("/notices"));
+        let body = format!(
+            "{}\n\n{url}\n\nYou asked for this notice. To change that: {settings}\n",
+            notice.text
+        );
+        Letter { recipient, subject: notice.title.clone(), body, reply_to: None }
+            .post(&mut db)
+            .await?;
+    }
+    db.commit().await
 }
 
 /// The newest 200.
@@ -90,39 +102,6 @@ pub async fn count_unread(db: &AnyPool, person: &str) -> sqlx::Result<i64> {
 pub async fn mark_read(db: &AnyPool, person: &str) -> sqlx::Result<()> {
     sqlx::query("UPDATE notices SET unread = 0 WHERE person_id = $1 AND unread = 1")
         .bind(person)
-        .execute(db)
-        .await
-        .map(drop)
-}
-
-#[derive(FromRow)]
-pub struct Letter {
-    #[sqlx(flatten)]
-    pub notice: Notice,
-    pub email: Option<String>,
-}
-
-/// The next that is due. No replica takes it again for `seconds`.
-pub async fn take_letter(db: &AnyPool, seconds: i64) -> sqlx::Result<Option<Letter>> {
-    let now = clock::now().0;
-    let query = sqlx::query_as(
-        "SELECT n.*, email FROM notices n JOIN people p ON p.id = person_id WHERE email_due <= $1 ORDER BY email_due LIMIT 1",
-    );
-    let Some(letter): Option<Letter> = query.bind(now).fetch_optional(db).await? else {
-        return Ok(None);
-    };
-    let claim = sqlx::query("UPDATE notices SET email_due = $1 WHERE id = $2 AND email_due <= $3")
-        .bind(now + seconds)
-        .bind(&letter.notice.id)
-        .bind(now);
-    Ok((claim.execute(db).await?.rows_affected() == 1).then_some(letter))
-}
-
-/// `None` when it is not to be sent again.
-pub async fn set_due(db: &AnyPool, id: &str, due: Option<Timestamp>) -> sqlx::Result<()> {
-    sqlx::query("UPDATE notices SET email_due = NULLIF($1, 0) WHERE id = $2")
-        .bind(due.map_or(0, |due| due.0))
-        .bind(id)
         .execute(db)
         .await
         .map(drop)

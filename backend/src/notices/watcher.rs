@@ -94,7 +94,7 @@ impl Memory {
                             && person.email.is_some()
                             && wishes.iter().any(|wish| wish.has("email"));
                         store::add(
-                            &app.db,
+                            app,
                             &person.id,
                             &write(app, cluster, person, id.clone(), event, row).await,
                             by_email,

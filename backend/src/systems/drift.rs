@@ -31,7 +31,8 @@ pub(super) fn is_same_memory(record_gb: f64, slurm_mib: u64) -> bool {
 }
 
 pub(super) fn hosts(group: &NodeGroup) -> Vec<String> {
-    hostlist::expand(group.hostlist.as_deref().unwrap_or_default(), 1 << 20).unwrap_or_default()
+    hostlist::expand(group.hostlist.as_deref().unwrap_or_default(), hostlist::MOST_NAMES)
+        .unwrap_or_default()
 }
 
 /// What differs, as the record and as Slurm have it. What the record leaves out cannot differ.

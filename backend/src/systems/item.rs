@@ -56,6 +56,7 @@ const GPU: &[Input] = &[
     Input::new("memory_gb_per_s", "Memory bandwidth (GB/s)", Number),
     Input::new("cores", "Cores of one GPU", Number),
     Input::new("fp64_gflops", "FP64 peak of one GPU (GFlop/s)", Number),
+    Input::new("pcie_width", "Expected PCIe lanes of a GPU", Number),
 ];
 
 const DISK: &[Input] = &[
@@ -71,6 +72,13 @@ const ADAPTER: &[Input] = &[
     Input::new("fabric", "Fabric", Text).hint("Such as HDR InfiniBand"),
     Input::new("pcie_width", "Expected PCIe lanes", Number),
     Input::new("pcie_gt_per_s", "Expected PCIe speed (GT/s)", Number),
+    Input::new("gbit_per_s", "Expected port rate (Gb/s)", Number),
+];
+
+const EXPECTED: &[Input] = &[
+    Input::new("name", "Version or setting", Text)
+        .hint("As on a node's health page, such as BIOS version"),
+    Input::new("value", "Expected value", Text),
 ];
 
 const NODE_GROUP: &[Input] = &[
@@ -84,6 +92,7 @@ const NODE_GROUP: &[Input] = &[
     Input::new("gpu", "GPUs", Group(GPU)),
     Input::new("disks", "Disks", List("Disk", DISK)),
     Input::new("adapters", "Network adapters", List("Adapter", ADAPTER)),
+    Input::new("expected", "For the health checks", List("Expected value", EXPECTED)),
 ];
 
 const PARTITION: &[Input] = &[

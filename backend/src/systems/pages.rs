@@ -62,6 +62,7 @@ struct Show<'a> {
     card: Card,
     new_job_url: String,
     live: Option<String>,
+    charts: Vec<String>,
 }
 
 impl Show<'_> {
@@ -125,6 +126,7 @@ impl Show<'_> {
                 "Software",
                 system.software != Default::default() || !system.drivers.is_empty(),
             ),
+            ("benchmarks", "Benchmarks", !self.charts.is_empty()),
         ];
         all.into_iter()
             .filter(|(.., has_content)| *has_content)
@@ -134,10 +136,10 @@ impl Show<'_> {
 }
 
 async fn show(shell: Shell, Path(slug): Path<String>) -> Result<Response, AppError> {
-    view(&shell, &slug)
+    view(&shell, &slug).await
 }
 
-pub fn view(shell: &Shell, slug: &str) -> Result<Response, AppError> {
+pub async fn view(shell: &Shell, slug: &str) -> Result<Response, AppError> {
     let record = Record { slug: slug.to_owned(), system: shell.published.system(slug)?.clone() };
     let live = record
         .status(&shell.app)
@@ -147,6 +149,7 @@ pub fn view(shell: &Shell, slug: &str) -> Result<Response, AppError> {
         card: Card::new(&shell.app, record),
         new_job_url: urls::new_job(slug),
         live,
+        charts: crate::benchmarks::highlights(&shell.app, slug).await?,
     }))
 }
 

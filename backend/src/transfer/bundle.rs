@@ -8,6 +8,7 @@ use serde_json::Value;
 use sqlx::AnyPool;
 
 use crate::{
+    benchmarks,
     config::Config,
     content::{Kind, Visibility, store::Change},
     media, secret,
@@ -19,6 +20,7 @@ pub struct Bundle {
     /// A name, who may read it, its bytes, and whether it may replace another of that name.
     uploads: Vec<(String, Visibility, Vec<u8>, bool)>,
     pub(super) redirects: Vec<(Kind, String, String)>,
+    pub(super) benchmarks: Vec<benchmarks::import::Incoming>,
     notes: Vec<String>,
 }
 
@@ -139,6 +141,9 @@ impl Bundle {
             if !change.history(*kind, new).await?.is_empty() {
                 change.redirect(*kind, old, new).await?;
             }
+        }
+        for run in self.benchmarks {
+            run.store(change.connection()).await?;
         }
         change.commit().await.map(|()| report)
     }

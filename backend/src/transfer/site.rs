@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::{Bundle, Files, markdown_file};
 use crate::{
+    benchmarks::import,
     clock,
     config::Config,
     content::{Kind, Visibility},
@@ -47,6 +48,20 @@ pub(super) fn read(bundle: &mut Bundle, path: &str, bytes: &[u8], config: &Confi
     match Kind::named(folder) {
         None if path == MANIFEST => manifest(bundle, &json(text_file::toml(bytes)?.into(), zone)),
         None if path == "site.toml" => Ok(()),
+        None if folder == "benchmarks" => {
+            let system = name
+                .split_once('/')
+                .map(|(system, _)| system)
+                .filter(|it| crate::content::is_slug(it));
+            let run = import::read(
+                system.context("put it in a folder that is named after its system")?,
+                bytes,
+                &import::Labels::default(),
+                config,
+            );
+            bundle.benchmarks.push(run.map_err(|why| anyhow!(why))?);
+            Ok(())
+        }
         None if folder == "media" => {
             let (readers, file) = name.split_once('/').unwrap_or(("public", name));
             bundle.add_upload(

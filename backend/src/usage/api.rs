@@ -1,7 +1,6 @@
 use axum::{
     Json,
     extract::{Path, Query},
-    http::header,
     response::IntoResponse,
 };
 use serde::Serialize;
@@ -73,11 +72,7 @@ async fn get_history_csv(
     if report.has_outage {
         return Err(AppError::unavailable("slurm_unavailable", report.notices.join(" ")));
     }
-    let headers = [
-        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
-        (header::CONTENT_DISPOSITION, "attachment; filename=\"jobs.csv\""),
-    ];
-    Ok((headers, super::csv::write(&report.runs).map_err(|cause| AppError::internal(&cause))?))
+    crate::spreadsheet::download("jobs.csv", super::csv::write(&report.runs))
 }
 
 /// How busy a system was, in each of the last 48 hours and 30 days

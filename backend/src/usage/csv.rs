@@ -3,6 +3,7 @@
 use hpc_portal_shared::timestamp::Timestamp;
 
 use super::report::Run;
+use crate::spreadsheet::{self, text};
 
 const COLUMNS: [&str; 19] = [
     "system",
@@ -26,20 +27,8 @@ const COLUMNS: [&str; 19] = [
     "currency",
 ];
 
-/// A spreadsheet would run a cell that starts like a formula, and change one such as `007` or `3-4`.
-fn text(cell: &str) -> String {
-    let is_number_or_date = cell.contains(|c: char| c.is_ascii_digit())
-        && cell.chars().all(|c| c.is_ascii_digit() || "eE.,:/-+% ".contains(c));
-    let is_formula = cell.starts_with(['\t', '\r', '\n'])
-        || cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    if is_formula || is_number_or_date { format!("'{cell}") } else { cell.to_owned() }
-}
-
 pub(super) fn write(runs: &[Run]) -> csv::Result<Vec<u8>> {
-    // Excel reads UTF-8 only after a byte order mark. Quotes keep a semicolon from starting a cell.
-    let mut sheet = csv::WriterBuilder::new()
-        .quote_style(csv::QuoteStyle::NonNumeric)
-        .from_writer("\u{feff}".as_bytes().to_vec());
+    let mut sheet = spreadsheet::writer();
     sheet.write_record(COLUMNS)?;
     for Run { view, used } in runs {
         let (job, hours) = (&view.job, |value: f64| format!("{value:.4}"));

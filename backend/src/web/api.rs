@@ -12,8 +12,8 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::error::ProblemDetails;
 use crate::{
-    app::App, auth, calendar, content, docs, job_templates, jobs, news, nodes, notices, search,
-    software, systems, usage,
+    app::App, auth, benchmarks, calendar, content, docs, health, job_templates, jobs, news, nodes,
+    notices, search, software, systems, usage,
 };
 
 #[derive(OpenApi)]
@@ -33,6 +33,8 @@ pub fn router(app: &App) -> Router<App> {
         )
         .merge(nodes::api::router())
         .merge(usage::api::router())
+        .merge(health::api::router(app))
+        .merge(benchmarks::api::router(app))
         .merge(notices::api::router())
         .merge(docs::api::router())
         .merge(news::api::router())

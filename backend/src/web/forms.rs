@@ -1,8 +1,13 @@
 //! Form data, and the two guards against requests that other sites forge.
 
+use std::num::NonZeroU32;
+
 use axum::{
     body::Bytes,
-    extract::{FromRequest, Multipart, Request, multipart::MultipartError},
+    extract::{
+        DefaultBodyLimit, FromRequest, Multipart, Request, multipart::MultipartError,
+        rejection::BytesRejection,
+    },
     http::{StatusCode, header, request::Parts},
 };
 use serde::{Deserialize, de::DeserializeOwned};
@@ -94,8 +99,34 @@ fn lapsed() -> AppError {
     )
 }
 
-/// A verified form with at least one file. Its CSRF token must come first, so that nothing large is
-/// read without it.
+/// With room for a form's other fields.
+pub fn import_body_limit(app: &App) -> DefaultBodyLimit {
+    DefaultBodyLimit::max(app.config.limits.import_bytes.get() as usize + (64 << 10))
+}
+
+/// A request's whole body, or a refusal that names the limit.
+pub fn within_limit(
+    body: Result<Bytes, BytesRejection>,
+    limit: NonZeroU32,
+) -> Result<Bytes, AppError> {
+    match body {
+        Ok(bytes) if bytes.len() <= limit.get() as usize => Ok(bytes),
+        Err(refusal) if refusal.status() != StatusCode::PAYLOAD_TOO_LARGE => {
+            Err(AppError::bad_request(refusal.body_text()))
+        }
+        _ => Err(too_large(limit)),
+    }
+}
+
+fn too_large(limit: NonZeroU32) -> AppError {
+    let message = format!(
+        "This is larger than the limit of {}.",
+        hpc_portal_shared::words::bytes(limit.get().into())
+    );
+    AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+}
+
+/// A verified form with at least one file.
 pub struct FileForm {
     pub fields: Fields,
     /// Each with its name.
@@ -106,17 +137,46 @@ impl FromRequest<App> for FileForm {
     type Rejection = AppError;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, AppError> {
+        let TextsForm { fields, files } = TextsForm::from_request(request, app).await?;
+        let form = (!files.is_empty()).then_some(Self { fields, files });
+        form.ok_or_else(|| AppError::bad_request("Choose a file first."))
+    }
+}
+
+/// A verified form that takes files, or text that is pasted into its field `text`. Its CSRF token
+/// must come first, so that nothing large is read without it.
+#[derive(Default)]
+pub struct TextsForm {
+    fields: Fields,
+    files: Vec<(String, Vec<u8>)>,
+}
+
+impl TextsForm {
+    pub fn field(&self, name: &str) -> &str {
+        self.fields.get(name).map_or("", String::as_str)
+    }
+
+    /// Each with its name. There is at least one.
+    pub fn texts(&self) -> Result<Vec<(String, Vec<u8>)>, AppError> {
+        let pasted = Some(self.field("text")).filter(|text| !text.trim().is_empty());
+        let all: Vec<(String, Vec<u8>)> = pasted
+            .map(|text| ("The text".to_owned(), text.into()))
+            .into_iter()
+            .chain(self.files.clone())
+            .collect();
+        Some(all)
+            .filter(|all| !all.is_empty())
+            .ok_or_else(|| AppError::invalid("Paste the output, or choose a file."))
+    }
+}
+
+impl FromRequest<App> for TextsForm {
+    type Rejection = AppError;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, AppError> {
         let viewer: Viewer = request.extensions().get().cloned().ok_or_else(lapsed)?;
         let unreadable = |why: MultipartError| match why.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => {
-                let limit =
-                    hpc_portal_shared::words::bytes(app.config.limits.import_bytes.get().into());
-                AppError::new(
-                    why.status(),
-                    "too_large",
-                    format!("The files are larger than the limit of {limit}."),
-                )
-            }
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(app.config.limits.import_bytes),
             _ => AppError::bad_request(why.body_text()),
         };
         let mut parts = Multipart::from_request(request, app)
@@ -139,10 +199,6 @@ impl FromRequest<App> for FileForm {
                 )),
             }
         }
-        if form.files.is_empty() {
-            Err(AppError::bad_request("Choose a file first."))
-        } else {
-            Ok(form)
-        }
+        Ok(form)
     }
 }

@@ -18,13 +18,15 @@ use axum::{
     response::{IntoResponse, Response},
 };
 pub use error::AppError;
-pub use forms::{Fields, FileForm, PostedForm, VerifiedForm};
+pub use forms::{
+    Fields, FileForm, PostedForm, TextsForm, VerifiedForm, import_body_limit, within_limit,
+};
 pub use shell::{Preview, Shell, page};
 use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer};
 
 use crate::{
-    admin, app::App, auth, calendar, demo, docs, home, job_templates, jobs, media, news, nodes,
-    notices, search, software, systems, usage,
+    admin, app::App, auth, benchmarks, calendar, demo, docs, feeds, health, home, job_templates,
+    jobs, media, news, nodes, notices, search, software, systems, usage,
 };
 
 /// Routes that take a script raise this for themselves.
@@ -38,6 +40,9 @@ pub fn router(app: &App) -> Router {
         .merge(job_templates::router().layer(jobs::script_body_limit(app)))
         .merge(nodes::router())
         .merge(usage::router())
+        .merge(health::router(app))
+        .merge(benchmarks::router(app))
+        .merge(feeds::router())
         .merge(notices::router())
         .merge(docs::router())
         .merge(news::router())

@@ -76,6 +76,7 @@ impl Shell {
     pub fn menu(&self) -> Vec<(&'static str, &'static str)> {
         let all = [
             ("/systems", "Systems", true),
+            ("/status", "Status", true),
             ("/jobs", "My jobs", !self.app.clusters.is_empty()),
             ("/docs", "Docs", true),
             ("/software", "Software", !self.published.software.is_empty()),
@@ -96,6 +97,26 @@ impl Shell {
             ["/jobs", "/usage", "/notices"].iter().any(|start| self.here.starts_with(start))
                 || (self.here.starts_with("/systems/") && self.here.contains("/jobs/"));
         if section == "/jobs" { is_a_job } else { self.here.starts_with(section) && !is_a_job }
+    }
+
+    pub fn system_slugs(&self) -> Vec<String> {
+        self.app.system_slugs(&self.published).into_iter().collect()
+    }
+
+    /// One that has a published record or a Slurm.
+    pub fn require_system(&self, system: &str) -> Result<(), AppError> {
+        if self.takes_jobs(system) { Ok(()) } else { self.published.system(system).map(drop) }
+    }
+
+    pub fn takes_jobs(&self, system: &str) -> bool {
+        self.app.clusters.contains_key(system)
+    }
+
+    /// The path and label of each of a system's pages.
+    pub fn system_tabs(&self, system: &str) -> Vec<(&'static str, &'static str)> {
+        let live = [("/nodes", "Nodes"), ("/queue", "Queue"), ("/utilisation", "Utilisation")];
+        let live = if self.takes_jobs(system) { &live[..] } else { &[] };
+        [&[("", "About")], live, &[("/health", "Health"), ("/benchmarks", "Benchmarks")]].concat()
     }
 
     pub fn sign_in_url(&self) -> String {

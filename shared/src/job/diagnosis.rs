@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::JobId;
-use crate::timestamp::Timestamp;
+use crate::{health::Event, timestamp::Timestamp};
 
 /// Why a job waits or failed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +33,8 @@ pub struct Diagnosis {
     pub is_guess: bool,
     /// What "Run again" can change. `GET …/script?fix=true` gives that script.
     pub fix: Option<String>,
+    /// What was wrong with its nodes while it ran, or just after.
+    pub health_events: Vec<Event>,
 }
 
 /// How much of what it held a finished job used.

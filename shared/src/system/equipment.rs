@@ -25,6 +25,17 @@ pub struct Adapter {
     /// The PCIe link that it should train to.
     pub pcie_width: Option<u8>,
     pub pcie_gt_per_s: Option<f64>,
+    /// The rate of its port.
+    pub gbit_per_s: Option<f64>,
+}
+
+/// A version or setting that a node should have, by the name that its health page shows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct ExpectedSetting {
+    pub name: String,
+    pub value: String,
 }
 
 /// A driver or firmware.

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Adapter, Disk, positive};
+use super::{Adapter, Disk, ExpectedSetting, positive};
 use crate::hostlist;
 
 /// Nodes that are all alike. Figures are for one node.
@@ -23,6 +23,8 @@ pub struct NodeGroup {
     pub disks: Vec<Disk>,
     #[serde(default)]
     pub adapters: Vec<Adapter>,
+    #[serde(default)]
+    pub expected: Vec<ExpectedSetting>,
 }
 
 /// Only compute nodes count towards a system's totals.
@@ -62,6 +64,8 @@ pub struct Gpu {
     pub memory_gb_per_s: Option<f64>,
     pub cores: Option<u32>,
     pub fp64_gflops: Option<f64>,
+    /// The PCIe link that it should train to.
+    pub pcie_width: Option<u8>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,6 +77,13 @@ pub struct Network {
     pub gbit_per_s: Option<f64>,
     pub topology: Option<String>,
     pub switches: Option<String>,
+}
+
+fn lanes(key: &str, width: Option<u8>) -> Result<(), String> {
+    let is_real = width.is_none_or(|lanes| [1, 2, 4, 8, 12, 16, 32].contains(&lanes));
+    is_real
+        .then_some(())
+        .ok_or_else(|| format!("{key}: a PCIe link has 1, 2, 4, 8, 12, 16 or 32 lanes"))
 }
 
 impl NodeGroup {
@@ -104,13 +115,11 @@ impl NodeGroup {
         }
         for (index, adapter) in self.adapters.iter().enumerate() {
             positive(&format!("adapters[{index}].pcie_gt_per_s"), adapter.pcie_gt_per_s)?;
-            if adapter.pcie_width.is_some_and(|lanes| ![1, 2, 4, 8, 12, 16, 32].contains(&lanes)) {
-                return Err(format!(
-                    "adapters[{index}].pcie_width: a PCIe link has 1, 2, 4, 8, 12, 16 or 32 lanes"
-                ));
-            }
+            positive(&format!("adapters[{index}].gbit_per_s"), adapter.gbit_per_s)?;
+            lanes(&format!("adapters[{index}].pcie_width"), adapter.pcie_width)?;
         }
         let gpu = self.gpu.clone().unwrap_or_default();
+        lanes("gpu.pcie_width", gpu.pcie_width)?;
         positive("memory_gb", self.memory_gb)?;
         positive("cpu.ghz", self.cpu.as_ref().and_then(|cpu| cpu.ghz))?;
         positive("gpu.memory_gb", gpu.memory_gb)?;

@@ -6,7 +6,9 @@ mod equipment;
 mod hardware;
 mod totals;
 
-pub use equipment::{Adapter, Disk, Driver, MpiStack, PartitionNote, Picture, Section};
+pub use equipment::{
+    Adapter, Disk, Driver, ExpectedSetting, MpiStack, PartitionNote, Picture, Section,
+};
 pub use hardware::{Cpu, Gpu, Network, NodeGroup, Role};
 use serde::{Deserialize, Serialize};
 pub use totals::Totals;

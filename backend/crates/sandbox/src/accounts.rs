@@ -7,7 +7,7 @@ pub struct Account {
 
 pub const SLURM: Account = Account { name: "slurm", uid: 61004 };
 
-pub const ACCOUNTS: [Account; 7] = [
+pub const ACCOUNTS: [Account; 8] = [
     Account { name: "root", uid: 0 },
     Account { name: "alice", uid: 61001 },
     Account { name: "bob", uid: 61002 },
@@ -15,6 +15,7 @@ pub const ACCOUNTS: [Account; 7] = [
     SLURM,
     Account { name: "slurmrest", uid: 61005 },
     Account { name: "portal", uid: 61006 },
+    Account { name: "bench", uid: 61007 },
 ];
 
 pub struct Project {
@@ -25,9 +26,10 @@ pub struct Project {
 }
 
 /// A member's first project is their default. `carol` is in none.
-pub const PROJECTS: [Project; 2] = [
+pub const PROJECTS: [Project; 3] = [
     Project { name: "hp2c", gid: 62001, fair_share: 60, members: &["alice"] },
     Project { name: "biology", gid: 62002, fair_share: 40, members: &["alice", "bob"] },
+    Project { name: "operations", gid: 62003, fair_share: 1, members: &["bench"] },
 ];
 
 pub fn passwd() -> String {

@@ -6,6 +6,7 @@
 
 mod accounts;
 mod cluster;
+pub mod hardware;
 mod ports;
 mod release;
 mod slurm_conf;
@@ -20,3 +21,8 @@ pub use release::Release;
 pub fn has_separate_users() -> bool {
     rustix::process::geteuid().is_root()
 }
+
+/// Fits the portal's NetPIPE suite to nodes that share one machine, and keeps it short.
+pub const NETPIPE_SETUP: &str = "module load openmpi
+ARGUMENTS='-p 0 -u 1048576 -n 200'
+echo \"Software stack: Open MPI $(ompi_info --version | grep -om1 '[0-9][0-9.]*')\"";

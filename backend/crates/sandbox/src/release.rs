@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 
 /// Raise this when `fetch.sh` changes what a tree holds.
-const TREE_REVISION: u32 = 1;
+const TREE_REVISION: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Release {

@@ -18,7 +18,8 @@ use crate::{
     slurm_conf,
 };
 
-const INSIDE_SCRIPTS: [(&str, &str); 6] = [
+const INSIDE_SCRIPTS: [(&str, &str); 7] = [
+    ("modules/openmpi/debian.lua", include_str!("../inside/openmpi.lua")),
     ("apps/hello", "#!/bin/sh\necho \"Hello from $SLURMD_NODENAME\"\n"),
     ("modules/hello/1.0.lua", include_str!("../inside/hello.lua")),
     ("as", include_str!("../inside/as")),
@@ -81,6 +82,7 @@ impl State {
             "opt/apps",
             "opt/modules",
             "opt/modules/hello",
+            "opt/modules/openmpi",
         ]) {
             self.folder(path, 0o755, 0, 0)?;
         }

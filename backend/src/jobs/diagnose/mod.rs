@@ -20,7 +20,7 @@ use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{api::JobPath, find::Found};
-use crate::{app::App, auth::Viewer, clock, web::AppError};
+use crate::{app::App, auth::Viewer, clock, health, web::AppError};
 
 /// Accounting and the file system can both be late with a job that has just ended.
 const SETTLES_IN_SECONDS: u64 = 30;
@@ -62,7 +62,8 @@ impl Analyst {
                 analysis.clone()
             }
             _ => {
-                let analysis = after_the_end(app, found).await;
+                let mut analysis = after_the_end(app, found).await;
+                add_health_events(app, found, &mut analysis).await;
                 let is_settled = job
                     .ended_at
                     .is_none_or(|end| clock::now().seconds_since(end) > SETTLES_IN_SECONDS);
@@ -102,6 +103,21 @@ async fn after_the_end(app: &App, found: &Found) -> Analysis {
         diagnosis,
         efficiency: Some(efficiency::of(job, &steps)),
         edits: edits.unwrap_or_default(),
+    }
+}
+
+async fn add_health_events(app: &App, Found { job, cluster, .. }: &Found, analysis: &mut Analysis) {
+    if job.phase() == Phase::Failed
+        && let Ok(events) = health::findings::of_job(&app.db, &cluster.system, job).await
+        && !events.is_empty()
+    {
+        // Someone else's job has no diagnosis, because that takes its log.
+        let plain = || Diagnosis {
+            cause: "error".to_owned(),
+            summary: job.explanation().unwrap_or_default(),
+            ..Diagnosis::default()
+        };
+        analysis.diagnosis.get_or_insert_with(plain).health_events = events;
     }
 }
 

@@ -2,11 +2,13 @@
 
 mod at_most_once;
 mod auth;
+mod benchmarks;
 mod checks;
 mod commands;
 mod control;
 mod editing;
 mod failures;
+mod health;
 mod jobs;
 mod load;
 mod notices;

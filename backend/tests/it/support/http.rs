@@ -60,6 +60,10 @@ impl Caller {
         send(self.request(Method::POST, path).json(body)).await
     }
 
+    pub async fn post_text(&self, path: &str, text: &str) -> Answer {
+        send(self.request(Method::POST, path).body(text.to_owned())).await
+    }
+
     pub async fn patch_json(&self, path: &str, body: &Value) -> Answer {
         send(self.request(Method::PATCH, path).json(body)).await
     }

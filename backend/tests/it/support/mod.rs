@@ -1,5 +1,6 @@
 pub mod cluster;
 pub mod http;
+pub mod inbox;
 pub mod portal;
 pub mod proxy;
 

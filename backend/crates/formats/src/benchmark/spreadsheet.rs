@@ -1,0 +1,175 @@
+//! CSV, with commas, semicolons or tabs. Either each row is one point, under
+//! `benchmark,series,x_unit,x,y_unit,y`, or the first column is `bytes` or `nodes` and each other
+//! column is a measure, such as `Latency (us)`.
+
+use super::{Dimension, Output, Point, Series};
+use crate::text::number;
+
+struct Sheet {
+    header: Vec<String>,
+    /// Each with its line's number.
+    rows: Vec<(u64, Vec<String>)>,
+}
+
+fn dimension(word: &str) -> Option<Dimension> {
+    match word.to_lowercase().as_str() {
+        "bytes" | "byte" | "size" | "size (bytes)" | "message size" | "message size (bytes)" => {
+            Some(Dimension::Bytes)
+        }
+        "nodes" | "node" | "hosts" => Some(Dimension::Nodes),
+        _ => None,
+    }
+}
+
+impl Sheet {
+    fn find(text: &str) -> Option<Self> {
+        let mut offset = 0;
+        for (line, above) in text.split_inclusive('\n').zip(0_u64..).take(50) {
+            for mark in
+                [b',', b';', b'\t'].into_iter().filter(|mark| line.as_bytes().contains(mark))
+            {
+                let mut builder = csv::ReaderBuilder::new();
+                let reader =
+                    builder.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(mark);
+                let mut rows =
+                    reader.from_reader(&text.as_bytes()[offset..]).into_records().flatten().map(
+                        |row| {
+                            let number = above + row.position().map_or(0, csv::Position::line);
+                            (number, row.iter().map(str::to_owned).collect::<Vec<String>>())
+                        },
+                    );
+                let sheet = Self { header: rows.next()?.1, rows: Vec::new() };
+                if sheet.column("y").or(sheet.column("y_unit")).is_some()
+                    || (sheet.header.len() > 1 && dimension(&sheet.header[0]).is_some())
+                {
+                    return Some(Self {
+                        rows: rows
+                            .filter(|(_, row)| row.iter().any(|cell| !cell.is_empty()))
+                            .collect(),
+                        ..sheet
+                    });
+                }
+            }
+            offset += line.len();
+        }
+        None
+    }
+
+    fn column(&self, name: &str) -> Option<usize> {
+        self.header.iter().position(|it| it.eq_ignore_ascii_case(name))
+    }
+}
+
+/// One file writes all its decimals in one way.
+fn decimal(cell: &str, has_decimal_commas: bool) -> Result<f64, String> {
+    let plain = match cell.rsplit_once(',') {
+        Some((whole, fraction)) if has_decimal_commas && !fraction.contains('.') => {
+            format!("{}.{fraction}", whole.replace('.', ""))
+        }
+        _ if cell.contains(if has_decimal_commas { '.' } else { ',' }) => {
+            return Err(format!(
+                "“{cell}” is ambiguous beside the file's other numbers; save it without thousands separators"
+            ));
+        }
+        _ => cell.to_owned(),
+    };
+    number(&plain).ok_or_else(|| format!("“{cell}” is not a number"))
+}
+
+fn whole(cell: &str) -> Result<u64, String> {
+    let bare = cell.strip_suffix(".0").or(cell.strip_suffix(",0")).unwrap_or(cell);
+    bare.parse().map_err(|_| {
+        format!(
+            "“{cell}” is not a whole number; write sizes and counts in full, without separators"
+        )
+    })
+}
+
+pub(super) fn read(text: &str) -> Result<Option<Output>, String> {
+    let Some(sheet) = Sheet::find(text) else { return Ok(None) };
+    let is_long = sheet.column("y").or(sheet.column("y_unit")).is_some();
+    if let Some(lacking) = ["benchmark", "y_unit", "y"]
+        .into_iter()
+        .find(|name| is_long && sheet.column(name).is_none())
+    {
+        return Err(format!(
+            "the CSV has no column called {lacking}; its header must be benchmark,series,x_unit,x,y_unit,y"
+        ));
+    } else if sheet.rows.is_empty() {
+        return Err("the CSV has a header, but no rows".to_owned());
+    }
+    let is_value =
+        |index: &usize| if is_long { sheet.column("y") == Some(*index) } else { *index > 0 };
+    let values = || {
+        sheet
+            .rows
+            .iter()
+            .flat_map(|(_, row)| row.iter().enumerate().filter(|(index, _)| is_value(index)))
+    };
+    // "1,234" alone could be either, so it takes one comma that cannot be a thousands separator.
+    let has_decimal_commas = values().any(|(_, cell)| {
+        cell.rsplit_once(',').is_some_and(|(whole, rest)| {
+            !rest.contains('.') && (rest.len() != 3 || whole == "0" || whole.contains('.'))
+        })
+    });
+    let mut output = Output::of("csv");
+    for (line, row) in &sheet.rows {
+        let added = match row.iter().skip(sheet.header.len()).any(|cell| !cell.is_empty()) {
+            true => Err("it has more cells than the header; with decimal commas, separate cells by semicolons".to_owned()),
+            false if is_long => long_row(&mut output, &sheet, row, has_decimal_commas),
+            false => wide_row(&mut output, &sheet, row, has_decimal_commas),
+        };
+        added.map_err(|why| format!("line {line}: {why}"))?;
+    }
+    Ok(Some(output))
+}
+
+fn long_row(
+    output: &mut Output,
+    sheet: &Sheet,
+    row: &[String],
+    has_decimal_commas: bool,
+) -> Result<(), String> {
+    let cell =
+        |name: &str| sheet.column(name).and_then(|index| row.get(index)).map_or("", String::as_str);
+    let by = match cell("x_unit") {
+        "" if cell("x").is_empty() => None,
+        unit => Some(
+            dimension(unit)
+                .ok_or_else(|| format!("x_unit is “{unit}”, and must be bytes or nodes"))?,
+        ),
+    };
+    if let Some(empty) = ["benchmark", "y"].into_iter().find(|name| cell(name).is_empty()) {
+        return Err(format!("{empty} is empty"));
+    }
+    let stack = Some(cell("series").to_owned()).filter(|it| !it.is_empty());
+    let point = Point {
+        x: by.map(|_| whole(cell("x"))).transpose()?,
+        y: decimal(cell("y"), has_decimal_commas)?,
+    };
+    output.push(Series { stack, ..Series::new(cell("benchmark"), "", cell("y_unit"), by) }, point);
+    Ok(())
+}
+
+fn wide_row(
+    output: &mut Output,
+    sheet: &Sheet,
+    row: &[String],
+    has_decimal_commas: bool,
+) -> Result<(), String> {
+    let x = Some(whole(&row[0])?);
+    for (heading, cell) in sheet.header.iter().zip(row).skip(1).filter(|(_, cell)| !cell.is_empty())
+    {
+        let (name, unit) = heading
+            .rsplit_once(['(', '['])
+            .ok_or_else(|| format!("the column “{heading}” needs a unit, as in “Latency (us)”"))?;
+        let series = Series::new(
+            name.trim(),
+            "",
+            unit.trim_end_matches([')', ']']),
+            dimension(&sheet.header[0]),
+        );
+        output.push(series, Point { x, y: decimal(cell, has_decimal_commas)? });
+    }
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! `lspci -vv`, of any version, or just its `LnkCap` and `LnkSta` lines.
+
+use super::{DeviceRole, Inventory, Link, PciDevice};
+use crate::text::{after, leading, pair};
+
+const CLASSES: [(&str, u16); 10] = [
+    ("ethernet controller", 0x0200),
+    ("infiniband controller", 0x0207),
+    ("fabric controller", 0x0208),
+    ("network controller", 0x0280),
+    ("vga compatible", 0x0300),
+    ("3d controller", 0x0302),
+    ("display controller", 0x0380),
+    ("bridge", 0x0604),
+    ("infiniband", 0x0c06),
+    ("processing accelerator", 0x1200),
+];
+const VENDORS: [(&str, u16); 6] = [
+    ("mellanox", 0x15b3),
+    ("cornelis", 0x434e),
+    ("434e:", 0x434e),
+    ("nvidia", 0x10de),
+    ("advanced micro", 0x1002),
+    ("intel", 0x8086),
+];
+
+pub(super) fn read(text: &str, inventory: &mut Inventory) -> Result<bool, String> {
+    let (mut devices, mut is_nameless, mut is_open) = (Vec::<PciDevice>::new(), true, false);
+    for line in text.lines().map(str::trim) {
+        if let Some(device) = header(line) {
+            devices.push(device);
+            is_nameless = false;
+        } else if let Some((key @ ("LnkCap" | "LnkSta"), value)) = pair(line) {
+            // `grep` has dropped the headers. Such a filter is run on the fabric's cards.
+            if is_nameless && !is_open {
+                let address = format!("card {}", devices.len() + 1);
+                devices.push(PciDevice {
+                    address,
+                    role: DeviceRole::Fabric,
+                    ..PciDevice::default()
+                });
+            }
+            is_open = key == "LnkCap";
+            if let Some(device) = devices.last_mut() {
+                *(if is_open { &mut device.capable } else { &mut device.running }) = link(value);
+            }
+        }
+    }
+    inventory.pci = Some(devices).filter(|devices| !devices.is_empty());
+    Ok(inventory.pci.is_some())
+}
+
+fn link(value: &str) -> Link {
+    Link {
+        gt_per_s: after(value, "Speed ").filter(|speed| speed.contains("GT/s")).and_then(leading),
+        width: after(value, "Width x").and_then(leading).filter(|width| *width > 0),
+    }
+}
+
+fn header(line: &str) -> Option<PciDevice> {
+    let (address, rest) = line.split_once(' ')?;
+    let (slot, function) = address.split_once('.')?;
+    let parts: Vec<&str> = slot.split(':').collect();
+    let is_hex = |part: &&str| part.len() >= 2 && part.bytes().all(|b| b.is_ascii_hexdigit());
+    if !(2..=3).contains(&parts.len())
+        || !parts.iter().all(is_hex)
+        || !matches!(function.as_bytes(), [b'0'..=b'7'])
+    {
+        return None;
+    }
+    let (class, name) = rest.split_once(": ")?;
+    let (class, lower) = (class.to_lowercase(), name.to_lowercase());
+    let known = |table: &[(&str, u16)], text: &str| {
+        table.iter().find(|(word, _)| text.contains(word)).map(|it| it.1)
+    };
+    // `lspci -n` prints numbers alone.
+    let numeric = |text: &str| u16::from_str_radix(text.get(..4)?, 16).ok();
+    let (class, vendor) = (
+        known(&CLASSES, &class).or_else(|| numeric(&class)),
+        known(&VENDORS, &lower).or_else(|| numeric(&lower)),
+    );
+    Some(PciDevice {
+        address: address.to_owned(),
+        name: name.to_owned(),
+        role: DeviceRole::of(class.unwrap_or(0), vendor.unwrap_or(0)),
+        virtual_function: lower.contains("virtual function"),
+        ..PciDevice::default()
+    })
+}

@@ -1,0 +1,32 @@
+//! The output of hardware, benchmark and quota tools, as people save it.
+
+pub mod benchmark;
+pub mod hardware;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use serde::Serialize;
+
+/// In JSON, each has a `kind` that names the tool.
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Parsed {
+    Hardware(Box<hardware::Capture>),
+    Benchmark(benchmark::Output),
+}
+
+/// Finds out which tool wrote `text`, and reads it.
+pub fn parse(text: &str) -> Result<Parsed, String> {
+    let text = text::clean(text)?;
+    if let Some(capture) = hardware::detect(&text)? {
+        return Ok(Parsed::Hardware(Box::new(capture)));
+    }
+    benchmark::detect(&text)?.map(Parsed::Benchmark).ok_or_else(|| {
+        format!(
+            "this is not the output of a tool that the portal knows: {}; {}",
+            hardware::TOOLS,
+            benchmark::TOOLS
+        )
+    })
+}

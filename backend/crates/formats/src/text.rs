@@ -1,0 +1,51 @@
+//! What all parsers do to text.
+
+use hpc_portal_shared::terminal;
+
+/// Without what editors, terminals and web pages add.
+pub fn clean(text: &str) -> Result<String, String> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{feff}', "");
+    let text = terminal::plain_text(&text).replace('\u{a0}', " ");
+    match text.trim().is_empty() {
+        true => Err("the text is empty".to_owned()),
+        false => Ok(text.lines().map(str::trim_end).flat_map(|line| [line, "\n"]).collect()),
+    }
+}
+
+pub fn words(line: &str) -> Vec<&str> {
+    line.split_whitespace().collect()
+}
+
+/// `Key: value`.
+pub fn pair(line: &str) -> Option<(&str, &str)> {
+    line.split_once(':').map(|(key, value)| (key.trim(), value.trim()))
+}
+
+/// The value on the first line that starts with `key` and then `:` or `=`.
+pub fn value<'a>(text: &'a str, key: &str) -> Option<&'a str> {
+    text.lines().find_map(|line| {
+        let rest = line.trim_start_matches(['#', ' ', '\t']).strip_prefix(key)?;
+        Some(rest.trim_start().strip_prefix([':', '='])?.trim())
+    })
+}
+
+/// Unlike Rust's own, it takes neither `nan` nor `inf`.
+pub fn number(word: &str) -> Option<f64> {
+    word.parse().ok().filter(|value: &f64| value.is_finite())
+}
+
+/// The number at the start of `8GT/s`, `16x` or `81559 MiB`.
+pub fn leading<T: std::str::FromStr>(text: &str) -> Option<T> {
+    let text = text.trim_start();
+    text[..text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len())].parse().ok()
+}
+
+/// The word that follows `mark`.
+pub fn after<'a>(text: &'a str, mark: &str) -> Option<&'a str> {
+    text.split_once(mark)?.1.split_whitespace().next()
+}
+
+/// One line, short enough to quote.
+pub fn excerpt(line: &str) -> String {
+    line.trim().chars().take(200).collect()
+}

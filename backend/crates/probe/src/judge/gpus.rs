@@ -1,0 +1,72 @@
+//! How many GPUs there are, their temperature and their memory.
+
+use hpc_portal_formats::hardware::{DeviceRole, Gpu, Inventory};
+use hpc_portal_shared::{
+    health::{Basis, Check, Finding, Severity},
+    words,
+};
+
+use super::{Expectations, Node, links, standard, usual};
+
+/// For a GPU that does not say where it slows down.
+const HOT_CELSIUS: f64 = 87.0;
+
+pub(super) fn subject(gpu: &Gpu, index: usize) -> String {
+    format!("GPU {}", gpu.address.as_deref().map_or_else(|| index.to_string(), links::slot))
+}
+
+/// The driver's count comes first: a GPU that it has lost may still be on the bus.
+fn count(inventory: &Inventory) -> Option<u32> {
+    inventory.gpu_count.or_else(|| links::devices(inventory, &[DeviceRole::Gpu]))
+}
+
+pub(super) fn judge(expected: &Expectations, nodes: &[Node]) -> Vec<Finding> {
+    let counts = usual(nodes.iter().filter_map(|node| Some(((), count(node.inventory)?))));
+    let mut findings: Vec<Finding> = Vec::new();
+    for node in nodes {
+        if let Some(((wanted, basis), found)) =
+            standard(expected.gpus, counts.get(&()).copied(), None).zip(count(node.inventory))
+            && found < wanted
+        {
+            let finding =
+                node.finding(Check::GpuCount, Severity::Fault, "GPUs", "A GPU is missing");
+            findings.push(finding.comparing(
+                words::count(wanted, "GPU"),
+                basis,
+                words::count(found, "GPU"),
+            ));
+        }
+        for (index, gpu) in node.inventory.gpus.iter().flatten().enumerate() {
+            let (limit, basis) = gpu
+                .slowdown_celsius
+                .map_or((HOT_CELSIUS, Basis::Rule), |limit| (limit, Basis::Device));
+            if let Some(celsius) = gpu.celsius.filter(|celsius| *celsius >= limit) {
+                let finding = node.finding(
+                    Check::GpuTemperature,
+                    Severity::Warning,
+                    &subject(gpu, index),
+                    "A GPU is too hot",
+                );
+                findings.push(finding.comparing(
+                    format!("below {limit} °C"),
+                    basis,
+                    format!("{celsius} °C"),
+                ));
+            }
+            if let Some(errors) = gpu.uncorrected_ecc_errors.filter(|errors| *errors > 0) {
+                let finding = node.finding(
+                    Check::GpuMemory,
+                    Severity::Fault,
+                    &subject(gpu, index),
+                    "A GPU's memory has errors",
+                );
+                findings.push(finding.comparing(
+                    "none",
+                    Basis::Rule,
+                    words::count(errors, "uncorrected ECC error"),
+                ));
+            }
+        }
+    }
+    findings
+}

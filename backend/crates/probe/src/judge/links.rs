@@ -1,0 +1,157 @@
+//! The PCIe links of fabric cards and GPUs.
+
+use std::collections::BTreeMap;
+
+use hpc_portal_formats::hardware::{DeviceRole, Inventory, PciDevice};
+use hpc_portal_shared::{
+    health::{Basis, Check, Finding, Severity},
+    words,
+};
+
+use super::{Expectations, Node, standard, tenths, usual};
+
+/// An idle GPU slows its link to save power.
+const BUSY_PERCENT: f64 = 50.0;
+
+struct Card {
+    device: PciDevice,
+    is_busy: bool,
+}
+
+/// `3b:00`, whichever tool wrote the address. The functions of one card share it.
+pub(super) fn slot(address: &str) -> String {
+    let lower = address.to_lowercase();
+    match lower.split('.').next().unwrap_or_default().split(':').collect::<Vec<&str>>()[..] {
+        [domain, bus, device] if domain.bytes().all(|b| b == b'0') => format!("{bus}:{device}"),
+        [domain, bus, device] => format!("{:0>4}:{bus}:{device}", domain.trim_start_matches('0')),
+        ref parts => parts.join(":"),
+    }
+}
+
+/// By subject.
+fn cards(inventory: &Inventory) -> BTreeMap<String, Card> {
+    let mut cards: BTreeMap<String, Card> = BTreeMap::new();
+    for (gpu, index) in inventory
+        .gpus
+        .iter()
+        .flatten()
+        .zip(0_usize..)
+        .filter(|(gpu, _)| gpu.running.width.is_some())
+    {
+        let device = PciDevice {
+            role: DeviceRole::Gpu,
+            capable: gpu.capable,
+            running: gpu.running,
+            ..PciDevice::default()
+        };
+        cards.insert(
+            super::gpus::subject(gpu, index),
+            Card { device, is_busy: gpu.busy_percent >= Some(BUSY_PERCENT) },
+        );
+    }
+    for device in inventory.pci.iter().flatten().filter(|it| !it.virtual_function) {
+        let kind = match device.role {
+            DeviceRole::Gpu => "GPU",
+            DeviceRole::Fabric | DeviceRole::RdmaEthernet => "Card",
+            DeviceRole::Bridge | DeviceRole::Other => continue,
+        };
+        let subject = format!("{kind} {}", slot(&device.address).trim_start_matches("card "));
+        cards.entry(subject).or_insert_with(|| Card { device: device.clone(), is_busy: false });
+    }
+    cards
+}
+
+pub(super) fn judge(expected: &Expectations, nodes: &[Node]) -> Vec<Finding> {
+    let all: Vec<BTreeMap<String, Card>> = nodes.iter().map(|node| cards(node.inventory)).collect();
+    let each = || all.iter().flatten();
+    let is_at_speed = |card: &Card| card.is_busy || card.device.role != DeviceRole::Gpu;
+    let widths =
+        usual(each().filter_map(|(subject, card)| Some((subject, card.device.running.width?))));
+    let speeds = usual(
+        each()
+            .filter(|it| is_at_speed(it.1))
+            .filter_map(|(subject, card)| Some((subject, tenths(card.device.running.gt_per_s?)))),
+    );
+    let counts = usual(nodes.iter().filter_map(|node| Some(((), fabric_cards(node.inventory)?))));
+
+    let mut findings: Vec<Finding> = Vec::new();
+    for (node, cards) in nodes.iter().zip(&all) {
+        for (subject, card @ Card { device, .. }) in cards {
+            let (is_gpu, record) = (device.role == DeviceRole::Gpu, expected.adapter(device));
+            let what = if is_gpu { "A GPU's" } else { "A fabric card's" };
+            // Some GPUs are built for half the lanes that they report.
+            let severity = |basis: Basis| {
+                if is_gpu && basis == Basis::Device { Severity::Warning } else { Severity::Fault }
+            };
+            let Some(width) = device.running.width else {
+                findings.push(node.unknown(
+                    subject,
+                    format!("{what} PCIe link is unknown"),
+                    "no link state; lspci needs -vv, and root",
+                ));
+                continue;
+            };
+            let recorded =
+                if is_gpu { expected.gpu_pcie_width } else { record.and_then(|it| it.pcie_width) };
+            if let Some((wanted, basis)) =
+                standard(recorded, widths.get(subject).copied(), device.capable.width)
+                    .filter(|it| width < it.0)
+            {
+                let finding = node.finding(
+                    Check::PcieWidth,
+                    severity(basis),
+                    subject,
+                    format!("{what} PCIe link is narrow"),
+                );
+                findings.push(finding.comparing(format!("x{wanted}"), basis, format!("x{width}")));
+            }
+            let wanted = standard(
+                record.and_then(|it| it.pcie_gt_per_s).map(tenths),
+                speeds.get(subject).copied(),
+                device.capable.gt_per_s.map(tenths),
+            );
+            if let Some(((wanted, basis), speed)) = wanted.zip(device.running.gt_per_s.map(tenths))
+                && speed < wanted
+                && is_at_speed(card)
+            {
+                let text = |tenths: u32| format!("{} GT/s", f64::from(tenths) / 10.0);
+                let finding = node.finding(
+                    Check::PcieSpeed,
+                    severity(basis),
+                    subject,
+                    format!("{what} PCIe link is slow"),
+                );
+                findings.push(finding.comparing(text(wanted), basis, text(speed)));
+            }
+        }
+        if let Some(((wanted, basis), found)) =
+            standard(expected.fabric_cards(), counts.get(&()).copied(), None)
+                .zip(fabric_cards(node.inventory))
+            && found < wanted
+        {
+            let finding = node.finding(
+                Check::CardCount,
+                Severity::Fault,
+                "Fabric cards",
+                "A fabric card is missing",
+            );
+            findings.push(finding.comparing(
+                words::count(wanted, "card"),
+                basis,
+                words::count(found, "card"),
+            ));
+        }
+    }
+    findings
+}
+
+/// Unknown for a pasted list that may have been filtered to other devices. A card in Ethernet mode counts.
+fn fabric_cards(inventory: &Inventory) -> Option<u32> {
+    devices(inventory, &[DeviceRole::Fabric, DeviceRole::RdmaEthernet])
+}
+
+pub(super) fn devices(inventory: &Inventory, roles: &[DeviceRole]) -> Option<u32> {
+    let of_role = inventory.pci.as_ref()?.iter().filter(|it| roles.contains(&it.role));
+    let slots: std::collections::BTreeSet<String> = of_role.map(|it| slot(&it.address)).collect();
+    Some(slots.len() as u32).filter(|count| *count > 0 || inventory.pci_is_complete)
+}

@@ -1,0 +1,6 @@
+whatis("Description: Open MPI from Debian, set for nodes that share one machine")
+setenv("OMPI_MCA_pml", "ob1")
+setenv("OMPI_MCA_btl", "self,tcp")
+setenv("OMPI_MCA_btl_tcp_if_include", "lo")
+setenv("OMPI_MCA_mpi_yield_when_idle", "1")
+setenv("PMIX_MCA_gds", "hash")

@@ -1,0 +1,246 @@
+//! Running suites as Slurm jobs, one at a time on each system.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::http::StatusCode;
+use hpc_portal_shared::{
+    job::{Job, Phase},
+    submission::Draft,
+};
+
+use super::{
+    import::{self, Labels},
+    store::{self, Facts, Run, State},
+    trends,
+};
+use crate::{
+    app::App,
+    auth::{
+        Person, Role,
+        people::{self, Identity},
+    },
+    clock::{self, HOUR},
+    cluster::{Cluster, ClusterUser, sftp::FileError},
+    jobs::{self, Found},
+    web::AppError,
+};
+
+const PAUSE: Duration = Duration::from_secs(2);
+/// A shared file system can be late with a job's last lines.
+const SETTLES_IN_SECONDS: u64 = 20;
+
+pub async fn run(app: App, cluster: Arc<Cluster>) {
+    loop {
+        if let Err(error) = advance(&app, &cluster).await {
+            tracing::debug!(cluster.system, error.message, "a benchmark must wait");
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+}
+
+pub(super) async fn start(app: &App, system: &str, suite: &str) -> Result<Run, AppError> {
+    if !app.cluster(system)?.settings.benchmarks.contains_key(suite) {
+        return Err(AppError::not_found(format!(
+            "No suite called “{suite}” is set up for this system."
+        )));
+    }
+    let run = queued(system, suite, Facts::default());
+    let refusal = || {
+        AppError::conflict(
+            "Another benchmark is waiting or running on this system. Wait for it, or cancel it.",
+        )
+    };
+    run.insert(&mut *app.db.acquire().await?, &run.id, &[])
+        .await?
+        .then_some(run)
+        .ok_or_else(refusal)
+}
+
+fn queued(system: &str, suite: &str, facts: Facts) -> Run {
+    Run { suite: Some(suite.to_owned()), ..Run::new(system, State::Waiting, facts) }
+}
+
+/// Cancels its job, if it has one that has not ended.
+pub(super) async fn delete(app: &App, run: &Run) -> Result<(), AppError> {
+    if let (State::Waiting, Ok(cluster)) = (run.state, app.cluster(&run.system)) {
+        let id = run.facts.job_id.as_ref().and_then(|id| id.parse().ok());
+        let id = id.ok_or_else(|| {
+            AppError::conflict("Its job is still being submitted. Try again in a moment.")
+        })?;
+        match ClusterUser::new(cluster, &account(app, cluster).await?)?
+            .slurm()
+            .await?
+            .cancel(id)
+            .await
+        {
+            Err(error) if error.is_outage() => return Err(error.into()),
+            // The runner then marks it, which also keeps the schedule from starting another at once.
+            _ => return Ok(()),
+        }
+    }
+    Ok(run.delete(&app.db).await?)
+}
+
+async fn account(app: &App, cluster: &Cluster) -> sqlx::Result<Person> {
+    let (issuer, unix_name) = (people::LOCAL.to_owned(), cluster.settings.benchmark_user.clone());
+    // No login link can have this subject.
+    let subject = format!("benchmarks of {}", cluster.system);
+    people::save(
+        &app.db,
+        &Identity {
+            issuer,
+            name: subject.clone(),
+            subject,
+            email: None,
+            role: Role::User,
+            unix_name,
+        },
+    )
+    .await
+}
+
+async fn advance(app: &App, cluster: &Arc<Cluster>) -> Result<(), AppError> {
+    let Some(mut run) = store::waiting(&app.db, &cluster.system).await? else {
+        return Ok(schedule(app, cluster).await?);
+    };
+    let person = account(app, cluster).await?;
+    let step = match run.facts.job_id.clone() {
+        None => submit(app, cluster, &person, &mut run).await,
+        Some(id) => collect(app, &person, &id, &mut run).await,
+    };
+    match step {
+        Err(error)
+            if error.status.is_client_error() && error.status != StatusCode::TOO_MANY_REQUESTS =>
+        {
+            (run.state, run.facts.problem) = (State::Failed, Some(error.message));
+            Ok(run.update_waiting(&mut *app.db.acquire().await?, &[]).await.map(drop)?)
+        }
+        other => other,
+    }
+}
+
+async fn schedule(app: &App, cluster: &Cluster) -> sqlx::Result<()> {
+    let mut due: Vec<(i64, &String, String)> = Vec::new();
+    for (name, hours) in cluster
+        .settings
+        .benchmarks
+        .iter()
+        .filter_map(|(name, suite)| Some((name, suite.every_hours?)))
+    {
+        let last = store::last_of_suite(&app.db, &cluster.system, name).await?;
+        let time = last.as_ref().map_or(0, |run| run.created_at.0 + i64::from(hours.get()) * HOUR);
+        // Replicas agree on this, so each run has one successor.
+        due.push((
+            time,
+            name,
+            format!("{name} after {}", last.map(|run| run.id).unwrap_or_default()),
+        ));
+    }
+    if let Some((_, name, fingerprint)) = due.into_iter().min().filter(|it| it.0 <= clock::now().0)
+    {
+        queued(&cluster.system, name, Facts::default())
+            .insert(&mut *app.db.acquire().await?, &fingerprint, &[])
+            .await?;
+    }
+    Ok(())
+}
+
+async fn submit(
+    app: &App,
+    cluster: &Cluster,
+    person: &Person,
+    run: &mut Run,
+) -> Result<(), AppError> {
+    let suite = cluster
+        .settings
+        .benchmarks
+        .get(run.name())
+        .ok_or_else(|| AppError::not_found("Its suite is no longer set up."))?;
+    let mut options = suite.options.clone();
+    options.entry("job-name".to_owned()).or_insert_with(|| format!("benchmark-{}", run.name()));
+    options.extend(
+        ["output", "error"].map(|name| (name.to_owned(), "hpc-portal-benchmark-%j.out".to_owned())),
+    );
+    let draft = Draft { script: suite.script.clone(), options, directory: None };
+    let accepted =
+        jobs::submit::submit(app, person, &cluster.system, draft, Some(run.id.clone())).await?;
+    (run.facts.job_id, run.facts.stack) = (Some(accepted.id.to_string()), suite.stack.clone());
+    Ok(run.update_waiting(&mut *app.db.acquire().await?, &[]).await.map(drop)?)
+}
+
+async fn collect(app: &App, person: &Person, id: &str, run: &mut Run) -> Result<(), AppError> {
+    let found = Found::recall(app, person, &run.system, id).await?;
+    let (job, owner) = (&found.job, found.owner()?);
+    if job.is_active() {
+        return Ok(());
+    }
+    let (files, path) =
+        (owner.files(), job.output_path().filter(|_| job.started_at.is_some()).unwrap_or_default());
+    let raw = match files.size(&path).await {
+        Ok(size) => {
+            files.read(&path, 0..size.min(app.config.limits.import_bytes.get().into())).await?
+        }
+        Err(FileError::Unavailable) => return Err(FileError::Unavailable.into()),
+        Err(_) => Vec::new(),
+    };
+    conclude(app, run, job, &raw);
+    let is_settled =
+        job.ended_at.is_none_or(|end| clock::now().seconds_since(end) > SETTLES_IN_SECONDS);
+    if job.phase() == Phase::Succeeded && run.state != State::Complete && !is_settled {
+        return Ok(());
+    }
+    let mut db = app.db.begin().await?;
+    if run.update_waiting(&mut db, &raw).await?
+        && trends::review(&mut db, &app.config, run).await?
+        && !run.facts.is_repeat
+    {
+        let repeat = queued(&run.system, run.name(), Facts { is_repeat: true, ..Facts::default() });
+        repeat.insert(&mut db, &repeat.id, &[]).await?;
+    }
+    db.commit().await?;
+    files.remove(&path).await.ok();
+    Ok(())
+}
+
+/// Output that looks whole is still no result if its job did not end well.
+fn conclude(app: &App, run: &mut Run, job: &Job, raw: &[u8]) {
+    let labels = Labels { stack: run.facts.stack.clone(), ..Labels::default() };
+    let (state, facts) = match import::read(&run.system, raw, &labels, &app.config) {
+        Ok(read) => (read.run.state, read.run.facts),
+        Err(why) => (
+            State::Failed,
+            Facts {
+                problem: Some(format!("The job's output gives no result: {why}.")),
+                stack: labels.stack,
+                ..Facts::default()
+            },
+        ),
+    };
+    let (job_id, is_repeat) = (run.facts.job_id.take(), run.facts.is_repeat);
+    run.facts = Facts {
+        ran_at: job.started_at,
+        hostlist: job.hostlist.clone(),
+        nodes: job.nodes.try_into().ok(),
+        job_id,
+        is_repeat,
+        ..facts
+    };
+    run.state = state;
+    if job.phase() != Phase::Succeeded {
+        let text = String::from_utf8_lossy(raw);
+        let absent = text.lines().find(|line| {
+            ["not found", "unable to find", "could not access", "No such file"]
+                .iter()
+                .any(|it| line.contains(it))
+        });
+        let advice = absent.map(|line| format!(" It said “{:.200}”. Install the benchmark and its MPI, or load them in the suite's setup. For NetPIPE on Debian: apt-get install netpipe-openmpi openmpi-bin.", line.trim()));
+        run.facts.problem =
+            Some(format!("Its job ended as {}.{}", job.state, advice.unwrap_or_default()));
+        run.state = if ["TIMEOUT", "CANCELLED", "PREEMPTED"].contains(&job.state.as_str()) {
+            State::CutShort
+        } else {
+            State::Failed
+        };
+        run.facts.series.clear();
+    }
+}

@@ -1,0 +1,186 @@
+//! Tokens for programs that send data in. Each can do one thing, for one system.
+
+mod pages;
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use axum::{
+    extract::{FromRequestParts, OptionalFromRequestParts},
+    http::{header, request::Parts},
+};
+use clap::{Args, ValueEnum};
+use hpc_portal_shared::hostlist;
+pub use pages::router;
+use serde::Deserialize;
+use sqlx::{AnyPool, FromRow};
+
+use crate::{app::App, clock, config::Limits, content, secret, web::AppError};
+
+pub const PREFIX: &str = "hpcf_";
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Purpose {
+    #[default]
+    Health,
+    Benchmarks,
+}
+
+impl Purpose {
+    pub const ALL: [Self; 2] = [Self::Health, Self::Benchmarks];
+
+    pub fn name(self) -> &'static str {
+        ["health", "benchmarks"][self as usize]
+    }
+}
+
+#[derive(Args, Default, Deserialize)]
+pub struct Request {
+    /// What it may send
+    pub purpose: Purpose,
+    /// The system's short name
+    pub system: String,
+    /// For health: the nodes that it may report for, such as castor[01-32]
+    #[arg(long, default_value = "", value_name = "HOSTLIST", hide_default_value = true)]
+    pub nodes: String,
+    /// What to call it in the list of tokens
+    #[arg(long, default_value = "command line")]
+    pub name: String,
+}
+
+impl Request {
+    /// Returns the secret, which is not stored.
+    pub async fn grant(&self, db: &AnyPool, limits: &Limits) -> Result<String, AppError> {
+        let (name, nodes) = (
+            self.name.trim(),
+            if self.purpose == Purpose::Health { self.nodes.trim() } else { "" },
+        );
+        let names = hostlist::expand(nodes, limits.hostlist_names.get().into())
+            .map_err(|why| AppError::invalid(format!("The nodes: {why}")))?;
+        if !content::is_slug(&self.system) {
+            return Err(AppError::invalid(format!("The system: {}", content::SLUG_RULE)));
+        } else if name.is_empty()
+            || name.chars().count() > 100
+            || format!("{name}{nodes}").contains(char::is_control)
+        {
+            return Err(AppError::invalid(
+                "Give the token a name: one line of at most 100 characters.",
+            ));
+        } else if self.purpose == Purpose::Health && names.is_empty() {
+            return Err(AppError::invalid(
+                "Name the nodes that it may report for, such as castor[01-32].",
+            ));
+        }
+        let token = format!("{PREFIX}{}", secret::generate());
+        let query = sqlx::query(
+            "INSERT INTO feed_tokens (id, secret_hash, name, purpose, system, hostlist, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        );
+        let texts =
+            [&secret::id(), &secret::hash(&token), name, self.purpose.name(), &self.system, nodes];
+        texts
+            .into_iter()
+            .fold(query, |query, text| query.bind(text.to_owned()))
+            .bind(clock::now().0)
+            .execute(db)
+            .await?;
+        Ok(token)
+    }
+}
+
+/// As a handler's argument it demands a feed token.
+#[derive(FromRow)]
+pub struct Feed {
+    id: String,
+    name: String,
+    purpose: String,
+    system: String,
+    hostlist: String,
+    #[sqlx(try_from = "i64")]
+    created_at: hpc_portal_shared::timestamp::Timestamp,
+}
+
+/// Expanding a large hostlist would be most of the work of each report.
+#[derive(Default)]
+pub struct Hostlists(Mutex<HashMap<String, Arc<HashSet<String>>>>);
+
+impl Feed {
+    pub fn require(&self, purpose: Purpose, system: &str) -> Result<(), AppError> {
+        let refusal = || {
+            AppError::forbidden(
+                "not_allowed",
+                format!("This token can only send {} for {}.", self.purpose, self.system),
+            )
+        };
+        (self.purpose == purpose.name() && self.system == system).then_some(()).ok_or_else(refusal)
+    }
+
+    pub fn require_node(&self, app: &App, node: &str) -> Result<(), AppError> {
+        let mut known = app.feed_hostlists.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let expand = || {
+            Arc::new(
+                hostlist::expand(&self.hostlist, hostlist::MOST_NAMES)
+                    .into_iter()
+                    .flatten()
+                    .collect(),
+            )
+        };
+        let refusal = || {
+            AppError::forbidden(
+                "not_allowed",
+                format!("This token can only report for {}.", self.hostlist),
+            )
+        };
+        known
+            .entry(self.hostlist.clone())
+            .or_insert_with(expand)
+            .contains(node)
+            .then_some(())
+            .ok_or_else(refusal)
+    }
+}
+
+pub async fn revoke_named(db: &AnyPool, name: &str) -> sqlx::Result<()> {
+    sqlx::query("DELETE FROM feed_tokens WHERE name = $1").bind(name).execute(db).await.map(drop)
+}
+
+impl OptionalFromRequestParts<App> for Feed {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Option<Self>, AppError> {
+        let header = parts
+            .headers
+            .get(header::AUTHORIZATION)
+            .and_then(|it| it.to_str().ok()?.split_once(' '));
+        let Some(token) =
+            header.map(|(_, token)| token.trim()).filter(|token| token.starts_with(PREFIX))
+        else {
+            return Ok(None);
+        };
+        let query = sqlx::query_as("SELECT * FROM feed_tokens WHERE secret_hash = $1")
+            .bind(secret::hash(token));
+        let unknown = || {
+            AppError::not_signed_in(
+                "This feed token is unknown or revoked. An admin makes one at /admin/feeds.",
+            )
+        };
+        query.fetch_optional(&app.db).await?.map(Some).ok_or_else(unknown)
+    }
+}
+
+impl FromRequestParts<App> for Feed {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, AppError> {
+        let missing = || {
+            AppError::not_signed_in(
+                "Send a feed token as “Authorization: Bearer TOKEN”. An admin makes one at /admin/feeds.",
+            )
+        };
+        <Self as OptionalFromRequestParts<App>>::from_request_parts(parts, app)
+            .await?
+            .ok_or_else(missing)
+    }
+}

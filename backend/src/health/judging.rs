@@ -1,0 +1,99 @@
+//! From a system's reports to what changes in its findings.
+
+use std::collections::{BTreeMap, HashMap};
+
+use hpc_portal_probe::judge::{self, Expectations};
+use hpc_portal_shared::{
+    health::{Basis, Check, Event, Finding, Severity},
+    hostlist,
+    system::{Role, System},
+};
+
+use super::{findings::Changes, monitor::Reports, reports::Source};
+use crate::config::Config;
+
+/// The index of the group of each node that the record names.
+pub(super) fn named_nodes(system: &System) -> HashMap<String, usize> {
+    let names = |list: &String| hostlist::expand(list, hostlist::MOST_NAMES).unwrap_or_default();
+    let groups = system.node_groups.iter().enumerate();
+    groups
+        .flat_map(|(index, group)| {
+            group.hostlist.iter().flat_map(names).map(move |name| (name, index))
+        })
+        .collect()
+}
+
+fn current_findings(system: &System, reports: &Reports, config: &Config) -> Vec<Finding> {
+    let named = named_nodes(system);
+    let mut nameless = system
+        .node_groups
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.role == Role::Compute && it.hostlist.is_none());
+    let only_nameless =
+        nameless.next().filter(|_| nameless.next().is_none()).map(|(index, _)| index);
+    let mut groups: BTreeMap<(Option<usize>, Option<&str>), Vec<judge::Node>> = BTreeMap::new();
+    for (name, report) in reports.iter().filter(|(_, report)| report.is_current(config)) {
+        let (group, inventory) = (named.get(name).copied().or(only_nameless), &report.inventory);
+        // Nodes that the record does not know are alike if their processors are.
+        let model =
+            inventory.cpu.as_ref().and_then(|cpu| cpu.model.as_deref()).filter(|_| group.is_none());
+        groups.entry((group, model)).or_default().push(judge::Node {
+            name,
+            inventory,
+            new_errors: &report.new_errors,
+        });
+    }
+    let expectations = |group: Option<usize>| {
+        Expectations::of(system, group.map(|index| &system.node_groups[index]))
+    };
+    groups
+        .iter()
+        .flat_map(|((group, _), nodes)| judge::group(&expectations(*group), nodes))
+        .collect()
+}
+
+/// `has_listened` is false just after a start, when probes had no portal to report to.
+pub(super) fn changes(
+    system: &System,
+    reports: &Reports,
+    open: &[Event],
+    config: &Config,
+    has_listened: bool,
+) -> Changes {
+    let mut current = current_findings(system, reports, config);
+    let silent = reports
+        .iter()
+        .filter(|(_, it)| has_listened && it.source == Source::Probe && !it.is_current(config));
+    current.extend(silent.map(|(node, report)| {
+        let finding = Finding::new(
+            node,
+            Check::Silent,
+            Severity::Unknown,
+            "Probe",
+            "The node has stopped reporting".to_owned(),
+        );
+        let expected = format!("a report within {} min", config.health.silent_minutes);
+        finding.comparing(expected, Basis::Rule, format!("none since {}", report.reported_at))
+    }));
+
+    let mut by_node: HashMap<&str, Vec<&Finding>> = HashMap::new();
+    current.iter().for_each(|it| by_node.entry(&it.node).or_default().push(it));
+    let key = |it: &Finding| (it.node.clone(), it.check, it.subject.clone());
+    let mut new: BTreeMap<(String, Check, String), &Finding> =
+        current.iter().map(|it| (key(it), it)).collect();
+    let mut changes = Changes::default();
+    for event @ Event { finding: old, .. } in open {
+        let others = by_node.get(old.node.as_str()).map_or(&[][..], Vec::as_slice);
+        match (new.remove(&key(old)), reports.get(&old.node)) {
+            (Some(now), _) if now == old => {}
+            (Some(now), _) => changes.altered.push((event.id.clone(), now.clone())),
+            (None, Some(report))
+                if !report.is_current(config)
+                    || !judge::can_clear(old, &report.inventory, others) => {}
+            (None, _) => changes.cleared.push(event.clone()),
+        }
+    }
+    changes.opened = new.into_values().cloned().collect();
+    changes
+}

@@ -1,0 +1,23 @@
+//! Node health: reports come in, a monitor judges them, and pages show what it found.
+
+pub mod api;
+mod board;
+pub mod findings;
+mod history;
+mod judging;
+mod monitor;
+mod pages;
+mod paste;
+mod reports;
+pub mod status;
+
+use axum::Router;
+pub use monitor::{Monitor, run};
+
+use crate::app::App;
+
+pub fn router(app: &App) -> Router<App> {
+    pages::router()
+        .merge(paste::router().layer(crate::web::import_body_limit(app)))
+        .merge(status::router())
+}

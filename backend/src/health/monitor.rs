@@ -1,0 +1,128 @@
+//! Keeps each system's reports and findings in memory, and judges them when they change.
+
+use std::{
+    collections::BTreeMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures_util::{Stream, stream};
+use hpc_portal_shared::{health::Event, timestamp::Timestamp};
+use tokio::sync::{Mutex, watch};
+
+use super::{
+    findings, history, judging,
+    reports::{self, Report, Source},
+    status,
+};
+use crate::{app::App, clock, web::AppError};
+
+const PAUSE: Duration = Duration::from_secs(2);
+const SAMPLE_EVERY: Duration = Duration::from_secs(60);
+/// A report may be committed a little after its time, or come from a replica whose clock is behind.
+const OVERLAP_SECONDS: i64 = 5;
+
+pub(super) type Reports = BTreeMap<String, Arc<Report>>;
+
+#[derive(Default)]
+pub struct Watched {
+    pub reports: Reports,
+    pub open: Vec<Event>,
+}
+
+pub struct Monitor {
+    systems: watch::Sender<BTreeMap<String, Arc<Watched>>>,
+    read_until: Mutex<Timestamp>,
+    started: Instant,
+}
+
+impl Default for Monitor {
+    fn default() -> Self {
+        Self {
+            systems: watch::Sender::default(),
+            read_until: Mutex::default(),
+            started: Instant::now(),
+        }
+    }
+}
+
+impl Monitor {
+    pub fn of(&self, system: &str) -> Arc<Watched> {
+        self.systems.borrow().get(system).cloned().unwrap_or_default()
+    }
+
+    /// One item at once, then one after each look.
+    pub fn looks(&self) -> impl Stream<Item = ()> + use<> {
+        let mut looks = self.systems.subscribe();
+        looks.mark_changed();
+        stream::unfold(looks, async |mut looks| looks.changed().await.ok().map(|()| ((), looks)))
+    }
+
+    pub async fn look(&self, app: &App) -> Result<(), AppError> {
+        let (mut read_until, began, site) =
+            (self.read_until.lock().await, clock::now(), app.published().await?);
+        let known = self.systems.borrow().clone();
+        // Findings are read before reports, so that none is cleared by a report older than its cause.
+        let mut open: BTreeMap<String, Vec<Event>> = BTreeMap::new();
+        for system in known.keys() {
+            open.insert(system.clone(), findings::open(&app.db, system).await?);
+        }
+        let mut all: BTreeMap<String, Reports> =
+            known.iter().map(|(system, it)| (system.clone(), it.reports.clone())).collect();
+        for row in reports::since(&app.db, read_until.plus(-OVERLAP_SECONDS)).await? {
+            let (report, own) = (row.report()?, all.entry(row.system).or_default());
+            match report.source {
+                Source::Forgotten => own.remove(&row.node),
+                _ => own.insert(row.node, Arc::new(report)),
+            };
+        }
+        let has_listened = self.started.elapsed().as_secs()
+            >= u64::from(app.config.health.silent_minutes.get()) * 60;
+        let mut watched: BTreeMap<String, Arc<Watched>> = BTreeMap::new();
+        for (system, reports) in all {
+            let open = match open.remove(&system) {
+                Some(open) => open,
+                None => findings::open(&app.db, &system).await?,
+            };
+            let (record, portal) =
+                (site.systems.get(&system).cloned().unwrap_or_default(), app.clone());
+            let judge = move || {
+                (judging::changes(&record, &reports, &open, &portal.config, has_listened), reports)
+            };
+            let (changes, reports) = tokio::task::spawn_blocking(judge)
+                .await
+                .map_err(|cause| AppError::internal(&cause))?;
+            changes.apply(app, &system, site.system_name(&system)).await?;
+            let open = findings::open(&app.db, &system).await?;
+            watched.insert(system, Arc::new(Watched { reports, open }));
+        }
+        *read_until = began;
+        self.systems.send_replace(watched);
+        Ok(())
+    }
+}
+
+pub async fn run(app: App) {
+    let mut sampled: Option<(Instant, usize)> = None;
+    loop {
+        let began = Instant::now();
+        let work = async {
+            app.health.look(&app).await?;
+            let systems = app.health.systems.borrow().clone();
+            let nodes: usize = systems.values().map(|it| it.reports.len()).sum();
+            if sampled.is_none_or(|(then, known)| then.elapsed() >= SAMPLE_EVERY || known != nodes)
+            {
+                sampled = Some((began, nodes));
+                for (system, watched) in &systems {
+                    history::record(&app, system, watched).await?;
+                }
+                status::record(&app).await?;
+            }
+            Ok::<(), AppError>(())
+        };
+        // The cause is logged where it arises.
+        work.await.ok();
+        // Judging then takes a twentieth of a core at most, however large the system.
+        tokio::time::sleep(PAUSE.max(began.elapsed() * 20).min(SAMPLE_EVERY)).await;
+    }
+}

@@ -1,0 +1,305 @@
+use std::sync::Arc;
+
+use askama::Template;
+use axum::{
+    Router,
+    extract::{Path, Query},
+    response::{IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+use hpc_portal_formats::hardware::{DeviceRole, Inventory, Link};
+use hpc_portal_frontend::{LiveHealth, health_board};
+use hpc_portal_probe::judge;
+use hpc_portal_shared::{
+    health::{Event, Severity},
+    timestamp::Timestamp,
+    urls, words,
+};
+use leptos::view;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::{
+    board, findings, history,
+    reports::{self, Report, Source},
+};
+use crate::{
+    app::App,
+    auth::Role,
+    clock::{self, DAY},
+    systems::known,
+    web::{AppError, Shell, VerifiedForm, islands, page},
+};
+
+pub(super) fn router() -> Router<App> {
+    Router::new()
+        .route("/systems/{system}/health", get(show))
+        .route("/live/systems/{system}/health", get(stream))
+        .route("/systems/{system}/health/nodes/{name}", get(node).post(acknowledge))
+        .route("/systems/{system}/health/nodes/{name}/forget", post(forget))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Moment {
+    /// A past time, in RFC 3339. Without an offset, it is in the centre's zone.
+    at: Option<String>,
+}
+
+impl Moment {
+    pub fn read(&self, shell: &Shell) -> Result<Option<Timestamp>, AppError> {
+        let unreadable = || AppError::bad_request("Write the time as 2026-03-01T14:30.");
+        let time = self
+            .at
+            .as_deref()
+            .filter(|text| !text.is_empty())
+            .map(|text| clock::parse(text, &shell.site().zone).ok_or_else(unreadable));
+        Ok(time.transpose()?.filter(|time| *time <= clock::now()))
+    }
+}
+
+#[derive(Template)]
+#[template(path = "health/system.html")]
+struct Overview {
+    shell: Shell,
+    system: String,
+    at: Option<Timestamp>,
+    earlier: Option<Timestamp>,
+    later: Option<Timestamp>,
+    /// `None` if no node ever reported.
+    board: Option<String>,
+}
+
+async fn show(
+    shell: Shell,
+    Path(system): Path<String>,
+    Query(moment): Query<Moment>,
+) -> Result<Response, AppError> {
+    shell.require_system(&system)?;
+    let (app, at, is_staff) = (&shell.app, moment.read(&shell)?, shell.has_role(Role::Editor));
+    let [earlier, later] = history::steps(&app.db, &system, at.unwrap_or_else(clock::now)).await?;
+    let board = match at {
+        Some(time) => {
+            let past = board::at(app, &shell.published, &system, time, is_staff).await?;
+            Some(islands::render(|| health_board(past)))
+        }
+        None => {
+            let initial = Some(board::now(app, &shell.published, &system, is_staff))
+                .filter(|it| it.reported_at.is_some());
+            initial.map(|initial| islands::render(|| view! { <LiveHealth initial /> }))
+        }
+    };
+    Ok(page(&Overview { shell, system, at, earlier, later, board }))
+}
+
+async fn stream(shell: Shell, Path(system): Path<String>) -> Result<Response, AppError> {
+    shell.require_system(&system)?;
+    let (is_staff, Shell { app, viewer, published, .. }) = (shell.has_role(Role::Editor), shell);
+    Ok(islands::follow_on(app.health.looks(), app.clone(), viewer, move || {
+        std::future::ready(Some(board::now(&app, &published, &system, is_staff)))
+    }))
+}
+
+#[derive(Default, Deserialize)]
+struct Acknowledgement {
+    finding: String,
+    #[serde(default)]
+    note: String,
+    /// The last day. Left out to take it back.
+    until: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "health/node.html")]
+struct NodePage {
+    shell: Shell,
+    system: String,
+    name: String,
+    state: Severity,
+    report: Option<Arc<Report>>,
+    open: Vec<Event>,
+    past: Vec<Event>,
+    form: Acknowledgement,
+    error: Option<String>,
+}
+
+impl NodePage {
+    async fn load(shell: Shell, system: String, name: String) -> Result<Self, AppError> {
+        shell.require_system(&system)?;
+        let (app, is_staff) = (&shell.app, shell.has_role(Role::Editor));
+        let mut board = board::now(app, &shell.published, &system, is_staff);
+        let node = board.nodes.iter().find(|it| it.name == name);
+        let state = node
+            .ok_or_else(|| {
+                AppError::not_found(format!(
+                    "No node called “{name}” is in the record, or has reported."
+                ))
+            })?
+            .state;
+        board.findings.retain(|it| it.finding.node == name);
+        let all =
+            findings::during(&app.db, &system, clock::now().plus(-30 * DAY), clock::now()).await?;
+        let past =
+            all.into_iter().rev().filter(|it| it.finding.node == name && it.cleared_at.is_some());
+        Ok(Self {
+            report: app.health.of(&system).reports.get(&name).cloned(),
+            past: past.take(50).map(|it| it.for_reader(is_staff)).collect(),
+            open: board.findings,
+            form: Acknowledgement::default(),
+            error: None,
+            shell,
+            system,
+            name,
+            state,
+        })
+    }
+}
+
+/// Each heading with its rows.
+fn inventory_facts(it: &Inventory) -> Vec<(&'static str, Vec<(String, String)>)> {
+    let join = |parts: &[Option<String>]| {
+        parts.iter().flatten().cloned().collect::<Vec<String>>().join(" · ")
+    };
+    let link = |link: Link| {
+        link.width.map(|width| {
+            format!(
+                "x{width}{}",
+                link.gt_per_s.map(|speed| format!(" at {speed} GT/s")).unwrap_or_default()
+            )
+        })
+    };
+    let links = |running: Link, capable: Link| {
+        join(&[link(running), link(capable).map(|it| format!("capable of {it}"))])
+    };
+    let cards = it
+        .pci
+        .iter()
+        .flatten()
+        .filter(|it| !matches!(it.role, DeviceRole::Bridge | DeviceRole::Other));
+    let cards = cards.map(|it| {
+        (it.address.clone(), join(&[Some(it.name.clone()), Some(links(it.running, it.capable))]))
+    });
+    let ports = it.ports.iter().flatten().map(|it| {
+        let errors = (!it.errors.is_empty()).then(|| {
+            words::count(it.errors.values().fold(0_u64, |sum, it| sum.saturating_add(*it)), "error")
+        });
+        (
+            it.name(),
+            join(&[
+                it.link_layer.clone(),
+                it.state.clone(),
+                it.gbit_per_s.filter(|_| it.is_active()).map(|it| format!("{it} Gb/s")),
+                errors,
+            ]),
+        )
+    });
+    let gpus = it.gpus.iter().flatten().enumerate().map(|(index, it)| {
+        let errors =
+            it.uncorrected_ecc_errors.map(|count| words::count(count, "uncorrected ECC error"));
+        (
+            format!("GPU {index}"),
+            join(&[
+                it.name.clone(),
+                it.memory_mib.map(words::mebibytes),
+                it.celsius.map(|it| format!("{it} °C")),
+                errors,
+            ]),
+        )
+    });
+    let mounts = it.mounts.iter().flatten().map(|it| {
+        (
+            it.path.clone(),
+            join(&[
+                Some(it.file_system.clone()),
+                it.problem.clone(),
+                it.free_bytes.map(|free| format!("{} free", words::bytes(free))),
+            ]),
+        )
+    });
+    let cpu = it.cpu.clone().unwrap_or_default();
+    let cpu = known([
+        ("Model", cpu.model),
+        ("CPUs", cpu.cpus.map(|it| it.to_string())),
+        ("Load", it.load.map(|it| it.to_string())),
+    ]);
+    let all: [(&str, Vec<(String, String)>); 6] = [
+        ("Versions and settings", judge::settings(it).into_iter().collect()),
+        ("PCIe links", cards.collect()),
+        ("Fabric ports", ports.collect()),
+        ("GPUs", gpus.collect()),
+        ("Processors", cpu.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()),
+        ("Mounts", mounts.collect()),
+    ];
+    all.into_iter().filter(|(_, rows)| !rows.is_empty()).collect()
+}
+
+async fn node(
+    shell: Shell,
+    Path((system, name)): Path<(String, String)>,
+) -> Result<Response, AppError> {
+    Ok(page(&NodePage::load(shell, system, name).await?))
+}
+
+async fn acknowledge(
+    shell: Shell,
+    Path((system, name)): Path<(String, String)>,
+    VerifiedForm(viewer, form): VerifiedForm<Acknowledgement>,
+) -> Result<Response, AppError> {
+    viewer.person.require(Role::Admin)?;
+    shell.require_system(&system)?;
+    let done = async {
+        let until = match &form.until {
+            Some(day) => {
+                let end = clock::parse(&format!("{day}T23:59:59"), &shell.site().zone)
+                    .filter(|end| *end > clock::now());
+                end.ok_or_else(|| AppError::invalid("Give a last day, from today on."))?
+            }
+            None => clock::now(),
+        };
+        findings::acknowledge(
+            &shell.app,
+            &viewer.person,
+            (&system, &form.finding),
+            &form.note,
+            until,
+        )
+        .await
+    };
+    Ok(match done.await {
+        Ok(node) => Redirect::to(&urls::node_health(&system, &node)).into_response(),
+        Err(error) => (
+            error.status,
+            page(&NodePage {
+                form,
+                error: Some(error.message),
+                ..NodePage::load(shell, system, name).await?
+            }),
+        )
+            .into_response(),
+    })
+}
+
+pub(super) async fn forget_node(app: &App, system: &str, name: &str) -> Result<(), AppError> {
+    if !app.health.of(system).reports.contains_key(name) {
+        return Err(AppError::not_found(format!("There is no report of “{name}”.")));
+    }
+    reports::save(
+        &mut *app.db.acquire().await?,
+        &app.config,
+        (system, name),
+        Source::Forgotten,
+        Inventory::default(),
+    )
+    .await?;
+    app.health.look(app).await
+}
+
+async fn forget(
+    shell: Shell,
+    Path((system, name)): Path<(String, String)>,
+    VerifiedForm(viewer, _): VerifiedForm,
+) -> Result<Redirect, AppError> {
+    viewer.person.require(Role::Admin)?;
+    forget_node(&shell.app, &system, &name).await?;
+    Ok(Redirect::to(&urls::health(&system)))
+}

@@ -1,0 +1,193 @@
+//! The last report of each node.
+
+use hpc_portal_formats::hardware::Inventory;
+use hpc_portal_probe::judge::{self, ErrorCounts};
+use hpc_portal_shared::timestamp::Timestamp;
+use serde::{Deserialize, Serialize};
+use sqlx::{AnyConnection, AnyPool, FromRow};
+use utoipa::ToSchema;
+
+use crate::{
+    clock::{self, DAY, HOUR},
+    config::Config,
+    database::{from_json, to_json},
+};
+
+const PASTED_LASTS: i64 = 7 * DAY;
+const MOST_RISES: usize = 500;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[schema(as = ReportSource)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Probe,
+    Pasted,
+    /// The row stays for a while, so that every replica learns of it.
+    Forgotten,
+}
+
+impl Source {
+    fn name(self) -> &'static str {
+        ["probe", "pasted", "forgotten"][self as usize]
+    }
+}
+
+#[derive(Clone, Serialize, ToSchema)]
+#[schema(as = NodeReport)]
+pub struct Report {
+    pub source: Source,
+    pub reported_at: Timestamp,
+    pub inventory: Inventory,
+    /// By port and counter, in the hour before the report.
+    #[schema(value_type = Object)]
+    pub new_errors: ErrorCounts,
+}
+
+impl Report {
+    pub fn is_current(&self, config: &Config) -> bool {
+        let lasts = if self.source == Source::Probe {
+            i64::from(config.health.silent_minutes.get()) * 60
+        } else {
+            PASTED_LASTS
+        };
+        clock::now() <= self.reported_at.plus(lasts)
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Counters {
+    last: ErrorCounts,
+    /// When, the port, the counter, and by how much.
+    rises: Vec<(Timestamp, String, String, u64)>,
+}
+
+impl Counters {
+    fn advance(&mut self, inventory: &Inventory, now: Timestamp) {
+        let counts = judge::error_counts(inventory);
+        self.rises.retain(|rise| rise.0 > now.plus(-HOUR));
+        for (port, counter, count) in counts
+            .iter()
+            .flat_map(|(port, all)| all.iter().map(move |(counter, count)| (port, counter, *count)))
+        {
+            // A counter that fell was cleared.
+            let rise = self
+                .last
+                .get(port)
+                .and_then(|last| last.get(counter))
+                .map_or(0, |last| count.checked_sub(*last).unwrap_or(count));
+            self.rises.extend((rise > 0).then(|| (now, port.clone(), counter.clone(), rise)));
+        }
+        self.rises.drain(..self.rises.len().saturating_sub(MOST_RISES));
+        if inventory.ports.is_some() {
+            self.last = counts;
+        }
+    }
+
+    fn risen(self) -> ErrorCounts {
+        let mut sums = ErrorCounts::new();
+        for (_, port, counter, rise) in self.rises {
+            let sum = sums.entry(port).or_default().entry(counter).or_default();
+            *sum = sum.saturating_add(rise);
+        }
+        sums
+    }
+}
+
+#[derive(FromRow)]
+pub struct Row {
+    pub system: String,
+    pub node: String,
+    source: String,
+    reported_at: i64,
+    inventory: String,
+    counters: String,
+}
+
+impl Row {
+    pub fn report(&self) -> sqlx::Result<Report> {
+        Ok(Report {
+            source: [Source::Probe, Source::Pasted]
+                .into_iter()
+                .find(|it| it.name() == self.source)
+                .unwrap_or(Source::Forgotten),
+            reported_at: Timestamp(self.reported_at),
+            inventory: from_json(&self.inventory)?,
+            new_errors: from_json::<Counters>(&self.counters)?.risen(),
+        })
+    }
+}
+
+pub async fn since(db: &AnyPool, time: Timestamp) -> sqlx::Result<Vec<Row>> {
+    sqlx::query_as("SELECT * FROM health_reports WHERE reported_at >= $1")
+        .bind(time.0)
+        .fetch_all(db)
+        .await
+}
+
+/// A probe's report replaces the last. What is pasted adds to what is still current.
+pub async fn save(
+    db: &mut AnyConnection,
+    config: &Config,
+    (system, node): (&str, &str),
+    source: Source,
+    newer: Inventory,
+) -> sqlx::Result<()> {
+    let query = sqlx::query_as("SELECT * FROM health_reports WHERE system = $1 AND node = $2")
+        .bind(system)
+        .bind(node);
+    let old: Option<Row> = query.fetch_optional(&mut *db).await?;
+    let (mut inventory, mut counters) = (Inventory::default(), Counters::default());
+    if let Some(old) = old.filter(|_| source != Source::Forgotten) {
+        counters = from_json(&old.counters)?;
+        if source == Source::Pasted
+            && let Some(report) = Some(old.report()?).filter(|it| it.is_current(config))
+        {
+            inventory = report.inventory;
+        }
+    }
+    if source == Source::Probe {
+        counters.advance(&newer, clock::now());
+    }
+    inventory.update(newer);
+    inventory.gpus.iter_mut().flatten().for_each(|gpu| gpu.fields.clear());
+    let query = sqlx::query(
+        "INSERT INTO health_reports (system, node, source, inventory, counters, reported_at) VALUES ($1, $2, $3, $4, $5, $6)
+         ON CONFLICT (system, node) DO UPDATE SET source = $3, inventory = $4, counters = $5, reported_at = $6",
+    );
+    query
+        .bind(system)
+        .bind(node)
+        .bind(source.name())
+        .bind(to_json(&inventory))
+        .bind(to_json(&counters))
+        .bind(clock::now().0)
+        .execute(db)
+        .await
+        .map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use hpc_portal_formats::hardware::Port;
+
+    use super::*;
+
+    #[test]
+    fn only_the_last_hours_rise_of_a_counter_counts() {
+        let mut counters = Counters::default();
+        let mut risen = |minute: i64, count: u64| {
+            let port =
+                Port { errors: [("link_downed".to_owned(), count)].into(), ..Port::default() };
+            counters.advance(
+                &Inventory { ports: Some(vec![port]), ..Inventory::default() },
+                Timestamp(minute * 60),
+            );
+            counters.rises.iter().map(|rise| rise.3).sum::<u64>()
+        };
+        assert_eq!(
+            [risen(0, 900), risen(5, 903), risen(10, 2), risen(66, 2), risen(71, 2)],
+            [0, 3, 5, 2, 0]
+        );
+    }
+}

@@ -1,0 +1,237 @@
+//! Whether each system, its scheduler and its storage are up, now and by day.
+
+use std::collections::HashMap;
+
+use askama::Template;
+use axum::{Router, response::Response, routing::get};
+use hpc_portal_probe::judge;
+use hpc_portal_shared::{health::Severity, words};
+use jiff::Span;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::board;
+use crate::{
+    app::App,
+    clock,
+    content::Published,
+    web::{AppError, Shell, page},
+};
+
+const DAYS: i32 = 90;
+
+pub(super) fn router() -> Router<App> {
+    Router::new().route("/status", get(show))
+}
+
+/// Worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Service {
+    Down,
+    Degraded,
+    Unknown,
+    Up,
+}
+
+impl Service {
+    /// A few broken nodes are normal on a large system.
+    fn of(working: u64, all: u64) -> Self {
+        match working {
+            _ if all == 0 => Self::Unknown,
+            0 => Self::Down,
+            _ if working * 10 < all * 9 => Self::Degraded,
+            _ => Self::Up,
+        }
+    }
+
+    pub fn label(self) -> &'static str {
+        ["Down", "Degraded", "Unknown", "Up"][self as usize]
+    }
+
+    pub fn tone(self) -> &'static str {
+        ["bad", "caution", "unknown", "good"][self as usize]
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = SystemPart)]
+pub struct Part {
+    /// `scheduler`, `nodes`, or a storage tier's mount point.
+    pub id: String,
+    pub state: Service,
+    pub detail: String,
+    /// The share of the measured time that it was not down.
+    uptime_percent: Option<f64>,
+    days: Vec<Day>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = UptimeDay)]
+struct Day {
+    date: String,
+    /// The worst that was seen.
+    state: Service,
+    uptime_percent: Option<f64>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct SystemUptime {
+    system: String,
+    name: String,
+    state: Service,
+    parts: Vec<Part>,
+}
+
+/// Empty for a system that has neither Slurm nor reports.
+pub fn parts(app: &App, site: &Published, system: &str) -> Vec<Part> {
+    let part = |id: &str, state: Service, detail: String| Part {
+        id: id.to_owned(),
+        state,
+        detail,
+        uptime_percent: None,
+        days: Vec::new(),
+    };
+    let (watched, mut parts) = (app.health.of(system), Vec::new());
+    if let Some(cluster) = app.clusters.get(system) {
+        let status = cluster.snapshot().status(system, system);
+        let nodes = status.load.map(|load| load.availability.nodes).unwrap_or_default();
+        let working = nodes.total - nodes.unavailable;
+        parts.push(part(
+            "scheduler",
+            if status.outage.is_some() { Service::Down } else { Service::Up },
+            status.outage.unwrap_or_else(|| "Slurm answers.".to_owned()),
+        ));
+        let detail = if nodes.total == 0 {
+            "Unknown until Slurm answers.".to_owned()
+        } else {
+            format!(
+                "{} of {} in service.",
+                words::grouped(working),
+                words::count(nodes.total, "node")
+            )
+        };
+        parts.push(part("nodes", Service::of(working, nodes.total), detail));
+    } else if !watched.reports.is_empty() {
+        let nodes = board::now(app, site, system, false).nodes;
+        let count = |state: Severity| nodes.iter().filter(|it| it.state == state).count() as u64;
+        let (faulty, known) =
+            (count(Severity::Fault), nodes.len() as u64 - count(Severity::Unknown));
+        parts.push(part(
+            "nodes",
+            Service::of(known - faulty, known),
+            format!("{} checked, {faulty} with a fault.", words::count(known, "node")),
+        ));
+    } else {
+        return parts;
+    }
+    for tier in site.systems.get(system).iter().flat_map(|it| &it.storage) {
+        let reports = watched
+            .reports
+            .values()
+            .filter(|it| it.is_current(&app.config))
+            .filter_map(|it| it.inventory.mounts.as_ref());
+        let answers: Vec<bool> = reports
+            .map(|mounts| {
+                judge::mount_of(mounts, &tier.mount).is_some_and(|it| it.problem.is_none())
+            })
+            .collect();
+        let (working, all) =
+            (answers.iter().filter(|it| **it).count() as u64, answers.len() as u64);
+        let detail = if all == 0 {
+            "No node reports on it.".to_owned()
+        } else {
+            format!("Answers on {} of {}.", words::grouped(working), words::count(all, "node"))
+        };
+        parts.push(part(&tier.mount, Service::of(working, all), detail));
+    }
+    parts
+}
+
+fn day(app: &App, ago: i32) -> String {
+    clock::local(clock::now(), &app.config.site.zone)
+        .date()
+        .saturating_sub(Span::new().days(ago))
+        .to_string()
+}
+
+pub(super) async fn record(app: &App) -> Result<(), AppError> {
+    let site = app.published().await?;
+    for system in app.system_slugs(&site) {
+        for Part { id, state, .. } in
+            parts(app, &site, &system).into_iter().filter(|it| it.state != Service::Unknown)
+        {
+            let query = sqlx::query(
+                "INSERT INTO uptime (system, part, day, up, degraded, down) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (system, part, day)
+                 DO UPDATE SET up = uptime.up + $4, degraded = uptime.degraded + $5, down = uptime.down + $6",
+            );
+            let query = query.bind(&system).bind(id).bind(day(app, 0));
+            [Service::Up, Service::Degraded, Service::Down]
+                .into_iter()
+                .fold(query, |query, it| query.bind(i64::from(it == state)))
+                .execute(&app.db)
+                .await?;
+        }
+    }
+    sqlx::query("DELETE FROM uptime WHERE day < $1").bind(day(app, 400)).execute(&app.db).await?;
+    Ok(())
+}
+
+pub(super) async fn read(app: &App, site: &Published) -> sqlx::Result<Vec<SystemUptime>> {
+    let dates: Vec<String> = (0..DAYS).rev().map(|ago| day(app, ago)).collect();
+    let query =
+        sqlx::query_as("SELECT system, part, day, up, degraded, down FROM uptime WHERE day >= $1")
+            .bind(&dates[0]);
+    let rows: Vec<(String, String, String, i64, i64, i64)> = query.fetch_all(&app.db).await?;
+    let samples: HashMap<[&str; 3], [i64; 3]> =
+        rows.iter().map(|it| ([&*it.0, &*it.1, &*it.2], [it.3, it.4, it.5])).collect();
+    // Rounded down, so that an outage never shows as 100%.
+    let percent = |[up, degraded, down]: [i64; 3]| {
+        (10_000 * (up + degraded)).checked_div(up + degraded + down).map(|it| it as f64 / 100.0)
+    };
+    let mut systems: Vec<SystemUptime> = Vec::new();
+    for system in app.system_slugs(site) {
+        let mut parts = parts(app, site, &system);
+        for part in &mut parts {
+            let mut sum = [0_i64; 3];
+            for date in &dates {
+                let counts =
+                    samples.get(&[&*system, &*part.id, &**date]).copied().unwrap_or_default();
+                sum = [0, 1, 2].map(|index| sum[index] + counts[index]);
+                let worst = [Service::Up, Service::Degraded, Service::Down]
+                    .into_iter()
+                    .zip(counts)
+                    .rfind(|(_, count)| *count > 0);
+                part.days.push(Day {
+                    date: date.clone(),
+                    state: worst.map_or(Service::Unknown, |it| it.0),
+                    uptime_percent: percent(counts),
+                });
+            }
+            part.uptime_percent = percent(sum);
+        }
+        // A tier that no one watches does not make the whole system unknown.
+        let known = parts.iter().map(|it| it.state).filter(|state| *state != Service::Unknown);
+        systems.push(SystemUptime {
+            name: site.system_name(&system).to_owned(),
+            state: known.min().unwrap_or(Service::Unknown),
+            system,
+            parts,
+        });
+    }
+    Ok(systems)
+}
+
+#[derive(Template)]
+#[template(path = "health/status.html")]
+struct Status {
+    shell: Shell,
+    watched: Vec<SystemUptime>,
+    others: Vec<SystemUptime>,
+}
+
+async fn show(shell: Shell) -> Result<Response, AppError> {
+    let (others, watched) =
+        read(&shell.app, &shell.published).await?.into_iter().partition(|it| it.parts.is_empty());
+    Ok(page(&Status { shell, watched, others }))
+}
