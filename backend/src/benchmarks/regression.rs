@@ -53,12 +53,24 @@ fn noise(values: &[f64]) -> f64 {
         .max(LEAST_NOISE)
 }
 
+fn loss(value: f64, reference: f64, higher_is_better: bool) -> f64 {
+    (1.0 - value / reference) * if higher_is_better { 1.0 } else { -1.0 }
+}
+
 /// The verdict after each value, with what it was held against.
-pub fn judge(
-    values: &[f64],
-    baseline: &[f64],
-    higher_is_better: bool,
-) -> Vec<(Verdict, Option<f64>)> {
+pub fn judge(values: &[f64], baseline: &[f64], higher_is_better: bool) -> Vec<(Verdict, Option<f64>)> {
+    let mut verdicts = against(values, baseline, higher_is_better);
+    // A baseline of few runs is itself noisy, so a sudden drop to below it counts too.
+    for ((own, recent), value) in verdicts.iter_mut().zip(against(values, &[], higher_is_better)).zip(values) {
+        if own.1.is_some_and(|reference| loss(*value, reference, higher_is_better) > LEAST_NOISE) {
+            own.0 = own.0.min(recent.0);
+        }
+    }
+    verdicts
+}
+
+/// Without a baseline, against the recent median.
+fn against(values: &[f64], baseline: &[f64], higher_is_better: bool) -> Vec<(Verdict, Option<f64>)> {
     // Runs of a regression stay out of this, or the median would sink to meet them.
     let (mut normal, mut previous) = (Vec::<f64>::new(), None::<f64>);
     let mut verdicts: Vec<(Verdict, Option<f64>)> = Vec::new();
@@ -70,8 +82,7 @@ pub fn judge(
             .then(|| median(against))
             .filter(|it| *it > 0.0);
         let verdict = reference.map_or(Verdict::Unjudged, |reference| {
-            let loss =
-                |value: f64| (1.0 - value / reference) * if higher_is_better { 1.0 } else { -1.0 };
+            let loss = |value: f64| loss(value, reference, higher_is_better);
             // The error of the mean of two runs, and that of the reference.
             let spread = 0.5 + if against.len() > 2 { 1.4 } else { 1.0 } / against.len() as f64;
             let limit = MARGIN * noise(last(&normal, 2 * RECENT)) * spread.sqrt();
@@ -121,9 +132,8 @@ mod tests {
             }
             println!("baseline of {baseline_runs}: {false_alarms} false alarms, {missed} missed");
             assert!(false_alarms * 100 < SERIES * 20, "{false_alarms} false alarms");
-            // A baseline of one run is itself 3% off.
             assert!(
-                missed * 100 <= SERIES * if baseline_runs == 1 { 10 } else { 1 },
+                missed * 100 <= SERIES,
                 "{missed} missed"
             );
         }

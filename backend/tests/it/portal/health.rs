@@ -258,7 +258,7 @@ async fn findings_open_and_clear_are_told_once_and_stay_in_the_history() {
         .get(&format!("/systems/castor/health?at={earlier}"))
         .await
         .has("is narrow")
-        .lacks("rel=\"prev\"");
+        .has("This is how things were");
 }
 
 #[tokio::test]

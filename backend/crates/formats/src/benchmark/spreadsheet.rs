@@ -21,6 +21,10 @@ fn dimension(word: &str) -> Option<Dimension> {
     }
 }
 
+fn is_prompt(row: &[String]) -> bool {
+    matches!(row, [only] if only.ends_with(['$', '#', '%', '>']))
+}
+
 impl Sheet {
     fn find(text: &str) -> Option<Self> {
         let mut offset = 0;
@@ -44,8 +48,7 @@ impl Sheet {
                 {
                     return Some(Self {
                         rows: rows
-                            .filter(|(_, row)| row.iter().any(|cell| !cell.is_empty()))
-                            .collect(),
+                            .filter(|(_, row)| row.iter().any(|cell| !cell.is_empty()) && !is_prompt(row)).collect(),
                         ..sheet
                     });
                 }

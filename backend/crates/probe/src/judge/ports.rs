@@ -96,7 +96,7 @@ fn down(
         (_, Some(true)) => (Severity::Fault, Basis::LikeNodes),
         _ if port.is_ethernet() || has_active_twin => return None,
         (None, _) if active.is_empty() && port.number == 1 => (Severity::Fault, Basis::Rule),
-        (None, None) => (Severity::Warning, Basis::Rule),
+        (None, None) if port.number == 1 => (Severity::Warning, Basis::Rule),
         _ => return None,
     };
     let observed: Vec<&str> =
