@@ -129,7 +129,7 @@ CREATE TABLE notices (
     id TEXT PRIMARY KEY,
     person_id TEXT NOT NULL REFERENCES people (id) ON DELETE CASCADE,
     system TEXT NOT NULL,
-    job_id TEXT NOT NULL,
+    job_id TEXT,
     event TEXT NOT NULL,
     title TEXT NOT NULL,
     text TEXT NOT NULL,

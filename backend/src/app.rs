@@ -21,7 +21,7 @@ use crate::{
     config::Config,
     content, database,
     demo::Demo,
-    feeds, health, jobs, notices, outbox, usage,
+    feeds, health, jobs, notices, outbox, storage, usage,
     web::{self, AppError},
 };
 
@@ -102,6 +102,7 @@ impl Portal {
         notices::start(self);
         tokio::spawn(outbox::run(self.clone()));
         tokio::spawn(health::run(self.clone()));
+        tokio::spawn(storage::reminder::run(self.clone()));
         for cluster in self.clusters.values() {
             tokio::spawn(usage::utilisation::record(self.clone(), cluster.clone()));
             tokio::spawn(benchmarks::runner::run(self.clone(), cluster.clone()));

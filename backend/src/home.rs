@@ -8,9 +8,10 @@ use leptos::view;
 
 use crate::{
     app::App,
-    auth::Viewer,
+    auth::{Role, Viewer},
     calendar, clock, jobs,
     news::{self, Post},
+    storage,
     systems::{Card, Record, Scheduled},
     web::{AppError, Shell, islands, page},
 };
@@ -39,6 +40,10 @@ struct Home<'a> {
     posts: Vec<(&'a str, &'a Post)>,
     live: Option<String>,
     cards: Vec<Card>,
+    /// Each with where to read more.
+    warnings: Vec<(String, &'static str)>,
+    /// The system to start on, for someone who has no jobs.
+    newcomer_on: Option<String>,
 }
 
 async fn show(
@@ -48,6 +53,12 @@ async fn show(
 ) -> Result<Response, AppError> {
     let site = shell.published.clone();
     let initial = overview(&app, viewer.as_ref(), &Scheduled::all(&app, &site)).await;
+    let newcomer_on = app
+        .clusters
+        .keys()
+        .next()
+        .filter(|_| viewer.is_some() && initial.jobs.as_ref().is_none_or(|it| it.jobs.is_empty()))
+        .cloned();
     let live = (!initial.systems.is_empty())
         .then(|| islands::render(|| view! { <LiveOverview initial /> }));
     Ok(page(&Home {
@@ -57,6 +68,8 @@ async fn show(
             .take(LISTED)
             .collect(),
         posts: news::readable(&site, shell.clearance()).into_iter().take(LISTED).collect(),
+        warnings: storage::warnings::for_home(&shell).await?,
+        newcomer_on: newcomer_on.filter(|_| !shell.has_role(Role::Editor)),
         shell,
         live,
         cards: Record::all(&site).into_iter().map(|record| Card::new(&app, record)).collect(),

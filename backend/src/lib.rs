@@ -1,6 +1,7 @@
 //! The `hpc-portal` executable. Its commands, routes and settings are the public interface;
 //! this library is not.
 
+mod access;
 mod admin;
 mod app;
 mod auth;
@@ -15,6 +16,7 @@ mod database;
 mod demo;
 mod docs;
 mod feeds;
+mod files;
 mod health;
 mod home;
 mod job_templates;
@@ -29,6 +31,7 @@ mod search;
 mod secret;
 mod software;
 mod spreadsheet;
+mod storage;
 mod systems;
 mod text_file;
 mod transfer;

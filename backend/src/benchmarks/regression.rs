@@ -58,10 +58,16 @@ fn loss(value: f64, reference: f64, higher_is_better: bool) -> f64 {
 }
 
 /// The verdict after each value, with what it was held against.
-pub fn judge(values: &[f64], baseline: &[f64], higher_is_better: bool) -> Vec<(Verdict, Option<f64>)> {
+pub fn judge(
+    values: &[f64],
+    baseline: &[f64],
+    higher_is_better: bool,
+) -> Vec<(Verdict, Option<f64>)> {
     let mut verdicts = against(values, baseline, higher_is_better);
     // A baseline of few runs is itself noisy, so a sudden drop to below it counts too.
-    for ((own, recent), value) in verdicts.iter_mut().zip(against(values, &[], higher_is_better)).zip(values) {
+    for ((own, recent), value) in
+        verdicts.iter_mut().zip(against(values, &[], higher_is_better)).zip(values)
+    {
         if own.1.is_some_and(|reference| loss(*value, reference, higher_is_better) > LEAST_NOISE) {
             own.0 = own.0.min(recent.0);
         }
@@ -70,7 +76,11 @@ pub fn judge(values: &[f64], baseline: &[f64], higher_is_better: bool) -> Vec<(V
 }
 
 /// Without a baseline, against the recent median.
-fn against(values: &[f64], baseline: &[f64], higher_is_better: bool) -> Vec<(Verdict, Option<f64>)> {
+fn against(
+    values: &[f64],
+    baseline: &[f64],
+    higher_is_better: bool,
+) -> Vec<(Verdict, Option<f64>)> {
     // Runs of a regression stay out of this, or the median would sink to meet them.
     let (mut normal, mut previous) = (Vec::<f64>::new(), None::<f64>);
     let mut verdicts: Vec<(Verdict, Option<f64>)> = Vec::new();
@@ -132,10 +142,7 @@ mod tests {
             }
             println!("baseline of {baseline_runs}: {false_alarms} false alarms, {missed} missed");
             assert!(false_alarms * 100 < SERIES * 20, "{false_alarms} false alarms");
-            assert!(
-                missed * 100 <= SERIES,
-                "{missed} missed"
-            );
+            assert!(missed * 100 <= SERIES, "{missed} missed");
         }
     }
 

@@ -1,6 +1,9 @@
 //! What one user may ask of a cluster, put together from the snapshot and their own rights.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use hpc_portal_shared::{
     cluster::{Association, Qos},
@@ -64,6 +67,18 @@ impl ClusterUser {
         }
         let rights = self.cluster.rights.get(&self.name, self.read_rights()).await;
         (rights.associations.clone().unwrap_or_default(), rights.qos.clone().unwrap_or_default())
+    }
+
+    /// The user's Slurm accounts. `None` while Slurm cannot say.
+    pub async fn known_projects(&self) -> Option<Vec<String>> {
+        self.cluster.require_accounting().ok()?;
+        let rights = self.cluster.rights.get(&self.name, self.read_rights()).await;
+        let accounts = rights.associations.as_ref()?.iter().map(|it| it.account.clone());
+        Some(BTreeSet::from_iter(accounts).into_iter().collect())
+    }
+
+    pub async fn projects(&self) -> Vec<String> {
+        self.known_projects().await.unwrap_or_default()
     }
 
     /// The next offer asks Slurm again.

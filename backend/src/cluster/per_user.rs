@@ -35,10 +35,6 @@ impl<T: Clone> PerUser<T> {
         self.current().remove(user);
     }
 
-    pub fn drop_expired(&self) {
-        drop(self.current());
-    }
-
     fn current(&self) -> MutexGuard<'_, Entries<T>> {
         let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
         entries.retain(|_, (made, _)| made.elapsed() < self.lifetime);

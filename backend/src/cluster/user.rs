@@ -28,14 +28,14 @@ impl ClusterUser {
         self.cluster.session(&self.name).await
     }
 
-    pub fn files(&self) -> Files<'_> {
-        self.cluster.sftp.as_user(&self.name)
+    pub fn files(&self) -> Files {
+        Files(self.clone())
     }
 
     pub async fn home(&self) -> Result<String, AppError> {
         match &self.cluster.settings.home {
             Some(pattern) => Ok(pattern.replace("{user}", &self.name)),
-            None => Ok(self.files().start_directory().await?),
+            None => Ok(self.files().real_path(".").await?),
         }
     }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::positive;
-use crate::content;
+use crate::{content, web::AppError};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,6 +30,11 @@ pub struct ClusterSettings {
     pub allow_numeric_users: bool,
     #[serde(default)]
     pub sftp_command: Vec<String>,
+    pub ssh: Option<super::Ssh>,
+    #[serde(default)]
+    files: FileAccess,
+    #[serde(default)]
+    pub transfer_options: BTreeMap<String, String>,
     pub home: Option<String>,
     pub cluster_name: Option<String>,
     pub default_partition: Option<String>,
@@ -46,6 +51,15 @@ pub struct ClusterSettings {
     pub benchmark_user: Option<String>,
     #[serde(default)]
     pub benchmarks: BTreeMap<String, super::Suite>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileAccess {
+    #[default]
+    ReadWrite,
+    ReadOnly,
+    Off,
 }
 
 /// Who sees a job, besides its owner.
@@ -75,6 +89,24 @@ fn default_slurm_user() -> String {
 }
 
 impl ClusterSettings {
+    fn reaches_files(&self) -> bool {
+        self.ssh.is_some() || !self.sftp_command.is_empty()
+    }
+
+    pub fn file_access(&self) -> FileAccess {
+        if self.reaches_files() { self.files } else { FileAccess::Off }
+    }
+
+    pub fn require_writable_files(&self) -> Result<(), AppError> {
+        let refusal = || {
+            AppError::forbidden(
+                "files_read_only",
+                "The centre does not let files on this system be changed through the portal.",
+            )
+        };
+        (self.file_access() == FileAccess::ReadWrite).then_some(()).ok_or_else(refusal)
+    }
+
     pub(super) fn settle(&mut self, system: &str, dir: &Path) -> Result<()> {
         ensure!(content::is_slug(system), "clusters.{system}: {}", content::SLUG_RULE);
         ensure!(
@@ -82,18 +114,24 @@ impl ClusterSettings {
                 || self.sftp_command.iter().skip(1).any(|word| word.contains("{user}")),
             "clusters.{system}.sftp_command: an argument must hold {{user}}, or everyone would read files as one account"
         );
+        if let Some(ssh) = &mut self.ssh {
+            ensure!(
+                self.sftp_command.is_empty(),
+                "clusters.{system}.ssh: set this or sftp_command, not both"
+            );
+            ssh.settle(&format!("clusters.{system}.ssh"), dir)?;
+        }
         match &self.home {
             Some(home) => {
                 ensure!(home.starts_with('/'), "clusters.{system}.home: must be an absolute path")
             }
             None => ensure!(
-                !self.sftp_command.is_empty(),
-                "clusters.{system}.home: needed when there is no sftp_command"
+                self.reaches_files(),
+                "clusters.{system}.home: needed when there is no ssh section and no sftp_command"
             ),
         }
         ensure!(
-            self.benchmarks.is_empty()
-                || (self.benchmark_user.is_some() && !self.sftp_command.is_empty()),
+            self.benchmarks.is_empty() || (self.benchmark_user.is_some() && self.reaches_files()),
             "clusters.{system}.benchmarks: they need benchmark_user, an account of their own, and a way to read its files"
         );
         for (name, suite) in &mut self.benchmarks {

@@ -144,8 +144,11 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         std::fs::write(dir.path().join("logo.svg"), "<svg/>").unwrap();
         std::fs::write(dir.path().join("oidc-secret"), "s3cret\r\n").unwrap();
+        std::fs::write(dir.path().join("ssh-ca"), "key").unwrap();
+        // That one and the ssh section exclude each other.
         let uncommented: Vec<&str> = TEMPLATE
             .lines()
+            .filter(|line| !line.starts_with("#sftp_command"))
             .map(|line| {
                 line.strip_prefix('#').filter(|rest| !rest.starts_with(' ')).unwrap_or(line)
             })

@@ -7,23 +7,25 @@ mod load;
 mod mail;
 mod secret;
 mod site;
+mod ssh;
 
 use std::{
     collections::BTreeMap,
     net::SocketAddr,
-    num::NonZeroU32,
+    num::{NonZeroU32, NonZeroU64},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
 pub use auth::{Auth, Oidc};
-pub use cluster::{ClusterSettings, JobReaders};
+pub use cluster::{ClusterSettings, FileAccess, JobReaders};
 pub use health::{Alerts, Health, Suite};
 pub use load::{from_file, from_table};
 pub use mail::Mail;
 pub use secret::Secret;
 use serde::Deserialize;
 pub use site::Site;
+pub use ssh::Ssh;
 use url::Url;
 
 pub const TEMPLATE: &str = include_str!("template.toml");
@@ -39,6 +41,7 @@ pub struct Config {
     pub mail: Option<Mail>,
     pub health: Health,
     pub alerts: Alerts,
+    pub storage: Storage,
     pub clusters: BTreeMap<String, ClusterSettings>,
 }
 
@@ -137,6 +140,7 @@ pub struct Limits {
     pub script_bytes: NonZeroU32,
     pub page_bytes: NonZeroU32,
     pub import_bytes: NonZeroU32,
+    pub upload_bytes: NonZeroU64,
     pub probe_report_bytes: NonZeroU32,
     pub hostlist_names: NonZeroU32,
     pub submissions_per_minute: NonZeroU32,
@@ -148,10 +152,24 @@ impl Default for Limits {
             script_bytes: positive(4 << 20),
             page_bytes: positive(2 << 20),
             import_bytes: positive(32 << 20),
+            upload_bytes: positive(2 << 30).into(),
             probe_report_bytes: positive(1 << 20),
             hostlist_names: positive(100_000),
             submissions_per_minute: positive(120),
         }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Storage {
+    pub quota_stale_hours: NonZeroU32,
+    pub purge_warning_days: NonZeroU32,
+}
+
+impl Default for Storage {
+    fn default() -> Self {
+        Self { quota_stale_hours: positive(48), purge_warning_days: positive(14) }
     }
 }
 

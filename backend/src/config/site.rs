@@ -13,6 +13,7 @@ pub struct Site {
     logo_file: Option<PathBuf>,
     /// Markdown.
     pub account_help: String,
+    pub help_email: Option<String>,
     /// The unit in which the systems' rates are given.
     pub currency: String,
     pub time_zone: String,
@@ -37,6 +38,7 @@ impl Default for Site {
             logo_file: None,
             account_help: "Ask your centre's help desk for a cluster account and a project."
                 .to_owned(),
+            help_email: None,
             currency: "compute units".to_owned(),
             time_zone: "UTC".to_owned(),
             zone: utc(),
@@ -55,6 +57,10 @@ impl Site {
         self.zone = TimeZone::get(&self.time_zone)
             .ok()
             .context("site.time_zone: write a name such as \"Europe/Zurich\"")?;
+        ensure!(
+            self.help_email.iter().all(|it| it.parse::<lettre::Address>().is_ok()),
+            "site.help_email: write an address, such as help@example.org"
+        );
         let digits = self.accent.strip_prefix('#').unwrap_or_default();
         ensure!(
             digits.len() == 6 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()),

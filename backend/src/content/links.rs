@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The portal's own pages.
-const FIXED: [&str; 19] = [
+const FIXED: [&str; 22] = [
     "/",
     "/account",
     "/admin",
@@ -21,6 +21,7 @@ const FIXED: [&str; 19] = [
     "/calendar.ics",
     "/compare",
     "/docs",
+    "/files",
     "/jobs",
     "/jobs/new",
     "/news",
@@ -29,6 +30,8 @@ const FIXED: [&str; 19] = [
     "/search",
     "/software",
     "/status",
+    "/storage",
+    "/storage/purge",
     "/systems",
     "/usage",
 ];

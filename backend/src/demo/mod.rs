@@ -4,6 +4,7 @@ mod accounts;
 mod content;
 mod probes;
 mod run;
+mod storage;
 
 pub use accounts::{choose_again, router};
 use include_dir::{Dir, include_dir};

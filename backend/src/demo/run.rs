@@ -9,11 +9,11 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
-use hpc_portal_sandbox::{self as sandbox, Cluster, Release};
+use hpc_portal_sandbox::{self as sandbox, Cluster, Release, Sshd};
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use super::{Demo, EXAMPLE_SITE, accounts::ACCOUNTS, content, probes};
+use super::{Demo, EXAMPLE_SITE, accounts::ACCOUNTS, content, probes, storage};
 use crate::{
     app::{App, Portal},
     auth::tokens,
@@ -68,6 +68,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let app = Portal::open(config, Some(Demo { secret, slurm })).await?;
     content::publish(&app, cluster.as_ref().ok()).await?;
     probes::start(&app, &dir).await?;
+    if let Ok(cluster) = &cluster {
+        storage::plant_old_files(cluster)?;
+        tokio::spawn(storage::feed_quotas(app.clone(), cluster.state_dir().to_owned()));
+    }
     let details = json!({ "url": url, "sign_in_url": sign_in_url, "slurm": dir.join("slurm"), "tokens": new_tokens(&app).await? });
 
     let served = app
@@ -159,10 +163,16 @@ fn configure(dir: &Path, listen: SocketAddr, cluster: Option<&Cluster>) -> Resul
             "poll_user": "portal",
             "poll_seconds": 1,
             "default_partition": "gpu",
-            "sftp_command": cluster.sftp_command(),
             "benchmark_user": "bench",
             "benchmarks": { "netpipe": { "setup": sandbox::NETPIPE_SETUP } },
         });
+        let has_client = std::process::Command::new("ssh").arg("-V").output().is_ok();
+        if has_client && sandbox::has_separate_users() {
+            let Sshd { port, ca_key_file, host_key } = cluster.start_sshd()?;
+            settings["clusters"]["castor"]["ssh"] = json!({ "host": "127.0.0.1", "port": port, "ca_key_file": ca_key_file, "host_keys": [host_key] });
+        } else {
+            settings["clusters"]["castor"]["sftp_command"] = json!(cluster.sftp_command());
+        }
     }
     // No overrides: variables meant for a real portal must not point the demo at its database.
     config::from_table(toml::Table::try_from(settings)?, [], dir)

@@ -27,13 +27,14 @@ pub enum Purpose {
     #[default]
     Health,
     Benchmarks,
+    Storage,
 }
 
 impl Purpose {
-    pub const ALL: [Self; 2] = [Self::Health, Self::Benchmarks];
+    pub const ALL: [Self; 3] = [Self::Health, Self::Benchmarks, Self::Storage];
 
     pub fn name(self) -> &'static str {
-        ["health", "benchmarks"][self as usize]
+        ["health", "benchmarks", "storage"][self as usize]
     }
 }
 

@@ -5,6 +5,7 @@ pub mod composer;
 mod control;
 pub mod diagnose;
 mod find;
+pub mod help;
 pub mod list;
 mod output;
 pub mod output_routes;
@@ -17,6 +18,7 @@ use axum::{Router, extract::DefaultBodyLimit};
 pub use diagnose::Analyst;
 pub use find::Found;
 use hpc_portal_shared::job::{Job, JobView};
+pub use output::byte_range;
 
 use crate::{app::App, clock, cluster::Cluster};
 
@@ -25,7 +27,7 @@ pub fn router(app: &App) -> Router<App> {
         .merge(queue::router())
         .merge(output_routes::router())
         .merge(control::router())
-        .merge(composer::router().layer(script_body_limit(app)))
+        .merge(composer::router().merge(help::router()).layer(script_body_limit(app)))
 }
 
 /// Room for the largest script when each of its bytes is escaped as six.

@@ -24,7 +24,7 @@ pub struct Tail {
 }
 
 /// The last 64 KiB, from the start of a line where there is one.
-pub async fn tail(files: &Files<'_>, path: &str, size: u64) -> Result<Tail, FileError> {
+pub async fn tail(files: &Files, path: &str, size: u64) -> Result<Tail, FileError> {
     let start = size.saturating_sub(TAIL_BYTES);
     let mut bytes = files.read(path, start..size).await?;
     let line_start =

@@ -9,7 +9,6 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
-use futures_util::{StreamExt, stream};
 use hpc_portal_shared::{job::Job, terminal, urls, words};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -28,7 +27,6 @@ use crate::{
 };
 
 const MOST_RANGE_BYTES: u64 = 4 << 20;
-const DOWNLOAD_STEP: usize = 1 << 20;
 
 pub fn router() -> Router<App> {
     Router::new().route("/systems/{system}/jobs/{id}/output", get(show))
@@ -83,12 +81,21 @@ async fn get_job_output(
     let owner = found.owner()?;
     let (path, size) = locate(&owner, &found.job, choice.stream).await?.unwrap_or_default();
     if choice.download {
-        return Ok(download(
-            owner,
-            &format!("job-{}-{}.txt", found.job.id, choice.stream.name()),
-            path,
-            size,
-        ));
+        let body = if size == 0 {
+            Body::empty()
+        } else {
+            owner.files().download(&path, 0..size).await?.into_body()
+        };
+        let name =
+            format!("attachment; filename=\"job-{}-{}.txt\"", found.job.id, choice.stream.name());
+        return Ok((
+            [
+                (header::CONTENT_TYPE, "application/octet-stream"),
+                (header::CONTENT_DISPOSITION, &name),
+            ],
+            body,
+        )
+            .into_response());
     }
     let (files, text) = (
         owner.files(),
@@ -127,19 +134,6 @@ async fn get_job_output(
         format!("bytes {start}-{}/{size}", start + bytes.len() as u64 - 1),
     )];
     Ok((StatusCode::PARTIAL_CONTENT, text, content_range, bytes).into_response())
-}
-
-/// A piece at a time, so that a log of any size costs a megabyte of memory.
-fn download(owner: ClusterUser, name: &str, path: String, size: u64) -> Response {
-    let pieces = stream::iter((0..size).step_by(DOWNLOAD_STEP)).then(move |start| {
-        let (owner, path) = (owner.clone(), path.clone());
-        async move { owner.files().read(&path, start..size.min(start + DOWNLOAD_STEP as u64)).await }
-    });
-    let headers = [
-        (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"")),
-    ];
-    (headers, Body::from_stream(pieces)).into_response()
 }
 
 #[derive(Template)]

@@ -66,6 +66,7 @@ struct Show {
     view: JobView,
     /// `None` for a job that cannot be watched.
     is_watched: Option<bool>,
+    is_own: bool,
     live: String,
 }
 
@@ -126,6 +127,7 @@ async fn show(
         shell,
         view: initial.job.clone(),
         is_watched,
+        is_own: csrf_token.is_some(),
         live: islands::render(|| view! { <LiveJob initial csrf_token /> }),
     }))
 }

@@ -72,7 +72,7 @@ pub async fn of_job(
     ))
 }
 
-async fn as_it_was(
+pub(super) async fn as_it_was(
     app: &App,
     person: &Person,
     found: &Found,
@@ -121,7 +121,7 @@ fn named(script: String, name: &str) -> String {
     if sbatch::read(&script).first().has("job-name") {
         script
     } else {
-        edit::set(&script, 0, "job-name", name)
+        edit::set(&script, 0, "job-name", &crate::cluster::sftp::names::shown(name))
     }
 }
 

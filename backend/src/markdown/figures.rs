@@ -27,7 +27,7 @@ fn figure(system: &System, name: &str) -> Option<Option<String>> {
             .find(|it| it.mount.trim_start_matches('/') == tier)?
             .path
             .as_ref()
-            .map(|it| it.replace("{user}", &READER)),
+            .map(|it| it.replace("{user}", &READER).replace("{project}", "PROJECT")),
     })
 }
 

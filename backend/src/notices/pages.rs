@@ -54,10 +54,14 @@ async fn save(
     State(app): State<App>,
     VerifiedForm(viewer, fields): VerifiedForm<Fields>,
 ) -> Result<Redirect, AppError> {
-    let [started, ended, failed, email] =
-        ["started", "ended", "failed", "email"].map(|name| fields.contains_key(name));
-    wishes::set_settings(&app.db, &viewer.person.id, Settings { started, ended, failed, email })
-        .await?;
+    let [started, ended, failed, purge, email] =
+        ["started", "ended", "failed", "purge", "email"].map(|name| fields.contains_key(name));
+    wishes::set_settings(
+        &app.db,
+        &viewer.person.id,
+        Settings { started, ended, failed, purge, email },
+    )
+    .await?;
     Ok(Redirect::to("/notices"))
 }
 

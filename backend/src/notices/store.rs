@@ -11,8 +11,8 @@ const KEPT_SECONDS: i64 = 90 * DAY;
 pub struct Notice {
     pub id: String,
     pub system: String,
-    pub job_id: String,
-    /// `started`, `ended` or `failed`.
+    pub job_id: Option<String>,
+    /// `started`, `ended`, `failed` or `purge`.
     pub event: String,
     pub title: String,
     pub text: String,
@@ -49,12 +49,12 @@ pub async fn add(app: &App, person: &str, notice: &Notice, by_email: bool) -> sq
         .await?;
     let query = sqlx::query(
         "INSERT INTO notices (person_id, id, system, job_id, event, title, text, url, created_at, unread)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 1) ON CONFLICT DO NOTHING",
+         VALUES ($1, $2, $3, NULLIF($4, ''), $5, $6, $7, $8, $9, 1) ON CONFLICT DO NOTHING",
     );
     let texts = [
         &notice.id,
         &notice.system,
-        &notice.job_id,
+        &notice.job_id.clone().unwrap_or_default(),
         &notice.event,
         &notice.title,
         &notice.text,

@@ -209,7 +209,7 @@ async fn write(
     Notice {
         id,
         system: system.clone(),
-        job_id: row.id().to_string(),
+        job_id: Some(row.id().to_string()),
         event: event.to_owned(),
         title: format!("Job {} “{name}” {verb} on {system}", row.id()),
         text: lines.join("\n"),

@@ -19,6 +19,8 @@ pub struct Settings {
     /// However it ends.
     pub ended: bool,
     pub failed: bool,
+    /// When files of yours are about to be purged.
+    pub purge: bool,
     /// Sends each notice by e-mail too.
     pub email: bool,
 }
@@ -78,14 +80,20 @@ pub async fn settings(db: &AnyPool, person: &str) -> sqlx::Result<Settings> {
         started: it.has("started"),
         ended: it.has("ended"),
         failed: it.has("failed"),
+        purge: it.has("purge"),
         email: it.has("email"),
     };
     Ok(find(db, person, "").await?.map(of).unwrap_or_default())
 }
 
 pub async fn set_settings(db: &AnyPool, person: &str, it: Settings) -> sqlx::Result<()> {
-    let words =
-        [("started", it.started), ("ended", it.ended), ("failed", it.failed), ("email", it.email)];
+    let words = [
+        ("started", it.started),
+        ("ended", it.ended),
+        ("failed", it.failed),
+        ("purge", it.purge),
+        ("email", it.email),
+    ];
     put(
         db,
         person,

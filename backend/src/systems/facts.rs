@@ -165,7 +165,15 @@ pub fn storage(tier: &StorageTier) -> Facts {
                     .to_owned(),
             ),
         ),
-        ("Purge", Some(tier.purge_rule.clone().unwrap_or_else(|| "Not stated".to_owned()))),
+        (
+            "Purge",
+            Some(
+                tier.purge_rule
+                    .clone()
+                    .or_else(|| crate::storage::tiers::purge_rule(tier))
+                    .unwrap_or_else(|| "Not stated".to_owned()),
+            ),
+        ),
     ])
 }
 

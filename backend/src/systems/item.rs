@@ -3,6 +3,7 @@
 use hpc_portal_shared::system::System;
 
 use crate::{
+    access::HostKey,
     config::Limits,
     content::Item,
     web::record_form::{
@@ -17,11 +18,20 @@ impl Item for System {
     }
 
     fn validate(&self, limits: &Limits) -> Result<(), String> {
+        if let Some(index) =
+            self.access.host_keys.iter().position(|line| HostKey::read(line).is_none())
+        {
+            return Err(format!(
+                "access.host_keys[{index}]: write a public key as ssh-keyscan prints it"
+            ));
+        }
         System::validate(self, limits.hostlist_names.get().into())
     }
 
     fn prose(&self) -> Vec<&str> {
-        let fixed = [&self.description, &self.access.rules, &self.credit].into_iter().flatten();
+        let fixed = [&self.description, &self.access.rules, &self.access.apply, &self.credit]
+            .into_iter()
+            .flatten();
         fixed.chain(self.sections.iter().map(|section| &section.body)).map(String::as_str).collect()
     }
 }
@@ -134,17 +144,34 @@ const ACCESS: &[Input] = &[
     Input::new("login_host", "Login host", Text),
     Input::new("jump_host", "Jump host", Text),
     Input::new("rules", "Who may use it, and how", Code(4)).hint("Markdown"),
+    Input::new("apply", "How to apply", Code(3)).hint("Markdown"),
+    Input::new("host_keys", "SSH host keys", Lines).hint("As ssh-keyscan prints them"),
+];
+
+const TIER_ROLES: &[(&str, &str)] = &[
+    ("", "Not stated"),
+    ("home", "Home"),
+    ("scratch", "Scratch"),
+    ("project", "Project"),
+    ("archive", "Archive"),
 ];
 
 const TIER: &[Input] = &[
     Input::new("mount", "Mount point", Text).hint("Such as /scratch"),
+    Input::new("role", "Kind of tier", Choice(TIER_ROLES)),
     Input::new("purpose", "What it is for", Text),
-    Input::new("path", "A user's path", Text).hint("Such as /scratch/{user}"),
+    Input::new("path", "A user's path", Text).hint("Such as /scratch/{user} or /project/{project}"),
     Input::new("size_tb", "Size (TB)", Number),
     Input::new("file_system", "File system", Text),
     Input::new("network", "Network", Text),
     Input::new("backed_up", "Backed up", YesNo),
     Input::new("purge_rule", "Purge rule", Text),
+    Input::new("purge_after_days", "Purged after (days)", Number).hint("Gives each user warnings"),
+    Input::new(
+        "purge_clock",
+        "Counted from",
+        Choice(&[("", "Last read or change"), ("change", "Last change")]),
+    ),
 ];
 
 const RATES: &[Input] = &[

@@ -8,7 +8,7 @@ mod item;
 mod list;
 mod pages;
 
-pub use facts::{known, plain_text, ssh_command};
+pub use facts::{known, plain_text, ssh_command, storage as storage_facts};
 pub use from_slurm::redraft;
 use hpc_portal_shared::{live::SystemStatus, system::System};
 pub use item::INPUTS;

@@ -91,7 +91,7 @@ impl Show<'_> {
     }
 
     fn path(&self, tier: &StorageTier) -> Option<String> {
-        Some(tier.path.as_ref()?.replace("{user}", self.user()))
+        crate::storage::tiers::paths(tier, self.user(), &["PROJECT".to_owned()]).pop()
     }
 
     fn compute_groups(&self) -> Vec<&NodeGroup> {

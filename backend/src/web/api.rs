@@ -12,8 +12,8 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::error::ProblemDetails;
 use crate::{
-    app::App, auth, benchmarks, calendar, content, docs, health, job_templates, jobs, news, nodes,
-    notices, search, software, systems, usage,
+    access, app::App, auth, benchmarks, calendar, content, docs, files, health, job_templates,
+    jobs, news, nodes, notices, search, software, storage, systems, usage,
 };
 
 #[derive(OpenApi)]
@@ -33,6 +33,10 @@ pub fn router(app: &App) -> Router<App> {
         )
         .merge(nodes::api::router())
         .merge(usage::api::router())
+        .merge(access::api())
+        .merge(files::api::router(app))
+        .merge(storage::api::router(app))
+        .merge(jobs::help::api().layer(jobs::script_body_limit(app)))
         .merge(health::api::router(app))
         .merge(benchmarks::api::router(app))
         .merge(notices::api::router())

@@ -99,6 +99,18 @@ fn lapsed() -> AppError {
     )
 }
 
+/// The first part of a form with files is its CSRF token, so that nothing large is read without it.
+pub async fn verify_first_part(viewer: &Viewer, parts: &mut Multipart) -> Result<(), AppError> {
+    let (mut part, mut token) =
+        (parts.next_field().await.ok().flatten().ok_or_else(lapsed)?, Vec::new());
+    while token.len() < 100
+        && let Ok(Some(piece)) = part.chunk().await
+    {
+        token.extend(piece);
+    }
+    is_own_token(viewer, &String::from_utf8_lossy(&token)).then_some(()).ok_or_else(lapsed)
+}
+
 /// With room for a form's other fields.
 pub fn import_body_limit(app: &App) -> DefaultBodyLimit {
     DefaultBodyLimit::max(app.config.limits.import_bytes.get() as usize + (64 << 10))
@@ -143,8 +155,7 @@ impl FromRequest<App> for FileForm {
     }
 }
 
-/// A verified form that takes files, or text that is pasted into its field `text`. Its CSRF token
-/// must come first, so that nothing large is read without it.
+/// A verified form that takes files, or text that is pasted into its field `text`.
 #[derive(Default)]
 pub struct TextsForm {
     fields: Fields,
@@ -182,10 +193,7 @@ impl FromRequest<App> for TextsForm {
         let mut parts = Multipart::from_request(request, app)
             .await
             .map_err(|why| AppError::bad_request(why.body_text()))?;
-        let first = parts.next_field().await.map_err(unreadable)?.ok_or_else(lapsed)?;
-        if !is_own_token(&viewer, &first.text().await.map_err(unreadable)?) {
-            return Err(lapsed());
-        }
+        verify_first_part(&viewer, &mut parts).await?;
         let mut form = Self { fields: Fields::new(), files: Vec::new() };
         while let Some(part) = parts.next_field().await.map_err(unreadable)? {
             match part.file_name().map(str::to_owned) {

@@ -19,14 +19,18 @@ use axum::{
 };
 pub use error::AppError;
 pub use forms::{
-    Fields, FileForm, PostedForm, TextsForm, VerifiedForm, import_body_limit, within_limit,
+    Fields, FileForm, PostedForm, TextsForm, VerifiedForm, import_body_limit, verify_first_part,
+    within_limit,
 };
 pub use shell::{Preview, Shell, page};
-use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer};
+use tower_http::{
+    catch_panic::CatchPanicLayer,
+    compression::{CompressionLayer, DefaultPredicate, Predicate, predicate::NotForContentType},
+};
 
 use crate::{
-    admin, app::App, auth, benchmarks, calendar, demo, docs, feeds, health, home, job_templates,
-    jobs, media, news, nodes, notices, search, software, systems, usage,
+    access, admin, app::App, auth, benchmarks, calendar, demo, docs, feeds, files, health, home,
+    job_templates, jobs, media, news, nodes, notices, search, software, storage, systems, usage,
 };
 
 /// Routes that take a script raise this for themselves.
@@ -43,6 +47,9 @@ pub fn router(app: &App) -> Router {
         .merge(health::router(app))
         .merge(benchmarks::router(app))
         .merge(feeds::router())
+        .merge(access::router())
+        .merge(files::router(app))
+        .merge(storage::router())
         .merge(notices::router())
         .merge(docs::router())
         .merge(news::router())
@@ -62,7 +69,10 @@ pub fn router(app: &App) -> Router {
         .layer(middleware::from_fn_with_state(app.clone(), frame))
         .merge(assets::router())
         .layer(middleware::from_fn_with_state(app.clone(), headers::protect))
-        .layer(CompressionLayer::new())
+        // A download keeps its length, so that a browser can show progress and resume it.
+        .layer(CompressionLayer::new().compress_when(
+            DefaultPredicate::new().and(NotForContentType::const_new("application/octet-stream")),
+        ))
         .with_state(app.clone())
 }
 

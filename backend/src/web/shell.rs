@@ -17,7 +17,8 @@ use crate::{
     auth::{Role, Viewer},
     calendar,
     clock::{self, DAY},
-    config::Site,
+    cluster::ClusterUser,
+    config::{FileAccess, Site},
     content::{Item, Kind, Published, Visibility},
     markdown::Place,
 };
@@ -78,6 +79,12 @@ impl Shell {
             ("/systems", "Systems", true),
             ("/status", "Status", true),
             ("/jobs", "My jobs", !self.app.clusters.is_empty()),
+            ("/files", "Files", self.unix_name().is_some() && !self.file_systems().is_empty()),
+            (
+                "/storage",
+                "Storage",
+                self.published.systems.values().any(|it| !it.storage.is_empty()),
+            ),
             ("/docs", "Docs", true),
             ("/software", "Software", !self.published.software.is_empty()),
             ("/news", "News", true),
@@ -108,6 +115,18 @@ impl Shell {
         if self.takes_jobs(system) { Ok(()) } else { self.published.system(system).map(drop) }
     }
 
+    /// The viewer on that system, if the portal may act as them.
+    pub fn cluster_user(&self, system: &str) -> Option<ClusterUser> {
+        ClusterUser::new(self.app.clusters.get(system)?, &self.viewer.as_ref()?.person).ok()
+    }
+
+    /// The systems that have file pages.
+    pub fn file_systems(&self) -> Vec<String> {
+        let on =
+            self.app.clusters.values().filter(|it| it.settings.file_access() != FileAccess::Off);
+        on.map(|it| it.system.clone()).collect()
+    }
+
     pub fn takes_jobs(&self, system: &str) -> bool {
         self.app.clusters.contains_key(system)
     }
@@ -116,7 +135,12 @@ impl Shell {
     pub fn system_tabs(&self, system: &str) -> Vec<(&'static str, &'static str)> {
         let live = [("/nodes", "Nodes"), ("/queue", "Queue"), ("/utilisation", "Utilisation")];
         let live = if self.takes_jobs(system) { &live[..] } else { &[] };
-        [&[("", "About")], live, &[("/health", "Health"), ("/benchmarks", "Benchmarks")]].concat()
+        [
+            &[("", "About"), ("/access", "Access")],
+            live,
+            &[("/health", "Health"), ("/benchmarks", "Benchmarks")],
+        ]
+        .concat()
     }
 
     pub fn sign_in_url(&self) -> String {

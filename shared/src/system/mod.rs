@@ -4,6 +4,7 @@
 
 mod equipment;
 mod hardware;
+mod storage;
 mod totals;
 
 pub use equipment::{
@@ -11,6 +12,7 @@ pub use equipment::{
 };
 pub use hardware::{Cpu, Gpu, Network, NodeGroup, Role};
 use serde::{Deserialize, Serialize};
+pub use storage::{PurgeClock, StorageTier, TierRole};
 pub use totals::Totals;
 
 use crate::submission::Rates;
@@ -77,24 +79,12 @@ pub struct Software {
 pub struct Access {
     /// Who may use the system and how, in Markdown.
     pub rules: Option<String>,
+    /// How to get access, in Markdown.
+    pub apply: Option<String>,
     pub login_host: Option<String>,
     pub jump_host: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields)]
-pub struct StorageTier {
-    /// Such as `/scratch`.
-    pub mount: String,
-    pub purpose: Option<String>,
-    /// Where a person's files go. `{user}` stands for their user name.
-    pub path: Option<String>,
-    pub size_tb: Option<f64>,
-    pub file_system: Option<String>,
-    pub network: Option<String>,
-    pub backed_up: Option<bool>,
-    pub purge_rule: Option<String>,
+    /// Lines as `ssh-keyscan` prints them.
+    pub host_keys: Vec<String>,
 }
 
 impl System {
@@ -130,7 +120,7 @@ impl System {
             time.map_err(|why| format!("partitions[{index}].max_time: {why}"))?;
         }
         for (index, tier) in self.storage.iter().enumerate() {
-            positive("size_tb", tier.size_tb).map_err(|why| format!("storage[{index}].{why}"))?;
+            tier.validate().map_err(|why| format!("storage[{index}].{why}"))?;
         }
         let Rates { core_hour, gpu_hour, node_hour } = self.rates.unwrap_or_default();
         for (key, rate) in

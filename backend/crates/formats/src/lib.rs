@@ -2,6 +2,7 @@
 
 pub mod benchmark;
 pub mod hardware;
+pub mod quota;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -14,6 +15,7 @@ use serde::Serialize;
 pub enum Parsed {
     Hardware(Box<hardware::Capture>),
     Benchmark(benchmark::Output),
+    Quota(quota::Output),
 }
 
 /// Finds out which tool wrote `text`, and reads it.
@@ -22,11 +24,15 @@ pub fn parse(text: &str) -> Result<Parsed, String> {
     if let Some(capture) = hardware::detect(&text)? {
         return Ok(Parsed::Hardware(Box::new(capture)));
     }
+    if let Some(output) = quota::detect(&text)? {
+        return Ok(Parsed::Quota(output));
+    }
     benchmark::detect(&text)?.map(Parsed::Benchmark).ok_or_else(|| {
         format!(
-            "this is not the output of a tool that the portal knows: {}; {}",
+            "this is not the output of a tool that the portal knows: {}; {}; {}",
             hardware::TOOLS,
-            benchmark::TOOLS
+            benchmark::TOOLS,
+            quota::TOOLS
         )
     })
 }

@@ -66,6 +66,32 @@ fn each_tool_is_recognised_and_read() {
             json!("1 of 2 cases did not pass, and give no result. The first is Broken."),
         ),
         ("csv", "/series/1/by", json!("nodes")),
+        ("lfs-quota", "/quotas/0/bytes/used", json!(10200224_u64 << 10)),
+        ("lfs-quota", "/quotas/0/bytes/hard", json!(null)),
+        ("lfs-quota", "/quotas/0/files/grace", json!("6d23h59m50s")),
+        ("lfs-quota", "/quotas/0/is_unreliable", json!(true)),
+        ("lfs-quota", "/quotas/1/scope", json!("project")),
+        ("lfs-quota", "/quotas/1/bytes/used", json!(3_u64 << 39)),
+        ("lfs-quota", "/quotas/1/bytes/grace_expired", json!(true)),
+        (
+            "quota",
+            "/quotas/0/files",
+            json!({ "used": 510000, "soft": 500000, "hard": 600000, "grace": null, "grace_expired": true }),
+        ),
+        ("quota", "/quotas/1/bytes/grace", json!("6days")),
+        ("quota", "/quotas/1/files/used", json!(40)),
+        (
+            "mmlsquota",
+            "/quotas/0/bytes",
+            json!({ "used": 120_u64 << 30, "soft": 100_u64 << 30, "hard": 200_u64 << 30, "grace": "6 days", "grace_expired": false }),
+        ),
+        ("mmlsquota", "/quotas/0/files/grace_expired", json!(true)),
+        ("mmlsquota", "/quotas/1/bytes/used", json!(null)),
+        ("mmlsquota-colons", "/quotas/0/bytes/soft", json!(4 << 20)),
+        ("beegfs", "/quotas/0/bytes/used", json!(3 << 29)),
+        ("beegfs", "/quotas/0/files/hard", json!(null)),
+        ("ondemand-quota", "/quotas/0/bytes/used", json!(10_u64 << 30)),
+        ("ondemand-quota", "/quotas/1/is_shared", json!(true)),
     ] {
         assert_eq!(read(&fixture(name)).pointer(pointer), Some(&value), "{name}{pointer}");
     }
@@ -76,7 +102,7 @@ fn text_as_people_save_it_gives_the_same_result() {
     let changes: [fn(&str) -> String; 7] = [
         |it| it.replace('\n', "\r\n"),
         |it| format!("\u{feff}{it}"),
-        |it| format!("\u{1b}[32mroot@node01:~#\u{1b}[0m ./run --all\n{it}root@node01:~# "),
+        |it| format!("\u{1b}[32mroot@node01:~#\u{1b}[0m ./run --all\n{it}\nroot@node01:~# "),
         |it| it.replace('\n', "  \n\n"),
         |it| it.replace(' ', "\u{a0}"),
         |it| it.trim_end().to_owned(),

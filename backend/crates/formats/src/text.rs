@@ -49,3 +49,13 @@ pub fn after<'a>(text: &'a str, mark: &str) -> Option<&'a str> {
 pub fn excerpt(line: &str) -> String {
     line.trim().chars().take(200).collect()
 }
+
+/// The JSON object in text that holds `mark`, without any prompt around it.
+pub fn json(text: &str, mark: &str) -> Option<serde_json::Result<serde_json::Value>> {
+    text.find(mark)?;
+    let start = text
+        .match_indices('{')
+        .map(|it| it.0)
+        .find(|at| text[at + 1..].trim_start().starts_with('"'))?;
+    serde_json::Deserializer::from_str(&text[start..]).into_iter().next()
+}

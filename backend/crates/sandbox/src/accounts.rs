@@ -35,7 +35,8 @@ pub const PROJECTS: [Project; 3] = [
 pub fn passwd() -> String {
     let line =
         |Account { name, uid }: &Account| format!("{name}:x:{uid}:{uid}::/home/{name}:/bin/bash\n");
-    ACCOUNTS.iter().map(line).collect::<String>() + "nobody:x:65534:65534::/:/bin/false\n"
+    ACCOUNTS.iter().map(line).collect::<String>()
+        + "sshd:x:61099:65534::/run/sshd:/bin/false\nnobody:x:65534:65534::/:/bin/false\n"
 }
 
 pub fn group() -> String {

@@ -12,8 +12,8 @@ use std::{
 use anyhow::{Result, bail, ensure};
 
 use crate::{
-    Release, accounts, has_separate_users, ports::Ports, slurm_conf::node_name, state::State,
-    supervisor::Supervisor, view::View,
+    Release, Sshd, accounts, has_separate_users, ports::Ports, slurm_conf::node_name, sshd,
+    state::State, supervisor::Supervisor, view::View,
 };
 
 const START_LIMIT: Duration = Duration::from_secs(90);
@@ -97,10 +97,24 @@ impl Cluster {
             "mariadbd" => self.ports.mariadb(),
             "slurmdbd" => self.ports.slurmdbd(),
             "slurmctld" => self.ports.slurmctld(),
+            "sshd" => self.ports.sshd(),
             "slurmrestd" => self.ports.slurmrestd(),
             _ => return Ok(()),
         };
         self.wait_for(daemon, || TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok())
+    }
+
+    /// It needs separate users, so root.
+    pub fn start_sshd(&self) -> Result<Sshd> {
+        ensure!(has_separate_users(), "sshd cannot become each user without root");
+        let host_key =
+            self.run("root", &["sh", "-c", &sshd::setup(self.ports.sshd())])?.trim().to_owned();
+        self.start_daemon("sshd")?;
+        Ok(Sshd {
+            port: self.ports.sshd(),
+            ca_key_file: self.state.dir.join("etc/ssh/ca"),
+            host_key,
+        })
     }
 
     pub fn stop_daemon(&self, daemon: &str) -> Result<()> {
@@ -156,6 +170,10 @@ impl Cluster {
 
     pub fn jwt_key_file(&self) -> PathBuf {
         self.state.dir.join("etc/slurm/jwt.key")
+    }
+
+    pub fn state_dir(&self) -> &std::path::Path {
+        &self.state.dir
     }
 
     /// Where this machine keeps what the cluster sees as `/home/USER`.

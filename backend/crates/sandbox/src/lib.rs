@@ -10,12 +10,14 @@ pub mod hardware;
 mod ports;
 mod release;
 mod slurm_conf;
+mod sshd;
 mod state;
 mod supervisor;
 mod view;
 
 pub use cluster::{Cluster, Options};
 pub use release::Release;
+pub use sshd::Sshd;
 
 /// Whether the accounts are real, separate users. Without root they all share one.
 pub fn has_separate_users() -> bool {

@@ -44,6 +44,10 @@ impl Ports {
         self.base + 4
     }
 
+    pub fn sshd(&self) -> u16 {
+        self.base + 37
+    }
+
     /// `number` runs from 1 to 32.
     pub fn slurmd(&self, number: u16) -> u16 {
         self.base + 4 + number

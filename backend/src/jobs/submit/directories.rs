@@ -85,7 +85,7 @@ async fn look(
 }
 
 async fn output(
-    files: &Files<'_>,
+    files: &Files,
     setting: &Setting,
     path: &str,
     version: Option<Version>,

@@ -10,7 +10,7 @@ use hpc_portal_shared::{
 };
 
 use super::{directories, launch};
-use crate::{app::App, cluster::ClusterUser, web::AppError};
+use crate::{app::App, cluster::ClusterUser, storage::warnings, web::AppError};
 
 pub struct Examined {
     pub reading: Reading,
@@ -39,6 +39,8 @@ pub async fn examine(app: &App, user: &ClusterUser, draft: &Draft) -> Result<Exa
             .extend(version.into_iter().flat_map(|it| hpc_portal_slurm::limitations(options, it)));
     }
     server_problems.extend(launch::check(&reading));
+    let directory = launch::directory(user, draft).await.ok();
+    server_problems.extend(warnings::for_job(app, &site, user, &reading, directory).await);
     Ok(Examined { reading, offer, server_problems })
 }
 

@@ -1,5 +1,6 @@
 //! The executable, from outside. `HPC_PORTAL_TEST_POSTGRES` moves these tests to PostgreSQL.
 
+mod access;
 mod at_most_once;
 mod auth;
 mod benchmarks;
@@ -8,6 +9,7 @@ mod commands;
 mod control;
 mod editing;
 mod failures;
+mod files;
 mod health;
 mod jobs;
 mod load;
@@ -16,6 +18,7 @@ mod outages;
 mod output;
 mod privacy;
 mod reading;
+mod storage;
 mod submit;
 mod systems;
 mod templates;

@@ -63,7 +63,7 @@ async fn each_event_is_told_once_and_mail_waits_for_its_server() {
         ])
         .arg(&folder);
     let _server = server.kill_on_drop(true).spawn().unwrap();
-    portal.sql("UPDATE notices SET email_due = 1 WHERE email_due IS NOT NULL").await;
+    portal.sql("UPDATE outbox SET due = 1").await;
     portal.restart().await;
     eventually("the end", async || (titles(&bob).await.len() == 2).then_some(())).await;
     assert_eq!(

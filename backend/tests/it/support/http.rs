@@ -64,6 +64,10 @@ impl Caller {
         send(self.request(Method::POST, path).body(text.to_owned())).await
     }
 
+    pub async fn put_text(&self, path: &str, text: &str) -> Answer {
+        send(self.request(Method::PUT, path).body(text.to_owned())).await
+    }
+
     pub async fn patch_json(&self, path: &str, body: &Value) -> Answer {
         send(self.request(Method::PATCH, path).json(body)).await
     }
@@ -75,6 +79,11 @@ impl Caller {
     pub async fn publish(&self, kind: &str, slug: &str, record: &Value) {
         let body = json!({ "record": record, "publish": true });
         self.put_json(&format!("/api/v1/content/{kind}/{slug}"), &body).await.expect(200);
+    }
+
+    /// The token, for a request that is written by hand.
+    pub fn credential(&self) -> &str {
+        &self.credential.as_ref().unwrap().1
     }
 
     /// Posts a form that has one file.

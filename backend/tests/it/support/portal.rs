@@ -6,7 +6,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use hpc_portal_sandbox::Cluster;
+use hpc_portal_sandbox::{Cluster, Sshd};
 use reqwest::Method;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 use tempfile::TempDir;
@@ -34,6 +34,22 @@ pub fn castor(cluster: &Cluster, url: &str) -> String {
         cluster.jwt_key_file(),
         cluster.sftp_command(),
     )
+}
+
+/// As `castor`, but with files over SSH where there are separate users.
+pub fn castor_over_ssh(cluster: &Cluster) -> String {
+    let settings = castor(cluster, &cluster.slurmrestd_url());
+    if !hpc_portal_sandbox::has_separate_users() {
+        return settings;
+    }
+    let Sshd { port, ca_key_file, host_key } = cluster.start_sshd().unwrap();
+    let ssh = format!(
+        "ssh = {{ host = '127.0.0.1', port = {port}, ca_key_file = {ca_key_file:?}, host_keys = [{host_key:?}] }}"
+    );
+    settings
+        .lines()
+        .map(|line| format!("{}\n", if line.starts_with("sftp_command") { &ssh } else { line }))
+        .collect()
 }
 
 async fn execute(database: &str, statement: String) {
@@ -97,6 +113,11 @@ impl Portal {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(EXECUTABLE);
         command.args(arguments).current_dir(self.dir.path()).env("HPC_PORTAL_LOG", "error");
+        // A test can put a program of its own in front of the system's.
+        command.env(
+            "PATH",
+            format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap()),
+        );
         command.env("PORTAL_OWN_SECRET", "must reach no job");
         command
     }

@@ -16,21 +16,9 @@ fn text<'a>(value: &'a Value, keys: &[&str]) -> &'a str {
 }
 
 pub(super) fn read(source: &str) -> Result<Option<Output>, String> {
-    let Some(start) = source.find("\"session_info\"").and_then(|_| {
-        source
-            .match_indices('{')
-            .map(|it| it.0)
-            .find(|at| source[at + 1..].trim_start().starts_with('"'))
-    }) else {
-        return Ok(None);
-    };
-    let report = serde_json::Deserializer::from_str(&source[start..])
-        .into_iter::<Value>()
-        .next()
-        .transpose();
-    let report = report
-        .map_err(|why| format!("the ReFrame report is damaged or cut short: {why}"))?
-        .unwrap_or_default();
+    let Some(report) = crate::text::json(source, "\"session_info\"") else { return Ok(None) };
+    let report =
+        report.map_err(|why| format!("the ReFrame report is damaged or cut short: {why}"))?;
     let (mut output, session) = (Output::of("reframe"), &report["session_info"]);
     output.version = session["version"].as_str().map(str::to_owned);
     output.date = session["time_start"].as_str().map(str::to_owned);

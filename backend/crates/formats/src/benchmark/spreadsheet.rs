@@ -48,7 +48,10 @@ impl Sheet {
                 {
                     return Some(Self {
                         rows: rows
-                            .filter(|(_, row)| row.iter().any(|cell| !cell.is_empty()) && !is_prompt(row)).collect(),
+                            .filter(|(_, row)| {
+                                row.iter().any(|cell| !cell.is_empty()) && !is_prompt(row)
+                            })
+                            .collect(),
                         ..sheet
                     });
                 }

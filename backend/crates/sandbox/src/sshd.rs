@@ -1,0 +1,30 @@
+//! A real sshd in the cluster, which trusts one certificate authority.
+
+use std::path::PathBuf;
+
+pub struct Sshd {
+    pub port: u16,
+    pub ca_key_file: PathBuf,
+    /// As in a `.pub` file.
+    pub host_key: String,
+}
+
+pub(crate) fn setup(port: u16) -> String {
+    format!(
+        "set -e
+mkdir -p -m 755 /etc/ssh /run/sshd
+cd /etc/ssh
+for key in host ca; do [ -e $key ] || ssh-keygen -q -t ed25519 -N '' -C '' -f $key; done
+cat > sshd_config <<END
+ListenAddress 127.0.0.1:{port}
+HostKey /etc/ssh/host
+TrustedUserCAKeys /etc/ssh/ca.pub
+AuthorizedKeysFile none
+AuthenticationMethods publickey
+PermitRootLogin no
+PidFile none
+Subsystem sftp internal-sftp
+END
+cat host.pub"
+    )
+}

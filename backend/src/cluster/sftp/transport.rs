@@ -1,0 +1,122 @@
+//! The two ways to an SFTP server that runs as the user.
+
+use anyhow::{Context, Result, ensure};
+use tokio::process::Command;
+
+use super::protocol::Connection;
+use crate::{
+    access::HostKey,
+    config::{ClusterSettings, Ssh},
+};
+
+pub enum Transport {
+    Command(Vec<String>),
+    Ssh(Ssh),
+}
+
+/// The portal's environment may hold secrets, and the process may become the user's.
+fn bare(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command
+        .env_clear()
+        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+        .stdin(std::process::Stdio::null());
+    command
+}
+
+impl Transport {
+    pub fn of(settings: &ClusterSettings) -> Option<Self> {
+        let command = Some(settings.sftp_command.clone()).filter(|words| !words.is_empty());
+        settings.ssh.clone().map(Self::Ssh).or(command.map(Self::Command))
+    }
+
+    pub async fn connect(&self, user: &str) -> Result<Connection> {
+        match self {
+            Self::Command(words) => {
+                let mut command = bare(&words[0]);
+                command.args(words[1..].iter().map(|word| word.replace("{user}", user)));
+                Connection::start(command).await
+            }
+            Self::Ssh(ssh) => over_ssh(ssh, user).await,
+        }
+    }
+}
+
+async fn keygen(command: &mut Command) -> Result<()> {
+    let output = command
+        .kill_on_drop(true)
+        .output()
+        .await
+        .context("cannot run ssh-keygen; install OpenSSH's client")?;
+    ensure!(
+        output.status.success(),
+        "ssh-keygen: {}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
+    Ok(())
+}
+
+/// Each connection has a key of its own, which is deleted once it has been used.
+async fn over_ssh(ssh: &Ssh, user: &str) -> Result<Connection> {
+    let dir = tempfile::Builder::new().prefix("hpc-portal-ssh-").tempdir()?;
+    keygen(
+        bare("ssh-keygen")
+            .current_dir(&dir)
+            .args(["-q", "-t", "ed25519", "-N", "", "-C", "", "-f", "key"]),
+    )
+    .await?;
+    let mut sign = bare("ssh-keygen");
+    sign.current_dir(&dir).args(["-q", "-s"]).arg(&ssh.ca_key_file).args([
+        "-P",
+        "",
+        "-n",
+        user,
+        "-I",
+        &format!("hpc-portal for {user}"),
+    ]);
+    keygen(sign.args([
+        "-V",
+        "-1m:+1m",
+        "-O",
+        "clear",
+        "-O",
+        "force-command=internal-sftp",
+        "key.pub",
+    ]))
+    .await?;
+    let pinned = ssh
+        .host_keys
+        .iter()
+        .filter_map(|line| HostKey::read(line))
+        .map(|key| format!("pinned {} {}\n", key.kind, key.base64));
+    tokio::fs::write(dir.path().join("known_hosts"), pinned.collect::<String>()).await?;
+
+    let mut command = bare("ssh");
+    command.current_dir(&dir).args([
+        "-F",
+        "none",
+        "-i",
+        "key",
+        "-l",
+        user,
+        "-p",
+        &ssh.port.to_string(),
+    ]);
+    for option in [
+        "BatchMode=yes",
+        "IdentitiesOnly=yes",
+        "IdentityAgent=none",
+        "CertificateFile=key-cert.pub",
+        "PreferredAuthentications=publickey",
+        "StrictHostKeyChecking=yes",
+        "HostKeyAlias=pinned",
+        "UserKnownHostsFile=known_hosts",
+        "GlobalKnownHostsFile=/dev/null",
+        "UpdateHostKeys=no",
+        "LogLevel=ERROR",
+    ] {
+        command.args(["-o", option]);
+    }
+    command.args(["-s", "--", &ssh.host, "sftp"]);
+    Connection::start(command).await
+}

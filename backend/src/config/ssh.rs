@@ -1,0 +1,35 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use hpc_portal_formats::hardware::is_node_name;
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ssh {
+    pub host: String,
+    #[serde(default = "default_port")]
+    pub port: u16,
+    pub ca_key_file: PathBuf,
+    pub host_keys: Vec<String>,
+}
+
+fn default_port() -> u16 {
+    22
+}
+
+impl Ssh {
+    pub(super) fn settle(&mut self, key: &str, dir: &Path) -> Result<()> {
+        ensure!(
+            is_node_name(&self.host) || self.host.parse::<std::net::IpAddr>().is_ok(),
+            "{key}.host: write a host name"
+        );
+        ensure!(
+            !self.host_keys.is_empty()
+                && self.host_keys.iter().all(|line| crate::access::HostKey::read(line).is_some()),
+            "{key}.host_keys: give at least one of the host's public keys, such as \"ssh-ed25519 AAAA…\""
+        );
+        self.ca_key_file = dir.join(&self.ca_key_file);
+        super::read_file(&format!("{key}.ca_key_file"), &self.ca_key_file).map(drop)
+    }
+}

@@ -1,0 +1,129 @@
+use axum::{
+    Json,
+    body::Body,
+    extract::{Query, State},
+    http::{HeaderMap, StatusCode},
+    response::Response,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    Place, Where, changes, content,
+    editor::{self, Text},
+    listing::{self, Filter, Listing},
+    upload,
+};
+use crate::{
+    app::App,
+    web::{AppError, paging::Paging},
+};
+
+pub fn router(app: &App) -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(get_file_text, put_file_text))
+        .layer(crate::jobs::script_body_limit(app))
+        .routes(routes!(list_files, make_folder, move_file, delete_file))
+        .routes(routes!(download_file, upload_file))
+}
+
+/// A folder's entries
+#[utoipa::path(get, path = "/systems/{system}/files", tag = "files", security(("token" = [])), params(("system" = String, Path), Where, Filter, Paging),
+    responses((status = 200, description = "One page of them", body = Listing)))]
+async fn list_files(
+    place: Place,
+    Query(filter): Query<Filter>,
+    Query(mut paging): Query<Paging>,
+) -> Result<Json<Listing>, AppError> {
+    Ok(Json(listing::read(&place, &filter, &mut paging).await?))
+}
+
+/// Makes a folder
+#[utoipa::path(post, path = "/systems/{system}/files", tag = "files", security(("token" = [])), params(("system" = String, Path), Where), responses((status = 204, description = "Made")))]
+async fn make_folder(place: Place) -> Result<StatusCode, AppError> {
+    changes::make_folder(&place).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[schema(as = FileMove)]
+#[serde(deny_unknown_fields)]
+struct Move {
+    path: String,
+}
+
+/// Renames a file or a folder, within its file system. It never replaces another
+#[utoipa::path(patch, path = "/systems/{system}/files", tag = "files", security(("token" = [])), params(("system" = String, Path), Where), request_body = Move,
+    responses((status = 204, description = "Renamed")))]
+async fn move_file(place: Place, Json(to): Json<Move>) -> Result<StatusCode, AppError> {
+    changes::rename(&place, &place.at(&to.path)?).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default)]
+struct Deletion {
+    /// Needed for a folder that is not empty.
+    recursive: bool,
+}
+
+/// Deletes a file, a link or a folder
+#[utoipa::path(delete, path = "/systems/{system}/files", tag = "files", security(("token" = [])), params(("system" = String, Path), Where, Deletion), responses((status = 204, description = "Deleted")))]
+async fn delete_file(place: Place, Query(how): Query<Deletion>) -> Result<StatusCode, AppError> {
+    changes::delete(&place, how.recursive).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// A file's bytes
+#[utoipa::path(get, path = "/systems/{system}/files/content", tag = "files", security(("token" = [])),
+    params(("system" = String, Path), Where, ("Range" = Option<String>, Header, description = "One range of bytes")),
+    responses((status = 200, description = "The file", body = String, content_type = "application/octet-stream"),
+        (status = 206, description = "The bytes that Content-Range names", body = String, content_type = "application/octet-stream")))]
+async fn download_file(place: Place, headers: HeaderMap) -> Result<Response, AppError> {
+    content::send(&place, &headers).await
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default)]
+struct Replacing {
+    /// Without it, a file that exists gives 409.
+    replace: bool,
+}
+
+/// Writes a file, whole or not at all
+#[utoipa::path(put, path = "/systems/{system}/files/content", tag = "files", security(("token" = [])), params(("system" = String, Path), Where, Replacing),
+    request_body(content = String, content_type = "application/octet-stream"), responses((status = 204, description = "Written")))]
+async fn upload_file(
+    State(app): State<App>,
+    place: Place,
+    Query(how): Query<Replacing>,
+    body: Body,
+) -> Result<StatusCode, AppError> {
+    upload::store(&app, &place, how.replace, body.into_data_stream())
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
+}
+
+/// A text file, with the version that saving it needs
+#[utoipa::path(get, path = "/systems/{system}/files/text", tag = "files", security(("token" = [])), params(("system" = String, Path), Where),
+    responses((status = 200, description = "The text", body = Text)))]
+async fn get_file_text(State(app): State<App>, place: Place) -> Result<Json<Text>, AppError> {
+    Ok(Json(editor::read(&app, &place).await?))
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = FileVersion)]
+struct Saved {
+    version: String,
+}
+
+/// Saves a text file. 409 if it has changed since `version`
+#[utoipa::path(put, path = "/systems/{system}/files/text", tag = "files", security(("token" = [])), params(("system" = String, Path), Where), request_body = Text,
+    responses((status = 200, description = "Saved", body = Saved)))]
+async fn put_file_text(
+    State(app): State<App>,
+    place: Place,
+    Json(text): Json<Text>,
+) -> Result<Json<Saved>, AppError> {
+    Ok(Json(Saved { version: editor::write(&app, &place, &text).await? }))
+}

@@ -1,0 +1,70 @@
+//! A file's bytes as a response.
+
+use axum::{
+    http::{HeaderMap, HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+
+use super::Place;
+use crate::{
+    cluster::sftp::names,
+    jobs::byte_range,
+    web::{AppError, assets},
+};
+
+pub fn image_type(name: &str) -> Option<&'static str> {
+    assets::media_type(name.as_ref()).filter(|kind| kind.starts_with("image/"))
+}
+
+/// Everything is a download in a sandbox, so that nothing of a user's runs on the portal's origin.
+/// An `<img>` shows a picture all the same.
+pub async fn send(place: &Place, request: &HeaderMap) -> Result<Response, AppError> {
+    let (files, path) = (place.files(), place.resolved().await?);
+    let it = files.regular(&path).await?;
+    let version = format!("\"{}-{}\"", it.size, it.modified.0);
+    let is_same = request.get(header::IF_RANGE).is_none_or(|known| *known == version);
+    let asked = request
+        .get(header::RANGE)
+        .filter(|_| is_same)
+        .map(|range| byte_range(range.to_str().unwrap_or_default(), it.size));
+    let Some(range) = asked.clone().unwrap_or(Some(0..it.size)) else {
+        let message = format!(
+            "Ask for one range, such as bytes=0-1023, within the file's {} bytes.",
+            it.size
+        );
+        return Ok((
+            [(header::CONTENT_RANGE, format!("bytes */{}", it.size))],
+            AppError::new(StatusCode::RANGE_NOT_SATISFIABLE, "bad_range", message),
+        )
+            .into_response());
+    };
+    let name: String =
+        url::form_urlencoded::byte_serialize(names::shown(place.name()).as_bytes()).collect();
+    let headers = [
+        (
+            header::CONTENT_TYPE,
+            image_type(place.name()).unwrap_or("application/octet-stream").to_owned(),
+        ),
+        (
+            header::CONTENT_DISPOSITION,
+            format!(
+                "attachment; filename*=UTF-8''{}",
+                name.replace('+', "%20").replace('*', "%2A")
+            ),
+        ),
+        (header::CONTENT_SECURITY_POLICY, assets::SANDBOX.to_owned()),
+        (header::CONTENT_LENGTH, (range.end - range.start).to_string()),
+        (header::ACCEPT_RANGES, "bytes".to_owned()),
+        (header::ETAG, version),
+    ];
+    let mut response =
+        (headers, files.download(&path, range.clone()).await?.into_body()).into_response();
+    if asked.is_some()
+        && let Ok(value) =
+            HeaderValue::try_from(format!("bytes {}-{}/{}", range.start, range.end - 1, it.size))
+    {
+        *response.status_mut() = StatusCode::PARTIAL_CONTENT;
+        response.headers_mut().insert(header::CONTENT_RANGE, value);
+    }
+    Ok(response)
+}

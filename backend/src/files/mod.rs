@@ -1,0 +1,246 @@
+//! A user's files under their home and the storage tiers.
+
+pub mod api;
+mod changes;
+mod content;
+mod editor;
+mod listing;
+mod pages;
+mod upload;
+
+use std::path::Path;
+
+use axum::{Router, extract::FromRequestParts, http::request::Parts};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::{
+    app::App,
+    auth::Viewer,
+    cluster::{
+        ClusterUser,
+        sftp::{FileError, Files, names},
+    },
+    config::FileAccess,
+    web::{AppError, Shell},
+};
+
+pub fn router(app: &App) -> Router<App> {
+    pages::router()
+        .merge(editor::router().layer(crate::jobs::script_body_limit(app)))
+        .merge(upload::router())
+}
+
+pub fn url(system: &str, path: &str) -> String {
+    format!("/files?{}", query(system, path))
+}
+
+fn query(system: &str, path: &str) -> String {
+    serde_urlencoded::to_string([("system", system), ("path", path)]).unwrap_or_default()
+}
+
+/// Absolute, and without `.` or `..`.
+pub fn tidy(base: &str, path: &str) -> Result<String, AppError> {
+    // By way of its bytes, so that a slash or a dot has only one spelling.
+    let path = names::text(&names::bytes(path));
+    let whole = if path.starts_with('/') {
+        path
+    } else {
+        format!("{base}/{}", path.strip_prefix("~/").unwrap_or(&path))
+    };
+    let mut parts: Vec<&str> = Vec::new();
+    for part in whole.split('/').filter(|part| !["", "."].contains(part)) {
+        if part == ".." {
+            parts.pop();
+        } else {
+            parts.push(part);
+        }
+    }
+    if whole.contains('\0')
+        || whole.len() > 8000
+        || parts.iter().any(|part| names::bytes(part).len() > 255)
+    {
+        return Err(AppError::invalid("A name can have at most 255 bytes, and no NUL."));
+    }
+    Ok(format!("/{}", parts.join("/")))
+}
+
+pub fn is_within(path: &str, folder: &str) -> bool {
+    Path::new(path).starts_with(folder)
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default)]
+pub struct Where {
+    /// Absolute, or in your home. U+F700 plus a byte's value stands for a byte that is not UTF-8.
+    path: String,
+    #[param(ignore)]
+    system: Option<String>,
+}
+
+/// A path on a system, for a viewer whom the file pages may take there.
+#[derive(Clone)]
+pub struct Place {
+    user: ClusterUser,
+    pub path: String,
+    home: String,
+    roots: Vec<String>,
+}
+
+impl FromRequestParts<App> for Place {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, AppError> {
+        let (viewer, shell) =
+            (Viewer::from_request_parts(parts, app).await?, Shell::new(app, parts));
+        let asked: Where = serde_urlencoded::from_str(parts.uri.query().unwrap_or_default())
+            .map_err(|why| AppError::bad_request(why.to_string()))?;
+        let in_route =
+            axum::extract::Path::<String>::from_request_parts(parts, app).await.ok().map(|it| it.0);
+        let system = in_route
+            .or(asked.system)
+            .or_else(|| shell.file_systems().into_iter().next())
+            .unwrap_or_default();
+        let user = ClusterUser::new(app.cluster(&system)?, &viewer.person)?;
+        if user.cluster.settings.file_access() == FileAccess::Off {
+            return Err(AppError::forbidden(
+                "files_off",
+                "The centre has turned the file pages off for this system.",
+            ));
+        }
+        let home = tidy("/", &user.home().await?)?;
+        let tiers = shell.published.systems.get(&system).into_iter().flat_map(|it| &it.storage);
+        let roots = [home.clone()]
+            .into_iter()
+            .chain(tiers.filter_map(|tier| tidy("/", &tier.mount).ok()))
+            .collect();
+        Self { user, path: home.clone(), home, roots }.at(&asked.path)
+    }
+}
+
+impl Place {
+    fn files(&self) -> Files {
+        self.user.files()
+    }
+
+    fn system(&self) -> &str {
+        &self.user.cluster.system
+    }
+
+    fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    fn folder(&self) -> &str {
+        self.path.rsplit_once('/').unwrap_or_default().0
+    }
+
+    fn url(&self) -> String {
+        url(self.system(), &self.path)
+    }
+
+    /// The address of one of its other pages, such as `edit`.
+    fn link(&self, page: &str) -> String {
+        format!("/files/{page}?{}", query(self.system(), &self.path))
+    }
+
+    fn content_url(&self, path: &str) -> String {
+        format!(
+            "/api/v1/systems/{}/files/content?{}",
+            self.system(),
+            serde_urlencoded::to_string([("path", path)]).unwrap_or_default()
+        )
+    }
+
+    fn outside(&self) -> AppError {
+        AppError::forbidden(
+            "file_denied",
+            format!(
+                "The portal reaches only what lies in {}.",
+                hpc_portal_shared::words::listed(&self.roots)
+            ),
+        )
+    }
+
+    fn at(&self, path: &str) -> Result<Self, AppError> {
+        let path = tidy(&self.home, if path == "~" { "" } else { path })?;
+        self.roots
+            .iter()
+            .any(|root| is_within(&path, root))
+            .then(|| Self { path, ..self.clone() })
+            .ok_or_else(|| self.outside())
+    }
+
+    fn child(&self, name: &str) -> Result<Self, AppError> {
+        match names::bytes(name).as_slice() {
+            bytes if bytes.contains(&b'/') || matches!(bytes, b"" | b"." | b"..") => {
+                Err(AppError::invalid("Give a name that has no slash, and is not . or .. alone."))
+            }
+            _ => self.at(&format!("{}/{name}", self.path)),
+        }
+    }
+
+    /// Where its links lead, which must be within bounds too.
+    async fn resolved(&self) -> Result<String, AppError> {
+        let files = self.files();
+        let real = match files.real_path(&self.path).await {
+            Err(FileError::Missing(_)) if !self.is_root() => {
+                format!("{}/{}", files.real_path(self.folder()).await?, self.name())
+            }
+            real => real?,
+        };
+        if self.roots.iter().any(|root| is_within(&real, root)) {
+            return Ok(real);
+        }
+        // A root may itself be a link.
+        for root in &self.roots {
+            if files.real_path(root).await.is_ok_and(|root| is_within(&real, &root)) {
+                return Ok(real);
+            }
+        }
+        Err(self.outside())
+    }
+
+    fn is_root(&self) -> bool {
+        self.roots.contains(&self.path)
+    }
+
+    fn is_writable(&self) -> bool {
+        self.user.cluster.settings.file_access() == FileAccess::ReadWrite
+    }
+
+    fn require_writable(&self) -> Result<(), AppError> {
+        self.user.cluster.settings.require_writable_files()
+    }
+
+    /// For a change to the entry itself: a link is not followed.
+    async fn entry(&self) -> Result<String, AppError> {
+        self.require_writable()?;
+        if self.is_root() {
+            return Err(AppError::forbidden(
+                "file_denied",
+                "Your home and the tiers themselves cannot be changed here.",
+            ));
+        }
+        Ok(format!("{}/{}", self.at(self.folder())?.resolved().await?, self.name()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_has_one_spelling() {
+        for (path, tidied) in [
+            ("a/./b/", "/h/a/b"),
+            ("~/../../..", "/"),
+            ("/x//y/../z", "/x/z"),
+            ("\u{f72e}\u{f72e}\u{f72f}etc", "/etc"),
+        ] {
+            assert_eq!(tidy("/h", path).unwrap(), tidied);
+        }
+        assert!(tidy("/h", "a\u{f700}").is_err());
+    }
+}

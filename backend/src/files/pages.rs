@@ -1,0 +1,182 @@
+use askama::Template;
+use axum::{
+    Router,
+    extract::Query,
+    response::{IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+use hpc_portal_shared::{terminal, words};
+use serde::Deserialize;
+
+use super::{
+    Place, changes, content, is_within,
+    listing::{self, Entry, Filter, Listing, Order},
+};
+use crate::{
+    app::App,
+    cluster::sftp::names,
+    storage::tiers,
+    text_file,
+    web::{AppError, Shell, VerifiedForm, page, paging::Paging},
+};
+
+const SHOWN_BYTES: u64 = 256 << 10;
+
+pub fn router() -> Router<App> {
+    Router::new()
+        .route("/files", get(show))
+        .route("/files/new", post(make))
+        .route("/files/rename", post(rename))
+        .route("/files/delete", get(confirm).post(delete))
+}
+
+enum Body {
+    Folder(Listing),
+    Text(String),
+    Image,
+    Binary,
+    Failure(String),
+}
+
+#[derive(Template)]
+#[template(path = "files/show.html")]
+struct Show {
+    shell: Shell,
+    place: Place,
+    shortcuts: Vec<String>,
+    purge_rule: Option<String>,
+    entry: Option<Entry>,
+    body: Body,
+    filter: Filter,
+    paging: Paging,
+}
+
+impl Place {
+    /// Each step of the path: its name, and its address if it is within bounds.
+    pub(super) fn crumbs(&self) -> Vec<(String, Option<String>)> {
+        let ends = self.path.match_indices('/').skip(1).map(|it| it.0).chain([self.path.len()]);
+        let crumb = |path: &str| {
+            (
+                names::shown(path.rsplit('/').next().unwrap_or_default()),
+                self.at(path).ok().map(|it| it.url()),
+            )
+        };
+        ends.map(|end| crumb(&self.path[..end])).collect()
+    }
+
+    fn submit_url(&self, path: &str) -> String {
+        format!(
+            "/jobs/new?{}",
+            serde_urlencoded::to_string([("system", self.system()), ("file", path)])
+                .unwrap_or_default()
+        )
+    }
+}
+
+async fn look(
+    place: &Place,
+    filter: &Filter,
+    paging: &mut Paging,
+) -> Result<(Entry, Body), AppError> {
+    let (files, real) = (place.files(), place.resolved().await?);
+    let it = files.stat(&real).await?;
+    let body = if it.is_folder() {
+        Body::Folder(listing::read(place, filter, paging).await?)
+    } else if !it.is_file() {
+        Body::Binary
+    } else if content::image_type(place.name()).is_some() {
+        Body::Image
+    } else {
+        let bytes = files.read(&real, 0..it.size.min(SHOWN_BYTES)).await?;
+        let text = text_file::decode(&bytes)
+            .ok()
+            .filter(|_| bytes.starts_with(&[0xff, 0xfe]))
+            .unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned());
+        if text.contains('\0') { Body::Binary } else { Body::Text(terminal::plain_text(&text)) }
+    };
+    Ok((Entry::new(place.path.clone(), &it), body))
+}
+
+async fn show(
+    shell: Shell,
+    place: Place,
+    Query(filter): Query<Filter>,
+    Query(mut paging): Query<Paging>,
+) -> Response {
+    let (looked, projects) =
+        tokio::join!(look(&place, &filter, &mut paging), place.user.projects());
+    let tiers = tiers::of(&shell.published, place.system());
+    let own = tiers.iter().flat_map(|tier| {
+        Some(tiers::paths(tier, &place.user.name, &projects))
+            .filter(|it| !it.is_empty())
+            .unwrap_or_else(|| vec![tier.mount.clone()])
+    });
+    let shortcuts =
+        [place.home.clone()].into_iter().chain(own.filter(|path| *path != place.home)).collect();
+    let purge_rule =
+        tiers.iter().find(|tier| is_within(&place.path, &tier.mount)).and_then(tiers::purge_rule);
+    let status = looked.as_ref().map_or_else(|error| error.status, |_| axum::http::StatusCode::OK);
+    let (entry, body) = looked.map_or_else(
+        |error| (None, Body::Failure(error.message)),
+        |(entry, body)| (Some(entry), body),
+    );
+    (status, page(&Show { shell, place, shortcuts, purge_rule, entry, body, filter, paging }))
+        .into_response()
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: String,
+    /// Set to make a file instead of a folder.
+    file: Option<String>,
+}
+
+async fn make(
+    folder: Place,
+    VerifiedForm(_, form): VerifiedForm<Named>,
+) -> Result<Redirect, AppError> {
+    let place = folder.child(&form.name)?;
+    if form.file.is_some() {
+        place.files().require_absent(&place.entry().await?).await?;
+        return Ok(Redirect::to(&place.link("edit")));
+    }
+    changes::make_folder(&place).await.map(|()| Redirect::to(&place.url()))
+}
+
+async fn rename(
+    place: Place,
+    VerifiedForm(_, form): VerifiedForm<Named>,
+) -> Result<Redirect, AppError> {
+    let folder = place.at(place.folder())?;
+    changes::rename(&place, &folder.child(&form.name)?).await.map(|()| Redirect::to(&folder.url()))
+}
+
+#[derive(Template)]
+#[template(path = "files/delete.html")]
+struct Confirm {
+    shell: Shell,
+    place: Place,
+    inside: u64,
+    bytes: u64,
+    is_link: bool,
+}
+
+async fn confirm(shell: Shell, place: Place) -> Result<Response, AppError> {
+    let all = changes::contents(&place).await?;
+    let bytes = all
+        .iter()
+        .filter(|(_, it)| it.is_file())
+        .fold(0_u64, |sum, (_, it)| sum.saturating_add(it.size));
+    Ok(page(&Confirm {
+        shell,
+        place,
+        inside: all.len() as u64 - 1,
+        bytes,
+        is_link: all[0].1.is_link(),
+    }))
+}
+
+async fn delete(place: Place, _: VerifiedForm) -> Result<Redirect, AppError> {
+    changes::delete(&place, true).await?;
+    Ok(Redirect::to(&place.at(place.folder())?.url()))
+}

@@ -1,0 +1,223 @@
+//! Asking the help desk about a job. The person reads all of the message before it goes.
+
+use askama::Template;
+use axum::{
+    Json, Router,
+    extract::Path,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use hpc_portal_shared::{live::Output, terminal, urls};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    Analyst, Found,
+    api::JobPath,
+    output::{Channel, Follower},
+    sources,
+};
+use crate::{
+    app::App,
+    auth::{Person, Viewer},
+    clock::{self, HOUR},
+    outbox::Letter,
+    secret,
+    web::{AppError, PostedForm, Shell, page},
+};
+
+const LOG_LINES: usize = 60;
+const MOST_CHARACTERS: usize = 20_000;
+const MOST_IN_AN_HOUR: i64 = 10;
+
+pub fn router() -> Router<App> {
+    Router::new().route("/systems/{system}/jobs/{id}/help", get(show).post(ask))
+}
+
+pub fn api() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(get_help_message, send_help_message))
+}
+
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[schema(as = HelpMessage)]
+struct Message {
+    question: String,
+    /// The job's facts, explanation, script and the end of its log.
+    report: String,
+}
+
+async fn report(app: &App, person: &Person, found: &Found) -> Result<String, AppError> {
+    found.owner()?;
+    let (job, system) = (&found.job, &found.cluster.system);
+    let diagnosis = Analyst::default().analyse(app, found).await.diagnosis;
+    let explanation = diagnosis.map(|it| {
+        [
+            vec![it.summary],
+            it.details,
+            it.health_events.iter().map(|it| it.finding.summary()).collect(),
+        ]
+        .concat()
+        .join("\n")
+    });
+    let mut text = format!(
+        "Job {} ({}) on {system} is {}.\n{}\nProject: {}. Nodes: {}. Folder: {}\n\nExplanation\n{}\n",
+        job.id,
+        job.name,
+        job.state,
+        app.config.url(&urls::job(system, job.id)),
+        job.account.as_deref().unwrap_or("none"),
+        job.hostlist.as_deref().unwrap_or("none"),
+        job.working_directory.as_deref().unwrap_or("unknown"),
+        explanation.or_else(|| job.explanation()).as_deref().unwrap_or("None."),
+    );
+    let script = sources::as_it_was(app, person, found)
+        .await
+        .map_or_else(|error| error.message, |(draft, _)| draft.folded().script);
+    text += &format!(
+        "\nScript\n{script:.MOST_CHARACTERS$}{}\n",
+        if script.chars().count() > MOST_CHARACTERS { "\n[cut]" } else { "" }
+    );
+    for channel in
+        [Some(Channel::Stdout), job.error_path().map(|_| Channel::Stderr)].into_iter().flatten()
+    {
+        let (Output::Tail { text: log, .. }
+        | Output::More { text: log }
+        | Output::Absent { why: log }) = Follower::new(channel).next(found).await;
+        let log = terminal::plain_text(&log);
+        let lines: Vec<String> =
+            log.lines().rev().take(LOG_LINES).map(|line| format!("{line:.300}\n")).collect();
+        text += &format!(
+            "\nEnd of {}\n{}",
+            channel.name(),
+            lines.into_iter().rev().collect::<String>()
+        );
+    }
+    Ok(text)
+}
+
+/// The same message goes only once an hour.
+async fn send(
+    app: &App,
+    person: &Person,
+    found: &Found,
+    message: &Message,
+) -> Result<(), AppError> {
+    let (user, now) = (found.owner()?.name, clock::now().0);
+    let recipient = app.config.site.help_email.clone().filter(|_| app.config.mail.is_some());
+    let recipient = recipient.ok_or_else(|| {
+        AppError::not_found("This portal is not set up to send mail to the help desk.")
+    })?;
+    if message.question.trim().is_empty()
+        || message.question.len() + message.report.len() > 256 << 10
+    {
+        return Err(AppError::invalid(
+            "Write your question, and keep the whole message under 256 KiB.",
+        ));
+    }
+    let body = format!(
+        "{} (account {user}) asks:\n\n{}\n\n{}",
+        person.name,
+        message.question.trim(),
+        message.report
+    )
+    .replace("\r\n", "\n");
+    let mut db = app.db.begin().await?;
+    sqlx::query("DELETE FROM help_requests WHERE created_at < $1")
+        .bind(now - HOUR)
+        .execute(&mut *db)
+        .await?;
+    let query = sqlx::query(
+        "INSERT INTO help_requests (id, person_id, created_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+    );
+    if query
+        .bind(secret::hash(&body))
+        .bind(&person.id)
+        .bind(now)
+        .execute(&mut *db)
+        .await?
+        .rows_affected()
+        > 0
+    {
+        let sent: i64 =
+            sqlx::query_scalar("SELECT COUNT(*) FROM help_requests WHERE person_id = $1")
+                .bind(&person.id)
+                .fetch_one(&mut *db)
+                .await?;
+        if sent > MOST_IN_AN_HOUR {
+            return Err(AppError::new(
+                StatusCode::TOO_MANY_REQUESTS,
+                "too_many_messages",
+                format!("You have reached the limit of {MOST_IN_AN_HOUR} messages an hour."),
+            ));
+        }
+        let subject =
+            format!("Help with job {} on {}, for {user}", found.job.id, found.cluster.system);
+        Letter { recipient, reply_to: person.email.clone(), subject, body }.post(&mut db).await?;
+    }
+    Ok(db.commit().await?)
+}
+
+#[derive(Template)]
+#[template(path = "jobs/help.html")]
+struct Page {
+    shell: Shell,
+    path: JobPath,
+    message: Message,
+    outcome: Option<Result<(), AppError>>,
+}
+
+async fn show(
+    shell: Shell,
+    viewer: Viewer,
+    Path(path): Path<JobPath>,
+) -> Result<Response, AppError> {
+    let found = Found::load(&shell.app, &viewer.person, &path.system, &path.id).await?;
+    let message =
+        Message { report: report(&shell.app, &viewer.person, &found).await?, ..Message::default() };
+    Ok(page(&Page { shell, path, message, outcome: None }))
+}
+
+async fn ask(shell: Shell, Path(path): Path<JobPath>, posted: PostedForm<Message>) -> Response {
+    let outcome = async {
+        let person = posted.verified.ok_or_else(|| AppError::lapsed_form(&shell))?.person;
+        send(
+            &shell.app,
+            &person,
+            &Found::recall(&shell.app, &person, &path.system, &path.id).await?,
+            &posted.fields,
+        )
+        .await
+    };
+    let outcome = outcome.await;
+    let status = outcome.as_ref().map_or_else(|error| error.status, |()| StatusCode::OK);
+    (status, page(&Page { shell, path, message: posted.fields, outcome: Some(outcome) }))
+        .into_response()
+}
+
+/// A message about the job for the help desk, to read and complete
+#[utoipa::path(get, path = "/systems/{system}/jobs/{id}/help", tag = "jobs", security(("token" = [])), params(JobPath), responses((status = 200, description = "The draft", body = Message)))]
+async fn get_help_message(
+    shell: Shell,
+    viewer: Viewer,
+    Path(path): Path<JobPath>,
+) -> Result<Json<Message>, AppError> {
+    let found = Found::load(&shell.app, &viewer.person, &path.system, &path.id).await?;
+    Ok(Json(Message {
+        report: report(&shell.app, &viewer.person, &found).await?,
+        ..Message::default()
+    }))
+}
+
+/// Sends it
+#[utoipa::path(post, path = "/systems/{system}/jobs/{id}/help", tag = "jobs", security(("token" = [])), params(JobPath), request_body = Message, responses((status = 202, description = "It will be sent")))]
+async fn send_help_message(
+    shell: Shell,
+    viewer: Viewer,
+    Path(path): Path<JobPath>,
+    Json(message): Json<Message>,
+) -> Result<StatusCode, AppError> {
+    let found = Found::load(&shell.app, &viewer.person, &path.system, &path.id).await?;
+    send(&shell.app, &viewer.person, &found, &message).await.map(|()| StatusCode::ACCEPTED)
+}

@@ -1,0 +1,150 @@
+use axum::{
+    Json,
+    body::Bytes,
+    extract::{DefaultBodyLimit, Path, Query, rejection::BytesRejection},
+    http::StatusCode,
+};
+use hpc_portal_shared::job::JobId;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    keep,
+    pages::{self, Rescan},
+    purge::{self, PurgeList},
+    quotas::{self, Standing},
+    tiers::{self, View},
+};
+use crate::{
+    app::App,
+    auth::Viewer,
+    feeds::{Feed, Purpose},
+    web::{self, AppError, Shell},
+};
+
+pub fn router(app: &App) -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(post_quotas))
+        .routes(routes!(put_purge_list))
+        .layer(web::import_body_limit(app))
+        .merge(
+            OpenApiRouter::new().routes(routes!(keep_files)).layer(DefaultBodyLimit::max(4 << 20)),
+        )
+        .routes(routes!(get_storage))
+        .routes(routes!(get_purge_lists))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Storage {
+    tiers: Vec<View>,
+    /// Yours and your projects'.
+    quotas: Vec<Standing>,
+}
+
+/// The storage tiers, with your paths and quotas
+#[utoipa::path(get, path = "/storage", tag = "storage", responses((status = 200, description = "The storage", body = Storage)))]
+async fn get_storage(shell: Shell) -> Result<Json<Storage>, AppError> {
+    Ok(Json(Storage { tiers: tiers::all(&shell).await, quotas: quotas::mine(&shell).await? }))
+}
+
+#[derive(Serialize, ToSchema)]
+struct PurgeLists {
+    items: Vec<PurgeList>,
+}
+
+/// Your files that will be purged
+#[utoipa::path(get, path = "/storage/purge", tag = "storage", security(("token" = [])), params(("rescan" = Option<bool>, Query, description = "Do not reuse a recent scan")),
+    responses((status = 200, description = "A list for each tier", body = PurgeLists)))]
+async fn get_purge_lists(
+    shell: Shell,
+    _: Viewer,
+    Query(rescan): Query<Rescan>,
+) -> Result<Json<PurgeLists>, AppError> {
+    Ok(Json(PurgeLists { items: pages::purge_lists(&shell, rescan.fresh_for()).await? }))
+}
+
+#[derive(Serialize, ToSchema)]
+struct KeepJob {
+    id: JobId,
+}
+
+/// Submits a job that moves files off a purged tier
+#[utoipa::path(post, path = "/systems/{system}/storage/keep", tag = "storage", security(("token" = [])), params(("system" = String, Path)), request_body = keep::Request,
+    responses((status = 201, description = "The job", body = KeepJob)))]
+async fn keep_files(
+    shell: Shell,
+    viewer: Viewer,
+    Path(system): Path<String>,
+    Json(request): Json<keep::Request>,
+) -> Result<(StatusCode, Json<KeepJob>), AppError> {
+    Ok((
+        StatusCode::CREATED,
+        Json(KeepJob { id: keep::submit(&shell, &viewer.person, &system, &request, None).await? }),
+    ))
+}
+
+#[derive(Serialize, ToSchema)]
+struct StoredQuota {
+    /// `user:NAME` or `project:NAME`.
+    owner: String,
+    place: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct StoredQuotas {
+    items: Vec<StoredQuota>,
+}
+
+/// Takes a quota tool's output. It needs a feed token for storage
+#[utoipa::path(post, path = "/systems/{system}/storage/quotas", tag = "storage", security(("token" = [])), params(("system" = String, Path), quotas::Labels),
+    request_body(content = String, content_type = "text/plain"), responses((status = 200, description = "What was stored", body = StoredQuotas)))]
+async fn post_quotas(
+    shell: Shell,
+    feed: Feed,
+    Path(system): Path<String>,
+    Query(labels): Query<quotas::Labels>,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Json<StoredQuotas>, AppError> {
+    feed.require(Purpose::Storage, &system)?;
+    shell.require_system(&system)?;
+    let stored = quotas::feed(
+        &shell.app.db,
+        &system,
+        &web::within_limit(body, shell.app.config.limits.import_bytes)?,
+        &labels,
+    )
+    .await?;
+    Ok(Json(StoredQuotas {
+        items: stored.into_iter().map(|(owner, place)| StoredQuota { owner, place }).collect(),
+    }))
+}
+
+#[derive(Serialize, ToSchema)]
+struct StoredPaths {
+    total: u64,
+}
+
+/// Replaces the site's list of what it will purge: a path on each line. It needs a feed token for storage
+#[utoipa::path(put, path = "/systems/{system}/storage/purge-list", tag = "storage", security(("token" = [])), params(("system" = String, Path), purge::Labels),
+    request_body(content = String, content_type = "text/plain"), responses((status = 200, description = "How many paths it had", body = StoredPaths)))]
+async fn put_purge_list(
+    shell: Shell,
+    feed: Feed,
+    Path(system): Path<String>,
+    Query(labels): Query<purge::Labels>,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Json<StoredPaths>, AppError> {
+    feed.require(Purpose::Storage, &system)?;
+    let tier = tiers::of(&shell.published, &system)
+        .iter()
+        .find(|tier| tier.mount == labels.tier && tier.is_purged());
+    let tier = tier.ok_or_else(|| {
+        AppError::not_found(format!(
+            "The system's record has no purged tier called “{}”.",
+            labels.tier
+        ))
+    })?;
+    let raw = web::within_limit(body, shell.app.config.limits.import_bytes)?;
+    Ok(Json(StoredPaths { total: purge::feed(&shell.app, &system, tier, &raw, &labels).await? }))
+}

@@ -1,0 +1,79 @@
+//! Notices of coming purges, for those who asked: a scan each day, and at most one notice a week.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use super::{purge, tiers, warnings};
+use crate::{
+    app::App,
+    auth::people,
+    clock::{self, DAY},
+    cluster::{ClusterUser, sftp::names},
+    notices::{
+        store::{self, Notice},
+        wishes::{self, Wish},
+    },
+    web::AppError,
+};
+
+const PAUSE: Duration = Duration::from_secs(10);
+const EVERY: Duration = Duration::from_secs(3600);
+
+pub async fn run(app: App) {
+    let mut looked: HashMap<String, Instant> = HashMap::new();
+    loop {
+        looked.retain(|_, then| then.elapsed() < EVERY);
+        for wish in
+            wishes::all(&app.db).await.unwrap_or_default().iter().filter(|wish| wish.has("purge"))
+        {
+            if !looked.contains_key(&wish.person_id) && remind(&app, wish).await.is_ok() {
+                looked.insert(wish.person_id.clone(), Instant::now());
+            }
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+}
+
+async fn remind(app: &App, wish: &Wish) -> Result<(), AppError> {
+    let (person, site) = (people::by_id(&app.db, &wish.person_id).await?, app.published().await?);
+    for user in app.clusters.values().filter_map(|cluster| ClusterUser::new(cluster, &person).ok())
+    {
+        let system = &user.cluster.system;
+        for tier in tiers::of(&site, system).iter().filter(|tier| tier.is_purged()) {
+            let id = Notice::id_of(
+                &person.id,
+                &format!("{system}{} {}", tier.mount, clock::now().0 / (7 * DAY)),
+                None,
+                "purge",
+            );
+            if !store::exists(&app.db, &id).await?
+                && let Some(list) = purge::current(app, &user, tier, DAY as u64).await?
+                && let Some(title) = warnings::of_purge(app, &list)
+            {
+                let text = list
+                    .files
+                    .iter()
+                    .take(5)
+                    .map(|it| names::shown(&it.path))
+                    .collect::<Vec<String>>()
+                    .join("\n");
+                let (event, url) = ("purge".to_owned(), "/storage/purge".to_owned());
+                let notice = Notice {
+                    id,
+                    system: system.clone(),
+                    job_id: None,
+                    event,
+                    title,
+                    text,
+                    url,
+                    created_at: clock::now(),
+                    unread: 1,
+                };
+                store::add(app, &person.id, &notice, wish.has("email")).await?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! What the records say of the storage tiers, for one reader.
+
+use std::time::Duration;
+
+use hpc_portal_probe::judge;
+use hpc_portal_shared::{
+    system::{PurgeClock, StorageTier},
+    timestamp::Timestamp,
+    words,
+};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{
+    app::App, clock, cluster::ClusterUser, content::Published, markdown::ANY_USER, web::Shell,
+};
+
+pub fn of<'a>(site: &'a Published, system: &str) -> &'a [StorageTier] {
+    site.systems.get(system).map_or(&[], |it| &it.storage)
+}
+
+/// Where this user's files go: one path, or one for each project.
+pub fn paths(tier: &StorageTier, user: &str, projects: &[String]) -> Vec<String> {
+    match tier.path.as_ref().map(|path| path.replace("{user}", user)) {
+        Some(path) if path.contains("{project}") => {
+            projects.iter().map(|project| path.replace("{project}", project)).collect()
+        }
+        path => path.into_iter().collect(),
+    }
+}
+
+pub fn purge_rule(tier: &StorageTier) -> Option<String> {
+    let since =
+        if tier.purge_clock == Some(PurgeClock::Change) { "changed" } else { "read or changed" };
+    let after = tier
+        .purge_after_days
+        .map(|days| format!("{} after a file was last {since}", words::count(days, "day")));
+    after.or_else(|| tier.purge_rule.clone().filter(|_| tier.is_purged()))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Capacity {
+    pub size_bytes: u64,
+    pub free_bytes: u64,
+    pub measured_at: Timestamp,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = StorageView)]
+pub struct View {
+    pub tier: StorageTier,
+    /// Those that mount it.
+    pub systems: Vec<String>,
+    /// Yours. A visitor gets a pattern.
+    pub paths: Vec<String>,
+    /// `null` if it is unknown, and for visitors.
+    pub capacity: Option<Capacity>,
+}
+
+/// From the latest probe, or else by asking as the user.
+async fn capacity(
+    app: &App,
+    system: &str,
+    tier: &StorageTier,
+    user: Option<&ClusterUser>,
+) -> Option<Capacity> {
+    let watched = app.health.of(system);
+    let probed =
+        watched.reports.values().filter(|it| it.is_current(&app.config)).filter_map(|report| {
+            let mount = judge::mount_of(report.inventory.mounts.as_ref()?, &tier.mount)?;
+            Some(Capacity {
+                size_bytes: mount.size_bytes?,
+                free_bytes: mount.free_bytes?,
+                measured_at: report.reported_at,
+            })
+        });
+    if let Some(latest) = probed.max_by_key(|it| it.measured_at) {
+        return Some(latest);
+    }
+    let (size_bytes, free_bytes) =
+        tokio::time::timeout(Duration::from_secs(2), user?.files().capacity(&tier.mount))
+            .await
+            .ok()?
+            .ok()?;
+    Some(Capacity { size_bytes, free_bytes, measured_at: clock::now() })
+}
+
+/// Tiers that are described alike on several systems are one.
+pub async fn all(shell: &Shell) -> Vec<View> {
+    let mut distinct: Vec<(&StorageTier, Vec<String>)> = Vec::new();
+    for (system, tier) in shell
+        .published
+        .systems
+        .iter()
+        .flat_map(|(slug, it)| it.storage.iter().map(move |tier| (slug, tier)))
+    {
+        match distinct.iter_mut().find(|(known, _)| *known == tier) {
+            Some((_, systems)) => systems.push(system.clone()),
+            None => distinct.push((tier, vec![system.clone()])),
+        }
+    }
+    futures_util::future::join_all(
+        distinct.into_iter().map(|(tier, systems)| view(shell, tier, systems)),
+    )
+    .await
+}
+
+async fn view(shell: &Shell, tier: &StorageTier, mut systems: Vec<String>) -> View {
+    systems.sort_by_key(|system| !shell.takes_jobs(system));
+    let user = shell.cluster_user(&systems[0]);
+    let projects = match &user {
+        Some(user) => user.projects().await,
+        None => vec!["PROJECT".to_owned()],
+    };
+    let capacity = if shell.viewer.is_some() {
+        capacity(&shell.app, &systems[0], tier, user.as_ref()).await
+    } else {
+        None
+    };
+    View {
+        paths: paths(tier, shell.unix_name().unwrap_or(ANY_USER), &projects),
+        tier: tier.clone(),
+        systems,
+        capacity,
+    }
+}

@@ -1,0 +1,113 @@
+// Storage, files and access. As root, the demo reaches files through a real sshd.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { after, before, test } from "node:test";
+
+import { hydrated, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
+import { startDemo } from "./support/portal.js";
+
+let browser, demo;
+before(async () => ([browser, demo] = [await launchBrowser(), await startDemo(2)]));
+after(() => Promise.all([browser?.close(), demo?.stop()]));
+
+async function open(t, account, path, options) {
+  const page = await newPage(t, browser, options);
+  await signInToDemo(page, demo, account);
+  await page.goto(demo.url + path);
+  return page;
+}
+
+const follow = (page, name) => page.getByRole("link", { name, exact: true }).first().click();
+
+async function upload(page, name, text) {
+  await page.getByLabel("Files to upload").setInputFiles({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
+  await press(page, "Upload");
+}
+
+test("a user uploads a script, runs it, downloads the result, and keeps an old file", async (t) => {
+  const page = await open(t, "alice", "/storage");
+  await inspect(page, "storage");
+  await follow(page, "/scratch/castor/alice");
+  await hydrated(page);
+  await upload(page, "my job.sh", '#!/bin/bash\n#SBATCH --time=5 --gpus=1\necho "GPU $CUDA_VISIBLE_DEVICES" > result.txt\n');
+  await page.getByRole("link", { name: "my job.sh", exact: true }).waitFor();
+  await hydrated(page);
+  await upload(page, "my job.sh", "other");
+  await page.getByText("It exists already").waitFor();
+  await inspect(page, "files");
+
+  await follow(page, "Submit my job.sh");
+  await hydrated(page);
+  await page.getByText("only to /scratch, which is purged").waitFor();
+  await page.getByRole("button", { name: /^Submit/ }).click();
+  await page.getByText("Completed", { exact: true }).waitFor();
+  await follow(page, "Ask for help");
+  await page.getByText("result.txt").waitFor();
+  await inspect(page, "help");
+  await page.goBack();
+  await follow(page, "Its folder");
+  const [download] = await Promise.all([page.waitForEvent("download"), follow(page, "Download result.txt")]);
+  assert.deepEqual([download.suggestedFilename(), readFileSync(await download.path(), "utf8")], ["result.txt", "GPU 0\n"]);
+
+  await page.goto(demo.url);
+  await page.getByText("1 file of yours on /scratch will be purged").waitFor();
+  await inspect(page, "home-purge");
+  await follow(page, "See your storage");
+  await page.getByLabel("trajectory.csv").check();
+  await page.getByLabel("Move to").selectOption("/project/hp2c");
+  await inspect(page, "purge");
+  await press(page, "Keep these");
+  await page.getByText("Completed", { exact: true }).waitFor();
+  assert.equal(demo.run("alice", "sh", "-c", "ls /scratch/castor/alice/last-month; wc -l < /project/hp2c/alice/last-month/trajectory.csv"), "200000");
+  await page.goto(`${demo.url}/storage/purge`);
+  await page.getByText("Nothing of yours is due").waitFor();
+});
+
+test("a user's pages and pictures never run as script", async (t) => {
+  const page = await open(t, "bob", "/files");
+  await hydrated(page);
+  await upload(page, "plot.svg", '<svg xmlns="http://www.w3.org/2000/svg" width="240" height="80" onload="localStorage.ran = 1"><circle cx="40" cy="40" r="30" fill="teal"/></svg>');
+  await follow(page, "plot.svg");
+  await page.waitForFunction(() => document.querySelector("main img")?.naturalWidth === 240);
+  await inspect(page, "file-image");
+  await Promise.all([page.waitForEvent("download"), follow(page, "Download")]);
+  assert.equal(await page.evaluate(() => localStorage.ran), undefined);
+  await follow(page, "Delete");
+  await inspect(page, "file-delete");
+  await press(page, "Delete it");
+  await page.getByText("in all").waitFor();
+  assert.doesNotMatch(demo.run("bob", "ls"), /plot/);
+});
+
+test("an edit is not saved over a newer version", async (t) => {
+  demo.run("bob", "sh", "-c", "printf '#!/bin/sh\\necho one\\n' > edit.sh");
+  const page = await open(t, "bob", "/files?path=edit.sh");
+  await inspect(page, "file-text");
+  await follow(page, "Edit");
+  await page.getByLabel("Text").fill("\nmine\n");
+  demo.run("bob", "sh", "-c", "echo two >> edit.sh");
+  await press(page, "Save");
+  await page.getByText("has changed since you opened it").waitFor();
+  await inspect(page, "file-conflict");
+  await press(page, "Save");
+  await page.getByRole("link", { name: "Download" }).waitFor();
+  assert.equal(demo.run("bob", "sh", "-c", "wc -c < edit.sh"), "6");
+});
+
+test("files work without JavaScript", async (t) => {
+  const page = await open(t, "carol", "/files", { javaScriptEnabled: false });
+  await page.getByText("New", { exact: true }).click();
+  await page.getByLabel("Name", { exact: true }).fill("a folder");
+  await press(page, "Make a folder");
+  await upload(page, 'say "é".txt', "hello");
+  await follow(page, 'say "é".txt');
+  await page.getByText("hello").waitFor();
+});
+
+test("a newcomer sees what is left to do, and their own commands", async (t) => {
+  const page = await open(t, "carol", "/");
+  await page.getByRole("link", { name: "Take your first steps" }).click();
+  await page.getByText("You may not yet").waitFor();
+  await page.getByText("ProxyJump carol@ela.example.org").waitFor();
+  await inspect(page, "access");
+});
