@@ -1,5 +1,5 @@
-//! Builds the `frontend` crate for the browser and leaves `islands.js` and `islands_bg.wasm` in
-//! `OUT_DIR`. Both are empty when the browser half is left out.
+//! Builds the `frontend` crate for the browser and leaves `islands.js`, `islands_bg.wasm` and its
+//! Brotli form in `OUT_DIR`. They are empty when the browser half is left out.
 //!
 //! - `PORTAL_WASM`: `auto` (the default), `require` or `skip`
 //! - `PORTAL_WASM_RUSTC`: a rustc that has the wasm32-unknown-unknown standard library
@@ -44,7 +44,7 @@ fn main() -> Result<()> {
             Err(why) => println!("cargo::warning=building without live updates: {why}"),
         }
     }
-    for name in ["islands.js", "islands_bg.wasm", "input.wasm"] {
+    for name in ["islands.js", "islands_bg.wasm", "islands_bg.wasm.br", "input.wasm"] {
         fs::write(out.join(name), "")?;
     }
     Ok(())
@@ -110,5 +110,11 @@ fn bind(wasm: &Path, out: &Path) -> Result<()> {
         .remove_name_section(true)
         .remove_producers_section(true)
         .generate(out)?;
+    let (mut plain, mut packed) = (fs::File::open(out.join("islands_bg.wasm"))?, Vec::new());
+    // The best quality takes too long to do at each start, or in each debug build.
+    let quality = if env::var("PROFILE")? == "release" { 11 } else { 4 };
+    let settings = brotli::enc::BrotliEncoderParams { quality, ..Default::default() };
+    brotli::BrotliCompress(&mut plain, &mut packed, &settings)?;
+    fs::write(out.join("islands_bg.wasm.br"), packed)?;
     Ok(fs::write(last_input, bytes)?)
 }

@@ -4,7 +4,8 @@ import { after, before, beforeEach, describe, test } from "node:test";
 
 import { inspect, launchBrowser, newPage, press } from "./support/browser.js";
 import { newPostgresDatabase, startPortal } from "./support/portal.js";
-import { CLIENT, freePort, startProvider } from "./support/provider.js";
+import { freePort } from "./support/ports.js";
+import { CLIENT, startProvider } from "./support/provider.js";
 
 const DATABASES = { SQLite: () => "sqlite:portal.db", PostgreSQL: () => newPostgresDatabase(`sign_in_${process.pid}`) };
 

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
 use sqlx::AnyPool;
 use tokio::{
     net::TcpListener,
@@ -36,6 +37,7 @@ pub struct Portal {
     /// By the slug of the system that each one schedules.
     pub clusters: BTreeMap<String, Arc<Cluster>>,
     pub content: content::Cache,
+    pub visitor_pages: web::VisitorPages,
     pub health: health::Monitor,
     pub feed_hostlists: feeds::Hostlists,
     pub provider: Option<Provider>,
@@ -57,6 +59,7 @@ impl Portal {
             db,
             clusters,
             content: content::Cache::default(),
+            visitor_pages: web::VisitorPages::default(),
             health: health::Monitor::default(),
             feed_hostlists: feeds::Hostlists::default(),
             provider,
@@ -109,7 +112,8 @@ impl Portal {
         }
         ready()?;
 
-        let server = axum::serve(listener, web::router(self))
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let server = axum::serve(listener, web::service(self))
             .with_graceful_shutdown(self.stopping.clone().cancelled_owned());
         let deadline = async {
             self.stopping.cancelled().await;

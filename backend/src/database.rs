@@ -27,7 +27,9 @@ pub async fn open(database: &Database) -> Result<AnyPool> {
                     .with_context(failure)?;
             }
             let file = Url::from_file_path(path).map_err(|()| anyhow!(failure()))?;
+            // A file has no connection to lose.
             let pool = options
+                .test_before_acquire(false)
                 .connect(&format!("sqlite://{}", file.path()))
                 .await
                 .with_context(failure)?;

@@ -7,7 +7,7 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const EXECUTABLE = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/hpc-portal");
+export const EXECUTABLE = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", process.env.HPC_PORTAL_PROFILE ?? "debug", "hpc-portal");
 
 async function launch(folder, args, readySign) {
   const child = spawn(EXECUTABLE, args, { cwd: folder, env: { HPC_PORTAL_LOG: "error", ...process.env }, stdio: ["ignore", "pipe", "inherit"] });
@@ -17,26 +17,27 @@ async function launch(folder, args, readySign) {
     child.stdout.on("data", (chunk) => (printed += chunk).includes(readySign) && ready());
     ended.then(() => failed(new Error(`hpc-portal ended early: ${printed}`)));
   });
-  return async () => {
+  const stop = async () => {
     child.kill("SIGTERM");
     await ended;
     rmSync(folder, { recursive: true, force: true });
   };
+  return { pid: child.pid, stop };
 }
 
 export async function startDemo(nodes) {
   const folder = mkdtempSync(join(tmpdir(), "hpc-portal-e2e-"));
-  const stop = await launch(folder, ["demo", "--listen", "127.0.0.1:0", "--nodes", `${nodes}`], "Ctrl-C");
+  const running = await launch(folder, ["demo", "--listen", "127.0.0.1:0", "--nodes", `${nodes}`], "Ctrl-C");
   const demo = JSON.parse(readFileSync(join(folder, ".demo/demo.json"), "utf8"));
   const run = (user, ...command) => execFileSync(demo.slurm, [user, ...command], { encoding: "utf8" }).trim();
-  return { ...demo, run, stop };
+  return { ...demo, ...running, run };
 }
 
 export async function startPortal(settings) {
   const folder = mkdtempSync(join(tmpdir(), "hpc-portal-e2e-"));
   writeFileSync(join(folder, "portal.toml"), settings);
   execFileSync(EXECUTABLE, ["import", join(ROOT, "example-site")], { cwd: folder });
-  return { stop: await launch(folder, ["serve"], "Listening on") };
+  return launch(folder, ["serve"], "Listening on");
 }
 
 export function newPostgresDatabase(name) {

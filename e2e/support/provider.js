@@ -16,13 +16,6 @@ async function listen(handler) {
   return server;
 }
 
-export async function freePort() {
-  const server = await listen();
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
-
 function newKey() {
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
   return { ...privateKey.export({ format: "jwk" }), kid: randomUUID() };

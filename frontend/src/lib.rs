@@ -25,7 +25,7 @@ pub use job_list::LiveJobs;
 pub use job_page::LiveJob;
 pub use nodes::LiveNodes;
 pub use overview::LiveOverview;
-pub use queue::LiveQueue;
+pub use queue::{LiveQueue, queue_page};
 pub use status::LiveStatus;
 pub use widgets::state_badge;
 

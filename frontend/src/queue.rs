@@ -1,19 +1,27 @@
 //! One page of a system's queue.
 
 use hpc_portal_shared::{live::QueuePage, words};
-use leptos::prelude::*;
+use leptos::{html::Div, prelude::*};
 
 use crate::{job_list, stream, widgets};
 
-/// `url` is the page's own, with its filters.
+/// `url` is the page's own, with its filters. `children` is the server's `queue_page`, which stays
+/// until the first event: as props, fifty jobs would triple the page.
 #[island]
-pub fn LiveQueue(initial: QueuePage, url: String) -> impl IntoView {
-    let page = RwSignal::new(initial);
-    let broken = stream::follow(format!("/live{url}"), move |next| page.set(next));
-    view! { {broken} <div class="stack">{move || content(page.get(), &url)}</div> }
+pub fn LiveQueue(url: String, children: Children) -> impl IntoView {
+    let (page, first) = (RwSignal::new(None::<QueuePage>), NodeRef::<Div>::new());
+    let broken = stream::follow(format!("/live{url}"), move |next| {
+        first.get_untracked().inspect(|first| first.remove());
+        page.set(Some(next));
+    });
+    view! {
+        {broken}
+        <div node_ref=first>{children()}</div>
+        {move || page.get().map(|page| queue_page(page, &url))}
+    }
 }
 
-fn content(
+pub fn queue_page(
     QueuePage { items, total, not_shown, page, pages, notices }: QueuePage,
     url: &str,
 ) -> impl IntoView + use<> {
@@ -21,10 +29,12 @@ fn content(
         format!(" Other people have {} here, which you may not see.", words::count(count, "job"))
     });
     view! {
-        {notices.into_iter().map(widgets::warning).collect_view()}
-        <p class="hint">{format!("{}.{}", words::count(total as u64, "row"), private.unwrap_or_default())}</p>
-        {items.is_empty().then(|| view! { <div class="card empty"><p><strong>"No jobs match"</strong></p></div> })}
-        {job_list::rows(items, job_list::Listed::OnOneSystem)}
-        {widgets::pager(url, page, pages)}
+        <div class="stack">
+            {notices.into_iter().map(widgets::warning).collect_view()}
+            <p class="hint">{format!("{}.{}", words::count(total as u64, "row"), private.unwrap_or_default())}</p>
+            {items.is_empty().then(|| view! { <div class="card empty"><p><strong>"No jobs match"</strong></p></div> })}
+            {job_list::rows(items, job_list::Listed::OnOneSystem)}
+            {widgets::pager(url, page, pages)}
+        </div>
     }
 }

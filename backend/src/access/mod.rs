@@ -69,7 +69,7 @@ async fn steps(shell: &Shell, system: &str) -> Vec<Step> {
     let (mut projects, mut has_run) = (None, None);
     if let Some((user, person)) = user.zip(person) {
         let (past, queue) = (user.past_jobs().await, user.cluster.queue_for(person).await);
-        let has_job = !past.jobs.is_empty() || queue.iter().any(|job| job.user == user.name);
+        let has_job = !past.jobs.is_empty() || queue.of_user(&user.name).next().is_some();
         let query = sqlx::query(
             "SELECT id FROM submissions WHERE person_id = $1 AND system = $2 AND job_id IS NOT NULL LIMIT 1",
         );

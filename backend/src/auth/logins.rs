@@ -11,13 +11,14 @@ use crate::{
     web::{AppError, cookies},
 };
 
-pub(super) const COOKIE: &str = "login";
+pub const COOKIE: &str = "login";
 
 #[derive(FromRow)]
 pub(super) struct Login {
     #[sqlx(flatten)]
     pub person: Person,
     pub csrf_token: String,
+    pub unread_notices: i64,
 }
 
 /// Signs the person in, in place of `previous`, and sends them on.
@@ -47,7 +48,8 @@ pub async fn start(
 
 pub(super) async fn find(db: &AnyPool, secret_hash: &str) -> sqlx::Result<Option<Login>> {
     sqlx::query_as(
-        "SELECT people.*, csrf_token FROM logins JOIN people ON people.id = person_id
+        "SELECT people.*, csrf_token, (SELECT COUNT(*) FROM notices WHERE notices.person_id = people.id AND unread = 1) AS unread_notices
+         FROM logins JOIN people ON people.id = logins.person_id
          WHERE secret_hash = $1 AND expires_at > $2",
     )
     .bind(secret_hash)

@@ -20,6 +20,7 @@ pub struct Viewer {
     pub(super) secret_hash: String,
     /// Absent when an API token was used.
     csrf_token: Option<String>,
+    pub unread_notices: i64,
 }
 
 impl Viewer {
@@ -66,7 +67,7 @@ async fn by_token(app: &App, header: &str) -> Result<Viewer, AppError> {
             "This token is unknown, expired or revoked. Create one at /account.",
         )
     })?;
-    Ok(Viewer { person, secret_hash, csrf_token: None })
+    Ok(Viewer { person, secret_hash, csrf_token: None, unread_notices: 0 })
 }
 
 async fn by_cookie(app: &App, request: &Parts) -> Result<Option<Viewer>, AppError> {
@@ -80,6 +81,7 @@ async fn by_cookie(app: &App, request: &Parts) -> Result<Option<Viewer>, AppErro
         person: login.person,
         secret_hash,
         csrf_token: Some(login.csrf_token),
+        unread_notices: login.unread_notices,
     }))
 }
 

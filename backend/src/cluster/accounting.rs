@@ -8,7 +8,7 @@ use hpc_portal_shared::{
 };
 use hpc_portal_slurm::{self as slurm, Share};
 
-use super::{Cluster, ClusterUser, Dated, PATIENCE, briefly};
+use super::{Cluster, ClusterUser, Dated, PATIENCE, briefly, within};
 use crate::clock::{self, DAY, HOUR};
 
 const HISTORY_SECONDS: i64 = 7 * DAY;
@@ -51,12 +51,13 @@ impl Cluster {
 }
 
 impl ClusterUser {
-    /// The last seven days. Slurm is asked again only when a job may have ended since.
+    /// The last seven days. The poller adds the jobs that it sees end, so Slurm is asked only when it may
+    /// have missed one.
     pub async fn past_jobs(&self) -> Dated {
         let (cluster, now) = (&self.cluster, clock::now());
         let (last, snapshot) = (cluster.history.last(&self.name), cluster.snapshot());
         let changed_at = snapshot
-            .last_ends
+            .unseen_ends
             .get(&self.name)
             .map(|end| end.plus(LAG_SECONDS))
             .max(Some(snapshot.unbroken_since));
@@ -84,19 +85,25 @@ impl ClusterUser {
             Err(error) => Dated { error: Some(error), ..reports.last(&key) },
             Ok(()) => {
                 reports
-                    .get_within(REPORT_PATIENCE, &key, async {
-                        self.slurm()
-                            .await?
-                            .past_jobs(
-                                since,
-                                Some(until).filter(|end| *end < clock::now()),
-                                project,
-                            )
-                            .await
-                    })
+                    .get_within(REPORT_PATIENCE, &key, self.runs_once(since, until, project))
                     .await
             }
         }
+    }
+
+    /// As `runs`, for an answer that is not worth keeping.
+    pub async fn runs_once(
+        &self,
+        since: Timestamp,
+        until: Timestamp,
+        project: Option<&str>,
+    ) -> Result<Vec<Job>, slurm::Error> {
+        self.cluster.require_accounting()?;
+        let until = Some(until).filter(|end| *end < clock::now());
+        within(REPORT_PATIENCE, async {
+            self.slurm().await?.past_jobs(since, until, project).await
+        })
+        .await
     }
 
     pub async fn steps(&self, job: &Job) -> Vec<Step> {

@@ -3,11 +3,14 @@
 mod accounting;
 mod changes;
 mod credentials;
+mod job_set;
 mod kept;
 mod offer;
 mod per_user;
 mod poller;
 mod queue;
+mod queue_index;
+pub mod selection;
 pub mod sftp;
 mod snapshot;
 mod user;
@@ -19,6 +22,7 @@ use anyhow::{Result, anyhow};
 pub use credentials::TOKEN_SECONDS;
 use hpc_portal_shared::job::Step;
 use hpc_portal_slurm::{self as slurm, Client, Session};
+pub use job_set::JobSet;
 pub use kept::Dated;
 pub use queue::Queue;
 pub use snapshot::{Snapshot, aged};
@@ -45,7 +49,7 @@ pub struct Cluster {
     accounting_fault: watch::Sender<Option<slurm::Error>>,
     history: Kept,
     reports: Kept,
-    own_queues: Kept,
+    own_queues: Kept<JobSet>,
     steps: PerUser<Vec<Step>>,
     shares: PerUser<Vec<slurm::Share>>,
     rights: PerUser<Arc<offer::Rights>>,

@@ -4,13 +4,13 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use hpc_portal_shared::job::{Job, JobId};
 
-use super::{Cluster, ClusterUser, Dated, visibility::Access};
+use super::{Cluster, ClusterUser, Dated, JobSet, visibility::Access};
 use crate::auth::Person;
 
 /// It holds other people's jobs too: ask `visibility` before showing one.
 pub struct Queue {
-    listed: Dated,
-    seen: BTreeMap<JobId, Job>,
+    listed: Dated<JobSet>,
+    seen: BTreeMap<JobId, Arc<Job>>,
     /// Why it is not current.
     pub outage: Option<String>,
 }
@@ -18,15 +18,45 @@ pub struct Queue {
 impl Queue {
     /// The latest record of each job.
     pub fn iter(&self) -> impl Iterator<Item = &Job> + Clone {
-        self.listed
-            .jobs
-            .iter()
-            .filter(|job| !self.seen.contains_key(&job.id))
-            .chain(self.seen.values())
+        self.latest(self.listed.jobs.iter(), |_| true)
+    }
+
+    pub fn of_user<'a>(&'a self, user: &'a str) -> impl Iterator<Item = &'a Job> + Clone {
+        self.latest(self.listed.jobs.of_user(user), move |job| job.user == user)
+    }
+
+    /// A job, or all the records of an array.
+    pub fn family(&self, number: u32) -> impl Iterator<Item = &Job> + Clone {
+        let seen =
+            self.seen.range(JobId::from(number)..=JobId { job: number, task: Some(u32::MAX) });
+        let listed = self.listed.jobs.family(number).filter(|job| !self.seen.contains_key(&job.id));
+        listed.chain(seen.map(|(_, job)| job.as_ref()))
+    }
+
+    fn latest<'a>(
+        &'a self,
+        listed: impl Iterator<Item = &'a Job> + Clone,
+        is_wanted: impl Fn(&&Job) -> bool + Clone,
+    ) -> impl Iterator<Item = &'a Job> + Clone {
+        listed.filter(|job| !self.seen.contains_key(&job.id)).chain(self.newer().filter(is_wanted))
+    }
+
+    /// As of the last poll.
+    pub fn listed(&self) -> &JobSet {
+        &self.listed.jobs
+    }
+
+    /// Those that were read since.
+    pub fn newer(&self) -> impl Iterator<Item = &Job> + Clone {
+        self.seen.values().map(Arc::as_ref)
     }
 
     pub fn find(&self, id: JobId) -> Option<Job> {
-        Job::find(self.iter().filter(|job| job.id.job == id.job || job.slurm_job_id == id.job), id)
+        let task = self.latest(
+            self.listed.jobs.with_slurm_id(id.job).map(Arc::as_ref).into_iter(),
+            move |job| job.slurm_job_id == id.job,
+        );
+        Job::find(self.family(id.job).chain(task), id)
     }
 
     /// The outage, with the age of what is shown.
@@ -63,7 +93,10 @@ impl Cluster {
         let listed = match polled.outage {
             Some(_) => self.own_queues.last(&user.name),
             None => {
-                self.own_queues.get(&user.name, async { user.slurm().await?.jobs().await }).await
+                let read = async {
+                    Ok(JobSet::from_iter(user.slurm().await?.jobs_as(0, Arc::new).await?))
+                };
+                self.own_queues.get(&user.name, read).await
             }
         };
         Queue {

@@ -15,13 +15,13 @@ use hpc_portal_shared::{
     words,
 };
 
-use super::Cluster;
+use super::{Cluster, JobSet};
 use crate::clock;
 
 /// The last poll. After a failed one it still holds the data of the last good one.
 #[derive(Clone, Default)]
 pub struct Snapshot {
-    pub jobs: Arc<Vec<Job>>,
+    pub jobs: Arc<JobSet>,
     pub nodes: Arc<Vec<Node>>,
     pub partitions: Arc<Vec<Partition>>,
     pub reservations: Arc<Vec<Reservation>>,
@@ -33,8 +33,8 @@ pub struct Snapshot {
     pub(super) failure: Option<String>,
     /// How many polls in a row have listed no jobs, although there were some.
     pub(super) blind_polls: u8,
-    /// When a job of each user last ended.
-    pub(super) last_ends: HashMap<String, Timestamp>,
+    /// When a job of each user last left the queue without being seen to end.
+    pub(super) unseen_ends: HashMap<String, Timestamp>,
     /// No poll has failed since.
     pub(super) unbroken_since: Timestamp,
 }
@@ -81,7 +81,7 @@ pub fn aged(outage: &str, read_at: Option<Timestamp>) -> String {
 }
 
 /// `jobs` is `None` where they are private.
-pub(super) fn load(nodes: &[Node], jobs: Option<&[Job]>) -> Load {
+pub(super) fn load(nodes: &[Node], jobs: Option<&JobSet>) -> Load {
     let count = |phase: Phase| {
         jobs.map(|jobs| jobs.iter().filter(|job| job.phase() == phase).map(Job::task_count).sum())
     };
@@ -95,14 +95,14 @@ pub(super) fn load(nodes: &[Node], jobs: Option<&[Job]>) -> Load {
 /// Jobs read one by one since the last poll began. They are newer than the snapshot, so a job that
 /// was just submitted or cancelled shows at once.
 #[derive(Default)]
-pub(super) struct Sightings(Mutex<BTreeMap<JobId, (Instant, Job)>>);
+pub(super) struct Sightings(Mutex<BTreeMap<JobId, (Instant, Arc<Job>)>>);
 
 impl Sightings {
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<JobId, (Instant, Job)>> {
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<JobId, (Instant, Arc<Job>)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn jobs(&self) -> BTreeMap<JobId, Job> {
+    pub fn jobs(&self) -> BTreeMap<JobId, Arc<Job>> {
         self.lock().iter().map(|(id, (_, job))| (*id, job.clone())).collect()
     }
 
@@ -113,6 +113,6 @@ impl Sightings {
 
 impl Cluster {
     pub fn note(&self, job: &Job) {
-        self.sightings.lock().insert(job.id, (Instant::now(), job.clone()));
+        self.sightings.lock().insert(job.id, (Instant::now(), Arc::new(job.clone())));
     }
 }

@@ -21,8 +21,15 @@ pub enum Access {
 
 impl Cluster {
     pub fn access(&self, person: &Person, job: &Job) -> Access {
+        if person.unix_name.as_ref() == Some(&job.user) {
+            Access::Owner
+        } else {
+            self.access_to_others(person)
+        }
+    }
+
+    pub fn access_to_others(&self, person: &Person) -> Access {
         match (person.role, self.settings.jobs_visible_to) {
-            _ if person.unix_name.as_ref() == Some(&job.user) => Access::Owner,
             (Role::Admin, _) => Access::Details,
             (Role::Editor, JobReaders::Staff | JobReaders::Users)
             | (Role::User, JobReaders::Users)

@@ -73,7 +73,7 @@ pub enum JobReaders {
 }
 
 fn default_poll_seconds() -> NonZeroU32 {
-    positive(5)
+    positive(2)
 }
 
 fn default_timeout_seconds() -> NonZeroU32 {

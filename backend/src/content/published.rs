@@ -4,6 +4,7 @@
 use std::{
     collections::BTreeMap,
     sync::{Arc, OnceLock},
+    time::Instant,
 };
 
 use hpc_portal_shared::system::System;
@@ -17,7 +18,7 @@ use crate::{
 
 #[derive(Clone, Default)]
 pub struct Published {
-    generation: i64,
+    pub generation: i64,
     pub systems: BTreeMap<String, System>,
     pub docs: BTreeMap<String, Doc>,
     pub news: BTreeMap<String, Post>,
@@ -33,12 +34,28 @@ pub struct Published {
 }
 
 #[derive(Default)]
-pub struct Cache(Mutex<Option<Arc<Published>>>);
+pub struct Cache(Mutex<Cached>);
+
+#[derive(Default)]
+struct Cached {
+    site: Option<Arc<Published>>,
+    /// When the last look at the database began, and what it gave.
+    last_look: Option<(Instant, Result<Arc<Published>, AppError>)>,
+}
 
 impl Portal {
     pub async fn published(&self) -> Result<Arc<Published>, AppError> {
+        let (asked, mut cached) = (Instant::now(), self.content.0.lock().await);
+        // Requests that wait together share a look, but only one that began after they arrived.
+        if let Some((_, outcome)) = cached.last_look.as_ref().filter(|(began, _)| *began > asked) {
+            return outcome.clone();
+        }
+        let (began, outcome) = (Instant::now(), self.look(&mut cached.site).await);
+        cached.last_look.insert((began, outcome)).1.clone()
+    }
+
+    async fn look(&self, cached: &mut Option<Arc<Published>>) -> Result<Arc<Published>, AppError> {
         let generation = revisions::generation(&self.db).await?;
-        let mut cached = self.content.0.lock().await;
         if let Some(current) = cached.as_ref().filter(|it| it.generation == generation) {
             return Ok(current.clone());
         }

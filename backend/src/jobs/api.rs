@@ -173,9 +173,10 @@ async fn list_jobs(
             })
     };
     let listing = Listing::read(cluster, &viewer.person).await;
-    let mut jobs = listing.jobs(Access::Summary);
-    jobs.sort_by_key(|job| std::cmp::Reverse(job.id));
-    let mut found = jobs.into_iter().filter(|job| matches(job));
+    let mut jobs = listing.all();
+    jobs.retain(|job| matches(job));
+    jobs.sort_by_cached_key(|job| std::cmp::Reverse(job.id));
+    let mut found = jobs.into_iter();
     let items: Vec<JobView> = found
         .by_ref()
         .take(limit)

@@ -1,6 +1,11 @@
 //! Lists of jobs: the controller's, and the viewer's own past week.
 
-use std::{cmp::Reverse, collections::HashSet, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashSet},
+    ops::Range,
+    sync::Arc,
+};
 
 use hpc_portal_shared::{
     job::{self, Job, JobId, JobView, Row},
@@ -11,13 +16,13 @@ use hpc_portal_slurm as slurm;
 use crate::{
     app::App,
     auth::Person,
-    cluster::{Cluster, ClusterUser, Dated, Queue, visibility::Access},
+    cluster::{Cluster, ClusterUser, Dated, Queue, selection::Selection, visibility::Access},
 };
 
 pub struct Listing<'a> {
     cluster: &'a Cluster,
     person: &'a Person,
-    pub queue: Queue,
+    queue: Queue,
     past: Dated,
 }
 
@@ -30,27 +35,71 @@ impl<'a> Listing<'a> {
         Self { cluster, person, queue: cluster.queue_for(person).await, past }
     }
 
-    /// The jobs to which the person has at least this access.
-    pub fn jobs(&self, least: Access) -> Vec<&Job> {
-        let mut jobs: Vec<&Job> = self
-            .queue
-            .iter()
-            .filter(|job| self.cluster.access(self.person, job) >= least)
-            .collect();
-        let own = jobs.iter().filter(|job| self.person.unix_name.as_ref() == Some(&job.user));
-        let mut listed: HashSet<JobId> = own.clone().map(|job| job.id).collect();
-        // An array's last task takes over the record of those that waited.
-        let current: HashSet<u32> = own.map(|job| job.slurm_job_id).collect();
+    pub fn sees_all(&self) -> bool {
+        self.cluster.access_to_others(self.person) > Access::None
+    }
+
+    fn own_current(&self) -> impl Iterator<Item = &Job> + Clone {
+        self.person.unix_name.iter().flat_map(|name| self.queue.of_user(name))
+    }
+
+    /// The person's jobs that the controller no longer has.
+    fn own_past(&self, is_wanted: impl Fn(&Job) -> bool) -> Vec<&Job> {
         // The controller has the last word. What is active in accounting alone is a stale record.
-        let mut past: Vec<&Job> = self
-            .past
-            .jobs
-            .iter()
-            .filter(|job| !job.is_active() && !current.contains(&job.slurm_job_id))
-            .collect();
-        past.sort_by_key(|job| Reverse(job.submitted_at));
-        jobs.extend(past.into_iter().filter(|job| listed.insert(job.id)));
-        jobs
+        let mut past: Vec<&Job> =
+            self.past.jobs.iter().filter(|job| is_wanted(job) && !job.is_active()).collect();
+        if !past.is_empty() {
+            // An array's last task takes over the record of those that waited.
+            let (mut listed, current): (HashSet<JobId>, HashSet<u32>) =
+                self.own_current().map(|job| (job.id, job.slurm_job_id)).unzip();
+            past.sort_by_key(|job| Reverse(job.submitted_at));
+            past.retain(|job| !current.contains(&job.slurm_job_id) && listed.insert(job.id));
+        }
+        past
+    }
+
+    pub fn own(&self) -> Vec<&Job> {
+        self.own_current().chain(self.own_past(|_| true)).collect()
+    }
+
+    /// All that the person may see.
+    pub fn all(&self) -> Vec<&Job> {
+        if self.sees_all() {
+            self.queue.iter().chain(self.own_past(|_| true)).collect()
+        } else {
+            self.own()
+        }
+    }
+
+    /// The tasks of an array that the person may see.
+    pub fn family(&self, number: u32) -> Vec<&Job> {
+        let current =
+            self.queue.family(number).filter(|job| self.cluster.may_see(self.person, job));
+        current.chain(self.own_past(|job| job.id.job == number)).collect()
+    }
+
+    /// The rows at `wanted`, with each array as one, and how many there are in all.
+    pub fn page(&self, selection: &Selection, wanted: Range<usize>) -> (Vec<Row<'_>>, usize) {
+        if !self.sees_all() {
+            let rows = selection.apply(job::fold(self.own()));
+            return (
+                rows.iter().copied().take(wanted.end).skip(wanted.start).collect(),
+                rows.len(),
+            );
+        }
+        let past = self.own_past(|job| selection.stage.has_ended_jobs() || job.is_of_array());
+        let numbers: BTreeSet<u32> =
+            self.queue.newer().chain(past.iter().copied()).map(|job| job.id.job).collect();
+        let newer = numbers.into_iter().flat_map(|number| self.queue.family(number)).chain(past);
+        self.queue.listed().index().page(selection, job::fold(newer), wanted)
+    }
+
+    /// How many active jobs the person may not see.
+    pub fn hidden(&self) -> u64 {
+        let listed = self.queue.listed();
+        let own = self.person.unix_name.iter().flat_map(|name| listed.of_user(name));
+        let own: u64 = own.filter(|job| job.is_active()).map(Job::task_count).sum();
+        if self.sees_all() { 0 } else { listed.active_tasks() - own }
     }
 
     pub fn view(&self, row: Row) -> Option<JobView> {
@@ -82,7 +131,7 @@ pub async fn mine(app: &App, person: &Person, limit: usize) -> JobList {
     for listing in &listings {
         list.notices
             .extend(listing.notice().map(|notice| format!("{}: {notice}", listing.cluster.system)));
-        let mut rows = job::fold(listing.jobs(Access::Owner));
+        let mut rows = job::fold(listing.own());
         rows.sort_by_key(|row| order(row.job));
         list.more += rows.len();
         list.jobs.extend(rows.into_iter().take(limit).filter_map(|row| listing.view(row)));

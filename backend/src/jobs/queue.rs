@@ -1,6 +1,6 @@
 //! A system's queue: filtered, sorted and paged.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::sync::Arc;
 
 use askama::Template;
 use axum::{
@@ -9,21 +9,21 @@ use axum::{
     response::Response,
     routing::get,
 };
-use hpc_portal_frontend::LiveQueue;
-use hpc_portal_shared::{
-    job::{self, Job, Phase, Row},
-    live::QueuePage,
-};
+use hpc_portal_frontend::{LiveQueue, queue_page};
+use hpc_portal_shared::{job::Row, live::QueuePage};
 use leptos::view;
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::list::Listing;
 use crate::{
     app::App,
     auth::{Person, Viewer},
-    cluster::{Cluster, visibility::Access},
+    cluster::{
+        Cluster,
+        selection::{Order, Selection, Stage},
+    },
     web::{AppError, Shell, islands, page, paging::Paging},
 };
 
@@ -37,32 +37,6 @@ pub fn router() -> Router<App> {
 
 pub fn api() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(get_queue))
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-enum Stage {
-    #[default]
-    Active,
-    Running,
-    Waiting,
-    Failed,
-    Ended,
-    All,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-enum Order {
-    /// Running jobs, then waiting ones by priority.
-    #[default]
-    Queue,
-    Newest,
-    Oldest,
-    Gpus,
-    Cores,
-    User,
-    Name,
 }
 
 const STAGES: [(&str, &str); 6] = [
@@ -109,44 +83,13 @@ impl Filter {
         (self.stage() as usize, self.sort as usize)
     }
 
-    fn admits(&self, Row { job, tasks }: &Row, lower_case_q: &str) -> bool {
-        let (q, tasks) = (lower_case_q, tasks.unwrap_or_default());
-        let in_stage = match self.stage() {
-            Stage::Active => job.is_active(),
-            Stage::Running => job.phase() == Phase::Running,
-            Stage::Waiting => job.phase() == Phase::Waiting || tasks.waiting > 0,
-            Stage::Failed => job.phase() == Phase::Failed || tasks.failed > 0,
-            Stage::Ended => !job.is_active(),
-            Stage::All => true,
-        };
-        in_stage
-            && (self.user.trim().is_empty() || job.user == self.user.trim())
-            && (self.partition.is_empty() || job.partitions().any(|own| own == self.partition))
-            && (q.is_empty()
-                || job.name.to_lowercase().contains(q)
-                || job.user == q
-                || job.account.as_deref() == Some(q)
-                || q.parse() == Ok(job.id.job))
-    }
-
-    fn sort(&self, rows: &mut [Row]) {
-        rows.sort_by_key(|row| row.job.id);
-        match self.sort {
-            Order::Queue if self.array.is_some() => {}
-            Order::Queue => rows.sort_by_key(|Row { job, .. }| {
-                (
-                    !job.is_active(),
-                    job.phase() == Phase::Waiting,
-                    Reverse(job.ended_at),
-                    Reverse(job.priority),
-                )
-            }),
-            Order::Newest => rows.sort_by_key(|row| Reverse((row.job.submitted_at, row.job.id))),
-            Order::Oldest => rows.sort_by_key(|row| row.job.submitted_at),
-            Order::Gpus => rows.sort_by_key(|row| Reverse(row.job.gpus)),
-            Order::Cores => rows.sort_by_key(|row| Reverse(row.job.cores)),
-            Order::User => rows.sort_by_key(|row| &row.job.user),
-            Order::Name => rows.sort_by_cached_key(|row| row.job.name.to_lowercase()),
+    fn selection(&self) -> Selection {
+        Selection {
+            words: self.q.trim().to_lowercase(),
+            user: self.user.trim().to_owned(),
+            partition: self.partition.clone(),
+            stage: self.stage(),
+            order: self.sort,
         }
     }
 }
@@ -157,24 +100,25 @@ async fn read(
     filter: &Filter,
     mut paging: Paging,
 ) -> QueuePage {
-    let listing = Listing::read(cluster, person).await;
-    let jobs = listing.jobs(Access::Summary);
-    let mut rows = match filter.array {
-        Some(array) => jobs
-            .into_iter()
-            .filter(|job| job.id.job == array)
-            .map(|job| Row { job, tasks: None })
-            .collect(),
-        None => job::fold(jobs),
+    let (listing, selection) = (Listing::read(cluster, person).await, filter.selection());
+    let rows = match filter.array {
+        Some(array) => {
+            let tasks = listing.family(array).into_iter().map(|job| Row { job, tasks: None });
+            let mut rows = selection.apply(tasks.collect());
+            if filter.sort == Order::Queue {
+                rows.sort_by_key(|row| row.job.id);
+            }
+            paging.cut(rows, PER_PAGE)
+        }
+        None => {
+            let (rows, total) = listing.page(&selection, paging.wanted(PER_PAGE));
+            paging.count(total, PER_PAGE);
+            rows
+        }
     };
-    let q = filter.q.trim().to_lowercase();
-    rows.retain(|row| filter.admits(row, &q));
-    filter.sort(&mut rows);
-    let hidden =
-        listing.queue.iter().filter(|job| job.is_active() && !cluster.may_see(person, job));
     QueuePage {
-        items: paging.cut(rows, PER_PAGE).into_iter().filter_map(|row| listing.view(row)).collect(),
-        not_shown: (!cluster.keeps_jobs_private()).then(|| hidden.map(Job::task_count).sum()),
+        items: rows.into_iter().filter_map(|row| listing.view(row)).collect(),
+        not_shown: (!cluster.keeps_jobs_private()).then(|| listing.hidden()),
         total: paging.total,
         page: paging.number(),
         pages: paging.pages,
@@ -216,7 +160,10 @@ async fn show(
         system,
         filter,
         partitions,
-        live: islands::render(|| view! { <LiveQueue initial url /> }),
+        live: islands::render(|| {
+            let first = queue_page(initial, &url);
+            view! { <LiveQueue url>{first}</LiveQueue> }
+        }),
     }))
 }
 

@@ -92,13 +92,6 @@ pub async fn of(db: &AnyPool, person: &str) -> sqlx::Result<Vec<Notice>> {
     .await
 }
 
-pub async fn count_unread(db: &AnyPool, person: &str) -> sqlx::Result<i64> {
-    sqlx::query_scalar("SELECT COUNT(*) FROM notices WHERE person_id = $1 AND unread = 1")
-        .bind(person)
-        .fetch_one(db)
-        .await
-}
-
 pub async fn mark_read(db: &AnyPool, person: &str) -> sqlx::Result<()> {
     sqlx::query("UPDATE notices SET unread = 0 WHERE person_id = $1 AND unread = 1")
         .bind(person)

@@ -21,7 +21,7 @@ use crate::{
     app::App,
     auth::{Person, people},
     clock,
-    cluster::{Cluster, visibility::Access},
+    cluster::Cluster,
     jobs::{Analyst, Found, list::Listing},
 };
 
@@ -63,12 +63,7 @@ impl Memory {
             .await?
             .into_iter()
             .for_each(|wish| wishes.entry(wish.person_id.clone()).or_default().push(wish));
-        let (snapshot, mut by_user) = (cluster.snapshot(), HashMap::<&str, Vec<&Job>>::new());
-        snapshot
-            .jobs
-            .iter()
-            .filter(|_| !wishes.is_empty())
-            .for_each(|job| by_user.entry(&job.user).or_default().push(job));
+        let snapshot = cluster.snapshot();
         if self.polls.is_multiple_of(PRIVATE_POLLS) {
             self.people.clear();
         }
@@ -77,17 +72,14 @@ impl Memory {
                 self.people.insert(id.clone(), people::by_id(&app.db, id).await?);
             }
             let (person, told) = (&self.people[id], self.told.entry(id.clone()).or_default());
-            let polled = person
-                .unix_name
-                .as_deref()
-                .and_then(|name| by_user.get(name))
-                .map_or(&[][..], Vec::as_slice);
+            let polled: Vec<&Job> =
+                person.unix_name.iter().flat_map(|name| snapshot.jobs.of_user(name)).collect();
             let has_news =
-                due(cluster, person, wishes, polled).iter().any(|(id, ..)| !told.contains(id));
+                due(cluster, person, wishes, &polled).iter().any(|(id, ..)| !told.contains(id));
             if has_news || is_private || !self.is_caught_up {
                 // Read again with the history, which has an array's earlier tasks.
                 let listing = Listing::read(cluster, person).await;
-                let (jobs, mut now_told) = (listing.jobs(Access::Owner), HashSet::new());
+                let (jobs, mut now_told) = (listing.own(), HashSet::new());
                 for (id, event, row) in due(cluster, person, wishes, &jobs) {
                     if !told.contains(&id) && !store::exists(&app.db, &id).await? {
                         let by_email = app.config.mail.is_some()

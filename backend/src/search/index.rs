@@ -1,14 +1,13 @@
 use serde::Serialize;
 use tantivy::{
-    DocAddress, IndexReader, ReloadPolicy, TantivyDocument, Term,
+    DocAddress, IndexReader, ReloadPolicy, Term,
     collector::{Count, TopDocs},
+    columnar::Column,
     doc,
     query::{
         BooleanQuery, BoostQuery, ConstScoreQuery, FuzzyTermQuery, PhraseQuery, Query, TermQuery,
     },
-    schema::{
-        Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions, Value,
-    },
+    schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
     snippet::SnippetGenerator,
     tokenizer::{
         AsciiFoldingFilter, Language, LowerCaser, RemoveLongFilter, SimpleTokenizer, Stemmer,
@@ -17,13 +16,13 @@ use tantivy::{
 };
 use utoipa::ToSchema;
 
+use super::excerpt;
 use crate::{
     content::{Kind, Published, Visibility},
     markdown, systems,
 };
 
 const MOST_WORDS: usize = 12;
-const SNIPPET_CHARACTERS: usize = 200;
 
 #[derive(Clone, Serialize, ToSchema)]
 #[schema(as = SearchHit)]
@@ -46,10 +45,11 @@ pub struct Index {
     reader: IndexReader,
     /// Each with its whole text in place of a snippet.
     pages: Vec<Hit>,
+    /// For each segment, the places of its documents in `pages`.
+    numbers: Vec<Column<u64>>,
     title: Field,
     body: Field,
     visibility: Field,
-    number: Field,
 }
 
 fn analyser() -> TextAnalyzer {
@@ -107,7 +107,7 @@ impl Index {
         let (title, body) =
             (schema.add_text_field("title", text.clone()), schema.add_text_field("body", text));
         let (visibility, number) =
-            (schema.add_u64_field("visibility", INDEXED), schema.add_u64_field("number", STORED));
+            (schema.add_u64_field("visibility", INDEXED), schema.add_u64_field("number", FAST));
         let index = tantivy::Index::create_in_ram(schema.build());
         index.tokenizers().register("words", analyser());
 
@@ -116,14 +116,17 @@ impl Index {
             writer.add_document(doc!(title => page.title.as_str(), body => page.snippet.as_str(), visibility => *readers as u64, number => position))?;
         }
         writer.commit()?;
-        let reader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
+        let reader: IndexReader =
+            index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
+        let searcher = reader.searcher();
+        let numbers = searcher.segment_readers().iter().map(|it| it.fast_fields().u64("number"));
         Ok(Self {
+            numbers: numbers.collect::<tantivy::Result<Vec<Column<u64>>>>()?,
             reader,
             pages: pages.into_iter().map(|(page, _)| page).collect(),
             title,
             body,
             visibility,
-            number,
         })
     }
 
@@ -135,26 +138,25 @@ impl Index {
         skip: usize,
         limit: usize,
     ) -> tantivy::Result<(Vec<Hit>, usize)> {
-        let searcher = self.reader.searcher();
+        let (searcher, mut stems) = (self.reader.searcher(), Vec::<String>::new());
+        analyser().token_stream(words).process(&mut |token| stems.push(token.text.clone()));
+        stems.truncate(MOST_WORDS);
         for is_loose in [false, true] {
             let Some(query) = self.query(words, clearance, is_loose) else { break };
             let best =
                 TopDocs::with_limit(limit).and_offset(skip.min(self.pages.len())).order_by_score();
             let (best, total) = searcher.search(&query, &(best, Count))?;
             let mut snippets = SnippetGenerator::create(&searcher, &query, self.body)?;
-            snippets.set_max_num_chars(SNIPPET_CHARACTERS);
+            snippets.set_max_num_chars(excerpt::CHARACTERS);
             let hit = |(_, address): (f32, DocAddress)| {
-                let number = searcher
-                    .doc::<TantivyDocument>(address)
-                    .ok()?
-                    .get_first(self.number)?
-                    .as_u64()?;
+                let number =
+                    self.numbers.get(address.segment_ord as usize)?.first(address.doc_id)?;
                 let page = self.pages.get(number as usize)?;
                 Some(Hit {
                     kind: page.kind,
                     title: page.title.clone(),
                     url: page.url.clone(),
-                    snippet: excerpt(&snippets, &page.snippet),
+                    snippet: excerpt::of(&page.snippet, &stems, &snippets),
                 })
             };
             if total > 0 {
@@ -214,18 +216,4 @@ impl Index {
         )));
         Some(BooleanQuery::intersection(required))
     }
-}
-
-fn excerpt(snippets: &SnippetGenerator, text: &str) -> String {
-    let mut snippet = snippets.snippet(text);
-    snippet.set_snippet_prefix_postfix("<mark>", "</mark>");
-    let (html, range) = match snippet.is_empty() {
-        true => {
-            let start = &text[..text.floor_char_boundary(SNIPPET_CHARACTERS)];
-            (start.replace('&', "&amp;").replace('<', "&lt;"), 0..start.len())
-        }
-        false => (snippet.to_html(), snippet.fragment_range()),
-    };
-    let dots = |is_cut: bool| if is_cut { "…" } else { "" };
-    format!("{}{html}{}", dots(range.start > 0), dots(range.end + 2 < text.len()))
 }

@@ -1,5 +1,6 @@
 //! Search over everything that is published.
 
+mod excerpt;
 mod index;
 
 use askama::Template;

@@ -9,7 +9,8 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Choice,
-    report::{Report, Run},
+    history::Run,
+    report::Report,
     utilisation::{self, Utilisation},
 };
 use crate::{
@@ -47,16 +48,17 @@ struct History {
     notices: Vec<String>,
 }
 
-/// The jobs of a period, newest first, 1,000 to a page
+/// The jobs of a period, the last to end first, 1,000 to a page
 #[utoipa::path(get, path = "/history", tag = "usage", security(("token" = [])), params(Choice, Paging), responses((status = 200, description = "The jobs", body = History)))]
 async fn get_history(
     shell: Shell,
     viewer: Viewer,
     Query(choice): Query<Choice>,
-    Query(mut paging): Query<Paging>,
+    Query(paging): Query<Paging>,
 ) -> Result<Json<History>, AppError> {
-    let Report { runs, notices, .. } = Report::read(&shell, &viewer.person, &choice).await?;
-    Ok(Json(History { items: paging.cut(runs, PER_PAGE), total: paging.total, notices }))
+    let mut report = Report::read(&shell, &viewer.person, &choice).await?;
+    let (items, total) = report.runs(&viewer.person, paging.wanted(PER_PAGE)).await;
+    Ok(Json(History { items, total, notices: report.notices }))
 }
 
 /// All the jobs of a period, for a spreadsheet
@@ -67,12 +69,13 @@ async fn get_history_csv(
     viewer: Viewer,
     Query(choice): Query<Choice>,
 ) -> Result<impl IntoResponse, AppError> {
-    let report = Report::read(&shell, &viewer.person, &choice).await?;
+    let mut report = Report::read(&shell, &viewer.person, &choice).await?;
+    let (runs, _) = report.runs(&viewer.person, 0..usize::MAX).await;
     // A file cannot say that it is incomplete.
     if report.has_outage {
         return Err(AppError::unavailable("slurm_unavailable", report.notices.join(" ")));
     }
-    crate::spreadsheet::download("jobs.csv", super::csv::write(&report.runs))
+    crate::spreadsheet::download("jobs.csv", super::csv::write(&runs))
 }
 
 /// How busy a system was, in each of the last 48 hours and 30 days

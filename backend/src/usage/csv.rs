@@ -2,7 +2,7 @@
 
 use hpc_portal_shared::timestamp::Timestamp;
 
-use super::report::Run;
+use super::history::Run;
 use crate::spreadsheet::{self, text};
 
 const COLUMNS: [&str; 19] = [

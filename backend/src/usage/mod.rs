@@ -2,9 +2,12 @@
 
 pub mod api;
 mod csv;
+mod history;
 mod pages;
+mod past_days;
 mod report;
 mod standing;
+mod sums;
 pub mod utilisation;
 
 use hpc_portal_shared::timestamp::Timestamp;

@@ -12,7 +12,8 @@ use hpc_portal_shared::{job::Job, submission::Cost, urls, words};
 
 use super::{
     Choice,
-    report::{Report, Run},
+    history::Run,
+    report::Report,
     utilisation::{self, Period},
 };
 use crate::{
@@ -59,6 +60,8 @@ async fn usage(
     Query(mut paging): Query<Paging>,
 ) -> Result<Response, AppError> {
     let mut report = Report::read(&shell, &viewer.person, &choice).await?;
+    let (runs, total) = report.runs(&viewer.person, paging.wanted(PER_PAGE)).await;
+    paging.count(total, PER_PAGE);
     (choice.from, choice.to) =
         (report.days[0].name.clone(), report.days[report.days.len() - 1].name.clone());
     let chart = |title: &str, part: fn(&Cost) -> f64| {
@@ -80,7 +83,7 @@ async fn usage(
         ),
         projects: report.standings.iter().map(|it| it.project.clone()).collect(),
         charts: charts.into_iter().flatten().collect(),
-        runs: paging.cut(std::mem::take(&mut report.runs), PER_PAGE),
+        runs,
         shell,
         choice,
         report,

@@ -1,24 +1,23 @@
-//! Adding up jobs.
+//! What a person or a project used in a period, over all systems.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{collections::BTreeMap, ops::Range};
 
-use hpc_portal_shared::{
-    job::{Job, JobView},
-    submission::{Cost, Rates},
-    timestamp::Timestamp,
-};
+use hpc_portal_shared::submission::Cost;
 use hpc_portal_slurm as slurm;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    Choice, Day,
+    Choice,
+    history::{History, Run, Source},
+    past_days,
     standing::{self, Standing},
+    sums,
 };
 use crate::{
     auth::Person,
-    clock,
-    cluster::{ClusterUser, aged},
+    clock::{self, DAY},
+    cluster::{ClusterUser, aged, visibility::Access},
     web::{AppError, Shell},
 };
 
@@ -35,9 +34,8 @@ pub struct Report {
     pub notices: Vec<String>,
     #[serde(skip)]
     pub has_outage: bool,
-    /// Those that the person may see, newest first.
     #[serde(skip)]
-    pub runs: Vec<Run>,
+    history: History,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -48,50 +46,32 @@ pub struct Part {
     pub used: Cost,
 }
 
-/// A job that was requeued has one for each time it ran.
-#[derive(Serialize, ToSchema)]
-pub struct Run {
-    #[serde(flatten)]
-    pub view: JobView,
-    /// By the whole run.
-    pub used: Cost,
-}
-
-/// Adds the part of the job that lies between two times. A suspension is spread over the whole run.
-fn add(
-    sum: &mut Cost,
-    job: &Job,
-    rates: Option<Rates>,
-    now: Timestamp,
-    (from, to): (Timestamp, Timestamp),
-) {
-    let Some(start) = job.started_at else { return };
-    let end = job.ended_at.unwrap_or(now);
-    let share =
-        end.min(to).seconds_since(start.max(from)) as f64 / end.seconds_since(start).max(1) as f64;
-    sum.add([job.cores, job.gpus, job.nodes], share * job.run_seconds(now) as f64 / 3600.0, rates);
-}
-
 impl Report {
     pub async fn read(shell: &Shell, person: &Person, choice: &Choice) -> Result<Self, AppError> {
         let (app, days, now) = (&shell.app, choice.days(&shell.site().zone)?, clock::now());
-        let (period, project) = (
-            (days[0].start, days[days.len() - 1].end),
-            Some(choice.project.as_str()).filter(|it| !it.is_empty()),
-        );
+        let project = Some(choice.project.as_str()).filter(|it| !it.is_empty());
+        // The last day is always read from Slurm, which gives the runs that outlast the period too.
+        let (past, recent) = days
+            .split_at(days.partition_point(|day| day.end <= now.plus(-DAY)).min(days.len() - 1));
         let nothing = || Cost::nothing(None, &shell.site().currency);
-        let parts =
-            days.iter().map(|day| Part { name: day.date.to_string(), used: nothing() }).collect();
         let mut report = Self {
             total: nothing(),
-            days: parts,
+            days: days
+                .iter()
+                .map(|day| Part { name: day.date.to_string(), used: nothing() })
+                .collect(),
             projects: Vec::new(),
             standings: Vec::new(),
             notices: Vec::new(),
             has_outage: false,
-            runs: Vec::new(),
+            history: History {
+                project: project.map(str::to_owned),
+                currency: shell.site().currency.clone(),
+                sources: Vec::new(),
+                past_days: past.iter().map(|day| (*day, 0)).collect(),
+            },
         };
-        let (mut projects, mut is_member) = (BTreeMap::<String, Cost>::new(), project.is_none());
+        let mut projects = BTreeMap::<String, Cost>::new();
         let clusters = if choice.system.is_empty() {
             app.clusters.values().collect()
         } else {
@@ -103,99 +83,75 @@ impl Report {
             let is_here =
                 project.is_none_or(|project| standings.iter().any(|it| it.project == project));
             report.standings.extend(standings);
-            let mut note = |text: &str| {
-                report.notices.push(format!("{}: {text}", shell.published.system_name(system)))
-            };
             if !is_here && cluster.require_accounting().is_ok() {
                 continue;
             }
-            is_member = true;
-            let runs = user.runs(period.0, period.1, project).await;
-            let rates = shell.published.systems.get(system).and_then(|it| it.rates);
-            match &runs.error {
-                Some(slurm::Error::UnknownCall) => {
-                    note("It keeps no accounting, so it has no history.")
-                }
-                Some(error) => note(&aged(&error.to_string(), runs.read_at)),
-                None if project.is_some() && cluster.keeps_jobs_private() => note(
-                    "Slurm keeps jobs private, so only those that it shows to you are counted.",
-                ),
-                None if rates.is_none() && !runs.jobs.is_empty() => {
-                    note("It has no rates, so its jobs count only in hours.")
-                }
-                None => {}
-            }
-            report.has_outage |=
-                runs.error.as_ref().is_some_and(|error| *error != slurm::Error::UnknownCall);
+            let (runs, earlier) = tokio::join!(
+                user.runs(recent[0].start, days[days.len() - 1].end, project),
+                past_days::read(&app.db, &user, project, past)
+            );
+            let (mut by_day, gap) = earlier?;
             // A running job is counted up to when it was last seen.
-            let now = runs.read_at.unwrap_or(now);
-            for job in runs.jobs.iter() {
-                add(&mut report.total, job, rates, now, period);
-                add(
-                    projects.entry(job.account.clone().unwrap_or_default()).or_insert_with(nothing),
-                    job,
-                    rates,
-                    now,
-                    period,
-                );
-                let touches = |(day, _): &(&Day, &mut Part)| {
-                    job.started_at.is_some_and(|start| {
-                        start < day.end && job.ended_at.unwrap_or(now) >= day.start
-                    })
-                };
-                days.iter().zip(&mut report.days).filter(touches).for_each(|(day, part)| {
-                    add(&mut part.used, job, rates, now, (day.start, day.end))
-                });
-                report.runs.extend(cluster.shown(person, job.clone()).map(|job| {
-                    let mut used = nothing();
-                    add(
-                        &mut used,
-                        &job,
-                        rates,
-                        now,
-                        (Timestamp(0), now.max(job.ended_at.unwrap_or(now))),
-                    );
-                    Run { view: JobView::new(system, job, now), used }
-                }));
+            by_day.extend(sums::by_day(
+                &runs.jobs,
+                recent,
+                &user.name,
+                runs.read_at.unwrap_or(now),
+            ));
+            let rates = shell.published.systems.get(system).and_then(|it| it.rates);
+            let note = match (&runs.error, &gap) {
+                (Some(slurm::Error::UnknownCall), _) => {
+                    "It keeps no accounting, so it has no history.".to_owned()
+                }
+                (Some(error), None) => aged(&error.to_string(), runs.read_at),
+                (_, Some(error)) => {
+                    format!("{error} Some days are missing. Try again in a minute.")
+                }
+                _ if project.is_some() && cluster.keeps_jobs_private() => {
+                    "Slurm keeps jobs private, so only those that it shows to you are counted."
+                        .to_owned()
+                }
+                _ if rates.is_none() && by_day.iter().any(|day| !day.hours.is_empty()) => {
+                    "It has no rates, so its jobs count only in hours.".to_owned()
+                }
+                _ => String::new(),
+            };
+            let name = shell.published.system_name(system);
+            report.notices.extend((!note.is_empty()).then(|| format!("{name}: {note}")));
+            report.has_outage |=
+                runs.error.iter().chain(&gap).any(|it| *it != slurm::Error::UnknownCall);
+
+            let sees_all = cluster.access_to_others(person) > Access::None;
+            for ((_, count), sums) in report.history.past_days.iter_mut().zip(&by_day) {
+                *count += if sees_all { sums.ended } else { sums.own_ended };
             }
+            for (day, sums) in report.days.iter_mut().zip(by_day) {
+                for (project, hours) in sums.hours {
+                    let of_project = projects.entry(project).or_insert_with(nothing);
+                    for sum in [&mut report.total, &mut day.used, of_project] {
+                        sum.add_hours(hours, rates);
+                    }
+                }
+            }
+            report.history.sources.push(Source { user, rates, recent: runs });
         }
-        if !is_member {
+        if project.is_some() && report.history.sources.is_empty() {
             return Err(AppError::not_found(format!(
                 "You are in no project called “{}”.",
                 choice.project
             )));
         }
         report.projects = projects.into_iter().map(|(name, used)| Part { name, used }).collect();
-        report.runs.sort_by_key(|run| Reverse((run.view.job.submitted_at, run.view.job.id)));
         Ok(report)
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use jiff::tz::TimeZone;
-
-    use super::*;
-
-    #[test]
-    fn a_job_is_split_at_the_centres_midnight_even_when_the_clocks_change() {
-        let zone = TimeZone::get("Europe/Zurich").unwrap();
-        let days =
-            Choice { from: "2026-10-24".into(), to: "2026-10-26".into(), ..Choice::default() }
-                .days(&zone)
-                .unwrap();
-        let at = |text: &str| clock::parse(text, &zone);
-        let job = Job {
-            started_at: at("2026-10-24T22:00"),
-            ended_at: at("2026-10-26T01:00"),
-            cores: 2,
-            ..Job::default()
-        };
-        let hours = days.iter().map(|day| {
-            let mut sum = Cost::default();
-            add(&mut sum, &job, None, Timestamp(0), (day.start, day.end));
-            sum.core_hours.round()
-        });
-        assert_eq!(hours.collect::<Vec<_>>(), [4.0, 50.0, 2.0]);
+    /// Some of the runs that the person may see, and how many there are in all.
+    pub async fn runs(&mut self, person: &Person, wanted: Range<usize>) -> (Vec<Run>, usize) {
+        let (runs, total, error) = self.history.page(person, wanted).await;
+        if let Some(error) = error.filter(|_| !self.has_outage) {
+            self.has_outage = true;
+            self.notices.push(format!("{error} Some jobs are missing from the list."));
+        }
+        (runs, total)
     }
 }

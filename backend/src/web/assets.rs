@@ -1,21 +1,29 @@
 //! Styles, scripts and the islands, embedded in the executable; and the centre's accent and logo.
 
-use std::{collections::BTreeMap, path, sync::LazyLock};
+use std::{
+    collections::BTreeMap,
+    path,
+    sync::{LazyLock, OnceLock},
+};
 
 use axum::{
     Router,
+    body::Bytes,
     extract::{Path, State},
-    http::{StatusCode, header},
+    http::{HeaderMap, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
     routing::get,
 };
 use include_dir::{Dir, include_dir};
 
+use super::encoded::Encoded;
 use crate::{app::App, secret};
 
 static STATIC: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../static");
 const ISLANDS_JS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/islands.js"));
 const ISLANDS_WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/islands_bg.wasm"));
+
+const ISLANDS_BROTLI: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/islands_bg.wasm.br"));
 
 /// `static/styles/`, joined in the order of the files' names.
 static STYLES: LazyLock<Vec<u8>> = LazyLock::new(|| {
@@ -40,6 +48,10 @@ static FILES: LazyLock<BTreeMap<&str, &[u8]>> = LazyLock::new(|| {
 static VERSION: LazyLock<String> = LazyLock::new(|| {
     secret::hash(FILES.values().map(secret::hash).collect::<String>())[..10].to_owned()
 });
+
+/// Each is compressed when it is first asked for.
+static ENCODED: LazyLock<BTreeMap<&str, OnceLock<Encoded>>> =
+    LazyLock::new(|| FILES.keys().map(|name| (*name, OnceLock::new())).collect());
 
 pub fn url(name: &str) -> String {
     format!("/assets/{}/{name}", *VERSION)
@@ -75,14 +87,18 @@ pub const SANDBOX: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline
 const FOR_EVER: &str = "public, max-age=31536000, immutable";
 const BRIEFLY: &str = "public, max-age=600";
 
-async fn file(Path((version, name)): Path<(String, String)>) -> Response {
-    match FILES.get(name.as_str()).zip(media_type(name.as_ref())) {
-        Some((bytes, kind)) if version == *VERSION => {
-            ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, FOR_EVER)], *bytes)
-                .into_response()
-        }
-        _ => StatusCode::NOT_FOUND.into_response(),
-    }
+async fn file(Path((version, name)): Path<(String, String)>, asked: HeaderMap) -> Response {
+    let known =
+        FILES.get(name.as_str()).zip(ENCODED.get(name.as_str())).filter(|_| version == *VERSION);
+    let Some(((plain, encoded), kind)) = known.zip(media_type(name.as_ref())) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+    let brotli = (name == "islands.wasm").then_some(Bytes::from_static(ISLANDS_BROTLI));
+    let headers = [(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, FOR_EVER)];
+    let headers = headers.map(|(name, value)| (name, HeaderValue::from_static(value)));
+    encoded
+        .get_or_init(|| Encoded::new(Bytes::from_static(plain), brotli))
+        .answer(&asked, HeaderMap::from_iter(headers))
 }
 
 async fn accent(State(app): State<App>) -> impl IntoResponse {

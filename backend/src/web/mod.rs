@@ -3,6 +3,7 @@
 mod api;
 pub mod assets;
 pub mod cookies;
+mod encoded;
 mod error;
 mod forms;
 mod headers;
@@ -10,6 +11,7 @@ pub mod islands;
 pub mod paging;
 pub mod record_form;
 mod shell;
+mod visitor_pages;
 
 use axum::{
     Router,
@@ -25,8 +27,13 @@ pub use forms::{
 pub use shell::{Preview, Shell, page};
 use tower_http::{
     catch_panic::CatchPanicLayer,
-    compression::{CompressionLayer, DefaultPredicate, Predicate, predicate::NotForContentType},
+    compression::{
+        CompressionLayer, CompressionLevel, DefaultPredicate, Predicate,
+        predicate::NotForContentType,
+    },
 };
+use tower_layer::Layer;
+pub use visitor_pages::VisitorPages;
 
 use crate::{
     access, admin, app::App, auth, benchmarks, calendar, demo, docs, feeds, files, health, home,
@@ -36,7 +43,14 @@ use crate::{
 /// Routes that take a script raise this for themselves.
 const BODY_LIMIT: usize = 64 << 10;
 
-pub fn router(app: &App) -> Router {
+/// Wrapped round the routes, so that a kept page is sent before any of their layers run.
+pub fn service(app: &App) -> Router {
+    Router::new().fallback_service(
+        middleware::from_fn_with_state(app.clone(), visitor_pages::serve).layer(routes(app)),
+    )
+}
+
+fn routes(app: &App) -> Router {
     Router::new()
         .merge(home::router())
         .merge(systems::router())
@@ -70,7 +84,7 @@ pub fn router(app: &App) -> Router {
         .merge(assets::router())
         .layer(middleware::from_fn_with_state(app.clone(), headers::protect))
         // A download keeps its length, so that a browser can show progress and resume it.
-        .layer(CompressionLayer::new().compress_when(
+        .layer(CompressionLayer::new().quality(CompressionLevel::Precise(2)).compress_when(
             DefaultPredicate::new().and(NotForContentType::const_new("application/octet-stream")),
         ))
         .with_state(app.clone())
@@ -86,14 +100,6 @@ async fn frame(State(app): State<App>, request: Request, next: Next) -> Response
     };
     let admitted =
         admitted.and(app.published().await.map(|site| drop(parts.extensions.insert(site))));
-    let reader = parts
-        .extensions
-        .get::<auth::Viewer>()
-        .filter(|_| !is_api && !parts.uri.path().starts_with("/live/"));
-    if let Some(viewer) = reader {
-        let unread = notices::store::count_unread(&app.db, &viewer.person.id).await;
-        parts.extensions.insert(shell::UnreadNotices(unread.unwrap_or(0)));
-    }
     let shell = Shell::new(&app, &parts);
     let response = match admitted {
         Ok(()) => next.run(Request::from_parts(parts, body)).await,

@@ -34,6 +34,10 @@ impl Paging {
         (self.number() - 1) * per_page
     }
 
+    pub fn wanted(&self, per_page: usize) -> std::ops::Range<usize> {
+        self.skipped(per_page)..self.skipped(per_page) + per_page
+    }
+
     pub fn count(&mut self, total: usize, per_page: usize) {
         (self.total, self.pages) = (total, total.div_ceil(per_page));
     }

@@ -33,9 +33,6 @@ pub struct Shell {
     here: String,
 }
 
-#[derive(Clone)]
-pub(super) struct UnreadNotices(pub i64);
-
 /// The bar above a revision that is being previewed.
 pub struct Preview {
     pub revision: i64,
@@ -57,7 +54,10 @@ impl Shell {
             viewer: request.extensions.get().cloned(),
             published: request.extensions.get().cloned().unwrap_or_default(),
             preview: None,
-            unread_notices: request.extensions.get().map_or(0, |UnreadNotices(count)| *count),
+            unread_notices: request
+                .extensions
+                .get()
+                .map_or(0, |viewer: &Viewer| viewer.unread_notices),
             here: here.to_owned(),
         }
     }

@@ -28,16 +28,18 @@ impl Cost {
         Self { units: rates.map(|_| 0.0), currency: currency.to_owned(), ..Self::default() }
     }
 
-    pub fn add(&mut self, [cores, gpus, nodes]: [u64; 3], hours: f64, rates: Option<Rates>) {
-        let over_time = |amount: u64| amount as f64 * hours;
-        self.core_hours += over_time(cores);
-        self.gpu_hours += over_time(gpus);
-        self.node_hours += over_time(nodes);
+    pub fn add(&mut self, amounts: [u64; 3], hours: f64, rates: Option<Rates>) {
+        self.add_hours(amounts.map(|amount| amount as f64 * hours), rates);
+    }
+
+    pub fn add_hours(&mut self, [cores, gpus, nodes]: [f64; 3], rates: Option<Rates>) {
+        self.core_hours += cores;
+        self.gpu_hours += gpus;
+        self.node_hours += nodes;
         if let Some(rates) = rates {
             let parts =
                 [(cores, rates.core_hour), (gpus, rates.gpu_hour), (nodes, rates.node_hour)];
-            let price: f64 =
-                parts.iter().map(|(amount, rate)| over_time(*amount) * rate.unwrap_or(0.0)).sum();
+            let price: f64 = parts.iter().map(|(hours, rate)| hours * rate.unwrap_or(0.0)).sum();
             *self.units.get_or_insert(0.0) += price;
         }
     }

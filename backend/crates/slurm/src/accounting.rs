@@ -131,7 +131,7 @@ impl Session<'_> {
     }
 
     async fn accounted(&self, request: RequestBuilder) -> Result<Vec<Job>, Error> {
-        let reply = self.call::<AccountedJob>(request).await?;
-        Ok(reply.jobs.into_iter().map(|job| job.into_job(self.version)).collect())
+        let version = self.version;
+        self.list(request, "jobs", move |job: AccountedJob| job.into_job(version)).await
     }
 }

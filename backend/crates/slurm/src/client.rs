@@ -5,10 +5,14 @@ use std::{
     time::Duration,
 };
 
-use reqwest::{Certificate, Method, RequestBuilder, StatusCode, Url, redirect::Policy};
+use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Url, redirect::Policy};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::{Credentials, Error, Version, wire::Reply};
+use crate::{
+    Credentials, Error, Version,
+    long_list::Splitter,
+    wire::{self, Reply},
+};
 
 pub struct Settings {
     /// `http://…`, `https://…` or `unix:/path/to/socket`.
@@ -25,6 +29,7 @@ pub struct Client {
     http: reqwest::Client,
     base: String,
     cluster_name: Option<String>,
+    timeout: Duration,
     /// Zero until it is found.
     version: AtomicU8,
 }
@@ -62,6 +67,7 @@ impl Client {
             http,
             base: base.to_owned(),
             cluster_name: settings.cluster_name.clone(),
+            timeout: settings.timeout,
             version: AtomicU8::new(0),
         })
     }
@@ -104,6 +110,10 @@ impl Session<'_> {
         &self.credentials.user
     }
 
+    pub(crate) fn timeout(&self) -> Duration {
+        self.client.timeout
+    }
+
     pub(crate) fn cluster_name(&self) -> Option<&str> {
         self.client.cluster_name.as_deref()
     }
@@ -133,37 +143,94 @@ impl Session<'_> {
         reply.error(self.version).map_or(Ok(reply), Err)
     }
 
+    /// The records at `key` of a reply that reports no error. The reply is never held whole.
+    pub(crate) async fn list<W: DeserializeOwned, T: Send + 'static>(
+        &self,
+        request: RequestBuilder,
+        key: &'static str,
+        mut convert: impl FnMut(W) -> T + Send + 'static,
+    ) -> Result<Vec<T>, Error> {
+        let mut response = request.send().await?;
+        let origin = Origin::of(&response);
+        let (chunks, mut arriving) = tokio::sync::mpsc::channel(4);
+        let receive = async move {
+            while let Some(chunk) = response.chunk().await?
+                && chunks.send(chunk).await.is_ok()
+            {}
+            Ok::<(), Error>(())
+        };
+        let (mut splitter, mut records) = (Splitter::new(key), Vec::new());
+        let parse = tokio::task::spawn_blocking(move || {
+            while let Some(chunk) = arriving.blocking_recv() {
+                splitter.feed(AsRef::<[u8]>::as_ref(&chunk), |record| {
+                    // Job names need not be UTF-8. The lossy way is the slower.
+                    let text = str::from_utf8(record)
+                        .map_or_else(|_| String::from_utf8_lossy(record), Into::into);
+                    serde_json::from_str(&text).map(|wire| records.push(convert(wire)))
+                })?;
+            }
+            Ok::<(Vec<u8>, Vec<T>), serde_json::Error>((splitter.finish(), records))
+        });
+        receive.await?;
+        let (rest, records) = parse.await.map_err(unreadable)?.map_err(unreadable)?;
+        let reply = self.noting_version(origin, origin.parse::<wire::QueuedJob>(&rest))?;
+        reply.error(self.version).map_or(Ok(records), Err)
+    }
+
     /// A reply in Slurm's JSON, whatever it reports.
     pub(crate) async fn send<J: DeserializeOwned + Send + 'static>(
         &self,
         request: RequestBuilder,
     ) -> Result<Reply<J>, Error> {
         let response = request.send().await?;
-        let (status, from_controller) =
-            (response.status(), !response.url().path().contains("/slurmdb/"));
-        let is_shares = response.url().path().ends_with("/shares");
+        let origin = Origin::of(&response);
         let body = response.bytes().await?;
-        // A long queue is tens of megabytes. Job names need not be UTF-8.
-        let parse = move || {
-            let mut text = String::from_utf8_lossy(&body);
-            if is_shares {
-                // v0.0.40 and v0.0.41 write numbers that JSON does not have.
-                text = [": Infinity", ":Infinity", ": NaN", ":NaN"]
-                    .iter()
-                    .fold(text.into_owned(), |text, odd| text.replace(odd, ":null"))
-                    .into();
-            }
-            Reply::parse(&text, status.is_success()).map_err(|why| refusal(status, &text, &why))
-        };
-        let reply = tokio::task::spawn_blocking(parse)
-            .await
-            .map_err(|e| Error::Unreadable { detail: e.to_string() })?;
-        if from_controller && matches!(reply, Err(Error::UnknownCall)) {
+        let reply = tokio::task::spawn_blocking(move || origin.parse(&body));
+        self.noting_version(origin, reply.await.map_err(unreadable)?)
+    }
+
+    fn noting_version<T>(&self, origin: Origin, reply: Result<T, Error>) -> Result<T, Error> {
+        if origin.is_controller && matches!(reply, Err(Error::UnknownCall)) {
             // Slurm may have been upgraded: the next session looks again.
             self.client.version.store(0, Ordering::Relaxed);
         }
         reply
     }
+}
+
+#[derive(Clone, Copy)]
+struct Origin {
+    status: StatusCode,
+    is_controller: bool,
+    is_shares: bool,
+}
+
+impl Origin {
+    fn of(response: &Response) -> Self {
+        let path = response.url().path();
+        Self {
+            status: response.status(),
+            is_controller: !path.contains("/slurmdb/"),
+            is_shares: path.ends_with("/shares"),
+        }
+    }
+
+    fn parse<J: DeserializeOwned>(self, body: &[u8]) -> Result<Reply<J>, Error> {
+        let mut text = String::from_utf8_lossy(body);
+        if self.is_shares {
+            // v0.0.40 and v0.0.41 write numbers that JSON does not have.
+            text = [": Infinity", ":Infinity", ": NaN", ":NaN"]
+                .iter()
+                .fold(text.into_owned(), |text, odd| text.replace(odd, ":null"))
+                .into();
+        }
+        Reply::parse(&text, self.status.is_success())
+            .map_err(|why| refusal(self.status, &text, &why))
+    }
+}
+
+fn unreadable(cause: impl ToString) -> Error {
+    Error::Unreadable { detail: cause.to_string() }
 }
 
 /// An answer that is not Slurm's JSON: slurmrestd's own plain text, or a proxy's page.

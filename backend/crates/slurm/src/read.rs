@@ -1,5 +1,7 @@
 //! Reading from the controller.
 
+use std::time::Duration;
+
 use hpc_portal_shared::{
     cluster::Node,
     job::{Job, JobId},
@@ -9,8 +11,20 @@ use serde::de::IgnoredAny;
 
 use crate::{
     Error, Session,
-    wire::{QueuedJob, Reply, Tree},
+    wire::{self, QueuedJob, QueuedState, Reply},
 };
+
+/// Slurm 24.11 takes about half of this to list a job.
+const TIME_FOR_A_JOB: Duration = Duration::from_millis(2);
+
+/// One record of the queue, as far as is needed to see that it has changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct JobState {
+    /// What `family` takes.
+    pub number: u32,
+    pub task: Option<u32>,
+    pub(crate) digest: u64,
+}
 
 impl Session<'_> {
     /// Succeeds when a controller answers.
@@ -25,7 +39,8 @@ impl Session<'_> {
     }
 
     pub async fn nodes(&self) -> Result<Vec<Node>, Error> {
-        Ok(self.get("nodes").await?.nodes.into_iter().map(Node::from).collect())
+        self.list::<wire::Node, Node>(self.controller(Method::GET, "nodes"), "nodes", Node::from)
+            .await
     }
 
     pub async fn node(&self, name: &str) -> Result<Node, Error> {
@@ -44,7 +59,18 @@ impl Session<'_> {
 
     /// Every job that the controller holds. This is costly for Slurm: call it from one place.
     pub async fn jobs(&self) -> Result<Vec<Job>, Error> {
-        self.queued("jobs").await
+        self.jobs_as(0, |job| job).await
+    }
+
+    /// As `jobs`, with each passed through `keep` as it arrives, and with time for `expected` of them.
+    pub async fn jobs_as<T: Send + 'static>(
+        &self,
+        expected: usize,
+        mut keep: impl FnMut(Job) -> T + Send + 'static,
+    ) -> Result<Vec<T>, Error> {
+        let time = self.timeout() + TIME_FOR_A_JOB * u32::try_from(expected).unwrap_or(u32::MAX);
+        let request = self.controller(Method::GET, "jobs").timeout(time);
+        self.list(request, "jobs", move |wire: QueuedJob| keep(wire.into())).await
     }
 
     /// One job from the controller, which forgets it minutes after it ends.
@@ -55,31 +81,27 @@ impl Session<'_> {
     /// The job, with the other tasks of its array or the other parts of a heterogeneous job.
     pub async fn family(&self, id: JobId) -> Result<Vec<Job>, Error> {
         // Versions disagree on `job/12_1`, but all give the whole array for `job/12`.
-        self.queued(&format!("job/{}", id.job)).await
+        self.list::<QueuedJob, Job>(
+            self.controller(Method::GET, &format!("job/{}", id.job)),
+            "jobs",
+            Job::from,
+        )
+        .await
     }
 
-    /// A label and a state for each record of the queue: far cheaper than `jobs`, and not limited by
-    /// `PrivateData`. A label starts with a number that `family` takes. v0.0.38 has no such call.
-    pub async fn job_states(&self) -> Result<Option<Vec<(String, String)>>, Error> {
+    /// In order. Far cheaper than `jobs`, and not limited by `PrivateData`. v0.0.38 has no such call.
+    pub async fn job_states(&self) -> Result<Option<Vec<JobState>>, Error> {
         if self.version.is_legacy() {
             return Ok(None);
         }
-        let reply = self.call::<Tree>(self.controller(Method::GET, "jobs/state/")).await?;
-        Ok(Some(
-            reply
-                .jobs
-                .iter()
-                .map(|job| (job.at(&["/job_id"]), job.names(&["/state"]).join(",")))
-                .collect(),
-        ))
+        let request = self.controller(Method::GET, "jobs/state/");
+        let mut states =
+            self.list::<QueuedState, JobState>(request, "jobs", JobState::from).await?;
+        states.sort_unstable();
+        Ok(Some(states))
     }
 
     pub(crate) async fn get(&self, path: &str) -> Result<Reply<IgnoredAny>, Error> {
         self.call(self.controller(Method::GET, path)).await
-    }
-
-    async fn queued(&self, path: &str) -> Result<Vec<Job>, Error> {
-        let reply = self.call::<QueuedJob>(self.controller(Method::GET, path)).await?;
-        Ok(reply.jobs.into_iter().map(Job::from).collect())
     }
 }

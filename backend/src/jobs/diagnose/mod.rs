@@ -14,6 +14,7 @@ use axum::{
 use hpc_portal_shared::{
     job::{Diagnosis, Efficiency, Job, Phase, reasons::LimitCode},
     submission::{Edit, Offer},
+    timestamp::Timestamp,
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -43,6 +44,8 @@ pub struct Analysis {
 pub struct Analyst {
     /// With the reason code that it was read for.
     offer: Option<(String, Offer)>,
+    /// With the poll that it was made for: it goes through the whole queue.
+    waiting: Option<(Job, Option<Timestamp>, Diagnosis)>,
     /// With when to look again, if ever.
     ended: Option<(Job, Option<Instant>, Analysis)>,
 }
@@ -78,6 +81,12 @@ impl Analyst {
     }
 
     async fn why_waiting(&mut self, app: &App, found: &Found) -> Diagnosis {
+        let poll = found.cluster.snapshot().checked_at;
+        if let Some((.., diagnosis)) =
+            self.waiting.as_ref().filter(|it| (&it.0, it.1) == (&found.job, poll))
+        {
+            return diagnosis.clone();
+        }
         let code = found.job.reason.clone().unwrap_or_default();
         if LimitCode::of(&code).is_some()
             && self.offer.as_ref().is_none_or(|(known, _)| *known != code)
@@ -85,7 +94,9 @@ impl Analyst {
         {
             self.offer = Some((code, owner.offer(app, &site).await));
         }
-        waiting::diagnose(found, &found.queue().await, self.offer.as_ref().map(|(_, offer)| offer))
+        let offer = self.offer.as_ref().map(|(_, offer)| offer);
+        let diagnosis = waiting::diagnose(found, &found.queue().await, offer);
+        self.waiting.insert((found.job.clone(), poll, diagnosis)).2.clone()
     }
 }
 

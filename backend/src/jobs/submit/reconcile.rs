@@ -49,8 +49,8 @@ pub async fn settle(
     if submission.outcome() != Outcome::Unknown {
         return Ok(submission.outcome());
     }
-    let is_marked = |job: &Job| job.user == user.name && job.mark.as_ref() == Some(&submission.id);
-    let known = user.cluster.polled_queue().iter().find(|job| is_marked(job)).map(|job| job.id);
+    let is_marked = |job: &&Job| job.mark.as_ref() == Some(&submission.id);
+    let known = user.cluster.polled_queue().of_user(&user.name).find(is_marked).map(|job| job.id);
     let outcome = match known {
         Some(job) => Outcome::Submitted(JobId::from(job.job)),
         None if submission.is_under_way(user.cluster.settings.timeout_seconds.get()) => {

@@ -8,8 +8,9 @@ mod step;
 mod values;
 
 pub use accounted_job::AccountedJob;
+pub use cluster::Node;
 pub use policy::Tree;
-pub use queued_job::QueuedJob;
+pub use queued_job::{QueuedJob, QueuedState};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use self::values::Number;

@@ -1,5 +1,7 @@
 //! A job as the controller reports it.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use hpc_portal_shared::{
     gres,
     job::{Job, JobId, Phase},
@@ -7,7 +9,7 @@ use hpc_portal_shared::{
 use serde::Deserialize;
 
 use super::values::{ExitCode, Number, Words, text};
-use crate::submit::mark;
+use crate::{JobState, submit::mark};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -43,6 +45,27 @@ pub struct QueuedJob {
     failed_node: Option<String>,
     comment: Option<String>,
     command: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct QueuedState {
+    job_id: String,
+    #[serde(default)]
+    state: Words,
+}
+
+impl From<QueuedState> for JobState {
+    fn from(QueuedState { job_id: label, state }: QueuedState) -> Self {
+        let number =
+            label.split(|c: char| !c.is_ascii_digit()).next().and_then(|it| it.parse().ok());
+        let mut digest = DefaultHasher::new();
+        (&label, state.list()).hash(&mut digest);
+        Self {
+            number: number.unwrap_or(0),
+            task: label.split_once('_').and_then(|(_, task)| task.parse().ok()),
+            digest: digest.finish(),
+        }
+    }
 }
 
 impl From<QueuedJob> for Job {

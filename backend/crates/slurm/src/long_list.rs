@@ -1,0 +1,137 @@
+//! Reading a reply's one long list record by record. A queue of 100,000 jobs is 700 MB of JSON.
+
+/// Cuts the objects out of the array at one top-level key, as the bytes arrive.
+pub struct Splitter {
+    quoted_key: String,
+    depth: usize,
+    is_in_string: bool,
+    is_escaped: bool,
+    is_in_list: bool,
+    /// The start of a record that the last chunk ended in.
+    record: Vec<u8>,
+    rest: Vec<u8>,
+}
+
+impl Splitter {
+    pub fn new(key: &str) -> Self {
+        Self {
+            quoted_key: format!("\"{key}\""),
+            depth: 0,
+            is_in_string: false,
+            is_escaped: false,
+            is_in_list: false,
+            record: Vec::new(),
+            rest: Vec::new(),
+        }
+    }
+
+    pub fn feed<E>(
+        &mut self,
+        chunk: &[u8],
+        mut take: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut record_start = 0;
+        for (at, &byte) in chunk.iter().enumerate() {
+            let was_in_record = self.is_in_record();
+            let is_structure = !self.is_in_string;
+            self.follow(byte);
+            match (was_in_record, self.is_in_record()) {
+                (true, true) => {}
+                (false, true) => record_start = at,
+                (true, false) => {
+                    self.record.extend_from_slice(&chunk[record_start..=at]);
+                    take(&self.record)?;
+                    self.record.clear();
+                }
+                (false, false) if self.is_in_list => {
+                    self.is_in_list = self.depth == 2;
+                    // Anything else here is no record, and makes the rest unreadable.
+                    if byte != b',' && !byte.is_ascii_whitespace() {
+                        self.rest.push(byte);
+                    }
+                }
+                (false, false) => {
+                    self.is_in_list =
+                        is_structure && byte == b'[' && self.depth == 2 && self.is_after_key();
+                    self.rest.push(byte);
+                }
+            }
+        }
+        if self.is_in_record() {
+            self.record.extend_from_slice(&chunk[record_start..]);
+        }
+        Ok(())
+    }
+
+    /// The reply, with an empty list.
+    pub fn finish(self) -> Vec<u8> {
+        self.rest
+    }
+
+    fn is_in_record(&self) -> bool {
+        self.is_in_list && self.depth > 2
+    }
+
+    fn follow(&mut self, byte: u8) {
+        match byte {
+            _ if self.is_escaped => self.is_escaped = false,
+            b'"' => self.is_in_string = !self.is_in_string,
+            b'\\' => self.is_escaped = self.is_in_string,
+            b'{' | b'[' if !self.is_in_string => self.depth += 1,
+            b'}' | b']' if !self.is_in_string => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+
+    fn is_after_key(&self) -> bool {
+        let before = self.rest.trim_ascii_end().strip_suffix(b":").unwrap_or_default();
+        let before = before.trim_ascii_end().strip_suffix(self.quoted_key.as_bytes());
+        before.is_some_and(|before| !before.ends_with(b"\\"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn any_value(random: &mut fastrand::Rng, depth: u8) -> Value {
+        let parts = ["jobs", "\"jobs", "\"jobs\":[", "\\", "\"", "{", "]", "é", ","];
+        let text = |random: &mut fastrand::Rng| -> String {
+            (0..random.u8(..3)).map(|_| random.choice(parts).unwrap()).collect()
+        };
+        match random.u8(..if depth == 0 { 2 } else { 4 }) {
+            0 => json!(random.i8(..)),
+            1 => json!(text(random)),
+            2 => (0..random.u8(..3)).map(|_| any_value(random, depth - 1)).collect(),
+            _ => {
+                (0..random.u8(..3)).map(|_| (text(random), any_value(random, depth - 1))).collect()
+            }
+        }
+    }
+
+    fn split(bytes: &[u8], size: usize) -> (Vec<Value>, serde_json::Result<Value>) {
+        let (mut splitter, mut records) = (Splitter::new("jobs"), Vec::new());
+        for chunk in bytes.chunks(size) {
+            let take = |record: &[u8]| serde_json::from_slice(record).map(|it| records.push(it));
+            splitter.feed(chunk, take).unwrap();
+        }
+        (records, serde_json::from_slice(&splitter.finish()))
+    }
+
+    #[test]
+    fn any_reply_in_any_chunks_reads_as_it_does_whole_and_a_cut_one_never_does() {
+        let random = &mut fastrand::Rng::with_seed(8);
+        for round in 0..500 {
+            let jobs: Vec<Value> =
+                (0..random.u8(..4)).map(|_| json!({ "jobs": any_value(random, 3) })).collect();
+            let mut reply = json!({ "\"jobs": [{}], "a": any_value(random, 3), "jobs": jobs, "z": any_value(random, 3) });
+            let text = if round % 2 == 0 { format!("{reply}") } else { format!("{reply:#}") };
+            let (records, rest) = split(text.as_bytes(), random.usize(1..40));
+            reply["jobs"] = json!([]);
+            assert_eq!((records, rest.unwrap()), (jobs, reply), "{text}");
+            assert!(split(&text.as_bytes()[..random.usize(..text.len())], 7).1.is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The runs of a period, the last to end first. Slurm is asked only for the days that a page shows.
+
+use std::{cmp::Reverse, ops::Range};
+
+use hpc_portal_shared::{
+    job::{Job, JobView},
+    submission::{Cost, Rates},
+    timestamp::Timestamp,
+};
+use hpc_portal_slurm as slurm;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Day, sums};
+use crate::{
+    auth::Person,
+    clock,
+    cluster::{ClusterUser, Dated},
+};
+
+/// A job that was requeued has one for each time it ran.
+#[derive(Serialize, ToSchema)]
+pub struct Run {
+    #[serde(flatten)]
+    pub view: JobView,
+    /// By the whole run.
+    pub used: Cost,
+}
+
+pub(super) struct Source {
+    pub user: ClusterUser,
+    pub rates: Option<Rates>,
+    /// The runs of the days after `History::past_days`.
+    pub recent: Dated,
+}
+
+pub(super) struct History {
+    pub project: Option<String>,
+    pub currency: String,
+    pub sources: Vec<Source>,
+    /// Each with how many runs that the reader may see ended on it.
+    pub past_days: Vec<(Day, usize)>,
+}
+
+type Found<'a> = (&'a Source, &'a Job, Timestamp);
+
+fn ended_within<'a>(
+    person: &Person,
+    answers: impl Iterator<Item = (&'a Source, &'a Dated)>,
+    period: Range<Timestamp>,
+) -> Vec<Found<'a>> {
+    let end = |job: &Job| job.ended_at.unwrap_or(Timestamp(i64::MAX - 1));
+    let mut found: Vec<Found> = Vec::new();
+    for (source, Dated { jobs, read_at, .. }) in answers {
+        let shown =
+            |job: &&Job| period.contains(&end(job)) && source.user.cluster.may_see(person, job);
+        found.extend(
+            jobs.iter().filter(shown).map(|job| (source, job, read_at.unwrap_or_else(clock::now))),
+        );
+    }
+    found.sort_by_key(|(_, job, _)| Reverse((end(job), job.submitted_at, job.id)));
+    found
+}
+
+impl History {
+    /// The runs at `wanted`, how many there are in all, and why some are missing.
+    pub async fn page(
+        &self,
+        person: &Person,
+        wanted: Range<usize>,
+    ) -> (Vec<Run>, usize, Option<slurm::Error>) {
+        let past_end = self.past_days.last().map_or(Timestamp(0), |(day, _)| day.end);
+        let answers = self.sources.iter().map(|source| (source, &source.recent));
+        let recent = ended_within(person, answers, past_end..Timestamp(i64::MAX));
+        let mut runs = self.runs(person, &recent, 0, &wanted);
+
+        // The period whose runs are wanted, and how many runs come before its own.
+        let (mut total, mut needed) = (recent.len(), None::<(Range<Timestamp>, usize)>);
+        for (day, count) in self.past_days.iter().rev().filter(|(_, count)| *count > 0) {
+            if total < wanted.end && total + count > wanted.start {
+                needed.get_or_insert((day.start..day.end, total)).0.start = day.start;
+            }
+            total += count;
+        }
+        let Some((period, before)) = needed else { return (runs, total, None) };
+        let mut answers: Vec<Dated> = Vec::new();
+        for source in &self.sources {
+            answers.push(source.user.runs(period.start, period.end, self.project.as_deref()).await);
+        }
+        let past = ended_within(person, self.sources.iter().zip(&answers), period);
+        runs.extend(self.runs(person, &past, before, &wanted));
+        let error = answers
+            .iter()
+            .filter_map(|it| it.error.clone())
+            .find(|it| *it != slurm::Error::UnknownCall);
+        (runs, total, error)
+    }
+
+    fn runs(
+        &self,
+        person: &Person,
+        found: &[Found],
+        first: usize,
+        wanted: &Range<usize>,
+    ) -> Vec<Run> {
+        let run = |(source, job, now): &Found| {
+            let (cluster, mut used) = (&source.user.cluster, Cost::nothing(None, &self.currency));
+            if job.started_at.is_some() {
+                used.add_hours(
+                    sums::hours(job, *now, Timestamp(0), Timestamp(i64::MAX)),
+                    source.rates,
+                );
+            }
+            let job = cluster.shown(person, (*job).clone())?;
+            Some(Run { view: JobView::new(&cluster.system, job, *now), used })
+        };
+        (first..)
+            .zip(found)
+            .filter(|(place, _)| wanted.contains(place))
+            .filter_map(|(_, it)| run(it))
+            .collect()
+    }
+}

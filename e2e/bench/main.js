@@ -1,0 +1,24 @@
+// Runs the parts that were named, and prints one row for each target.
+import { cpus, totalmem } from "node:os";
+
+import { pages, search } from "./pages.js";
+import { probes } from "./probes.js";
+import { queue } from "./queue.js";
+import { slurm } from "./slurm.js";
+import { streams } from "./streams.js";
+import { cleanUp } from "./tools.js";
+import { usage } from "./usage.js";
+
+const PARTS = { pages, search, queue, streams, slurm, probes, usage };
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+const unknown = chosen.find((name) => !Object.hasOwn(PARTS, name));
+if (unknown) {
+  console.error(`error: no part is called '${unknown}'; choose from ${Object.keys(PARTS).join(", ")}`);
+  process.exit(1);
+}
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => cleanUp().then(() => process.exit(1)));
+
+console.log(`${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB\n`);
+console.log("| Work | Target | Measured | Met |\n|---|---|---|---|");
+const report = (work, target, measured, isMet) => console.log(`| ${work} | ${target} | ${measured} | ${isMet ? "yes" : "**no**"} |`);
+for (const name of chosen) await PARTS[name](report).finally(cleanUp);

@@ -1,0 +1,60 @@
+// Many open event streams, and readers that have stopped reading.
+import { once } from "node:events";
+import { get } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { startOnReplay } from "./portal.js";
+import { later, megabytes, percentile, round, until } from "./tools.js";
+
+const PATHS = ["jobs", "overview", "systems/castor", "systems/castor/queue?sort=newest", "systems/castor/jobs/1000050"];
+
+export async function openStream(portal, path, cookie) {
+  const [response] = await once(get(`${portal.url}/live/${path}`, { agent: false, headers: { cookie } }), "response");
+  if (response.statusCode !== 200) throw new Error(`${path}: ${response.statusCode}`);
+  later(() => response.destroy());
+  return response.on("error", () => {});
+}
+
+/** Counted from one poll's last call to another's. Accounting's ping runs by its own clock. */
+async function callsPerPoll(portal) {
+  const after = (polls) => until("a poll", () => portal.control("calls").then((calls) => calls["slurm/reservations"] >= polls && calls));
+  const first = await after((await portal.control("calls"))["slurm/reservations"] + 1);
+  const last = await after(first["slurm/reservations"] + 5);
+  // The whole queue is read once a minute, whoever watches.
+  const counted = Object.keys(last).filter((name) => !["slurmdb/tres", "slurm/jobs"].includes(name));
+  return counted.reduce((sum, name) => sum + last[name] - (first[name] ?? 0), 0) / 5;
+}
+
+/** The median time from a change in Slurm to a stream's next event. */
+async function delay(portal, stream, changes) {
+  const times = [];
+  while (times.length < changes) {
+    await portal.control("nudge");
+    const began = performance.now();
+    await once(stream, "data");
+    times.push(performance.now() - began);
+    await sleep(300);
+  }
+  return percentile(times, 0.5);
+}
+
+export async function streams(report) {
+  const portal = await startOnReplay({ jobs: 10_000, nodes: 10_000 });
+  const watcher = (await openStream(portal, "systems/castor/nodes", portal.cookie)).resume();
+  const [one, cookies, open] = [await callsPerPoll(portal), [], []];
+  while (cookies.length < 200) cookies.push(await portal.signIn(`user${cookies.length}`));
+  while (open.length < 1999) open.push((await openStream(portal, PATHS[open.length % 5], cookies[Math.floor(open.length / 10)])).resume());
+  await sleep(5000);
+  const many = await callsPerPoll(portal);
+  report("Calls to Slurm in a poll, with 2,000 streams", "as with one", `${many} and ${one}`, many <= one);
+  open.forEach((stream) => stream.destroy());
+
+  const alone = await delay(portal, watcher, 5);
+  for (let count = 0; count < 20; count++) await openStream(portal, "systems/castor/nodes", portal.cookie);
+  // Their sockets fill first.
+  await delay(portal, watcher, 10);
+  const [before, beside] = [megabytes(portal.pid, "VmRSS"), await delay(portal, watcher, 15)];
+  const grown = megabytes(portal.pid, "VmRSS") - before;
+  report("An event's delay beside 20 readers that have stopped", "as without", `${round(beside / alone)} times`, beside <= 1.5 * alone);
+  report("Memory growth over 15 events that they do not take", "none", `${grown} MB`, grown <= 5);
+}
