@@ -22,7 +22,7 @@ use crate::{
     config::Config,
     content, database,
     demo::Demo,
-    feeds, health, jobs, notices, outbox, storage, usage,
+    feeds, health, jobs, notices, operations, outbox, storage, usage,
     web::{self, AppError},
 };
 
@@ -40,6 +40,7 @@ pub struct Portal {
     pub visitor_pages: web::VisitorPages,
     pub health: health::Monitor,
     pub feed_hostlists: feeds::Hostlists,
+    pub metrics: operations::Metrics,
     pub provider: Option<Provider>,
     pub demo: Option<Demo>,
     pub stopping: CancellationToken,
@@ -49,7 +50,7 @@ impl Portal {
     pub async fn open(config: Config, demo: Option<Demo>) -> Result<App> {
         let mut clusters = BTreeMap::new();
         for (system, settings) in &config.clusters {
-            clusters.insert(system.clone(), Arc::new(Cluster::new(system, settings)?));
+            clusters.insert(system.clone(), Arc::new(Cluster::new(&config, system, settings)?));
         }
         let provider =
             config.auth.oidc.as_ref().map(|oidc| Provider::new(oidc, &config)).transpose()?;
@@ -62,6 +63,7 @@ impl Portal {
             visitor_pages: web::VisitorPages::default(),
             health: health::Monitor::default(),
             feed_hostlists: feeds::Hostlists::default(),
+metrics: operations::Metrics::default(),
             provider,
             demo,
             stopping: CancellationToken::new(),
@@ -87,13 +89,12 @@ impl Portal {
         listener: TcpListener,
         ready: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-            let (mut signal, stopping) = (signal(kind)?, self.stopping.clone());
-            tokio::spawn(async move {
-                signal.recv().await;
-                stopping.cancel();
-            });
-        }
+        let (signalled, stopping) = (stop_signals()?, self.stopping.clone());
+        tokio::spawn(async move {
+            signalled.cancelled().await;
+            tracing::info!("stopping");
+            stopping.cancel();
+        });
         if !web::assets::has_islands() {
             tracing::warn!(
                 "built without the WebAssembly target: pages work, but do not update by themselves"
@@ -103,7 +104,8 @@ impl Portal {
         futures_util::future::join_all(first_polls).await;
         tokio::spawn(jobs::submit::reconcile::run(self.clone()));
         notices::start(self);
-        tokio::spawn(outbox::run(self.clone()));
+        let outbox = tokio::spawn(outbox::run(self.clone()));
+tokio::spawn(database::retention::run(self.clone()));
         tokio::spawn(health::run(self.clone()));
         tokio::spawn(storage::reminder::run(self.clone()));
         for cluster in self.clusters.values() {
@@ -113,15 +115,28 @@ impl Portal {
         ready()?;
 
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let server = axum::serve(listener, web::service(self))
+        let server = axum::serve(listener, web::service(self).into_make_service_with_connect_info::<std::net::SocketAddr>())
             .with_graceful_shutdown(self.stopping.clone().cancelled_owned());
         let deadline = async {
             self.stopping.cancelled().await;
             tokio::time::sleep(SHUTDOWN_GRACE).await;
         };
         tokio::select! {
-            served = server => served.context("the server failed"),
+            (served, _) = futures_util::future::join(server.into_future(), outbox) => served.context("the server failed"),
             () = deadline => Ok(()),
         }
     }
+}
+
+/// Cancelled by SIGINT, SIGTERM or SIGHUP.
+pub fn stop_signals() -> Result<CancellationToken> {
+    let signalled = CancellationToken::new();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        let (mut signal, signalled) = (signal(kind)?, signalled.clone());
+        tokio::spawn(async move {
+            signal.recv().await;
+            signalled.cancel();
+        });
+    }
+    Ok(signalled)
 }

@@ -1,12 +1,12 @@
 // Runs the parts that were named, and prints one row for each target.
 import { cpus, totalmem } from "node:os";
 
+import { cleanUp } from "../support/processes.js";
 import { pages, search } from "./pages.js";
 import { probes } from "./probes.js";
 import { queue } from "./queue.js";
 import { slurm } from "./slurm.js";
 import { streams } from "./streams.js";
-import { cleanUp } from "./tools.js";
 import { usage } from "./usage.js";
 
 const PARTS = { pages, search, queue, streams, slurm, probes, usage };

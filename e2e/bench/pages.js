@@ -5,8 +5,9 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 
 import { ROOT } from "../support/portal.js";
+import { newFolder } from "../support/processes.js";
 import { startOnReplay, startPortal } from "./portal.js";
-import { againstNginx, call, megabytes, newFolder, round, seeded, wrk } from "./tools.js";
+import { againstNginx, call, megabytes, round, seeded, wrk } from "./tools.js";
 
 const PAGE = "/systems/castor";
 

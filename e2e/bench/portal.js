@@ -6,7 +6,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { EXECUTABLE, ROOT } from "../support/portal.js";
-import { call, newFolder, start, until } from "./tools.js";
+import { newFolder, start, until } from "../support/processes.js";
+import { call } from "./tools.js";
 
 export async function startPortal(settings, importAlso = []) {
   const cwd = newFolder();

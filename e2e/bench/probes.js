@@ -2,8 +2,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { startDemo } from "../support/portal.js";
+import { until } from "../support/processes.js";
 import { startPortal } from "./portal.js";
-import { call, cpuSeconds, round, until } from "./tools.js";
+import { call, cpuSeconds, round } from "./tools.js";
 
 const NODES = 10_000;
 

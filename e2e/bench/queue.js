@@ -1,9 +1,10 @@
 // The queue page, the memory that a long queue takes, and pages while it is read.
 import { setTimeout as sleep } from "node:timers/promises";
 
+import { until } from "../support/processes.js";
 import { NAMES, USERS } from "./grown.js";
 import { startOnReplay } from "./portal.js";
-import { againstNginx, megabytes, percentile, round, seeded, until, wrk } from "./tools.js";
+import { againstNginx, megabytes, percentile, round, seeded, wrk } from "./tools.js";
 
 const SORTS = ["queue", "newest", "oldest", "gpus", "cores", "user", "name"];
 

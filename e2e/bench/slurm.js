@@ -4,14 +4,13 @@ import { createHmac } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 
-import { startDemo } from "../support/portal.js";
+import { later, startSlurm, until } from "../support/processes.js";
 import { castor, startPortal } from "./portal.js";
 import { openStream } from "./streams.js";
-import { call, later, megabytes, percentile, round, seeded, until } from "./tools.js";
+import { call, megabytes, percentile, round, seeded } from "./tools.js";
 
 const SCRIPT = "#!/bin/bash\n#SBATCH --hold --time=5\ntrue\n";
 /** Long enough to hold a read of the whole queue. */
@@ -36,14 +35,14 @@ function descendants(pid) {
   return children.flatMap((child) => [child, ...descendants(child)]);
 }
 
-async function freshness(report, { demo, portal, proxy, cookie, slurmrestd }) {
+async function freshness(report, { login, portal, proxy, cookie, slurmrestd }) {
   const [pick, delays, stream] = [seeded(5), [], await openStream(portal, "systems/castor/queue?state=ended&sort=newest", cookie)];
   let shown = "";
   stream.on("data", (chunk) => (shown += chunk));
   const [began, busyBefore, memoryBefore] = [performance.now(), proxy.busyMs(), megabytes(slurmrestd)];
   for (let job = 100; performance.now() < began + WATCH_MS; job++) {
     await sleep(pick(4000));
-    await promisify(execFile)(demo.slurm, ["alice", "scancel", `${job}`]);
+    await promisify(execFile)(login, ["alice", "scancel", `${job}`]);
     const changed = performance.now();
     delays.push(until(`job ${job}`, () => shown.includes(`"id":"${job}"`), 20).then(() => (performance.now() - changed) / 1000));
   }
@@ -72,18 +71,13 @@ async function submits(report, { portal, proxy, cookie, key }) {
 }
 
 export async function slurm(report) {
-  const demo = await startDemo(2);
-  later(demo.stop);
-  // The demo only lends its Slurm. Its own poller must not count.
-  process.kill(demo.pid, "SIGSTOP");
-  later(() => process.kill(demo.pid, "SIGCONT"));
-  demo.run("alice", "sh", "-c", "seq 10000 | xargs -P4 -I{} sbatch -Q --begin=now+1day -J job-{} --wrap=true");
-  const [state, slurmrestd] = [join(demo.slurm, "../cluster"), descendants(demo.pid).find((pid) => readFileSync(`/proc/${pid}/comm`, "utf8") === "slurmrestd\n")];
-  const [proxy, key] = [await timingProxy(join(state, "run/slurmrestd.sock")), join(state, "etc/slurm/jwt.key")];
-  const sftp = `sftp_command = ${JSON.stringify([demo.slurm, "{user}", "/usr/lib/openssh/sftp-server"])}`;
+  const { login, socket, jwt_key_file: key, pid } = await startSlurm(2);
+  await promisify(execFile)(login, ["alice", "sh", "-c", "seq 10000 | xargs -P4 -I{} sbatch -Q --begin=now+1day -J job-{} --wrap=true"]);
+  const [proxy, slurmrestd] = [await timingProxy(socket), descendants(pid).find((it) => readFileSync(`/proc/${it}/comm`, "utf8") === "slurmrestd\n")];
+  const sftp = `sftp_command = ${JSON.stringify([login, "{user}", "/usr/lib/openssh/sftp-server"])}`;
   const portal = await startPortal(`${castor(proxy.url, key)}${sftp}\ndefault_partition = "gpu"`);
   const cookie = await portal.signIn("alice");
   await until("the queue", async () => (await portal.queue(cookie)).total === 10_000, 500);
   await submits(report, { portal, proxy, cookie, key });
-  await freshness(report, { demo, portal, proxy, cookie, slurmrestd });
+  await freshness(report, { login, portal, proxy, cookie, slurmrestd });
 }

@@ -3,8 +3,9 @@ import { once } from "node:events";
 import { get } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 
+import { later, until } from "../support/processes.js";
 import { startOnReplay } from "./portal.js";
-import { later, megabytes, percentile, round, until } from "./tools.js";
+import { megabytes, percentile, round } from "./tools.js";
 
 const PATHS = ["jobs", "overview", "systems/castor", "systems/castor/queue?sort=newest", "systems/castor/jobs/1000050"];
 

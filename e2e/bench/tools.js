@@ -1,46 +1,16 @@
-// Processes, their cost, and the load generator.
+// What processes cost, and the load generator.
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 
 import { freePort } from "../support/ports.js";
+import { newFolder, start, until } from "../support/processes.js";
 
 const SECONDS = 5;
 const TICKS = Number(execFileSync("getconf", ["CLK_TCK"]));
-const undo = [];
-
-export const later = (step) => undo.push(step);
-
-export async function cleanUp() {
-  while (undo.length > 0) await undo.pop()();
-}
-
-export function newFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "hpc-portal-bench-"));
-  later(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
-
-export function start(program, args, options) {
-  const child = spawn(program, args, { stdio: ["ignore", "pipe", "inherit"], ...options });
-  const ended = once(child, "exit");
-  child.stop = () => (child.kill("SIGTERM"), ended);
-  later(child.stop);
-  return child;
-}
-
-export async function until(what, ask, pause = 50) {
-  for (const deadline = Date.now() + 600_000; Date.now() < deadline; await sleep(pause)) {
-    const answer = await ask();
-    if (answer) return answer;
-  }
-  throw new Error(`gave up waiting for ${what}`);
-}
 
 /** The body stays as it was on the wire. */
 export async function call(url, { body, ...options } = {}) {

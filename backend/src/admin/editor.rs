@@ -178,7 +178,7 @@ impl Editor {
         record: Value,
         publish: bool,
     ) -> Result<i64, AppError> {
-        let (kind, mut change) = (self.kind, Change::begin(&app.db, &person.name).await?);
+        let (kind, mut change) = (self.kind, Change::begin(&app.db, person.into()).await?);
         let history = change.history(kind, &self.slug).await?;
         let base = history.iter().find(|it| it.revision == self.base);
         match (history.first(), base) {

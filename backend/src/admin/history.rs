@@ -121,7 +121,7 @@ async fn act(
     VerifiedForm(viewer, action): VerifiedForm<Action>,
 ) -> Result<Redirect, AppError> {
     let (Target { kind, slug, .. }, mut change) =
-        (&target, Change::begin(&app.db, &viewer.person.name).await?);
+        (&target, Change::begin(&app.db, (&viewer.person).into()).await?);
     let history = change.history(*kind, slug).await?;
     let revision = &history[chosen(&target, &history)?];
     let next = match action {

@@ -50,7 +50,7 @@ async fn import(
     ) {
         Ok(bundle) => Ok(page(&Import {
             shell,
-            report: Some(bundle.store(&app.db, &viewer.person.name).await?),
+            report: Some(bundle.store(&app.db, (&viewer.person).into()).await?),
             error: None,
         })),
         Err(why) => {

@@ -14,7 +14,7 @@ use crate::{
         links::Checker,
         revisions::{self, Revision},
     },
-    media,
+    media, outbox,
     systems::drift::{self, Difference},
     web::{AppError, Shell, page},
 };
@@ -32,6 +32,7 @@ struct Overview {
     clusters: Vec<(String, Agreement)>,
     /// Each with its system.
     unannounced: Vec<(String, Reservation)>,
+    letters: Vec<outbox::Stored>,
     /// The title and edit link of an item, and its faults.
     broken: Vec<(String, String, Vec<String>)>,
 }
@@ -88,7 +89,8 @@ async fn overview(
         (item.title().to_owned(), link(kind, "edit", slug), checker.faults(kind, slug, item))
     });
     let broken = faults.filter(|(.., faults)| !faults.is_empty()).collect();
-    Ok(page(&Overview { shell, kinds, clusters, unannounced, broken }))
+let letters = if shell.has_role(Role::Admin) { outbox::pages::in_doubt(&app.db).await? } else { Vec::new() };
+    Ok(page(&Overview { shell, kinds, clusters, unannounced, letters, broken }))
 }
 
 #[derive(Template)]

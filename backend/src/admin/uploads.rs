@@ -39,7 +39,7 @@ async fn upload(
 ) -> Result<Redirect, AppError> {
     viewer.person.require(Role::Editor)?;
     let visibility = Visibility::named(form.fields.get("visibility").map_or("", String::as_str));
-    let mut change = Change::begin(&app.db, &viewer.person.name).await?;
+    let mut change = Change::begin(&app.db, (&viewer.person).into()).await?;
     for (file, bytes) in &form.files {
         let name = media::name_of(file).ok_or_else(|| {
             AppError::invalid(format!("Give “{file}” a shorter name, with a letter in it."))
@@ -63,9 +63,12 @@ async fn change(
     VerifiedForm(viewer, fields): VerifiedForm<Fields>,
 ) -> Result<Redirect, AppError> {
     viewer.person.require(Role::Editor)?;
+    let mut change = Change::begin(&app.db, (&viewer.person).into()).await?;
+    let Upload { name, .. } = media::find(change.connection(), &name).await?.ok_or_else(|| AppError::not_found("There is no such upload."))?;
     match fields.get("visibility").filter(|_| !fields.contains_key("delete")) {
-        Some(readers) => media::set_visibility(&app.db, &name, Visibility::named(readers)).await?,
-        None => media::delete(&app.db, &name).await?,
+        Some(readers) => media::set_visibility(&mut change, &name, Visibility::named(readers)).await?,
+        None => media::delete(&mut change, &name).await?,
     }
+change.commit().await?;
     Ok(Redirect::to("/admin/uploads"))
 }

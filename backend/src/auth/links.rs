@@ -15,7 +15,7 @@ use super::{
     people::{self, Identity},
 };
 use crate::{
-    app::App,
+    app::App, audit::Actor,
     clock, secret,
     web::{AppError, Shell, page},
 };
@@ -55,6 +55,7 @@ pub async fn create(
             .await?
         }
     };
+    ensure!(!people::is_disabled(db, &person).await?, "{} is disabled; an admin enables them at /admin/people", person.name);
     if let Some(role) = role {
         people::set_role(db, &person, role).await?;
         person.role = role;
@@ -67,6 +68,7 @@ pub async fn create(
         .bind(now.plus(MINUTES * 60).0)
         .execute(db)
         .await?;
+Actor::Command("login-link").did(db, "made a sign-in link for", unix_name, &format!("As {}", person.role)).await?;
     Ok((person, format!("/auth/link/{secret}")))
 }
 

@@ -28,6 +28,9 @@ pub async fn start(
     person: &Person,
     next: &Next,
 ) -> Result<Response, AppError> {
+    if super::people::is_disabled(&app.db, person).await? {
+        return Err(AppError::forbidden("disabled", "An admin has disabled your access to this portal. Ask your centre."));
+    }
     if let Some(previous) = previous {
         end(&app.db, &previous.secret_hash).await?;
     }
@@ -50,7 +53,7 @@ pub(super) async fn find(db: &AnyPool, secret_hash: &str) -> sqlx::Result<Option
     sqlx::query_as(
         "SELECT people.*, csrf_token, (SELECT COUNT(*) FROM notices WHERE notices.person_id = people.id AND unread = 1) AS unread_notices
          FROM logins JOIN people ON people.id = logins.person_id
-         WHERE secret_hash = $1 AND expires_at > $2",
+         WHERE secret_hash = $1 AND expires_at > $2 AND is_disabled = 0",
     )
     .bind(secret_hash)
     .bind(clock::now().0)

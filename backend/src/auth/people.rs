@@ -103,7 +103,8 @@ async fn upsert(
     let saved: Vec<Person> = sqlx::query_as(
         "INSERT INTO people (id, issuer, subject, name, email, role, unix_name, created_at)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-         ON CONFLICT (issuer, subject) DO UPDATE SET name = $4, email = $5, role = $6, unix_name = $7
+         ON CONFLICT (issuer, subject) DO UPDATE SET name = $4, email = $5, role = $6,
+             unix_name = CASE people.is_mapped WHEN 1 THEN people.unix_name ELSE $7 END
          RETURNING *",
     )
     .bind(secret::id())
@@ -130,6 +131,11 @@ pub async fn by_unix_name(db: &AnyPool, unix_name: &str) -> sqlx::Result<Option<
 
 pub async fn by_id(db: &AnyPool, id: &str) -> sqlx::Result<Person> {
     sqlx::query_as("SELECT * FROM people WHERE id = $1").bind(id).fetch_one(db).await
+}
+
+pub async fn is_disabled(db: &AnyPool, person: &Person) -> sqlx::Result<bool> {
+    let found = sqlx::query("SELECT id FROM people WHERE id = $1 AND is_disabled = 1").bind(&person.id);
+    Ok(found.fetch_optional(db).await?.is_some())
 }
 
 pub async fn has_admin(db: &AnyPool) -> sqlx::Result<bool> {

@@ -1,23 +1,23 @@
 //! The command line.
 
 mod init;
+mod logging;
 mod tools;
 
-use std::{io::IsTerminal, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use hpc_portal_shared::words;
 use sqlx::AnyPool;
 use tokio::net::TcpListener;
-use tracing_subscriber::EnvFilter;
 
 use crate::{
     app::Portal,
     auth::{Role, links},
     benchmarks,
     config::{self, Config},
-    database, demo, feeds, transfer,
+    audit::Actor, database::{self, backup}, demo, doctor, feeds, signer, transfer,
 };
 
 #[derive(Parser)]
@@ -52,6 +52,32 @@ enum Command {
     },
     /// Run the portal
     Serve(ConfigFile),
+    /// Hold the clusters' keys, and sign for the portal. Run it as a user of its own
+    Signer(ConfigFile),
+    /// Test every connection, and say how to mend what fails
+    Doctor {
+        #[command(flatten)]
+        file: ConfigFile,
+        #[command(flatten)]
+        arguments: doctor::Arguments,
+    },
+    /// Write all of the portal's data to a new file. The portal can go on serving
+    Backup {
+        #[command(flatten)]
+        settings: ConfigFile,
+        file: PathBuf,
+    },
+    /// Fill the database from a backup, which may be of the other kind of database
+    Restore {
+        #[command(flatten)]
+        settings: ConfigFile,
+        file: PathBuf,
+        /// Discard what the database holds now
+        #[arg(long)]
+        replace: bool,
+    },
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
     /// Run the example site on a real, private Slurm
     Demo(demo::Arguments),
     /// Print a one-time sign-in link: for the first admin, or when the provider is down
@@ -105,6 +131,10 @@ enum Command {
 }
 
 impl ConfigFile {
+    fn database(&self) -> Result<config::Database> {
+        config::from_file(&self.config)?.database.resolve()
+    }
+
     async fn open(&self) -> Result<(Config, AnyPool)> {
         let config = config::from_file(&self.config)?;
         let db = database::open(&config.database.resolve()?).await?;
@@ -114,18 +144,31 @@ impl ConfigFile {
 
 pub async fn run() -> Result<()> {
     let cli = Cli::parse();
-    tracing_subscriber::fmt()
-        .with_env_filter(
-            EnvFilter::try_from_env("HPC_PORTAL_LOG")
-                .unwrap_or_else(|_| "warn,hpc_portal=info".into()),
-        )
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .init();
-
+    // The demo's terminal is for its link.
+    logging::start(match cli.command {
+        Command::Demo(_) => "warn,hpc_portal=info,hpc_portal::operations=warn",
+        _ => "warn,hpc_portal=info",
+    })?;
     match cli.command {
         Command::Init { file, example_site } => init::run(&file.config, example_site.as_deref()),
         Command::Serve(file) => serve(config::from_file(&file.config)?).await,
+        Command::Signer(file) => signer::run(config::for_signer(&file.config)?).await,
+        Command::Doctor { file, arguments } => doctor::run(&config::from_file(&file.config)?, &arguments).await,
+        Command::Backup { settings, file } => {
+            let rows = backup::write(&settings.database()?, &file).await.context("no backup was written")?;
+            println!("Wrote {} to {}.", words::count(rows, "record"), file.display());
+            Ok(())
+        }
+        Command::Restore { settings, file, replace } => {
+            let rows = backup::restore(&settings.database()?, &file, replace).await.context("nothing was restored")?;
+            println!("Restored {}.", words::count(rows, "record"));
+            Ok(())
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "hpc-portal", &mut script);
+            Ok(std::io::Write::write_all(&mut std::io::stdout(), &script)?)
+        }
         Command::Demo(arguments) => demo::run(arguments).await,
         Command::LoginLink { file, user, role } => {
             let (config, db) = file.open().await?;
@@ -143,7 +186,7 @@ pub async fn run() -> Result<()> {
             let (config, db) = file.open().await?;
             let bundle = transfer::load(&path, &config.limits)
                 .and_then(|files| transfer::read(&files, modules_of.as_deref(), &config));
-            println!("{}", bundle.context("nothing was imported")?.store(&db, "import").await?);
+            println!("{}", bundle.context("nothing was imported")?.store(&db, Actor::Command("import")).await?);
             Ok(())
         }
         Command::Parse { file } => tools::parse(&file),
@@ -156,7 +199,7 @@ pub async fn run() -> Result<()> {
             println!(
                 "{}",
                 request
-                    .grant(&db, &config.limits)
+                    .grant(&db, Actor::Command("feed-token"), &config.limits)
                     .await
                     .map_err(|error| anyhow::anyhow!(error.message))?
             );

@@ -2,7 +2,6 @@
 
 mod accounting;
 mod changes;
-mod credentials;
 mod job_set;
 mod kept;
 mod offer;
@@ -19,20 +18,21 @@ pub mod visibility;
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow};
-pub use credentials::TOKEN_SECONDS;
 use hpc_portal_shared::job::Step;
 use hpc_portal_slurm::{self as slurm, Client, Session};
 pub use job_set::JobSet;
 pub use kept::Dated;
+pub use per_user::PerUser;
 pub use queue::Queue;
 pub use snapshot::{Snapshot, aged};
 use tokio::sync::watch;
 pub use user::ClusterUser;
 
-use self::{credentials::Signer, kept::Kept, per_user::PerUser, snapshot::Sightings};
+use self::{kept::Kept, snapshot::Sightings};
 use crate::{
     clock::{DAY, HOUR},
-    config::{self, ClusterSettings},
+    config::{self, ClusterSettings, Config},
+signer::Signer,
     web::AppError,
 };
 
@@ -57,32 +57,12 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(system: &str, settings: &ClusterSettings) -> Result<Self> {
-        let read = |key: &str, file: &std::path::Path| {
-            config::read_file(&format!("clusters.{system}.{key}"), file)
-        };
-        let connection = slurm::Settings {
-            url: settings.url.clone(),
-            authorities: settings.ca_file.as_ref().map(|file| read("ca_file", file)).transpose()?,
-            cluster_name: settings.cluster_name.clone(),
-            timeout: Duration::from_secs(settings.timeout_seconds.get().into()),
-        };
-        let signer = Signer::new(&read("jwt_key_file", &settings.jwt_key_file)?, settings);
-        let signer = signer.map_err(|why| anyhow!("clusters.{system}.jwt_key_file: {why}"))?;
-        signer
-            .admit(&settings.poll_user)
-            .map_err(|why| anyhow!("clusters.{system}.poll_user: {why}"))?;
-        settings
-            .benchmark_user
-            .iter()
-            .try_for_each(|user| signer.admit(user))
-            .map_err(|why| anyhow!("clusters.{system}.benchmark_user: {why}"))?;
+    pub fn new(config: &Config, system: &str, settings: &ClusterSettings) -> Result<Self> {
         Ok(Self {
             system: system.to_owned(),
             settings: settings.clone(),
-            client: Client::new(&connection)
-                .map_err(|why| anyhow!("clusters.{system}.url: {why}"))?,
-            signer,
+            client: client(system, settings)?,
+signer: Signer::new(config, system, settings)?,
             snapshot: watch::Sender::default(),
             sightings: Sightings::default(),
             accounting_fault: watch::Sender::default(),
@@ -109,14 +89,30 @@ impl Cluster {
         self.snapshot().outage().map(refusal).map_or(Ok(()), Err)
     }
 
-    async fn session(&self, user: &str) -> Result<Session<'_>, slurm::Error> {
-        self.client.session(self.signer.sign(user)?).await
+    pub async fn session(&self, user: &str) -> Result<Session<'_>, slurm::Error> {
+        self.client.session(self.signer.token(user).await?).await
+    }
+
+    /// `None` if there is no way to the files.
+    pub async fn try_files(&self, user: &str) -> Option<Result<()>> {
+        Some(sftp::Transport::of(&self.settings)?.connect(&self.signer, user).await.map(drop))
     }
 
     /// Calls as the unprivileged account that reads the queue.
     pub async fn observer(&self) -> Result<Session<'_>, slurm::Error> {
         self.session(&self.settings.poll_user).await
     }
+}
+
+pub fn client(system: &str, settings: &ClusterSettings) -> Result<Client> {
+    let read = |file: &std::path::Path| config::read_file(&format!("clusters.{system}.ca_file"), file);
+    let connection = slurm::Settings {
+        url: settings.url.clone(),
+        authorities: settings.ca_file.as_deref().map(read).transpose()?,
+        cluster_name: settings.cluster_name.clone(),
+        timeout: Duration::from_secs(settings.timeout_seconds.get().into()),
+    };
+    Client::new(&connection).map_err(|why| anyhow!("clusters.{system}.url: {why}"))
 }
 
 /// For reads only: a write must be seen through.
@@ -126,7 +122,7 @@ pub async fn briefly<T>(
     within(PATIENCE, read).await
 }
 
-async fn within<T>(
+pub async fn within<T>(
     patience: Duration,
     read: impl Future<Output = Result<T, slurm::Error>>,
 ) -> Result<T, slurm::Error> {

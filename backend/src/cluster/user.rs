@@ -20,7 +20,7 @@ impl ClusterUser {
         let name = person.unix_name.clone().ok_or_else(|| {
             refusal("Your sign-in is not linked to a cluster account.".to_owned())
         })?;
-        cluster.signer.admit(&name).map_err(refusal)?;
+        crate::signer::admit_name(&cluster.settings, &name).map_err(refusal)?;
         Ok(Self { cluster: cluster.clone(), name })
     }
 

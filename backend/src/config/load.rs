@@ -11,12 +11,23 @@ use crate::text_file;
 const PREFIX: &str = "HPC_PORTAL__";
 
 pub fn from_file(path: &Path) -> Result<Config> {
+    read(path, |_| true)
+}
+
+/// The other sections may name secrets that the signer cannot read.
+pub fn for_signer(path: &Path) -> Result<Config> {
+    read(path, |section| matches!(section, "signer" | "clusters"))
+}
+
+fn read(path: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<Config> {
     let bytes = std::fs::read(path)
         .with_context(|| format!("cannot read {}; `hpc-portal init` writes one", path.display()))?;
     let variables = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .filter(|(name, _)| name.to_ascii_lowercase().split("__").nth(1).is_some_and(&is_wanted));
     let dir = std::path::absolute(path)?.with_file_name("");
     text_file::toml(&bytes)
+        .map(|table| table.into_iter().filter(|(section, _)| is_wanted(section)).collect())
         .and_then(|table| from_table(table, variables, &dir))
         .with_context(|| path.display().to_string())
 }
@@ -144,7 +155,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         std::fs::write(dir.path().join("logo.svg"), "<svg/>").unwrap();
         std::fs::write(dir.path().join("oidc-secret"), "s3cret\r\n").unwrap();
-        std::fs::write(dir.path().join("ssh-ca"), "key").unwrap();
+        std::fs::write(dir.path().join("metrics-token"), "0123456789abcdef").unwrap();
         // That one and the ssh section exclude each other.
         let uncommented: Vec<&str> = TEMPLATE
             .lines()
@@ -162,5 +173,7 @@ mod tests {
         );
         assert_eq!(full.auth.oidc.unwrap().client_secret.unwrap().expose(), "s3cret");
         assert_eq!(full.clusters.len(), 1);
+assert_eq!(format!("{:?}", full.retention), format!("{:?}", default.retention));
+assert_eq!(full.server.trusted_proxies, default.server.trusted_proxies);
     }
 }

@@ -26,6 +26,12 @@ impl Mail {
             .context("mail.from: write an address, such as \"HPC portal <hpc@example.org>\"")
     }
 
+    pub async fn greet(&self, patience: std::time::Duration) -> Result<()> {
+        let answered = tokio::time::timeout(patience, self.transport()?.test_connection()).await;
+        anyhow::ensure!(answered.context("the mail server does not answer")?.context("the mail server")?, "the mail server hung up");
+        Ok(())
+    }
+
     pub fn transport(&self) -> Result<AsyncSmtpTransport<Tokio1Executor>> {
         let builder = AsyncSmtpTransport::<Tokio1Executor>::from_url(
             self.url.as_ref().context("mail.url: needed to send mail")?.expose(),

@@ -6,27 +6,29 @@ mod health;
 mod load;
 mod mail;
 mod secret;
+mod server;
+mod signer;
 mod site;
 mod ssh;
 
 use std::{
     collections::BTreeMap,
-    net::SocketAddr,
     num::{NonZeroU32, NonZeroU64},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 pub use auth::{Auth, Oidc};
 pub use cluster::{ClusterSettings, FileAccess, JobReaders};
 pub use health::{Alerts, Health, Suite};
-pub use load::{from_file, from_table};
+pub use load::{for_signer, from_file, from_table};
 pub use mail::Mail;
 pub use secret::Secret;
 use serde::Deserialize;
+pub use server::Server;
+pub use signer::SignerSettings;
 pub use site::Site;
 pub use ssh::Ssh;
-use url::Url;
 
 pub const TEMPLATE: &str = include_str!("template.toml");
 
@@ -42,6 +44,8 @@ pub struct Config {
     pub health: Health,
     pub alerts: Alerts,
     pub storage: Storage,
+pub retention: Retention,
+pub signer: Option<SignerSettings>,
     pub clusters: BTreeMap<String, ClusterSettings>,
 }
 
@@ -49,7 +53,9 @@ impl Config {
     /// Checks what types cannot, and makes paths relative to `dir`, the folder of the file.
     fn settle(&mut self, dir: &Path) -> Result<()> {
         self.site.settle(dir)?;
-        self.server.settle()?;
+        self.server.settle(dir)?;
+self.signer.iter_mut().for_each(|signer| signer.settle(dir));
+anyhow::ensure!(self.retention.submission_days.get() >= 7 && self.retention.notice_days.get() >= 14, "retention: keep submissions for 7 days and notices for 14, or they could be repeated");
         self.database.dir = dir.to_owned();
         self.database.resolve()?;
         self.auth.settle(dir)?;
@@ -68,38 +74,6 @@ impl Config {
 
     pub fn is_https(&self) -> bool {
         self.server.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
-    }
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct Server {
-    pub listen: SocketAddr,
-    public_url: Option<Url>,
-}
-
-impl Default for Server {
-    fn default() -> Self {
-        Self { listen: SocketAddr::from(([127, 0, 0, 1], 8080)), public_url: None }
-    }
-}
-
-impl Server {
-    fn settle(&self) -> Result<()> {
-        match &self.public_url {
-            Some(url) => ensure!(
-                matches!(url.scheme(), "http" | "https")
-                    && url.path() == "/"
-                    && url.query().is_none(),
-                "server.public_url: write a scheme and a host with no path, such as https://hpc.example.org"
-            ),
-            None => ensure!(
-                !self.listen.ip().is_unspecified(),
-                "server.public_url: needed when server.listen is {}",
-                self.listen
-            ),
-        }
-        Ok(())
     }
 }
 
@@ -170,6 +144,22 @@ pub struct Storage {
 impl Default for Storage {
     fn default() -> Self {
         Self { quota_stale_hours: positive(48), purge_warning_days: positive(14) }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Retention {
+    pub audit_days: NonZeroU32,
+    pub submission_days: NonZeroU32,
+    pub notice_days: NonZeroU32,
+    pub finding_days: NonZeroU32,
+    pub quota_days: NonZeroU32,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { audit_days: positive(730), submission_days: positive(365), notice_days: positive(90), finding_days: positive(90), quota_days: positive(90) }
     }
 }
 

@@ -30,6 +30,6 @@ impl Ssh {
             "{key}.host_keys: give at least one of the host's public keys, such as \"ssh-ed25519 AAAA…\""
         );
         self.ca_key_file = dir.join(&self.ca_key_file);
-        super::read_file(&format!("{key}.ca_key_file"), &self.ca_key_file).map(drop)
+        Ok(())
     }
 }

@@ -82,7 +82,7 @@ async fn put_content(
     let (kind, slug) = (Kind::for_editor(&path.kind, &viewer.person)?, path.slug);
     kind.check_slug(&slug).map_err(AppError::invalid)?;
     let body = kind.admit(&new.record, &app.config.limits).map_err(AppError::invalid)?.to_json();
-    let mut change = Change::begin(&app.db, &viewer.person.name).await?;
+    let mut change = Change::begin(&app.db, (&viewer.person).into()).await?;
     let latest = change.history(kind, &slug).await?.first().map_or(0, |it| it.revision);
     if new.base_revision.is_some_and(|base| base != latest) {
         return Err(AppError::conflict(format!(

@@ -6,16 +6,16 @@ use super::{
     Kind,
     revisions::{self, Revision},
 };
-use crate::clock;
+use crate::{audit::Actor, clock};
 
 /// Changes that are kept together or not at all.
 pub struct Change<'a> {
     transaction: Transaction<'a, Any>,
-    author: &'a str,
+    author: Actor<'a>,
 }
 
 impl<'a> Change<'a> {
-    pub async fn begin(db: &AnyPool, author: &'a str) -> sqlx::Result<Self> {
+    pub async fn begin(db: &AnyPool, author: Actor<'a>) -> sqlx::Result<Self> {
         let mut transaction = db.begin().await?;
         // Writing first takes the lock, so that writers go one at a time.
         sqlx::query("UPDATE content_generation SET counter = counter + 1")
@@ -30,6 +30,14 @@ impl<'a> Change<'a> {
 
     pub fn connection(&mut self) -> &mut AnyConnection {
         &mut self.transaction
+    }
+
+    pub async fn audit(&mut self, action: &str, subject: &str, detail: &str) -> sqlx::Result<()> {
+        self.author.did(&mut *self.transaction, action, subject, detail).await
+    }
+
+    async fn audit_item(&mut self, action: &str, kind: Kind, slug: &str, detail: &str) -> sqlx::Result<()> {
+        self.audit(action, &format!("{}/{slug}", kind.name()), detail).await
     }
 
     /// Newest first.
@@ -72,7 +80,7 @@ impl<'a> Change<'a> {
             .bind(slug)
             .bind(revision)
             .bind(body)
-            .bind(self.author)
+            .bind(self.author.name())
             .bind(clock::now().0)
             .execute(self.connection())
             .await?;
@@ -86,6 +94,10 @@ impl<'a> Change<'a> {
         slug: &str,
         revision: Option<i64>,
     ) -> sqlx::Result<()> {
+        match revision {
+            Some(revision) => self.audit_item("published", kind, slug, &format!("Revision {revision}")).await?,
+            None => self.audit_item("withdrew", kind, slug, "").await?,
+        }
         let query = sqlx::query(
             "UPDATE content SET published_revision = NULLIF($3, 0) WHERE kind = $1 AND slug = $2",
         );
@@ -131,6 +143,7 @@ impl<'a> Change<'a> {
             None,
         )
         .await?;
+self.audit_item("moved", kind, old, &format!("To {new}")).await?;
         self.redirect(kind, old, new).await
     }
 
@@ -141,6 +154,7 @@ impl<'a> Change<'a> {
     }
 
     pub async fn delete(&mut self, kind: Kind, slug: &str) -> sqlx::Result<()> {
+self.audit_item("deleted", kind, slug, "").await?;
         self.run("DELETE FROM content WHERE kind = $1 AND slug = $2", kind, slug, None).await
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     transfer::{self, Files},
 };
 
-const AUTHOR: &str = "example site";
+const AUTHOR: crate::audit::Actor = crate::audit::Actor::Command("demo");
 
 /// What was edited in an earlier run is left alone.
 pub async fn publish(app: &App, cluster: Option<&Cluster>) -> Result<()> {

@@ -24,7 +24,7 @@ pub async fn start(app: &App, dir: &Path) -> Result<()> {
         name: TOKEN_NAME.to_owned(),
     };
     let token =
-        request.grant(&app.db, &app.config.limits).await.map_err(|error| anyhow!(error.message))?;
+        request.grant(&app.db, crate::audit::Actor::Command("demo"), &app.config.limits).await.map_err(|error| anyhow!(error.message))?;
     let portal =
         Destination::new(app.config.url("").parse()?, request.system, token, None, TIMEOUT)?;
     let mut nodes: Vec<(String, collect::Options)> = Vec::new();

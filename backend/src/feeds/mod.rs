@@ -17,7 +17,7 @@ pub use pages::router;
 use serde::Deserialize;
 use sqlx::{AnyPool, FromRow};
 
-use crate::{app::App, clock, config::Limits, content, secret, web::AppError};
+use crate::{app::App, audit::Actor, clock, config::Limits, content, secret, web::AppError};
 
 pub const PREFIX: &str = "hpcf_";
 
@@ -54,7 +54,7 @@ pub struct Request {
 
 impl Request {
     /// Returns the secret, which is not stored.
-    pub async fn grant(&self, db: &AnyPool, limits: &Limits) -> Result<String, AppError> {
+    pub async fn grant(&self, db: &AnyPool, actor: Actor<'_>, limits: &Limits) -> Result<String, AppError> {
         let (name, nodes) = (
             self.name.trim(),
             if self.purpose == Purpose::Health { self.nodes.trim() } else { "" },
@@ -87,6 +87,7 @@ impl Request {
             .bind(clock::now().0)
             .execute(db)
             .await?;
+actor.did(db, "made the feed token", name, &format!("{} for {} {nodes}", self.purpose.name(), self.system)).await?;
         Ok(token)
     }
 }

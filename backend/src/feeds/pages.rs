@@ -9,7 +9,7 @@ use axum::{
 
 use super::{Feed, Purpose, Request};
 use crate::{
-    app::App,
+    app::App, audit::Actor,
     auth::{Role, Viewer},
     web::{AppError, Shell, VerifiedForm, page},
 };
@@ -55,7 +55,7 @@ async fn create(
     VerifiedForm(viewer, form): VerifiedForm<Request>,
 ) -> Result<Response, AppError> {
     viewer.person.require(Role::Admin)?;
-    let outcome = form.grant(&shell.app.db, &shell.app.config.limits).await;
+    let outcome = form.grant(&shell.app.db, (&viewer.person).into(), &shell.app.config.limits).await;
     view(shell, form, Some(outcome)).await
 }
 
@@ -65,9 +65,10 @@ async fn revoke(
     VerifiedForm(viewer, _): VerifiedForm,
 ) -> Result<Redirect, AppError> {
     viewer.person.require(Role::Admin)?;
-    sqlx::query("DELETE FROM feed_tokens WHERE id = $1")
-        .bind(id.replace('\0', ""))
-        .execute(&app.db)
-        .await?;
+    let delete = sqlx::query_scalar("DELETE FROM feed_tokens WHERE id = $1 RETURNING name");
+let names: Vec<String> = delete.bind(id.replace('\0', "")).fetch_all(&app.db).await?;
+for name in names {
+Actor::from(&viewer.person).did(&app.db, "revoked the feed token", &name, "").await?;
+}
     Ok(Redirect::to("/admin/feeds"))
 }

@@ -14,7 +14,6 @@ use crate::{
 };
 
 const SLOT_SECONDS: i64 = 15 * 60;
-const FINDINGS_KEPT: i64 = 90 * DAY;
 
 pub(super) async fn record(app: &App, system: &str, watched: &Watched) -> sqlx::Result<()> {
     let now = clock::now().0;
@@ -32,11 +31,10 @@ pub(super) async fn record(app: &App, system: &str, watched: &Watched) -> sqlx::
     for (statement, age) in [
         ("DELETE FROM health_snapshots WHERE system = $1 AND taken_at < $2", i64::from(app.config.health.history_days.get()) * DAY),
         ("DELETE FROM health_reports WHERE system = $1 AND source = 'forgotten' AND reported_at < $2", DAY),
-        ("DELETE FROM health_acknowledgements WHERE system = $1 AND ends_at < $2", FINDINGS_KEPT),
         (
-            "DELETE FROM health_findings WHERE system = $1 AND (cleared_at < $2 OR cleared_at <
-             (SELECT cleared_at FROM health_findings WHERE system = $1 AND cleared_at IS NOT NULL ORDER BY cleared_at DESC LIMIT 1 OFFSET 50000))",
-            FINDINGS_KEPT,
+            "DELETE FROM health_findings WHERE system = $1 AND cleared_at < $2 AND cleared_at <
+             (SELECT cleared_at FROM health_findings WHERE system = $1 AND cleared_at IS NOT NULL ORDER BY cleared_at DESC LIMIT 1 OFFSET 50000)",
+            0,
         ),
     ] {
         sqlx::query(statement).bind(system).bind(now - age).execute(&app.db).await?;

@@ -110,7 +110,7 @@ pub async fn put(
             "Only an admin can change the centre's templates. Your own have ids that start with “my.”.",
         ));
     }
-    let mut change = Change::begin(&app.db, &person.name).await?;
+    let mut change = Change::begin(&app.db, person.into()).await?;
     match body {
         Some(body) => change.save_and_publish(Kind::Template, slug, &body).await?,
         None => change.publish(Kind::Template, slug, None).await?,

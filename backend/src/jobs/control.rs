@@ -18,7 +18,8 @@ use serde::Deserialize;
 use super::find::{self, Found};
 use crate::{
     app::App,
-    auth::Person,
+    audit::Actor,
+auth::Person,
     clock,
     web::{AppError, VerifiedForm},
 };
@@ -54,6 +55,16 @@ pub async fn perform(
         if error == slurm::Error::UnknownJob { slurm::Error::JobFinished } else { error }
     })?;
     tracing::info!(system, user = owner.name, job = id, ?action, "changed a job");
+    let (verb, detail) = match action {
+        Action::Cancel => ("cancelled", found.job.name.clone()),
+        Action::Change(Change::Hold) => ("held", found.job.name.clone()),
+        Action::Change(Change::Release) => ("released", found.job.name.clone()),
+        Action::Change(Change::TimeLimit(limit)) => ("shortened", format!("{}, to {limit}", found.job.name)),
+    };
+    // Slurm has done it, so the answer is yes in any case.
+    if let Err(cause) = Actor::from(person).did(&app.db, verb, &format!("{system}/{}", found.id), &detail).await {
+        tracing::error!(%cause, "cannot write the audit log");
+    }
     find::latest(&found.cluster, person, found.id).await.ok();
     Ok(())
 }

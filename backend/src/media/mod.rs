@@ -76,6 +76,7 @@ pub async fn put(
     visibility: Visibility,
     bytes: &[u8],
 ) -> sqlx::Result<()> {
+    change.audit("uploaded", &format!("media/{name}"), visibility.name()).await?;
     sqlx::query(
         "INSERT INTO media (name, visibility, size, hash, bytes) VALUES ($1, $2, $3, $4, $5)
          ON CONFLICT (name) DO UPDATE SET visibility = $2, size = $3, hash = $4, bytes = $5",
@@ -90,18 +91,15 @@ pub async fn put(
     .map(drop)
 }
 
-pub async fn set_visibility(db: &AnyPool, name: &str, visibility: Visibility) -> sqlx::Result<()> {
-    let query =
-        sqlx::query("UPDATE media SET visibility = $1 WHERE name = $2").bind(visibility.name());
-    query.bind(name_of(name).unwrap_or_default()).execute(db).await.map(drop)
+pub async fn set_visibility(change: &mut Change<'_>, name: &str, visibility: Visibility) -> sqlx::Result<()> {
+    change.audit("changed the readers of", &format!("media/{name}"), visibility.name()).await?;
+    let query = sqlx::query("UPDATE media SET visibility = $1 WHERE name = $2").bind(visibility.name());
+    query.bind(name).execute(change.connection()).await.map(drop)
 }
 
-pub async fn delete(db: &AnyPool, name: &str) -> sqlx::Result<()> {
-    sqlx::query("DELETE FROM media WHERE name = $1")
-        .bind(name_of(name).unwrap_or_default())
-        .execute(db)
-        .await
-        .map(drop)
+pub async fn delete(change: &mut Change<'_>, name: &str) -> sqlx::Result<()> {
+    change.audit("deleted", &format!("media/{name}"), "").await?;
+    sqlx::query("DELETE FROM media WHERE name = $1").bind(name).execute(change.connection()).await.map(drop)
 }
 
 /// Anything but a picture is a download, and even a picture is sandboxed: SVG can hold scripts.

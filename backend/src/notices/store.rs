@@ -3,9 +3,7 @@ use serde::Serialize;
 use sqlx::{AnyPool, FromRow};
 use utoipa::ToSchema;
 
-use crate::{app::App, clock::DAY, outbox::Letter, secret};
-
-const KEPT_SECONDS: i64 = 90 * DAY;
+use crate::{app::App, outbox::Letter, secret};
 
 #[derive(FromRow, Serialize, ToSchema)]
 pub struct Notice {
@@ -42,11 +40,7 @@ pub async fn exists(db: &AnyPool, id: &str) -> sqlx::Result<bool> {
 
 pub async fn add(app: &App, person: &str, notice: &Notice, by_email: bool) -> sqlx::Result<()> {
     let (now, mut db) = (notice.created_at.0, app.db.begin().await?);
-    sqlx::query("DELETE FROM notices WHERE person_id = $1 AND created_at < $2")
-        .bind(person)
-        .bind(now - KEPT_SECONDS)
-        .execute(&mut *db)
-        .await?;
+    
     let query = sqlx::query(
         "INSERT INTO notices (person_id, id, system, job_id, event, title, text, url, created_at, unread)
          VALUES ($1, $2, $3, NULLIF($4, ''), $5, $6, $7, $8, $9, 1) ON CONFLICT DO NOTHING",

@@ -62,10 +62,7 @@ pub async fn feed(
         return Err(refusal("no row is of the file system that only= names".to_owned()));
     }
     let mut db = db.begin().await?;
-    sqlx::query("DELETE FROM quota_history WHERE day < $1")
-        .bind(clock::now().0 / DAY - HISTORY_DAYS)
-        .execute(&mut *db)
-        .await?;
+    
     for ((owner, place), quota) in &rows {
         let keyed =
             |statement: &'static str| sqlx::query(statement).bind(system).bind(owner).bind(place);

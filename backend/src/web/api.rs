@@ -12,7 +12,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::error::ProblemDetails;
 use crate::{
-    access, app::App, auth, benchmarks, calendar, content, docs, files, health, job_templates,
+    access, app::App, audit, people, auth, benchmarks, calendar, content, docs, files, health, job_templates,
     jobs, news, nodes, notices, search, software, storage, systems, usage,
 };
 
@@ -45,7 +45,9 @@ pub fn router(app: &App) -> Router<App> {
         .merge(calendar::api::router())
         .merge(software::api::router())
         .merge(search::api())
-        .merge(auth::api::router());
+        .merge(auth::api::router())
+.merge(people::api::router())
+.merge(audit::reading::api());
     let (router, mut description) = OpenApiRouter::with_openapi(Description::openapi())
         .nest("/api/v1", calls)
         .split_for_parts();

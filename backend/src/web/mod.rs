@@ -15,7 +15,7 @@ mod visitor_pages;
 
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, Request, State},
+    routing::{MethodRouter, any}, extract::{DefaultBodyLimit, Request, State},
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
@@ -32,22 +32,33 @@ use tower_http::{
         predicate::NotForContentType,
     },
 };
-use tower_layer::Layer;
+use tower_service::Service;
+use tracing::Instrument;
 pub use visitor_pages::VisitorPages;
 
 use crate::{
-    access, admin, app::App, auth, benchmarks, calendar, demo, docs, feeds, files, health, home,
+    access, admin, app::App, audit, operations::{self, requests::Visit}, outbox, people, auth, benchmarks, calendar, demo, docs, feeds, files, health, home,
     job_templates, jobs, media, news, nodes, notices, search, software, storage, systems, usage,
 };
 
 /// Routes that take a script raise this for themselves.
 const BODY_LIMIT: usize = 64 << 10;
 
-/// Wrapped round the routes, so that a kept page is sent before any of their layers run.
-pub fn service(app: &App) -> Router {
-    Router::new().fallback_service(
-        middleware::from_fn_with_state(app.clone(), visitor_pages::serve).layer(routes(app)),
-    )
+/// A kept page is sent before any route or layer runs.
+pub fn service(app: &App) -> MethodRouter {
+    let (app, routes) = (app.clone(), routes(app));
+    any(move |request: Request| {
+        let (app, routes) = (app.clone(), routes.clone());
+        async move {
+            let visit = Visit::begin(&app, &request);
+            let answer = async |request: Request| {
+                let Ok(response) = routes.clone().call(request).instrument(visit.span()).await;
+                response
+            };
+            let response = visitor_pages::serve(&app, request, answer).await;
+            visit.end(&app, response)
+        }
+    })
 }
 
 fn routes(app: &App) -> Router {
@@ -73,6 +84,9 @@ fn routes(app: &App) -> Router {
         .merge(media::router())
         .merge(admin::router(app))
         .merge(auth::router())
+.merge(people::pages::router())
+.merge(audit::reading::router())
+.merge(outbox::pages::router())
         .merge(demo::router())
         .merge(api::router(app))
         .fallback(async || AppError::not_found("There is nothing at this address."))
@@ -82,6 +96,7 @@ fn routes(app: &App) -> Router {
         }))
         .layer(middleware::from_fn_with_state(app.clone(), frame))
         .merge(assets::router())
+.merge(operations::router())
         .layer(middleware::from_fn_with_state(app.clone(), headers::protect))
         // A download keeps its length, so that a browser can show progress and resume it.
         .layer(CompressionLayer::new().quality(CompressionLevel::Precise(2)).compress_when(

@@ -8,9 +8,8 @@ use std::{
 
 use axum::{
     body::Body,
-    extract::{Request, State},
-    http::{HeaderMap, HeaderValue, Method, StatusCode, header},
-    middleware::Next,
+    extract::Request,
+    http::{Extensions, HeaderMap, HeaderValue, Method, StatusCode, header},
     response::{IntoResponse, Response},
 };
 
@@ -26,8 +25,16 @@ struct Kept {
     generation: i64,
     rendered: Instant,
     is_being_renewed: bool,
-    headers: Arc<HeaderMap>,
+    head: Arc<(HeaderMap, Extensions)>,
     body: Arc<Encoded>,
+}
+
+impl Kept {
+    fn answer(&self, asked: &HeaderMap) -> Response {
+        let mut response = self.body.answer(asked, self.head.0.clone());
+        *response.extensions_mut() = self.head.1.clone();
+        response
+    }
 }
 
 /// By path.
@@ -71,19 +78,19 @@ fn is_for_everyone(app: &App, request: &Request) -> bool {
         && cookies::get(&app.config, request.headers(), logins::COOKIE).is_none()
 }
 
-pub async fn serve(State(app): State<App>, mut request: Request, next: Next) -> Response {
-    if !is_for_everyone(&app, &request) {
-        return next.run(request).await;
+pub async fn serve(app: &App, mut request: Request, render: impl AsyncFnOnce(Request) -> Response) -> Response {
+    if !is_for_everyone(app, &request) {
+        return render(request).await;
     }
     let Ok(generation) = app.published().await.map(|site| site.generation) else {
-        return next.run(request).await;
+        return render(request).await;
     };
     if let Some(kept) = app.visitor_pages.find(request.uri().path(), generation) {
-        return kept.body.answer(request.headers(), HeaderMap::clone(&kept.headers));
+        return kept.answer(request.headers());
     }
     // Without its headers, nothing of this visitor's can reach the page.
     let (asked, path) = (std::mem::take(request.headers_mut()), request.uri().path().to_owned());
-    let (rendered, (mut parts, body)) = (Instant::now(), next.run(request).await.into_parts());
+    let (rendered, (mut parts, body)) = (Instant::now(), render(request).await.into_parts());
     if parts.status != StatusCode::OK || parts.headers.contains_key(header::SET_COOKIE) {
         return Response::from_parts(parts, body);
     }
@@ -97,9 +104,7 @@ pub async fn serve(State(app): State<App>, mut request: Request, next: Next) -> 
     parts.headers.remove(header::CONTENT_LENGTH);
     parts.headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("private, no-cache"));
     parts.headers.insert(header::VARY, HeaderValue::from_static("cookie"));
-    let response = body.answer(&asked, parts.headers.clone());
-    let headers = Arc::new(parts.headers);
-    app.visitor_pages
-        .keep(path, Kept { generation, rendered, is_being_renewed: false, headers, body });
-    response
+    let kept = Kept { generation, rendered, is_being_renewed: false, head: Arc::new((parts.headers, parts.extensions)), body };
+    app.visitor_pages.keep(path, kept.clone());
+    kept.answer(&asked)
 }

@@ -172,6 +172,10 @@ impl Cluster {
         self.state.dir.join("etc/slurm/jwt.key")
     }
 
+    pub fn passwd_file(&self) -> PathBuf {
+        self.state.dir.join("etc/passwd")
+    }
+
     pub fn state_dir(&self) -> &std::path::Path {
         &self.state.dir
     }

@@ -22,6 +22,11 @@ pub enum Error {
     BadRequest(String),
     #[error("Slurm refused the portal's token. Its key or its clock differs from the cluster's.")]
     TokenRejected,
+    #[error("The portal's signer, which holds the cluster's keys, is not working.")]
+    NoSigner { detail: String },
+    /// By the portal, not by Slurm.
+    #[error("{0}")]
+    AccountRefused(String),
     #[error("Slurm's controller is down.")]
     ControllerDown,
     /// Some replies are the same for both causes.
@@ -140,6 +145,7 @@ impl Error {
             Self::UnknownJob
                 | Self::UnknownNode
                 | Self::Denied
+| Self::AccountRefused(_)
                 | Self::JobFinished
                 | Self::TaskNotApart
                 | Self::Rejected { .. }

@@ -11,6 +11,7 @@ mod long_list;
 mod policy;
 mod read;
 mod shares;
+mod standing;
 mod submit;
 mod token;
 mod version;

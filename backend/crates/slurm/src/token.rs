@@ -12,6 +12,16 @@ pub struct Credentials {
     pub(crate) token: String,
 }
 
+impl Credentials {
+    pub fn new(user: &str, token: String) -> Self {
+        Self { user: user.to_owned(), token }
+    }
+
+    pub fn into_token(self) -> String {
+        self.token
+    }
+}
+
 impl JwtKey {
     /// `key` is the key file's bytes, untrimmed.
     pub fn new(key: &[u8]) -> Result<Self, Error> {

@@ -11,6 +11,7 @@ use std::ops::Range;
 use axum::http::StatusCode;
 pub use pool::Pool;
 pub use protocol::Attributes;
+pub use transport::{Transport, bare_command};
 
 use self::{
     names::shown,
@@ -29,6 +30,8 @@ const NO_ATTRIBUTES: Field = Field::U32(0);
 pub enum FileError {
     #[error("This portal is not set up to read files on this system.")]
     NotConfigured,
+    #[error("{0}")]
+    NotSigned(hpc_portal_slurm::Error),
     #[error("The file system does not answer.")]
     Unavailable,
     #[error("You have too many transfers under way. Wait for one to end.")]
@@ -58,7 +61,8 @@ impl From<FileError> for AppError {
             FileError::Denied(_) | FileError::NotWritable(_) => {
                 Self::forbidden("file_denied", message)
             }
-            FileError::Exists(_) => Self::conflict(message),
+            FileError::NotSigned(error) => error.into(),
+FileError::Exists(_) => Self::conflict(message),
             FileError::NoRoom(_) => Self::new(StatusCode::INSUFFICIENT_STORAGE, "no_room", message),
         }
     }
@@ -87,7 +91,7 @@ pub struct Files(pub(super) ClusterUser);
 
 impl Files {
     async fn lease(&self) -> Result<Lease, FileError> {
-        self.0.cluster.sftp.lease(&self.0.name).await
+        self.0.cluster.sftp.lease(&self.0.cluster.signer, &self.0.name).await
     }
 
     async fn look<T>(

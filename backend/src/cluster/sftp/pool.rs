@@ -14,7 +14,7 @@ use super::{
     protocol::{Connection, PATIENCE},
     transport::Transport,
 };
-use crate::config::ClusterSettings;
+use crate::{config::ClusterSettings, signer::Signer};
 
 /// A new connection also picks up changes to the user's groups.
 const LIFETIME: Duration = Duration::from_secs(60);
@@ -66,7 +66,7 @@ impl Pool {
         });
     }
 
-    pub(super) async fn lease(&self, user: &str) -> Result<Lease, FileError> {
+    pub(super) async fn lease(&self, signer: &Signer, user: &str) -> Result<Lease, FileError> {
         let transport = self.transport.as_ref().ok_or(FileError::NotConfigured)?;
         let new = || {
             Arc::new(Own {
@@ -84,10 +84,13 @@ impl Pool {
             held = own.idle().pop();
             if held.is_none() && failed.is_none_or(|it| it.elapsed() > PATIENCE) {
                 let made = transport
-                    .connect(user)
+                    .connect(signer, user)
                     .await
                     .inspect_err(|cause| tracing::warn!(user, "no SFTP session: {cause:#}"));
-                *failed = made.is_err().then(Instant::now);
+                if let Some(error) = made.as_ref().err().and_then(|cause| cause.downcast_ref::<hpc_portal_slurm::Error>()) {
+return Err(FileError::NotSigned(error.clone()));
+}
+*failed = made.is_err().then(Instant::now);
                 held = made.ok().map(|connection| (Instant::now(), connection));
             }
         }

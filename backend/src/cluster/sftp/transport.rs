@@ -1,12 +1,13 @@
 //! The two ways to an SFTP server that runs as the user.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use tokio::process::Command;
 
 use super::protocol::Connection;
 use crate::{
     access::HostKey,
     config::{ClusterSettings, Ssh},
+signer::{Signer, keygen},
 };
 
 pub enum Transport {
@@ -15,7 +16,7 @@ pub enum Transport {
 }
 
 /// The portal's environment may hold secrets, and the process may become the user's.
-fn bare(program: &str) -> Command {
+pub fn bare_command(program: &str) -> Command {
     let mut command = Command::new(program);
     command
         .env_clear()
@@ -30,60 +31,24 @@ impl Transport {
         settings.ssh.clone().map(Self::Ssh).or(command.map(Self::Command))
     }
 
-    pub async fn connect(&self, user: &str) -> Result<Connection> {
+    pub async fn connect(&self, signer: &Signer, user: &str) -> Result<Connection> {
         match self {
             Self::Command(words) => {
-                let mut command = bare(&words[0]);
+                let mut command = bare_command(&words[0]);
                 command.args(words[1..].iter().map(|word| word.replace("{user}", user)));
                 Connection::start(command).await
             }
-            Self::Ssh(ssh) => over_ssh(ssh, user).await,
+            Self::Ssh(ssh) => over_ssh(ssh, signer, user).await,
         }
     }
 }
 
-async fn keygen(command: &mut Command) -> Result<()> {
-    let output = command
-        .kill_on_drop(true)
-        .output()
-        .await
-        .context("cannot run ssh-keygen; install OpenSSH's client")?;
-    ensure!(
-        output.status.success(),
-        "ssh-keygen: {}",
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
-    Ok(())
-}
-
 /// Each connection has a key of its own, which is deleted once it has been used.
-async fn over_ssh(ssh: &Ssh, user: &str) -> Result<Connection> {
+async fn over_ssh(ssh: &Ssh, signer: &Signer, user: &str) -> Result<Connection> {
     let dir = tempfile::Builder::new().prefix("hpc-portal-ssh-").tempdir()?;
-    keygen(
-        bare("ssh-keygen")
-            .current_dir(&dir)
-            .args(["-q", "-t", "ed25519", "-N", "", "-C", "", "-f", "key"]),
-    )
-    .await?;
-    let mut sign = bare("ssh-keygen");
-    sign.current_dir(&dir).args(["-q", "-s"]).arg(&ssh.ca_key_file).args([
-        "-P",
-        "",
-        "-n",
-        user,
-        "-I",
-        &format!("hpc-portal for {user}"),
-    ]);
-    keygen(sign.args([
-        "-V",
-        "-1m:+1m",
-        "-O",
-        "clear",
-        "-O",
-        "force-command=internal-sftp",
-        "key.pub",
-    ]))
-    .await?;
+    keygen(dir.path(), &["-t", "ed25519", "-N", "", "-C", "", "-f", "key"]).await?;
+    let public_key = tokio::fs::read_to_string(dir.path().join("key.pub")).await?;
+    tokio::fs::write(dir.path().join("key-cert.pub"), signer.certificate(user, public_key).await?).await?;
     let pinned = ssh
         .host_keys
         .iter()
@@ -91,7 +56,7 @@ async fn over_ssh(ssh: &Ssh, user: &str) -> Result<Connection> {
         .map(|key| format!("pinned {} {}\n", key.kind, key.base64));
     tokio::fs::write(dir.path().join("known_hosts"), pinned.collect::<String>()).await?;
 
-    let mut command = bare("ssh");
+    let mut command = bare_command("ssh");
     command.current_dir(&dir).args([
         "-F",
         "none",

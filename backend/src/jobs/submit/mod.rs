@@ -132,7 +132,7 @@ impl Attempt {
             },
         };
         // What Slurm did is true even if it cannot be recorded; the mark then finds the job.
-        if let Err(cause) = store::finish(&self.app.db, id, outcome).await {
+        if let Err(cause) = store::finish(&self.app.db, &self.person, id, outcome).await {
             tracing::error!(submission = id, %cause, "cannot record the outcome of a submit");
         }
         if let Ok(job) = answer {

@@ -10,7 +10,8 @@ use crate::{
     app::App,
     auth::{Person, people},
     clock,
-    cluster::{ClusterUser, TOKEN_SECONDS},
+    cluster::ClusterUser,
+signer::TOKEN_SECONDS,
 };
 
 /// A request that is held up for longer finds its token expired, with room for clocks that differ.
@@ -58,7 +59,8 @@ pub async fn settle(
         }
         None => search(user, submission).await.unwrap_or(Outcome::Unknown),
     };
-    store::finish(&app.db, &submission.id, outcome).await?;
+    let person = people::by_id(&app.db, &submission.person_id).await?;
+store::finish(&app.db, &person, &submission.id, outcome).await?;
     Ok(outcome)
 }
 

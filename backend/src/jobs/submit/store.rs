@@ -8,7 +8,7 @@ use hpc_portal_shared::{
 };
 use sqlx::{AnyPool, FromRow};
 
-use crate::{
+use crate::{audit::Actor, auth::Person,
     clock::{self, DAY, HOUR},
     secret,
 };
@@ -132,11 +132,20 @@ pub async fn in_doubt(db: &AnyPool, person_id: &str) -> sqlx::Result<Vec<Submiss
     .await
 }
 
-pub async fn finish(db: &AnyPool, id: &str, outcome: Outcome) -> sqlx::Result<()> {
+/// Of several who find the job, one writes it in the audit log.
+async fn record_job(db: &AnyPool, person: &Person, id: &str, job: JobId) -> sqlx::Result<()> {
+    let mut db = db.begin().await?;
+    let update = sqlx::query_as("UPDATE submissions SET state = 'submitted', job_id = $1 WHERE id = $2 AND job_id IS NULL RETURNING system, job_name");
+    let found: Vec<(String, String)> = update.bind(job.to_string()).bind(id).fetch_all(&mut *db).await?;
+    for (system, name) in found {
+        Actor::from(person).did(&mut *db, "submitted", &format!("{system}/{job}"), &name).await?;
+    }
+    db.commit().await
+}
+
+pub async fn finish(db: &AnyPool, person: &Person, id: &str, outcome: Outcome) -> sqlx::Result<()> {
     let update = match outcome {
-        Outcome::Submitted(job) => {
-            sqlx::query("UPDATE submissions SET state = 'submitted', job_id = $1 WHERE id = $2").bind(job.to_string())
-        }
+        Outcome::Submitted(job) => return record_job(db, person, id, job).await,
         // No job exists, so the key may be used again.
         Outcome::Refused | Outcome::Lost => {
             sqlx::query("UPDATE submissions SET state = $1, idempotency_key = NULL WHERE id = $2 AND job_id IS NULL")

@@ -1,0 +1,69 @@
+//! The parsers written here, for `scripts/fuzz`. None may panic, hang or take much memory.
+
+use std::sync::LazyLock;
+
+use hpc_portal_shared::{gres, hostlist, job, sbatch, terminal, units};
+
+use crate::{cluster::sftp::names, config::Config, content::Published, markdown, text_file, transfer};
+
+type Parser = fn(&str);
+
+const PARSERS: [(&str, Parser); 8] = [
+    ("sbatch", |text| {
+        sbatch::read(&sbatch::edit::mended(text));
+        sbatch::read(&sbatch::edit::set(text, 0, "time", "5"));
+        sbatch::command_line(text);
+    }),
+    ("values", |text| {
+        if let Ok(names) = hostlist::expand(text, 1000) {
+            hostlist::compress(&names);
+        }
+        gres::total(&gres::gpus(text));
+        let _ = (gres::tres_total(text), units::seconds(text), units::mebibytes(text), text.parse::<job::JobId>());
+        let _ = job::Tasks::parse(text).map(|tasks| (tasks.count(), tasks.bounds()));
+        terminal::plain_text(text);
+    }),
+    ("tools", |text| drop(hpc_portal_formats::parse(text))),
+    ("wiki", |text| import("page.txt", text, None)),
+    ("blog", |text| ["posts.json", "page.md"].iter().for_each(|name| import(name, text, None))),
+    ("record", |text| import("system.toml", text, None)),
+    ("modules", |text| import("modules", text, Some("castor"))),
+    ("markdown", |text| {
+        let html = markdown::Cache::default().html(text, markdown::Place::site(&Published::default()), None);
+        assert!(!html.contains("<script"), "{html}");
+    }),
+];
+
+fn import(name: &str, text: &str, system: Option<&str>) {
+    static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
+    transfer::read(&transfer::Files::from([(name.to_owned(), text.into())]), system, &CONFIG).ok();
+}
+
+fn run(parser: Parser, bytes: &[u8]) {
+    assert_eq!(names::bytes(&names::text(bytes)), bytes);
+    text_file::decode(bytes).ok();
+    parser(&String::from_utf8_lossy(bytes));
+}
+
+/// The variable `PARSER` names it.
+pub fn run_chosen(bytes: &[u8]) {
+    static CHOSEN: LazyLock<Parser> = LazyLock::new(|| {
+        let name = std::env::var("PARSER").unwrap_or_default();
+        PARSERS.iter().find(|(known, _)| *known == name).expect("PARSER names a parser").1
+    });
+    run(*CHOSEN, bytes);
+}
+
+#[cfg(test)]
+mod tests {
+    /// An input that once made a parser fail belongs among the seeds.
+    #[test]
+    fn every_parser_survives_every_seed() {
+        let seeds: Vec<_> = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds")).unwrap().collect();
+        assert!(!seeds.is_empty());
+        for seed in seeds {
+            let bytes = std::fs::read(seed.unwrap().path()).unwrap();
+            super::PARSERS.iter().for_each(|(_, parser)| super::run(*parser, &bytes));
+        }
+    }
+}

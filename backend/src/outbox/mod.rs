@@ -1,0 +1,85 @@
+//! Mail and webhook calls. Each stays in the database until it has been taken.
+
+pub mod pages;
+mod sender;
+
+use hpc_portal_shared::timestamp::Timestamp;
+pub use sender::run;
+use serde_json::{Value, json};
+use sqlx::{AnyConnection, FromRow};
+
+use crate::{clock, config::Config, secret};
+
+/// In place of an address. The URL may be secret, so it is not stored.
+const WEBHOOK: &str = "webhook";
+
+#[derive(Default, FromRow)]
+pub struct Letter {
+    pub recipient: String,
+    pub reply_to: Option<String>,
+    pub subject: String,
+    pub body: String,
+}
+
+impl Letter {
+    /// Call it in the transaction of the change that it tells of.
+    pub async fn post(&self, db: &mut AnyConnection) -> sqlx::Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO outbox (id, recipient, reply_to, subject, body, created_at, due) VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $6)",
+        );
+        let texts = [
+            &secret::id(),
+            &self.recipient,
+            self.reply_to.as_deref().unwrap_or_default(),
+            &self.subject,
+            &self.body,
+        ];
+        // PostgreSQL stores no NUL.
+        texts
+            .into_iter()
+            .fold(query, |query, text| query.bind(text.replace('\0', "")))
+            .bind(clock::now().0)
+            .execute(db)
+            .await
+            .map(drop)
+    }
+}
+
+/// Tells the centre's staff. `details` are for a program at the webhook.
+pub async fn alert(
+    db: &mut AnyConnection,
+    config: &Config,
+    subject: &str,
+    text: &str,
+    mut details: Value,
+) -> sqlx::Result<()> {
+    let letter = |recipient: &str, body: String| Letter {
+        recipient: recipient.to_owned(),
+        subject: subject.to_owned(),
+        body,
+        ..Letter::default()
+    };
+    for address in &config.alerts.email {
+        letter(address, text.to_owned()).post(db).await?;
+    }
+    if config.alerts.webhook_url.is_some() {
+        // Chat services show `text`, and read <…> in it as a link or a mention.
+        details["text"] = json!(
+            format!("{subject}\n{text}")
+                .replace('&', "&amp;")
+                .replace('<', "&lt;")
+                .replace('>', "&gt;")
+        );
+        letter(WEBHOOK, details.to_string()).post(db).await?;
+    }
+    Ok(())
+}
+
+#[derive(FromRow)]
+pub struct Stored {
+    pub id: String,
+    #[sqlx(try_from = "i64")]
+    pub created_at: Timestamp,
+    #[sqlx(flatten)]
+    pub letter: Letter,
+}

@@ -1,0 +1,105 @@
+//! Where admins link people to cluster accounts, and disable them.
+
+pub mod api;
+pub mod pages;
+
+use serde::{Deserialize, Serialize};
+use sqlx::{AnyPool, FromRow};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::{
+    audit::Actor,
+    auth::{Person, Role, Viewer, people},
+    database,
+    web::AppError,
+};
+
+const PER_PAGE: usize = 50;
+
+#[derive(FromRow, Serialize, ToSchema)]
+struct Member {
+    #[sqlx(flatten)]
+    #[serde(flatten)]
+    person: Person,
+    /// `local` for someone made by `login-link`.
+    issuer: String,
+    subject: String,
+    /// Whether an admin set `unix_name`.
+    #[sqlx(try_from = "database::Flag")]
+    is_mapped: bool,
+    #[sqlx(try_from = "database::Flag")]
+    is_disabled: bool,
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default)]
+struct Filter {
+    /// A part of a name, an address or an account.
+    #[param(required = false)]
+    q: String,
+}
+
+async fn matching(db: &AnyPool, viewer: &Viewer, filter: &Filter) -> Result<Vec<Member>, AppError> {
+    viewer.person.require(Role::Admin)?;
+    let query = sqlx::query_as(
+        r"SELECT * FROM people WHERE LOWER(name || ' ' || COALESCE(email, '') || ' ' || COALESCE(unix_name, '')) LIKE LOWER($1) ESCAPE '\'
+          ORDER BY LOWER(name), id",
+    );
+    Ok(query.bind(database::containing(&filter.q)).fetch_all(db).await?)
+}
+
+async fn find(db: &AnyPool, id: &str) -> Result<Member, AppError> {
+    let found = sqlx::query_as("SELECT * FROM people WHERE id = $1").bind(id.replace('\0', "")).fetch_optional(db).await?;
+    found.ok_or_else(|| AppError::not_found("There is no such person."))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct PersonChange {
+    /// Their cluster account. An empty one lets the provider name it again, at their next sign-in.
+    unix_name: Option<String>,
+    is_disabled: Option<bool>,
+}
+
+/// Any change ends the person's sign-ins, links and tokens.
+async fn change(db: &AnyPool, admin: &Person, id: &str, wanted: PersonChange) -> Result<(), AppError> {
+    admin.require(Role::Admin)?;
+    let Member { person, is_mapped, is_disabled, .. } = find(db, id).await?;
+    let account = wanted.unix_name.as_deref().map(str::trim);
+    let account = account.filter(|new| if new.is_empty() { is_mapped } else { !is_mapped || person.unix_name.as_deref() != Some(new) });
+    let disabling = wanted.is_disabled.filter(|new| *new != is_disabled);
+    if disabling.is_some() && person.id == admin.id {
+        return Err(AppError::invalid("You cannot disable yourself. Ask another admin."));
+    } else if account.is_some_and(|name| !name.is_empty() && !people::is_unix_name(name)) {
+        return Err(AppError::invalid("That is not an account's name: use letters, digits and . _ - @"));
+    } else if account.is_none() && disabling.is_none() {
+        return Ok(());
+    }
+    let (mut db, actor) = (db.begin().await?, Actor::from(admin));
+    if let Some(name) = account {
+        let update = sqlx::query("UPDATE people SET unix_name = NULLIF($1, ''), is_mapped = $2 WHERE id = $3");
+        match update.bind(name).bind(i64::from(!name.is_empty())).bind(&person.id).execute(&mut *db).await {
+            Err(sqlx::Error::Database(cause)) if cause.is_unique_violation() => {
+                return Err(AppError::conflict(format!("Someone else has the account “{name}”. Give them another first.")));
+            }
+            updated => drop(updated?),
+        }
+        let (old, new) = (person.unix_name.as_deref().unwrap_or("no account"), if name.is_empty() { "the provider's choice" } else { name });
+        actor.did(&mut *db, "mapped", &person.name, &format!("From {old} to {new}")).await?;
+    }
+    if let Some(disabled) = disabling {
+        sqlx::query("UPDATE people SET is_disabled = $1 WHERE id = $2").bind(i64::from(disabled)).bind(&person.id).execute(&mut *db).await?;
+        actor.did(&mut *db, if disabled { "disabled" } else { "enabled" }, &person.name, person.unix_name.as_deref().unwrap_or_default()).await?;
+    }
+    for statement in [
+        "DELETE FROM logins WHERE person_id = $1",
+        "DELETE FROM login_links WHERE person_id = $1",
+        "DELETE FROM api_tokens WHERE person_id = $1",
+        // For these the portal would go on acting as them.
+        "DELETE FROM notice_wishes WHERE person_id = $1",
+    ] {
+        sqlx::query(statement).bind(&person.id).execute(&mut *db).await?;
+    }
+    Ok(db.commit().await?)
+}

@@ -1,0 +1,92 @@
+//! The accounts that nothing is signed for.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use crate::{
+    auth::people,
+    config::{ClusterSettings, SignerSettings},
+};
+
+const NOBODY: [u32; 2] = [65_534, 65_535];
+
+/// What the name alone tells.
+pub fn admit_name(settings: &ClusterSettings, user: &str) -> Result<(), String> {
+    let mut denied = ["root", &settings.slurm_user].into_iter().chain(settings.deny_users.iter().map(String::as_str));
+    // Some directories ignore case, and Slurm may read digits as a uid.
+    let is_denied = denied.any(|denied| denied.eq_ignore_ascii_case(user));
+    let is_numeric = user.bytes().all(|byte| byte.is_ascii_digit());
+    let is_system_uid = user.parse::<u64>().is_ok_and(|uid| uid < 1000);
+    if is_denied || is_system_uid || !people::is_unix_name(user) {
+        Err(format!("The portal never acts as the account “{}”.", user.escape_debug()))
+    } else if is_numeric && !settings.allow_numeric_users {
+        Err(format!("The account name “{user}” is all digits, which this portal is not set up to allow."))
+    } else {
+        Ok(())
+    }
+}
+
+/// Its name, as the directory spells it, and its uid.
+fn look_up(passwd_file: Option<&Path>, user: &str) -> Result<Option<(String, u32)>> {
+    let Some(file) = passwd_file else {
+        let found = nix::unistd::User::from_name(user).context("the host's directory failed")?;
+        return Ok(found.map(|it| (it.name, it.uid.as_raw())));
+    };
+    let bytes = crate::config::read_file("signer.passwd_file", file)?;
+    Ok(crate::text_file::decode(&bytes)?.lines().find_map(|line| {
+        let fields: Vec<&str> = line.trim().split(':').collect();
+        (fields[0] == user).then_some((user.to_owned(), fields.get(2)?.parse().ok()?))
+    }))
+}
+
+/// Why the account is refused, if it is. It blocks while a directory answers.
+pub(super) fn objection(signer: &SignerSettings, settings: &ClusterSettings, user: &str) -> Result<Option<String>> {
+    if let Err(why) = admit_name(settings, user) {
+        return Ok(Some(why));
+    }
+    let find = |name: &str| look_up(signer.passwd_file.as_deref(), name);
+    // Another spelling would pass the checks that go by name.
+    let Some((_, uid)) = find(user)?.filter(|(name, _)| name == user) else {
+        return Ok(Some(format!("The portal's signer knows no account called “{user}”.")));
+    };
+    let mut is_alias = uid == 0;
+    for denied in settings.deny_users.iter().chain([&settings.slurm_user]) {
+        is_alias |= find(denied)?.is_some_and(|(_, other)| other == uid);
+    }
+    let is_portals = settings.poll_user == user || settings.benchmark_user.as_deref() == Some(user);
+    let is_system = (uid < signer.min_uid || NOBODY.contains(&uid)) && !is_portals;
+    Ok((is_alias || is_system).then(|| format!("The portal never acts as a system account, such as “{user}”.")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn settings(more: &str) -> ClusterSettings {
+        toml::from_str(&format!("url = 'unix:/s'\njwt_key_file = 'k'\npoll_user = 'portal'\ndeny_users = ['eve']\n{more}")).unwrap()
+    }
+
+    #[test]
+    fn privileged_and_ambiguous_names_are_refused() {
+        let numeric = settings("allow_numeric_users = true");
+        for name in ["root", "Root", "slurm", "EVE", "0", "000", "", "-u", "alice,root"] {
+            assert!(admit_name(&numeric, name).is_err(), "{name}");
+        }
+        assert!(admit_name(&settings(""), "03423453").is_err());
+        assert!(admit_name(&numeric, "03423453").is_ok());
+    }
+
+    #[test]
+    fn system_accounts_their_other_names_and_strangers_are_refused() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let uids = [("alice", 1000), ("portal", 900), ("toor", 0), ("munge", 999), ("slurm", 64030), ("twin", 64030), ("nobody", 65534)];
+        std::fs::write(&file, format!("\u{feff}{}", uids.map(|(name, uid)| format!("{name}:x:{uid}:1::/:/bin/sh\r\n")).concat())).unwrap();
+        let signer = SignerSettings { socket: "s".into(), min_uid: 1000, passwd_file: Some(file.path().into()) };
+        let names = uids.iter().map(|(name, _)| *name).chain(["Alice", "stranger"]);
+        let admitted: Vec<&str> = names.filter(|name| objection(&signer, &settings(""), name).unwrap().is_none()).collect();
+        assert_eq!(admitted, ["alice", "portal"]);
+        let on_host = SignerSettings { passwd_file: None, ..signer };
+        assert!(objection(&on_host, &settings(""), "daemon").unwrap().unwrap().contains("system account"));
+    }
+}

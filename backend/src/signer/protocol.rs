@@ -1,0 +1,55 @@
+//! One request and one reply on each connection, as JSON. Each side then closes its half.
+
+use std::{path::Path, time::Duration};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::UnixStream,
+};
+
+const MOST_BYTES: u64 = 16 << 10;
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Deserialize, Serialize)]
+pub struct Request {
+    pub system: String,
+    pub user: String,
+    #[serde(flatten)]
+    pub wanted: Wanted,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(tag = "wanted", rename_all = "lowercase")]
+pub enum Wanted {
+    Token,
+    Certificate { public_key: String },
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reply {
+    Signed(String),
+    Refused(String),
+    /// Slurm cannot say whether the account has an admin level.
+    Undecided,
+    Failed(String),
+}
+
+pub async fn send(stream: &mut UnixStream, message: &impl Serialize) -> Result<()> {
+    stream.write_all(&serde_json::to_vec(message)?).await?;
+    Ok(stream.shutdown().await?)
+}
+
+pub async fn receive<T: DeserializeOwned>(stream: &mut UnixStream) -> Result<T> {
+    let (mut bytes, mut limited) = (Vec::new(), stream.take(MOST_BYTES));
+    tokio::time::timeout(PATIENCE, limited.read_to_end(&mut bytes)).await.context("nothing came")??;
+    serde_json::from_slice(&bytes).context("the message cannot be read")
+}
+
+pub async fn ask(socket: &Path, request: &Request) -> Result<Reply> {
+    let mut stream = UnixStream::connect(socket).await.with_context(|| format!("cannot connect to {}", socket.display()))?;
+    send(&mut stream, request).await?;
+    receive(&mut stream).await
+}

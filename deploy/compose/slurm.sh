@@ -1,0 +1,48 @@
+#!/bin/bash
+# Runs a real Slurm, hands its keys to the signer, and writes the portal's settings.
+set -euo pipefail
+cd "${STACK:-/stack}"
+export HPC_PORTAL_CACHE=${HPC_PORTAL_CACHE:-$PWD/slurm/cache}
+rm -f slurm/ready
+exec {output}< <(exec hpc-portal-sandbox slurm/cluster "${NODES:-8}")
+cluster=$!
+trap 'kill $cluster 2>/dev/null && wait $cluster' EXIT
+read -r -u "$output" facts
+fact() { jq -er "$1" <<<"$facts"; }
+
+install -m 600 -o 61101 "$(fact .jwt_key_file)" keys/jwt.key
+install -m 600 -o 61101 "$(fact .ssh.ca_key_file)" keys/ssh-ca
+install -m 644 "$(fact .passwd_file)" settings/passwd
+cat >settings/portal.toml <<END
+[server]
+listen = "${BIND:-0.0.0.0}:${PORTAL_PORT:-8080}"
+public_url = "http://127.0.0.1:${PORTAL_PORT:-8080}"
+
+[database]
+url_file = "../secrets/database-url"
+
+[auth.oidc]
+issuer = "http://127.0.0.1:${PROVIDER_PORT:-8081}"
+client_id = "portal"
+client_secret_file = "../secrets/client"
+username_claim = "preferred_username"
+admin_groups = ["admins"]
+
+[signer]
+socket = "../socket/signer"
+passwd_file = "passwd"
+
+[clusters.castor]
+url = "$(fact .url)"
+jwt_key_file = "../keys/jwt.key"
+poll_user = "portal"
+default_partition = "gpu"
+
+[clusters.castor.ssh]
+host = "127.0.0.1"
+port = $(fact .ssh.port)
+ca_key_file = "../keys/ssh-ca"
+host_keys = ["$(fact .ssh.host_key)"]
+END
+touch slurm/ready
+wait $cluster
