@@ -63,7 +63,7 @@ impl Portal {
             visitor_pages: web::VisitorPages::default(),
             health: health::Monitor::default(),
             feed_hostlists: feeds::Hostlists::default(),
-metrics: operations::Metrics::default(),
+            metrics: operations::Metrics::default(),
             provider,
             demo,
             stopping: CancellationToken::new(),
@@ -105,7 +105,7 @@ metrics: operations::Metrics::default(),
         tokio::spawn(jobs::submit::reconcile::run(self.clone()));
         notices::start(self);
         let outbox = tokio::spawn(outbox::run(self.clone()));
-tokio::spawn(database::retention::run(self.clone()));
+        tokio::spawn(database::retention::run(self.clone()));
         tokio::spawn(health::run(self.clone()));
         tokio::spawn(storage::reminder::run(self.clone()));
         for cluster in self.clusters.values() {
@@ -115,8 +115,11 @@ tokio::spawn(database::retention::run(self.clone()));
         ready()?;
 
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let server = axum::serve(listener, web::service(self).into_make_service_with_connect_info::<std::net::SocketAddr>())
-            .with_graceful_shutdown(self.stopping.clone().cancelled_owned());
+        let server = axum::serve(
+            listener,
+            web::service(self).into_make_service_with_connect_info::<std::net::SocketAddr>(),
+        )
+        .with_graceful_shutdown(self.stopping.clone().cancelled_owned());
         let deadline = async {
             self.stopping.cancelled().await;
             tokio::time::sleep(SHUTDOWN_GRACE).await;

@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use hpc_portal_shared::{gres, hostlist, job, sbatch, terminal, units};
 
-use crate::{cluster::sftp::names, config::Config, content::Published, markdown, text_file, transfer};
+use crate::{
+    cluster::sftp::names, config::Config, content::Published, markdown, text_file, transfer,
+};
 
 type Parser = fn(&str);
 
@@ -19,8 +21,13 @@ const PARSERS: [(&str, Parser); 8] = [
             hostlist::compress(&names);
         }
         gres::total(&gres::gpus(text));
-        let _ = (gres::tres_total(text), units::seconds(text), units::mebibytes(text), text.parse::<job::JobId>());
-        let _ = job::Tasks::parse(text).map(|tasks| (tasks.count(), tasks.bounds()));
+        let _ = (
+            gres::tres_total(text),
+            units::seconds(text),
+            units::mebibytes(text),
+            text.parse::<job::JobId>(),
+        );
+        let _ = job::array::Tasks::parse(text).map(|tasks| (tasks.count(), tasks.bounds()));
         terminal::plain_text(text);
     }),
     ("tools", |text| drop(hpc_portal_formats::parse(text))),
@@ -29,7 +36,7 @@ const PARSERS: [(&str, Parser); 8] = [
     ("record", |text| import("system.toml", text, None)),
     ("modules", |text| import("modules", text, Some("castor"))),
     ("markdown", |text| {
-        let html = markdown::Cache::default().html(text, markdown::Place::site(&Published::default()), None);
+        let html = Published::default().html(text, markdown::Place::PAGE, None);
         assert!(!html.contains("<script"), "{html}");
     }),
 ];
@@ -59,7 +66,9 @@ mod tests {
     /// An input that once made a parser fail belongs among the seeds.
     #[test]
     fn every_parser_survives_every_seed() {
-        let seeds: Vec<_> = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds")).unwrap().collect();
+        let seeds: Vec<_> = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds"))
+            .unwrap()
+            .collect();
         assert!(!seeds.is_empty());
         for seed in seeds {
             let bytes = std::fs::read(seed.unwrap().path()).unwrap();

@@ -89,7 +89,11 @@ async fn overview(
         (item.title().to_owned(), link(kind, "edit", slug), checker.faults(kind, slug, item))
     });
     let broken = faults.filter(|(.., faults)| !faults.is_empty()).collect();
-let letters = if shell.has_role(Role::Admin) { outbox::pages::in_doubt(&app.db).await? } else { Vec::new() };
+    let letters = if shell.has_role(Role::Admin) {
+        outbox::pages::in_doubt(&app.db).await?
+    } else {
+        Vec::new()
+    };
     Ok(page(&Overview { shell, kinds, clusters, unannounced, letters, broken }))
 }
 

@@ -64,11 +64,15 @@ async fn change(
 ) -> Result<Redirect, AppError> {
     viewer.person.require(Role::Editor)?;
     let mut change = Change::begin(&app.db, (&viewer.person).into()).await?;
-    let Upload { name, .. } = media::find(change.connection(), &name).await?.ok_or_else(|| AppError::not_found("There is no such upload."))?;
+    let Upload { name, .. } = media::find(change.connection(), &name)
+        .await?
+        .ok_or_else(|| AppError::not_found("There is no such upload."))?;
     match fields.get("visibility").filter(|_| !fields.contains_key("delete")) {
-        Some(readers) => media::set_visibility(&mut change, &name, Visibility::named(readers)).await?,
+        Some(readers) => {
+            media::set_visibility(&mut change, &name, Visibility::named(readers)).await?
+        }
         None => media::delete(&mut change, &name).await?,
     }
-change.commit().await?;
+    change.commit().await?;
     Ok(Redirect::to("/admin/uploads"))
 }

@@ -24,18 +24,36 @@ impl<'a> Actor<'a> {
     }
 
     /// Where it can be, call it in the transaction of the change.
-    pub async fn did(self, db: impl Executor<'_, Database = Any>, action: &str, subject: &str, detail: &str) -> sqlx::Result<()> {
+    pub async fn did(
+        self,
+        db: impl Executor<'_, Database = Any>,
+        action: &str,
+        subject: &str,
+        detail: &str,
+    ) -> sqlx::Result<()> {
         let (person_id, actor) = match self {
             // People choose their own names.
-            Self::Person(Person { id, name, unix_name: Some(account), .. }) if account != name => (Some(id), format!("{name} ({account})")),
+            Self::Person(Person { id, name, unix_name: Some(account), .. }) if account != name => {
+                (Some(id), format!("{name} ({account})"))
+            }
             Self::Person(person) => (Some(&person.id), person.name.clone()),
             Self::Command(name) => (None, format!("hpc-portal {name}")),
         };
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let query = sqlx::query("INSERT INTO audit (id, microseconds, person_id, actor, action, subject, detail) VALUES ($1, $2, $3, $4, $5, $6, $7)");
-        let query = query.bind(secret::id()).bind(i64::try_from(now.as_micros()).unwrap_or_default()).bind(person_id.cloned());
+        let query = sqlx::query(
+            "INSERT INTO audit (id, microseconds, person_id, actor, action, subject, detail) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        );
+        let query = query
+            .bind(secret::id())
+            .bind(i64::try_from(now.as_micros()).unwrap_or_default())
+            .bind(person_id.cloned());
         // PostgreSQL stores no NUL.
-        [&actor, action, subject, detail].into_iter().fold(query, |query, text| query.bind(text.replace('\0', ""))).execute(db).await.map(drop)
+        [&actor, action, subject, detail]
+            .into_iter()
+            .fold(query, |query, text| query.bind(text.replace('\0', "")))
+            .execute(db)
+            .await
+            .map(drop)
     }
 }
 

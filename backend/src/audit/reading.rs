@@ -60,7 +60,12 @@ struct AuditEntries {
     total: usize,
 }
 
-async fn find(app: &App, viewer: &Viewer, filter: &Filter, paging: &mut Paging) -> Result<Vec<AuditEntry>, AppError> {
+async fn find(
+    app: &App,
+    viewer: &Viewer,
+    filter: &Filter,
+    paging: &mut Paging,
+) -> Result<Vec<AuditEntry>, AppError> {
     macro_rules! matching {
         ($columns:literal, $rest:literal) => {
             concat!("SELECT ", $columns, r" FROM audit WHERE LOWER(actor || ' ' || action || ' ' || subject || ' ' || detail) LIKE LOWER($1) ESCAPE '\' ", $rest)
@@ -68,10 +73,19 @@ async fn find(app: &App, viewer: &Viewer, filter: &Filter, paging: &mut Paging) 
     }
     viewer.person.require(Role::Admin)?;
     let pattern = database::containing(&filter.q);
-    let total: i64 = sqlx::query_scalar(matching!("COUNT(*)", "")).bind(&pattern).fetch_one(&app.db).await?;
+    let total: i64 =
+        sqlx::query_scalar(matching!("COUNT(*)", "")).bind(&pattern).fetch_one(&app.db).await?;
     paging.count(total as usize, PER_PAGE);
-    let query = sqlx::query_as(matching!("*, microseconds / 1000000 AS at", "ORDER BY microseconds DESC, id LIMIT $2 OFFSET $3"));
-    Ok(query.bind(&pattern).bind(PER_PAGE as i64).bind(paging.skipped(PER_PAGE) as i64).fetch_all(&app.db).await?)
+    let query = sqlx::query_as(matching!(
+        "*, microseconds / 1000000 AS at",
+        "ORDER BY microseconds DESC, id LIMIT $2 OFFSET $3"
+    ));
+    Ok(query
+        .bind(&pattern)
+        .bind(PER_PAGE as i64)
+        .bind(paging.skipped(PER_PAGE) as i64)
+        .fetch_all(&app.db)
+        .await?)
 }
 
 #[derive(Template)]
@@ -83,14 +97,24 @@ struct Log {
     entries: Vec<AuditEntry>,
 }
 
-async fn show(shell: Shell, viewer: Viewer, Query(filter): Query<Filter>, Query(mut paging): Query<Paging>) -> Result<Response, AppError> {
+async fn show(
+    shell: Shell,
+    viewer: Viewer,
+    Query(filter): Query<Filter>,
+    Query(mut paging): Query<Paging>,
+) -> Result<Response, AppError> {
     let entries = find(&shell.app, &viewer, &filter, &mut paging).await?;
     Ok(page(&Log { shell, filter, paging, entries }))
 }
 
 /// The audit log, newest first, 100 entries to a page. For admins
 #[utoipa::path(get, path = "/audit", tag = "admin", security(("token" = [])), params(Filter, Paging), responses((status = 200, description = "The entries", body = AuditEntries)))]
-async fn list_audit_entries(State(app): State<App>, viewer: Viewer, Query(filter): Query<Filter>, Query(mut paging): Query<Paging>) -> Result<Json<AuditEntries>, AppError> {
+async fn list_audit_entries(
+    State(app): State<App>,
+    viewer: Viewer,
+    Query(filter): Query<Filter>,
+    Query(mut paging): Query<Paging>,
+) -> Result<Json<AuditEntries>, AppError> {
     let items = find(&app, &viewer, &filter, &mut paging).await?;
     Ok(Json(AuditEntries { items, total: paging.total }))
 }

@@ -15,7 +15,8 @@ use super::{
     people::{self, Identity},
 };
 use crate::{
-    app::App, audit::Actor,
+    app::App,
+    audit::Actor,
     clock, secret,
     web::{AppError, Shell, page},
 };
@@ -55,7 +56,11 @@ pub async fn create(
             .await?
         }
     };
-    ensure!(!people::is_disabled(db, &person).await?, "{} is disabled; an admin enables them at /admin/people", person.name);
+    ensure!(
+        !people::is_disabled(db, &person).await?,
+        "{} is disabled; an admin enables them at /admin/people",
+        person.name
+    );
     if let Some(role) = role {
         people::set_role(db, &person, role).await?;
         person.role = role;
@@ -68,7 +73,9 @@ pub async fn create(
         .bind(now.plus(MINUTES * 60).0)
         .execute(db)
         .await?;
-Actor::Command("login-link").did(db, "made a sign-in link for", unix_name, &format!("As {}", person.role)).await?;
+    Actor::Command("login-link")
+        .did(db, "made a sign-in link for", unix_name, &format!("As {}", person.role))
+        .await?;
     Ok((person, format!("/auth/link/{secret}")))
 }
 

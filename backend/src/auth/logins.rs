@@ -29,7 +29,10 @@ pub async fn start(
     next: &Next,
 ) -> Result<Response, AppError> {
     if super::people::is_disabled(&app.db, person).await? {
-        return Err(AppError::forbidden("disabled", "An admin has disabled your access to this portal. Ask your centre."));
+        return Err(AppError::forbidden(
+            "disabled",
+            "An admin has disabled your access to this portal. Ask your centre.",
+        ));
     }
     if let Some(previous) = previous {
         end(&app.db, &previous.secret_hash).await?;

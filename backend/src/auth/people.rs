@@ -134,7 +134,8 @@ pub async fn by_id(db: &AnyPool, id: &str) -> sqlx::Result<Person> {
 }
 
 pub async fn is_disabled(db: &AnyPool, person: &Person) -> sqlx::Result<bool> {
-    let found = sqlx::query("SELECT id FROM people WHERE id = $1 AND is_disabled = 1").bind(&person.id);
+    let found =
+        sqlx::query("SELECT id FROM people WHERE id = $1 AND is_disabled = 1").bind(&person.id);
     Ok(found.fetch_optional(db).await?.is_some())
 }
 

@@ -4,7 +4,8 @@ use anyhow::{Result, bail};
 use tracing_subscriber::EnvFilter;
 
 pub fn start(default_filter: &str) -> Result<()> {
-    let filter = EnvFilter::try_from_env("HPC_PORTAL_LOG").unwrap_or_else(|_| default_filter.into());
+    let filter =
+        EnvFilter::try_from_env("HPC_PORTAL_LOG").unwrap_or_else(|_| default_filter.into());
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
     match std::env::var("HPC_PORTAL_LOG_FORMAT").as_deref() {
         Ok("json") => log.json().flatten_event(true).with_span_list(false).init(),

@@ -14,10 +14,12 @@ use tokio::net::TcpListener;
 
 use crate::{
     app::Portal,
+    audit::Actor,
     auth::{Role, links},
     benchmarks,
     config::{self, Config},
-    audit::Actor, database::{self, backup}, demo, doctor, feeds, signer, transfer,
+    database::{self, backup},
+    demo, doctor, feeds, signer, transfer,
 };
 
 #[derive(Parser)]
@@ -153,14 +155,20 @@ pub async fn run() -> Result<()> {
         Command::Init { file, example_site } => init::run(&file.config, example_site.as_deref()),
         Command::Serve(file) => serve(config::from_file(&file.config)?).await,
         Command::Signer(file) => signer::run(config::for_signer(&file.config)?).await,
-        Command::Doctor { file, arguments } => doctor::run(&config::from_file(&file.config)?, &arguments).await,
+        Command::Doctor { file, arguments } => {
+            doctor::run(&config::from_file(&file.config)?, &arguments).await
+        }
         Command::Backup { settings, file } => {
-            let rows = backup::write(&settings.database()?, &file).await.context("no backup was written")?;
+            let rows = backup::write(&settings.database()?, &file)
+                .await
+                .context("no backup was written")?;
             println!("Wrote {} to {}.", words::count(rows, "record"), file.display());
             Ok(())
         }
         Command::Restore { settings, file, replace } => {
-            let rows = backup::restore(&settings.database()?, &file, replace).await.context("nothing was restored")?;
+            let rows = backup::restore(&settings.database()?, &file, replace)
+                .await
+                .context("nothing was restored")?;
             println!("Restored {}.", words::count(rows, "record"));
             Ok(())
         }
@@ -186,7 +194,13 @@ pub async fn run() -> Result<()> {
             let (config, db) = file.open().await?;
             let bundle = transfer::load(&path, &config.limits)
                 .and_then(|files| transfer::read(&files, modules_of.as_deref(), &config));
-            println!("{}", bundle.context("nothing was imported")?.store(&db, Actor::Command("import")).await?);
+            println!(
+                "{}",
+                bundle
+                    .context("nothing was imported")?
+                    .store(&db, Actor::Command("import"))
+                    .await?
+            );
             Ok(())
         }
         Command::Parse { file } => tools::parse(&file),

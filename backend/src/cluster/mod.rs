@@ -32,7 +32,7 @@ use self::{kept::Kept, snapshot::Sightings};
 use crate::{
     clock::{DAY, HOUR},
     config::{self, ClusterSettings, Config},
-signer::Signer,
+    signer::Signer,
     web::AppError,
 };
 
@@ -62,7 +62,7 @@ impl Cluster {
             system: system.to_owned(),
             settings: settings.clone(),
             client: client(system, settings)?,
-signer: Signer::new(config, system, settings)?,
+            signer: Signer::new(config, system, settings)?,
             snapshot: watch::Sender::default(),
             sightings: Sightings::default(),
             accounting_fault: watch::Sender::default(),
@@ -105,7 +105,8 @@ signer: Signer::new(config, system, settings)?,
 }
 
 pub fn client(system: &str, settings: &ClusterSettings) -> Result<Client> {
-    let read = |file: &std::path::Path| config::read_file(&format!("clusters.{system}.ca_file"), file);
+    let read =
+        |file: &std::path::Path| config::read_file(&format!("clusters.{system}.ca_file"), file);
     let connection = slurm::Settings {
         url: settings.url.clone(),
         authorities: settings.ca_file.as_deref().map(read).transpose()?,

@@ -28,8 +28,8 @@ pub struct ClusterSettings {
     pub deny_users: Vec<String>,
     #[serde(default)]
     pub allow_numeric_users: bool,
-#[serde(default)]
-pub allow_operators: Vec<String>,
+    #[serde(default)]
+    pub allow_operators: Vec<String>,
     #[serde(default)]
     pub sftp_command: Vec<String>,
     pub ssh: Option<super::Ssh>,

@@ -173,7 +173,7 @@ mod tests {
         );
         assert_eq!(full.auth.oidc.unwrap().client_secret.unwrap().expose(), "s3cret");
         assert_eq!(full.clusters.len(), 1);
-assert_eq!(format!("{:?}", full.retention), format!("{:?}", default.retention));
-assert_eq!(full.server.trusted_proxies, default.server.trusted_proxies);
+        assert_eq!(format!("{:?}", full.retention), format!("{:?}", default.retention));
+        assert_eq!(full.server.trusted_proxies, default.server.trusted_proxies);
     }
 }

@@ -28,7 +28,10 @@ impl Mail {
 
     pub async fn greet(&self, patience: std::time::Duration) -> Result<()> {
         let answered = tokio::time::timeout(patience, self.transport()?.test_connection()).await;
-        anyhow::ensure!(answered.context("the mail server does not answer")?.context("the mail server")?, "the mail server hung up");
+        anyhow::ensure!(
+            answered.context("the mail server does not answer")?.context("the mail server")?,
+            "the mail server hung up"
+        );
         Ok(())
     }
 

@@ -44,8 +44,8 @@ pub struct Config {
     pub health: Health,
     pub alerts: Alerts,
     pub storage: Storage,
-pub retention: Retention,
-pub signer: Option<SignerSettings>,
+    pub retention: Retention,
+    pub signer: Option<SignerSettings>,
     pub clusters: BTreeMap<String, ClusterSettings>,
 }
 
@@ -54,8 +54,11 @@ impl Config {
     fn settle(&mut self, dir: &Path) -> Result<()> {
         self.site.settle(dir)?;
         self.server.settle(dir)?;
-self.signer.iter_mut().for_each(|signer| signer.settle(dir));
-anyhow::ensure!(self.retention.submission_days.get() >= 7 && self.retention.notice_days.get() >= 14, "retention: keep submissions for 7 days and notices for 14, or they could be repeated");
+        self.signer.iter_mut().for_each(|signer| signer.settle(dir));
+        anyhow::ensure!(
+            self.retention.submission_days.get() >= 7 && self.retention.notice_days.get() >= 14,
+            "retention: keep submissions for 7 days and notices for 14, or they could be repeated"
+        );
         self.database.dir = dir.to_owned();
         self.database.resolve()?;
         self.auth.settle(dir)?;
@@ -159,7 +162,13 @@ pub struct Retention {
 
 impl Default for Retention {
     fn default() -> Self {
-        Self { audit_days: positive(730), submission_days: positive(365), notice_days: positive(90), finding_days: positive(90), quota_days: positive(90) }
+        Self {
+            audit_days: positive(730),
+            submission_days: positive(365),
+            notice_days: positive(90),
+            finding_days: positive(90),
+            quota_days: positive(90),
+        }
     }
 }
 

@@ -25,7 +25,10 @@ impl Default for Server {
         Self {
             listen: SocketAddr::from(([127, 0, 0, 1], 8080)),
             public_url: None,
-            trusted_proxies: vec![IpAddr::from(Ipv4Addr::LOCALHOST).into(), IpAddr::from(Ipv6Addr::LOCALHOST).into()],
+            trusted_proxies: vec![
+                IpAddr::from(Ipv4Addr::LOCALHOST).into(),
+                IpAddr::from(Ipv6Addr::LOCALHOST).into(),
+            ],
             metrics_token: None,
             metrics_token_file: None,
         }
@@ -36,12 +39,23 @@ impl Server {
     pub(super) fn settle(&mut self, dir: &Path) -> Result<()> {
         match &self.public_url {
             Some(url) => ensure!(
-                matches!(url.scheme(), "http" | "https") && url.path() == "/" && url.query().is_none(),
+                matches!(url.scheme(), "http" | "https")
+                    && url.path() == "/"
+                    && url.query().is_none(),
                 "server.public_url: write a scheme and a host with no path, such as https://hpc.example.org"
             ),
-            None => ensure!(!self.listen.ip().is_unspecified(), "server.public_url: needed when server.listen is {}", self.listen),
+            None => ensure!(
+                !self.listen.ip().is_unspecified(),
+                "server.public_url: needed when server.listen is {}",
+                self.listen
+            ),
         }
-        self.metrics_token = Secret::either("server.metrics_token", self.metrics_token.as_ref(), self.metrics_token_file.as_deref(), dir)?;
+        self.metrics_token = Secret::either(
+            "server.metrics_token",
+            self.metrics_token.as_ref(),
+            self.metrics_token_file.as_deref(),
+            dir,
+        )?;
         ensure!(
             self.metrics_token.as_ref().is_none_or(|token| token.expose().len() >= 16),
             "server.metrics_token: use at least 16 characters"

@@ -36,7 +36,13 @@ impl<'a> Change<'a> {
         self.author.did(&mut *self.transaction, action, subject, detail).await
     }
 
-    async fn audit_item(&mut self, action: &str, kind: Kind, slug: &str, detail: &str) -> sqlx::Result<()> {
+    async fn audit_item(
+        &mut self,
+        action: &str,
+        kind: Kind,
+        slug: &str,
+        detail: &str,
+    ) -> sqlx::Result<()> {
         self.audit(action, &format!("{}/{slug}", kind.name()), detail).await
     }
 
@@ -95,7 +101,9 @@ impl<'a> Change<'a> {
         revision: Option<i64>,
     ) -> sqlx::Result<()> {
         match revision {
-            Some(revision) => self.audit_item("published", kind, slug, &format!("Revision {revision}")).await?,
+            Some(revision) => {
+                self.audit_item("published", kind, slug, &format!("Revision {revision}")).await?
+            }
             None => self.audit_item("withdrew", kind, slug, "").await?,
         }
         let query = sqlx::query(
@@ -143,7 +151,7 @@ impl<'a> Change<'a> {
             None,
         )
         .await?;
-self.audit_item("moved", kind, old, &format!("To {new}")).await?;
+        self.audit_item("moved", kind, old, &format!("To {new}")).await?;
         self.redirect(kind, old, new).await
     }
 
@@ -154,7 +162,7 @@ self.audit_item("moved", kind, old, &format!("To {new}")).await?;
     }
 
     pub async fn delete(&mut self, kind: Kind, slug: &str) -> sqlx::Result<()> {
-self.audit_item("deleted", kind, slug, "").await?;
+        self.audit_item("deleted", kind, slug, "").await?;
         self.run("DELETE FROM content WHERE kind = $1 AND slug = $2", kind, slug, None).await
     }
 }

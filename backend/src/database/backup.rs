@@ -18,10 +18,15 @@ struct Table {
 
 /// In the order in which they were made, so each follows those that it refers to.
 async fn tables(file: &AnyPool) -> Result<Vec<Table>> {
-    let names = sqlx::query_scalar("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_sqlx*' AND name NOT GLOB 'sqlite*' ORDER BY rowid");
+    let names = sqlx::query_scalar(
+        "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_sqlx*' AND name NOT GLOB 'sqlite*' ORDER BY rowid",
+    );
     let (names, mut tables): (Vec<String>, Vec<Table>) = (names.fetch_all(file).await?, Vec::new());
     for name in names {
-        let columns = sqlx::query_as("SELECT name, type FROM pragma_table_info($1)").bind(&name).fetch_all(file).await?;
+        let columns = sqlx::query_as("SELECT name, type FROM pragma_table_info($1)")
+            .bind(&name)
+            .fetch_all(file)
+            .await?;
         tables.push(Table { name, columns });
     }
     Ok(tables)
@@ -30,10 +35,17 @@ async fn tables(file: &AnyPool) -> Result<Vec<Table>> {
 impl Table {
     /// Returns how many rows it has.
     async fn copy(&self, from: &mut AnyConnection, to: &mut AnyConnection) -> sqlx::Result<u64> {
-        let names = self.columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<&str>>().join(", ");
-        let places = (1..=self.columns.len()).map(|number| format!("${number}")).collect::<Vec<String>>().join(", ");
+        let names =
+            self.columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<&str>>().join(", ");
+        let places = (1..=self.columns.len())
+            .map(|number| format!("${number}"))
+            .collect::<Vec<String>>()
+            .join(", ");
         let statement = format!("INSERT INTO {} ({names}) VALUES ({places})", self.name);
-        let (mut rows, mut count) = (sqlx::query(AssertSqlSafe(format!("SELECT {names} FROM {}", self.name))).fetch(from), 0);
+        let (mut rows, mut count) = (
+            sqlx::query(AssertSqlSafe(format!("SELECT {names} FROM {}", self.name))).fetch(from),
+            0,
+        );
         while let Some(row) = rows.try_next().await? {
             let mut insert = sqlx::query(AssertSqlSafe(statement.as_str()));
             for (index, (_, kind)) in self.columns.iter().enumerate() {
@@ -49,13 +61,20 @@ impl Table {
     }
 }
 
-async fn replace_all(tables: &[Table], from: &mut AnyConnection, to: &mut AnyConnection) -> Result<u64> {
+async fn replace_all(
+    tables: &[Table],
+    from: &mut AnyConnection,
+    to: &mut AnyConnection,
+) -> Result<u64> {
     for table in tables.iter().rev() {
         sqlx::query(AssertSqlSafe(format!("DELETE FROM {}", table.name))).execute(&mut *to).await?;
     }
     let mut rows = 0;
     for table in tables {
-        rows += table.copy(from, to).await.with_context(|| format!("cannot copy the table {}", table.name))?;
+        rows += table
+            .copy(from, to)
+            .await
+            .with_context(|| format!("cannot copy the table {}", table.name))?;
     }
     Ok(rows)
 }
@@ -73,12 +92,17 @@ pub async fn write(database: &Database, path: &Path) -> Result<u64> {
     let (source, dir) = (connect(database).await?, std::path::absolute(path)?.with_file_name(""));
     let version = version(&source).await?;
     ensure!(version > 0, "database.url: it holds no portal's data");
-    let partial = tempfile::Builder::new().prefix(".backup-").tempfile_in(&dir).with_context(|| format!("cannot write in {}", dir.display()))?;
+    let partial = tempfile::Builder::new()
+        .prefix(".backup-")
+        .tempfile_in(&dir)
+        .with_context(|| format!("cannot write in {}", dir.display()))?;
     let file = blank(partial.path(), version).await?;
     let tables = tables(&file).await?;
     let (mut from, mut to) = (source.begin().await?, file.begin().await?);
     if let Database::Postgres(_) = database {
-        sqlx::query("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY").execute(&mut *from).await?;
+        sqlx::query("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            .execute(&mut *from)
+            .await?;
     }
     let rows = replace_all(&tables, &mut from, &mut to).await?;
     to.commit().await?;
@@ -93,7 +117,8 @@ async fn read(path: &Path, dir: &Path) -> Result<AnyPool> {
     let copy = dir.join("backup");
     std::io::copy(&mut File::open(path)?, &mut File::create(&copy)?)?;
     let file = connect(&Database::Sqlite(copy)).await.context("it is not a backup")?;
-    let verdict = sqlx::query_scalar::<sqlx::Any, String>("PRAGMA integrity_check").fetch_one(&file).await;
+    let verdict =
+        sqlx::query_scalar::<sqlx::Any, String>("PRAGMA integrity_check").fetch_one(&file).await;
     ensure!(verdict.is_ok_and(|verdict| verdict == "ok"), "it is not a backup, or it is damaged");
     ensure!(version(&file).await? > 0, "it is not a backup");
     MIGRATIONS.run(&file).await?;
@@ -109,14 +134,20 @@ pub async fn restore(database: &Database, path: &Path, may_replace: bool) -> Res
     let tables = tables(&blank(schema.path(), super::newest_version()).await?).await?;
     let mut to = open(database).await?.begin().await?;
     sqlx::query("UPDATE content_generation SET counter = counter + 1").execute(&mut *to).await?;
-    let generation: i64 = sqlx::query_scalar("SELECT counter FROM content_generation").fetch_one(&mut *to).await?;
-    let in_use = sqlx::query("SELECT 1 FROM people UNION ALL SELECT 1 FROM content UNION ALL SELECT 1 FROM media UNION ALL SELECT 1 FROM feed_tokens UNION ALL SELECT 1 FROM benchmark_runs LIMIT 1");
+    let generation: i64 =
+        sqlx::query_scalar("SELECT counter FROM content_generation").fetch_one(&mut *to).await?;
+    let in_use = sqlx::query(
+        "SELECT 1 FROM people UNION ALL SELECT 1 FROM content UNION ALL SELECT 1 FROM media UNION ALL SELECT 1 FROM feed_tokens UNION ALL SELECT 1 FROM benchmark_runs LIMIT 1",
+    );
     if !may_replace && in_use.fetch_optional(&mut *to).await?.is_some() {
         bail!("the database holds data, and was left as it is; --replace discards that data");
     }
     let rows = replace_all(&tables, &mut *file.acquire().await?, &mut to).await?;
     // No running portal has seen this number, so each reads the content again.
-    sqlx::query("UPDATE content_generation SET counter = counter + $1").bind(generation).execute(&mut *to).await?;
+    sqlx::query("UPDATE content_generation SET counter = counter + $1")
+        .bind(generation)
+        .execute(&mut *to)
+        .await?;
     // These may have gone out since the backup.
     sqlx::query("UPDATE outbox SET may_be_sent = 1").execute(&mut *to).await?;
     to.commit().await?;

@@ -22,7 +22,10 @@ pub async fn open(database: &Database) -> Result<AnyPool> {
     version(&pool).await?;
     if let Database::Sqlite(_) = database {
         // Readers then never wait for a writer. The file remembers the mode.
-        sqlx::query("PRAGMA journal_mode = WAL").execute(&pool).await.context("database.url: cannot write to it")?;
+        sqlx::query("PRAGMA journal_mode = WAL")
+            .execute(&pool)
+            .await
+            .context("database.url: cannot write to it")?;
     }
     MIGRATIONS.run(&pool).await.context("cannot bring the database up to date")?;
     Ok(pool)
@@ -33,7 +36,10 @@ pub async fn connect(database: &Database) -> Result<AnyPool> {
     sqlx::any::install_default_drivers();
     let options = AnyPoolOptions::new().acquire_timeout(Duration::from_secs(10));
     match database {
-        Database::Postgres(url) => options.connect(url.expose()).await.context("database.url: cannot connect to PostgreSQL"),
+        Database::Postgres(url) => options
+            .connect(url.expose())
+            .await
+            .context("database.url: cannot connect to PostgreSQL"),
         Database::Sqlite(path) => sqlite::connect(options, path).await,
     }
 }
@@ -44,17 +50,31 @@ pub fn newest_version() -> i64 {
 
 /// The last migration that it has had, or 0. One that this release does not know is an error.
 pub async fn version(db: &AnyPool) -> Result<i64> {
-    let version = match sqlx::query_scalar("SELECT COALESCE(MAX(version), 0) FROM _sqlx_migrations").fetch_one(db).await {
-        Err(sqlx::Error::Database(cause)) if cause.code().is_some_and(|code| code == "42P01") || cause.message().starts_with("no such table") => 0,
+    let version = match sqlx::query_scalar("SELECT COALESCE(MAX(version), 0) FROM _sqlx_migrations")
+        .fetch_one(db)
+        .await
+    {
+        Err(sqlx::Error::Database(cause))
+            if cause.code().is_some_and(|code| code == "42P01")
+                || cause.message().starts_with("no such table") =>
+        {
+            0
+        }
         version => version.context("cannot read the database")?,
     };
-    ensure!(version <= newest_version(), "the database is from a newer hpc-portal, and was left as it is; run that version");
+    ensure!(
+        version <= newest_version(),
+        "the database is from a newer hpc-portal, and was left as it is; run that version"
+    );
     Ok(version)
 }
 
 /// By SQLite's code and PostgreSQL's.
 pub fn is_full(error: &sqlx::Error) -> bool {
-    error.as_database_error().and_then(|it| it.code()).is_some_and(|code| matches!(&*code, "13" | "53100"))
+    error
+        .as_database_error()
+        .and_then(|it| it.code())
+        .is_some_and(|code| matches!(&*code, "13" | "53100"))
 }
 
 /// For a JSON column. JSON escapes NUL, which PostgreSQL's text cannot hold.
@@ -68,7 +88,10 @@ pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> sqlx::Result<T> 
 
 /// A pattern for `LIKE … ESCAPE '\'`.
 pub fn containing(text: &str) -> String {
-    format!("%{}%", text.trim().replace('\0', "").replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_"))
+    format!(
+        "%{}%",
+        text.trim().replace('\0', "").replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_")
+    )
 }
 
 /// A `BIGINT` that stands for yes or no.

@@ -29,7 +29,10 @@ async fn sweep(app: &App) -> sqlx::Result<()> {
         ("DELETE FROM quota_history WHERE day < $1 / 86400", kept.quota_days),
     ];
     for (statement, days) in rules {
-        sqlx::query(statement).bind(clock::now().0 - i64::from(days.get()) * DAY).execute(&app.db).await?;
+        sqlx::query(statement)
+            .bind(clock::now().0 - i64::from(days.get()) * DAY)
+            .execute(&app.db)
+            .await?;
     }
     Ok(())
 }

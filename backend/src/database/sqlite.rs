@@ -16,7 +16,12 @@ fn failure(path: &Path) -> String {
 
 pub fn create(path: &Path) -> Result<()> {
     if !path.exists() {
-        OpenOptions::new().append(true).create(true).mode(0o600).open(path).with_context(|| failure(path))?;
+        OpenOptions::new()
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(path)
+            .with_context(|| failure(path))?;
     }
     Ok(())
 }
@@ -43,7 +48,8 @@ fn inode(path: &Path) -> Option<u64> {
 
 impl Watched {
     fn is_unchanged_for(&self, age: Duration) -> bool {
-        let (now, mut seen) = (inode(&self.path), self.seen.lock().unwrap_or_else(PoisonError::into_inner));
+        let (now, mut seen) =
+            (inode(&self.path), self.seen.lock().unwrap_or_else(PoisonError::into_inner));
         if seen.0 != now {
             *seen = (now, Instant::now());
         }

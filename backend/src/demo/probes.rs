@@ -23,8 +23,10 @@ pub async fn start(app: &App, dir: &Path) -> Result<()> {
         nodes: "castor[01-32]".to_owned(),
         name: TOKEN_NAME.to_owned(),
     };
-    let token =
-        request.grant(&app.db, crate::audit::Actor::Command("demo"), &app.config.limits).await.map_err(|error| anyhow!(error.message))?;
+    let token = request
+        .grant(&app.db, crate::audit::Actor::Command("demo"), &app.config.limits)
+        .await
+        .map_err(|error| anyhow!(error.message))?;
     let portal =
         Destination::new(app.config.url("").parse()?, request.system, token, None, TIMEOUT)?;
     let mut nodes: Vec<(String, collect::Options)> = Vec::new();

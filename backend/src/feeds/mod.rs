@@ -54,7 +54,12 @@ pub struct Request {
 
 impl Request {
     /// Returns the secret, which is not stored.
-    pub async fn grant(&self, db: &AnyPool, actor: Actor<'_>, limits: &Limits) -> Result<String, AppError> {
+    pub async fn grant(
+        &self,
+        db: &AnyPool,
+        actor: Actor<'_>,
+        limits: &Limits,
+    ) -> Result<String, AppError> {
         let (name, nodes) = (
             self.name.trim(),
             if self.purpose == Purpose::Health { self.nodes.trim() } else { "" },
@@ -87,7 +92,14 @@ impl Request {
             .bind(clock::now().0)
             .execute(db)
             .await?;
-actor.did(db, "made the feed token", name, &format!("{} for {} {nodes}", self.purpose.name(), self.system)).await?;
+        actor
+            .did(
+                db,
+                "made the feed token",
+                name,
+                &format!("{} for {} {nodes}", self.purpose.name(), self.system),
+            )
+            .await?;
         Ok(token)
     }
 }

@@ -9,7 +9,8 @@ use axum::{
 
 use super::{Feed, Purpose, Request};
 use crate::{
-    app::App, audit::Actor,
+    app::App,
+    audit::Actor,
     auth::{Role, Viewer},
     web::{AppError, Shell, VerifiedForm, page},
 };
@@ -55,7 +56,8 @@ async fn create(
     VerifiedForm(viewer, form): VerifiedForm<Request>,
 ) -> Result<Response, AppError> {
     viewer.person.require(Role::Admin)?;
-    let outcome = form.grant(&shell.app.db, (&viewer.person).into(), &shell.app.config.limits).await;
+    let outcome =
+        form.grant(&shell.app.db, (&viewer.person).into(), &shell.app.config.limits).await;
     view(shell, form, Some(outcome)).await
 }
 
@@ -66,9 +68,9 @@ async fn revoke(
 ) -> Result<Redirect, AppError> {
     viewer.person.require(Role::Admin)?;
     let delete = sqlx::query_scalar("DELETE FROM feed_tokens WHERE id = $1 RETURNING name");
-let names: Vec<String> = delete.bind(id.replace('\0', "")).fetch_all(&app.db).await?;
-for name in names {
-Actor::from(&viewer.person).did(&app.db, "revoked the feed token", &name, "").await?;
-}
+    let names: Vec<String> = delete.bind(id.replace('\0', "")).fetch_all(&app.db).await?;
+    for name in names {
+        Actor::from(&viewer.person).did(&app.db, "revoked the feed token", &name, "").await?;
+    }
     Ok(Redirect::to("/admin/feeds"))
 }

@@ -21,12 +21,7 @@ use super::{
     list::{self, Listing},
     submit,
 };
-use crate::{
-    app::App,
-    auth::Viewer,
-    cluster::{ClusterUser, visibility::Access},
-    web::AppError,
-};
+use crate::{app::App, auth::Viewer, cluster::ClusterUser, web::AppError};
 
 const MOST_ITEMS: usize = 1000;
 

@@ -19,7 +19,7 @@ use super::find::{self, Found};
 use crate::{
     app::App,
     audit::Actor,
-auth::Person,
+    auth::Person,
     clock,
     web::{AppError, VerifiedForm},
 };
@@ -59,10 +59,14 @@ pub async fn perform(
         Action::Cancel => ("cancelled", found.job.name.clone()),
         Action::Change(Change::Hold) => ("held", found.job.name.clone()),
         Action::Change(Change::Release) => ("released", found.job.name.clone()),
-        Action::Change(Change::TimeLimit(limit)) => ("shortened", format!("{}, to {limit}", found.job.name)),
+        Action::Change(Change::TimeLimit(limit)) => {
+            ("shortened", format!("{}, to {limit}", found.job.name))
+        }
     };
     // Slurm has done it, so the answer is yes in any case.
-    if let Err(cause) = Actor::from(person).did(&app.db, verb, &format!("{system}/{}", found.id), &detail).await {
+    if let Err(cause) =
+        Actor::from(person).did(&app.db, verb, &format!("{system}/{}", found.id), &detail).await
+    {
         tracing::error!(%cause, "cannot write the audit log");
     }
     find::latest(&found.cluster, person, found.id).await.ok();

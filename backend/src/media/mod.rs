@@ -91,15 +91,24 @@ pub async fn put(
     .map(drop)
 }
 
-pub async fn set_visibility(change: &mut Change<'_>, name: &str, visibility: Visibility) -> sqlx::Result<()> {
+pub async fn set_visibility(
+    change: &mut Change<'_>,
+    name: &str,
+    visibility: Visibility,
+) -> sqlx::Result<()> {
     change.audit("changed the readers of", &format!("media/{name}"), visibility.name()).await?;
-    let query = sqlx::query("UPDATE media SET visibility = $1 WHERE name = $2").bind(visibility.name());
+    let query =
+        sqlx::query("UPDATE media SET visibility = $1 WHERE name = $2").bind(visibility.name());
     query.bind(name).execute(change.connection()).await.map(drop)
 }
 
 pub async fn delete(change: &mut Change<'_>, name: &str) -> sqlx::Result<()> {
     change.audit("deleted", &format!("media/{name}"), "").await?;
-    sqlx::query("DELETE FROM media WHERE name = $1").bind(name).execute(change.connection()).await.map(drop)
+    sqlx::query("DELETE FROM media WHERE name = $1")
+        .bind(name)
+        .execute(change.connection())
+        .await
+        .map(drop)
 }
 
 /// Anything but a picture is a download, and even a picture is sandboxed: SVG can hold scripts.

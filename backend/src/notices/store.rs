@@ -40,7 +40,7 @@ pub async fn exists(db: &AnyPool, id: &str) -> sqlx::Result<bool> {
 
 pub async fn add(app: &App, person: &str, notice: &Notice, by_email: bool) -> sqlx::Result<()> {
     let (now, mut db) = (notice.created_at.0, app.db.begin().await?);
-    
+
     let query = sqlx::query(
         "INSERT INTO notices (person_id, id, system, job_id, event, title, text, url, created_at, unread)
          VALUES ($1, $2, $3, NULLIF($4, ''), $5, $6, $7, $8, $9, 1) ON CONFLICT DO NOTHING",

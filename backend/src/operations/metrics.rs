@@ -35,7 +35,10 @@ pub struct Metrics {
 
 impl Default for Metrics {
     fn default() -> Self {
-        Self { requests: Family::default(), durations: Histogram::new(exponential_buckets(0.001, 4.0, 8)) }
+        Self {
+            requests: Family::default(),
+            durations: Histogram::new(exponential_buckets(0.001, 4.0, 8)),
+        }
     }
 }
 
@@ -48,21 +51,33 @@ impl Metrics {
 
 pub async fn show(State(app): State<App>, headers: HeaderMap) -> Response {
     let Some(token) = &app.config.server.metrics_token else {
-        return (StatusCode::NOT_FOUND, "Metrics are off until server.metrics_token is set.\n").into_response();
+        return (StatusCode::NOT_FOUND, "Metrics are off until server.metrics_token is set.\n")
+            .into_response();
     };
-    let sent = headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.strip_prefix("Bearer "));
+    let sent =
+        headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.strip_prefix("Bearer "));
     if !sent.is_some_and(|sent| secret::equal(sent, token.expose())) {
-        return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], "Send server.metrics_token as a bearer token.\n").into_response();
+        return (
+            StatusCode::UNAUTHORIZED,
+            [(header::WWW_AUTHENTICATE, "Bearer")],
+            "Send server.metrics_token as a bearer token.\n",
+        )
+            .into_response();
     }
     let mut body = String::new();
     text::encode(&mut body, &registry(&app).await).ok();
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], body).into_response()
+    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], body)
+        .into_response()
 }
 
 async fn registry(app: &App) -> Registry {
     let mut all = Registry::with_prefix("hpc_portal");
     all.register("requests", "Requests that were answered", app.metrics.requests.clone());
-    all.register("request_duration_seconds", "The time until an answer began", app.metrics.durations.clone());
+    all.register(
+        "request_duration_seconds",
+        "The time until an answer began",
+        app.metrics.durations.clone(),
+    );
 
     let [up, read_at]: [Family<[(&str, String); 1], Gauge>; 2] = Default::default();
     for (system, cluster) in &app.clusters {
@@ -74,11 +89,24 @@ async fn registry(app: &App) -> Registry {
     all.register("slurm_read_timestamp_seconds", "When Slurm was last read", read_at);
 
     let waiting = sqlx::query_as("SELECT (SELECT COUNT(*) FROM outbox), (SELECT COUNT(*) FROM submissions WHERE state = 'unknown')").fetch_one(&app.db);
-    let waiting: Option<(i64, i64)> = tokio::time::timeout(super::PATIENCE, waiting).await.ok().and_then(Result::ok);
-    all.register("database_up", "Whether the database answers", ConstGauge::new(i64::from(waiting.is_some())));
+    let waiting: Option<(i64, i64)> =
+        tokio::time::timeout(super::PATIENCE, waiting).await.ok().and_then(Result::ok);
+    all.register(
+        "database_up",
+        "Whether the database answers",
+        ConstGauge::new(i64::from(waiting.is_some())),
+    );
     if let Some((letters, submissions)) = waiting {
-        all.register("outbox_messages", "Mail and webhook calls that have not been taken", ConstGauge::new(letters));
-        all.register("submissions_in_doubt", "Submits whose outcome is unknown", ConstGauge::new(submissions));
+        all.register(
+            "outbox_messages",
+            "Mail and webhook calls that have not been taken",
+            ConstGauge::new(letters),
+        );
+        all.register(
+            "submissions_in_doubt",
+            "Submits whose outcome is unknown",
+            ConstGauge::new(submissions),
+        );
     }
     all
 }

@@ -14,7 +14,10 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 /// These answer without the database.
 pub fn router() -> Router<App> {
-    Router::new().route("/healthz", get("ok\n")).route("/readyz", get(ready)).route("/metrics", get(metrics::show))
+    Router::new()
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(ready))
+        .route("/metrics", get(metrics::show))
 }
 
 /// Slurm does not count: the pages are of most use while it is down.

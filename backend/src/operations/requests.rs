@@ -35,9 +35,16 @@ pub struct Visit {
 impl Visit {
     pub fn begin(app: &App, request: &Request) -> Self {
         let (proxies, headers) = (&app.config.server.trusted_proxies, request.headers());
-        let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|it| it.ip().to_canonical());
-        let is_plain = |id: &&HeaderValue| (1..=64).contains(&id.len()) && id.as_bytes().iter().all(|it| it.is_ascii_alphanumeric() || *it == b'-');
-        let given = headers.get(REQUEST_ID).filter(is_plain).filter(|_| peer.is_some_and(|peer| is_among(proxies, peer)));
+        let peer =
+            request.extensions().get::<ConnectInfo<SocketAddr>>().map(|it| it.ip().to_canonical());
+        let is_plain = |id: &&HeaderValue| {
+            (1..=64).contains(&id.len())
+                && id.as_bytes().iter().all(|it| it.is_ascii_alphanumeric() || *it == b'-')
+        };
+        let given = headers
+            .get(REQUEST_ID)
+            .filter(is_plain)
+            .filter(|_| peer.is_some_and(|peer| is_among(proxies, peer)));
         Self {
             id: given.cloned().unwrap_or_else(new_id),
             client: peer.map(|peer| client(proxies, peer, headers)),
@@ -54,20 +61,38 @@ impl Visit {
 
     pub fn end(self, app: &App, mut response: Response) -> Response {
         let route = response.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str);
-        let (took, kind) = (self.began.elapsed(), Kind { method: self.method, route: route.to_owned(), status: response.status().as_u16() });
+        let (took, kind) = (
+            self.began.elapsed(),
+            Kind {
+                method: self.method,
+                route: route.to_owned(),
+                status: response.status().as_u16(),
+            },
+        );
         app.metrics.count(&kind, took);
         // The addresses of sign-in links hold secrets, mistyped ones too. So can any query.
         let path = Some(self.uri.path()).filter(|path| !path.contains("/auth/")).unwrap_or(route);
-        let (request_id, client) = (self.id.to_str().unwrap_or_default(), self.client.map(tracing::field::display));
-        tracing::info!(request_id, client, method = kind.method, path, status = kind.status, microseconds = took.as_micros() as u64, "answered");
+        let (request_id, client) =
+            (self.id.to_str().unwrap_or_default(), self.client.map(tracing::field::display));
+        tracing::info!(
+            request_id,
+            client,
+            method = kind.method,
+            path,
+            status = kind.status,
+            microseconds = took.as_micros() as u64,
+            "answered"
+        );
         response.headers_mut().insert(REQUEST_ID, self.id);
         response
     }
 }
 
 fn new_id() -> HeaderValue {
-    static NEXT: LazyLock<AtomicU64> = LazyLock::new(|| getrandom::u64().unwrap_or_default().into());
-    HeaderValue::try_from(format!("{:016x}", NEXT.fetch_add(1, Ordering::Relaxed))).expect("hexadecimal digits")
+    static NEXT: LazyLock<AtomicU64> =
+        LazyLock::new(|| getrandom::u64().unwrap_or_default().into());
+    HeaderValue::try_from(format!("{:016x}", NEXT.fetch_add(1, Ordering::Relaxed)))
+        .expect("hexadecimal digits")
 }
 
 fn is_among(proxies: &[IpNet], address: IpAddr) -> bool {
@@ -77,8 +102,14 @@ fn is_among(proxies: &[IpNet], address: IpAddr) -> bool {
 /// The last address that a trusted proxy vouches for. A client can write those before it.
 fn client(proxies: &[IpNet], peer: IpAddr, headers: &HeaderMap) -> IpAddr {
     let lines = headers.get_all("x-forwarded-for").into_iter().rev();
-    let mut earlier = lines.flat_map(|line| line.to_str().unwrap_or_default().rsplit(',')).map_while(|it| it.trim().parse().ok());
-    std::iter::successors(Some(peer), |last| is_among(proxies, *last).then(|| earlier.next()).flatten()).last().unwrap_or(peer)
+    let mut earlier = lines
+        .flat_map(|line| line.to_str().unwrap_or_default().rsplit(','))
+        .map_while(|it| it.trim().parse().ok());
+    std::iter::successors(Some(peer), |last| {
+        is_among(proxies, *last).then(|| earlier.next()).flatten()
+    })
+    .last()
+    .unwrap_or(peer)
 }
 
 #[cfg(test)]
@@ -94,7 +125,10 @@ mod tests {
             ("10.0.0.1", "203.0.113.9, 198.51.100.7, 10.0.0.2", "198.51.100.7"),
             ("10.0.0.1", "203.0.113.9, nonsense", "10.0.0.1"),
         ] {
-            let headers = HeaderMap::from_iter([("x-forwarded-for".parse().unwrap(), forwarded.parse().unwrap())]);
+            let headers = HeaderMap::from_iter([(
+                "x-forwarded-for".parse().unwrap(),
+                forwarded.parse().unwrap(),
+            )]);
             assert_eq!(client(&proxies, peer.parse().unwrap(), &headers).to_string(), expected);
         }
     }

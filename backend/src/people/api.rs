@@ -25,7 +25,12 @@ struct Members {
 
 /// Everyone who has signed in, 50 to a page. For admins
 #[utoipa::path(get, path = "/people", tag = "admin", security(("token" = [])), params(Filter, Paging), responses((status = 200, description = "The people", body = Members)))]
-async fn list_people(State(app): State<App>, viewer: Viewer, Query(filter): Query<Filter>, Query(mut paging): Query<Paging>) -> Result<Json<Members>, AppError> {
+async fn list_people(
+    State(app): State<App>,
+    viewer: Viewer,
+    Query(filter): Query<Filter>,
+    Query(mut paging): Query<Paging>,
+) -> Result<Json<Members>, AppError> {
     let items = paging.cut(super::matching(&app.db, &viewer, &filter).await?, PER_PAGE);
     Ok(Json(Members { items, total: paging.total }))
 }
@@ -33,7 +38,12 @@ async fn list_people(State(app): State<App>, viewer: Viewer, Query(filter): Quer
 /// Map, disable or enable someone, which ends their sign-ins and tokens. For admins
 #[utoipa::path(patch, path = "/people/{id}", tag = "admin", security(("token" = [])), params(("id" = String, Path)), request_body = PersonChange,
     responses((status = 200, description = "The person", body = Member)))]
-async fn change_person(State(app): State<App>, viewer: Viewer, Path(id): Path<String>, Json(wanted): Json<PersonChange>) -> Result<Json<Member>, AppError> {
+async fn change_person(
+    State(app): State<App>,
+    viewer: Viewer,
+    Path(id): Path<String>,
+    Json(wanted): Json<PersonChange>,
+) -> Result<Json<Member>, AppError> {
     super::change(&app.db, &viewer.person, &id, wanted).await?;
     super::find(&app.db, &id).await.map(Json)
 }

@@ -50,7 +50,10 @@ async fn matching(db: &AnyPool, viewer: &Viewer, filter: &Filter) -> Result<Vec<
 }
 
 async fn find(db: &AnyPool, id: &str) -> Result<Member, AppError> {
-    let found = sqlx::query_as("SELECT * FROM people WHERE id = $1").bind(id.replace('\0', "")).fetch_optional(db).await?;
+    let found = sqlx::query_as("SELECT * FROM people WHERE id = $1")
+        .bind(id.replace('\0', ""))
+        .fetch_optional(db)
+        .await?;
     found.ok_or_else(|| AppError::not_found("There is no such person."))
 }
 
@@ -63,34 +66,71 @@ struct PersonChange {
 }
 
 /// Any change ends the person's sign-ins, links and tokens.
-async fn change(db: &AnyPool, admin: &Person, id: &str, wanted: PersonChange) -> Result<(), AppError> {
+async fn change(
+    db: &AnyPool,
+    admin: &Person,
+    id: &str,
+    wanted: PersonChange,
+) -> Result<(), AppError> {
     admin.require(Role::Admin)?;
     let Member { person, is_mapped, is_disabled, .. } = find(db, id).await?;
     let account = wanted.unix_name.as_deref().map(str::trim);
-    let account = account.filter(|new| if new.is_empty() { is_mapped } else { !is_mapped || person.unix_name.as_deref() != Some(new) });
+    let account = account.filter(|new| {
+        if new.is_empty() {
+            is_mapped
+        } else {
+            !is_mapped || person.unix_name.as_deref() != Some(new)
+        }
+    });
     let disabling = wanted.is_disabled.filter(|new| *new != is_disabled);
     if disabling.is_some() && person.id == admin.id {
         return Err(AppError::invalid("You cannot disable yourself. Ask another admin."));
     } else if account.is_some_and(|name| !name.is_empty() && !people::is_unix_name(name)) {
-        return Err(AppError::invalid("That is not an account's name: use letters, digits and . _ - @"));
+        return Err(AppError::invalid(
+            "That is not an account's name: use letters, digits and . _ - @",
+        ));
     } else if account.is_none() && disabling.is_none() {
         return Ok(());
     }
     let (mut db, actor) = (db.begin().await?, Actor::from(admin));
     if let Some(name) = account {
-        let update = sqlx::query("UPDATE people SET unix_name = NULLIF($1, ''), is_mapped = $2 WHERE id = $3");
-        match update.bind(name).bind(i64::from(!name.is_empty())).bind(&person.id).execute(&mut *db).await {
+        let update = sqlx::query(
+            "UPDATE people SET unix_name = NULLIF($1, ''), is_mapped = $2 WHERE id = $3",
+        );
+        match update
+            .bind(name)
+            .bind(i64::from(!name.is_empty()))
+            .bind(&person.id)
+            .execute(&mut *db)
+            .await
+        {
             Err(sqlx::Error::Database(cause)) if cause.is_unique_violation() => {
-                return Err(AppError::conflict(format!("Someone else has the account “{name}”. Give them another first.")));
+                return Err(AppError::conflict(format!(
+                    "Someone else has the account “{name}”. Give them another first."
+                )));
             }
             updated => drop(updated?),
         }
-        let (old, new) = (person.unix_name.as_deref().unwrap_or("no account"), if name.is_empty() { "the provider's choice" } else { name });
+        let (old, new) = (
+            person.unix_name.as_deref().unwrap_or("no account"),
+            if name.is_empty() { "the provider's choice" } else { name },
+        );
         actor.did(&mut *db, "mapped", &person.name, &format!("From {old} to {new}")).await?;
     }
     if let Some(disabled) = disabling {
-        sqlx::query("UPDATE people SET is_disabled = $1 WHERE id = $2").bind(i64::from(disabled)).bind(&person.id).execute(&mut *db).await?;
-        actor.did(&mut *db, if disabled { "disabled" } else { "enabled" }, &person.name, person.unix_name.as_deref().unwrap_or_default()).await?;
+        sqlx::query("UPDATE people SET is_disabled = $1 WHERE id = $2")
+            .bind(i64::from(disabled))
+            .bind(&person.id)
+            .execute(&mut *db)
+            .await?;
+        actor
+            .did(
+                &mut *db,
+                if disabled { "disabled" } else { "enabled" },
+                &person.name,
+                person.unix_name.as_deref().unwrap_or_default(),
+            )
+            .await?;
     }
     for statement in [
         "DELETE FROM logins WHERE person_id = $1",

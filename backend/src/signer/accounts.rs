@@ -13,7 +13,9 @@ const NOBODY: [u32; 2] = [65_534, 65_535];
 
 /// What the name alone tells.
 pub fn admit_name(settings: &ClusterSettings, user: &str) -> Result<(), String> {
-    let mut denied = ["root", &settings.slurm_user].into_iter().chain(settings.deny_users.iter().map(String::as_str));
+    let mut denied = ["root", &settings.slurm_user]
+        .into_iter()
+        .chain(settings.deny_users.iter().map(String::as_str));
     // Some directories ignore case, and Slurm may read digits as a uid.
     let is_denied = denied.any(|denied| denied.eq_ignore_ascii_case(user));
     let is_numeric = user.bytes().all(|byte| byte.is_ascii_digit());
@@ -21,7 +23,9 @@ pub fn admit_name(settings: &ClusterSettings, user: &str) -> Result<(), String> 
     if is_denied || is_system_uid || !people::is_unix_name(user) {
         Err(format!("The portal never acts as the account “{}”.", user.escape_debug()))
     } else if is_numeric && !settings.allow_numeric_users {
-        Err(format!("The account name “{user}” is all digits, which this portal is not set up to allow."))
+        Err(format!(
+            "The account name “{user}” is all digits, which this portal is not set up to allow."
+        ))
     } else {
         Ok(())
     }
@@ -41,7 +45,11 @@ fn look_up(passwd_file: Option<&Path>, user: &str) -> Result<Option<(String, u32
 }
 
 /// Why the account is refused, if it is. It blocks while a directory answers.
-pub(super) fn objection(signer: &SignerSettings, settings: &ClusterSettings, user: &str) -> Result<Option<String>> {
+pub(super) fn objection(
+    signer: &SignerSettings,
+    settings: &ClusterSettings,
+    user: &str,
+) -> Result<Option<String>> {
     if let Err(why) = admit_name(settings, user) {
         return Ok(Some(why));
     }
@@ -56,7 +64,8 @@ pub(super) fn objection(signer: &SignerSettings, settings: &ClusterSettings, use
     }
     let is_portals = settings.poll_user == user || settings.benchmark_user.as_deref() == Some(user);
     let is_system = (uid < signer.min_uid || NOBODY.contains(&uid)) && !is_portals;
-    Ok((is_alias || is_system).then(|| format!("The portal never acts as a system account, such as “{user}”.")))
+    Ok((is_alias || is_system)
+        .then(|| format!("The portal never acts as a system account, such as “{user}”.")))
 }
 
 #[cfg(test)]
@@ -80,13 +89,39 @@ mod tests {
     #[test]
     fn system_accounts_their_other_names_and_strangers_are_refused() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let uids = [("alice", 1000), ("portal", 900), ("toor", 0), ("munge", 999), ("slurm", 64030), ("twin", 64030), ("nobody", 65534)];
-        std::fs::write(&file, format!("\u{feff}{}", uids.map(|(name, uid)| format!("{name}:x:{uid}:1::/:/bin/sh\r\n")).concat())).unwrap();
-        let signer = SignerSettings { socket: "s".into(), min_uid: 1000, passwd_file: Some(file.path().into()) };
+        let uids = [
+            ("alice", 1000),
+            ("portal", 900),
+            ("toor", 0),
+            ("munge", 999),
+            ("slurm", 64030),
+            ("twin", 64030),
+            ("nobody", 65534),
+        ];
+        std::fs::write(
+            &file,
+            format!(
+                "\u{feff}{}",
+                uids.map(|(name, uid)| format!("{name}:x:{uid}:1::/:/bin/sh\r\n")).concat()
+            ),
+        )
+        .unwrap();
+        let signer = SignerSettings {
+            socket: "s".into(),
+            min_uid: 1000,
+            passwd_file: Some(file.path().into()),
+        };
         let names = uids.iter().map(|(name, _)| *name).chain(["Alice", "stranger"]);
-        let admitted: Vec<&str> = names.filter(|name| objection(&signer, &settings(""), name).unwrap().is_none()).collect();
+        let admitted: Vec<&str> = names
+            .filter(|name| objection(&signer, &settings(""), name).unwrap().is_none())
+            .collect();
         assert_eq!(admitted, ["alice", "portal"]);
         let on_host = SignerSettings { passwd_file: None, ..signer };
-        assert!(objection(&on_host, &settings(""), "daemon").unwrap().unwrap().contains("system account"));
+        assert!(
+            objection(&on_host, &settings(""), "daemon")
+                .unwrap()
+                .unwrap()
+                .contains("system account")
+        );
     }
 }

@@ -22,7 +22,8 @@ pub struct Keys {
 impl Keys {
     pub fn read(system: &str, settings: &ClusterSettings) -> Result<Self> {
         let key = format!("clusters.{system}.jwt_key_file");
-        let jwt = JwtKey::new(&config::read_file(&key, &settings.jwt_key_file)?).map_err(|why| anyhow!("{key}: not a key ({why})"))?;
+        let jwt = JwtKey::new(&config::read_file(&key, &settings.jwt_key_file)?)
+            .map_err(|why| anyhow!("{key}: not a key ({why})"))?;
         let ssh_authority = settings.ssh.as_ref().map(|ssh| ssh.ca_key_file.clone());
         if let Some(file) = &ssh_authority {
             config::read_file(&format!("clusters.{system}.ssh.ca_key_file"), file)?;
@@ -41,10 +42,16 @@ impl Keys {
         let authority = self.ssh_authority.as_ref().context("this system has no ssh section")?;
         let key = HostKey::read(public_key).context("that is no public key")?;
         let dir = tempfile::Builder::new().prefix("hpc-portal-sign-").tempdir()?;
-        tokio::fs::write(dir.path().join("key.pub"), format!("{} {}\n", key.kind, key.base64)).await?;
+        tokio::fs::write(dir.path().join("key.pub"), format!("{} {}\n", key.kind, key.base64))
+            .await?;
         let (name, authority) = (format!("hpc-portal for {user}"), authority.to_string_lossy());
-        let limits = ["-V", "-1m:+1m", "-O", "clear", "-O", "force-command=internal-sftp", "key.pub"];
-        keygen(dir.path(), &[&["-s", &authority, "-P", "", "-n", user, "-I", &name], &limits[..]].concat()).await?;
+        let limits =
+            ["-V", "-1m:+1m", "-O", "clear", "-O", "force-command=internal-sftp", "key.pub"];
+        keygen(
+            dir.path(),
+            &[&["-s", &authority, "-P", "", "-n", user, "-I", &name], &limits[..]].concat(),
+        )
+        .await?;
         Ok(tokio::fs::read_to_string(dir.path().join("key-cert.pub")).await?)
     }
 }
@@ -53,6 +60,10 @@ pub async fn keygen(dir: &std::path::Path, arguments: &[&str]) -> Result<()> {
     let mut command = bare_command("ssh-keygen");
     let run = command.current_dir(dir).arg("-q").args(arguments).kill_on_drop(true).output();
     let output = run.await.context("cannot run ssh-keygen; install OpenSSH's client")?;
-    ensure!(output.status.success(), "ssh-keygen: {}", String::from_utf8_lossy(&output.stderr).trim());
+    ensure!(
+        output.status.success(),
+        "ssh-keygen: {}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
     Ok(())
 }

@@ -8,8 +8,8 @@ mod server;
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Result, anyhow};
 pub use accounts::admit_name;
+use anyhow::{Result, anyhow};
 use hpc_portal_slurm::{self as slurm, Credentials};
 pub use keys::{TOKEN_SECONDS, keygen};
 pub use server::run;
@@ -40,15 +40,24 @@ enum Source {
 
 impl Signer {
     pub fn new(config: &Config, system: &str, settings: &ClusterSettings) -> Result<Self> {
-        let own_accounts = [("poll_user", Some(&settings.poll_user)), ("benchmark_user", settings.benchmark_user.as_ref())];
+        let own_accounts = [
+            ("poll_user", Some(&settings.poll_user)),
+            ("benchmark_user", settings.benchmark_user.as_ref()),
+        ];
         for (key, user) in own_accounts {
-            user.map_or(Ok(()), |user| admit_name(settings, user)).map_err(|why| anyhow!("clusters.{system}.{key}: {why}"))?;
+            user.map_or(Ok(()), |user| admit_name(settings, user))
+                .map_err(|why| anyhow!("clusters.{system}.{key}: {why}"))?;
         }
         let source = match &config.signer {
             Some(signer) => Source::Socket(signer.socket.clone()),
             None => Source::Own(Keys::read(system, settings)?),
         };
-        Ok(Self { system: system.to_owned(), settings: settings.clone(), source, tokens: PerUser::keeping_for(REUSE) })
+        Ok(Self {
+            system: system.to_owned(),
+            settings: settings.clone(),
+            source,
+            tokens: PerUser::keeping_for(REUSE),
+        })
     }
 
     pub async fn token(&self, user: &str) -> Result<Credentials, slurm::Error> {
@@ -57,7 +66,11 @@ impl Signer {
     }
 
     /// Both are lines as in OpenSSH's `.pub` files.
-    pub async fn certificate(&self, user: &str, public_key: String) -> Result<String, slurm::Error> {
+    pub async fn certificate(
+        &self,
+        user: &str,
+        public_key: String,
+    ) -> Result<String, slurm::Error> {
         self.sign(user, Wanted::Certificate { public_key }).await
     }
 

@@ -30,11 +30,15 @@ impl Operators {
     /// While accounting is down, its last answer stands. `None` if it has given none.
     pub async fn includes(&self, user: &str, token: String) -> Option<bool> {
         let last = self.known().get(user).copied();
-        let is_recent = |asked: Instant, answer: Option<bool>| asked.elapsed() < if answer.is_some() { FRESH } else { PATIENCE };
+        let is_recent = |asked: Instant, answer: Option<bool>| {
+            asked.elapsed() < if answer.is_some() { FRESH } else { PATIENCE }
+        };
         if let Some((_, answer)) = last.filter(|(asked, answer)| is_recent(*asked, *answer)) {
             return answer;
         }
-        let ask = async { self.client.session(Credentials::new(user, token)).await?.has_admin_level().await };
+        let ask = async {
+            self.client.session(Credentials::new(user, token)).await?.has_admin_level().await
+        };
         let answer = match tokio::time::timeout(PATIENCE, ask).await {
             Ok(Ok(answer)) => Some(answer),
             // Without accounting there are no admin levels.

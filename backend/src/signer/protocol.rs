@@ -44,12 +44,16 @@ pub async fn send(stream: &mut UnixStream, message: &impl Serialize) -> Result<(
 
 pub async fn receive<T: DeserializeOwned>(stream: &mut UnixStream) -> Result<T> {
     let (mut bytes, mut limited) = (Vec::new(), stream.take(MOST_BYTES));
-    tokio::time::timeout(PATIENCE, limited.read_to_end(&mut bytes)).await.context("nothing came")??;
+    tokio::time::timeout(PATIENCE, limited.read_to_end(&mut bytes))
+        .await
+        .context("nothing came")??;
     serde_json::from_slice(&bytes).context("the message cannot be read")
 }
 
 pub async fn ask(socket: &Path, request: &Request) -> Result<Reply> {
-    let mut stream = UnixStream::connect(socket).await.with_context(|| format!("cannot connect to {}", socket.display()))?;
+    let mut stream = UnixStream::connect(socket)
+        .await
+        .with_context(|| format!("cannot connect to {}", socket.display()))?;
     send(&mut stream, request).await?;
     receive(&mut stream).await
 }

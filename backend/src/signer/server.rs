@@ -35,11 +35,17 @@ pub async fn run(config: Config) -> Result<()> {
     let policy = config.signer.context("signer.socket: set it, to say where the signer listens")?;
     let mut authorities = BTreeMap::new();
     for (system, settings) in config.clusters {
-        let (keys, operators) = (Keys::read(&system, &settings)?, Operators::new(cluster::client(&system, &settings)?));
-        authorities.insert(system, Arc::new(Authority { policy: policy.clone(), settings, keys, operators }));
+        let (keys, operators) =
+            (Keys::read(&system, &settings)?, Operators::new(cluster::client(&system, &settings)?));
+        authorities.insert(
+            system,
+            Arc::new(Authority { policy: policy.clone(), settings, keys, operators }),
+        );
     }
     let (authorities, stopping) = (Arc::new(authorities), app::stop_signals()?);
-    let listener = listen(&policy.socket).await.with_context(|| format!("signer.socket: cannot listen on {}", policy.socket.display()))?;
+    let listener = listen(&policy.socket)
+        .await
+        .with_context(|| format!("signer.socket: cannot listen on {}", policy.socket.display()))?;
     println!("Listening on {}", policy.socket.display());
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
         let authorities = authorities.clone();
@@ -61,7 +67,9 @@ async fn listen(socket: &Path) -> Result<UnixListener> {
     ensure!(UnixStream::connect(socket).await.is_err(), "another signer does");
     ensure!(!fs::metadata(socket).is_ok_and(|it| !it.file_type().is_socket()), "a file is there");
     // It gets its mode in a folder that no one else can enter.
-    let private = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in(socket.with_file_name(""))?;
+    let private = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in(socket.with_file_name(""))?;
     let hidden = private.path().join("s");
     let listener = UnixListener::bind(&hidden)?;
     fs::set_permissions(&hidden, Permissions::from_mode(0o660))?;
@@ -69,17 +77,35 @@ async fn listen(socket: &Path) -> Result<UnixListener> {
     Ok(listener)
 }
 
-async fn answer(authorities: &BTreeMap<String, Arc<Authority>>, mut stream: UnixStream) -> Result<()> {
-    let (caller_uid, request) = (stream.peer_cred()?.uid(), protocol::receive::<Request>(&mut stream).await?);
+async fn answer(
+    authorities: &BTreeMap<String, Arc<Authority>>,
+    mut stream: UnixStream,
+) -> Result<()> {
+    let (caller_uid, request) =
+        (stream.peer_cred()?.uid(), protocol::receive::<Request>(&mut stream).await?);
     let reply = match authorities.get(&request.system) {
-        Some(authority) => authority.judge(&request).await.unwrap_or_else(|cause| Reply::Failed(format!("{cause:#}"))),
-        None => Reply::Failed("the signer has no such system; restart it after a change to the settings".to_owned()),
+        Some(authority) => authority
+            .judge(&request)
+            .await
+            .unwrap_or_else(|cause| Reply::Failed(format!("{cause:#}"))),
+        None => Reply::Failed(
+            "the signer has no such system; restart it after a change to the settings".to_owned(),
+        ),
     };
     let (system, user, what) = (request.system, request.user, describe(&request.wanted));
     match &reply {
         Reply::Signed(_) => tracing::info!(caller_uid, system, user, what, "signed"),
-        Reply::Refused(why) | Reply::Failed(why) => tracing::warn!(caller_uid, system, user, what, why, "did not sign"),
-        Reply::Undecided => tracing::warn!(caller_uid, system, user, what, why = "the admin level is unknown", "did not sign"),
+        Reply::Refused(why) | Reply::Failed(why) => {
+            tracing::warn!(caller_uid, system, user, what, why, "did not sign")
+        }
+        Reply::Undecided => tracing::warn!(
+            caller_uid,
+            system,
+            user,
+            what,
+            why = "the admin level is unknown",
+            "did not sign"
+        ),
     }
     protocol::send(&mut stream, &reply).await
 }
@@ -88,7 +114,11 @@ fn describe(wanted: &Wanted) -> String {
     match wanted {
         Wanted::Token => "a Slurm token".to_owned(),
         Wanted::Certificate { public_key } => {
-            format!("an SSH certificate for {}", HostKey::read(public_key).map_or_else(|| "no key".to_owned(), |key| key.fingerprint))
+            format!(
+                "an SSH certificate for {}",
+                HostKey::read(public_key)
+                    .map_or_else(|| "no key".to_owned(), |key| key.fingerprint)
+            )
         }
     }
 }
@@ -96,7 +126,9 @@ fn describe(wanted: &Wanted) -> String {
 impl Authority {
     async fn judge(self: &Arc<Self>, Request { user, wanted, .. }: &Request) -> Result<Reply> {
         let (own, name) = (self.clone(), user.clone());
-        let objection = tokio::task::spawn_blocking(move || accounts::objection(&own.policy, &own.settings, &name));
+        let objection = tokio::task::spawn_blocking(move || {
+            accounts::objection(&own.policy, &own.settings, &name)
+        });
         if let Some(why) = objection.await?? {
             return Ok(Reply::Refused(why));
         }

@@ -15,8 +15,6 @@ use crate::{
     web::{AppError, Shell},
 };
 
-const HISTORY_DAYS: i64 = 90;
-
 /// What the output may not say.
 #[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -62,7 +60,7 @@ pub async fn feed(
         return Err(refusal("no row is of the file system that only= names".to_owned()));
     }
     let mut db = db.begin().await?;
-    
+
     for ((owner, place), quota) in &rows {
         let keyed =
             |statement: &'static str| sqlx::query(statement).bind(system).bind(owner).bind(place);
@@ -173,7 +171,7 @@ pub struct Standing {
     pub state: State,
     pub measured_at: Timestamp,
     pub quota: Quota,
-    /// Up to 90 days.
+    /// As far back as the centre keeps them.
     pub history: Vec<Day>,
 }
 
@@ -260,7 +258,7 @@ pub async fn on_system(
         let rows: Vec<(String, i64, String)> = query
             .bind(system)
             .bind(&owner)
-            .bind(clock::now().0 - HISTORY_DAYS * DAY)
+            .bind(clock::now().0 - i64::from(app.config.retention.quota_days.get()) * DAY)
             .fetch_all(&app.db)
             .await?;
         for (place, measured_at, quota) in rows {

@@ -95,7 +95,11 @@ impl Bundle {
         self.items.is_empty() && self.uploads.is_empty()
     }
 
-    pub async fn store(mut self, db: &AnyPool, author: crate::audit::Actor<'_>) -> sqlx::Result<Report> {
+    pub async fn store(
+        mut self,
+        db: &AnyPool,
+        author: crate::audit::Actor<'_>,
+    ) -> sqlx::Result<Report> {
         let mut change = Change::begin(db, author).await?;
         let mut report = Report { items: Vec::new(), uploads: 0, notes: self.notes };
         // A draft must end up later than what is published.

@@ -12,8 +12,8 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::error::ProblemDetails;
 use crate::{
-    access, app::App, audit, people, auth, benchmarks, calendar, content, docs, files, health, job_templates,
-    jobs, news, nodes, notices, search, software, storage, systems, usage,
+    access, app::App, audit, auth, benchmarks, calendar, content, docs, files, health,
+    job_templates, jobs, news, nodes, notices, people, search, software, storage, systems, usage,
 };
 
 #[derive(OpenApi)]
@@ -46,8 +46,8 @@ pub fn router(app: &App) -> Router<App> {
         .merge(software::api::router())
         .merge(search::api())
         .merge(auth::api::router())
-.merge(people::api::router())
-.merge(audit::reading::api());
+        .merge(people::api::router())
+        .merge(audit::reading::api());
     let (router, mut description) = OpenApiRouter::with_openapi(Description::openapi())
         .nest("/api/v1", calls)
         .split_for_parts();

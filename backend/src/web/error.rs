@@ -99,10 +99,12 @@ impl From<sqlx::Error> for AppError {
     fn from(cause: sqlx::Error) -> Self {
         tracing::error!(%cause, "the database failed");
         let message = match crate::database::is_full(&cause) {
-true => "The disk of the portal's database is full, so this was not saved. Please tell your centre.",
-false => "The portal's database is not working. Try again in a minute.",
-};
-Self::unavailable("database_unavailable", message)
+            true => {
+                "The disk of the portal's database is full, so this was not saved. Please tell your centre."
+            }
+            false => "The portal's database is not working. Try again in a minute.",
+        };
+        Self::unavailable("database_unavailable", message)
     }
 }
 
@@ -113,7 +115,7 @@ impl From<slurm::Error> for AppError {
             slurm::Error::UnknownJob | slurm::Error::UnknownNode => Self::not_found(message),
             slurm::Error::Denied => Self::forbidden("denied_by_slurm", message),
             slurm::Error::AccountRefused(_) => Self::forbidden("no_cluster_account", message),
-slurm::Error::JobFinished => Self::forbidden("job_finished", message),
+            slurm::Error::JobFinished => Self::forbidden("job_finished", message),
             _ if error.is_outage() => Self::unavailable("slurm_unavailable", message),
             _ => Self::refused(vec![Problem::error(message)]),
         }

@@ -15,9 +15,10 @@ mod visitor_pages;
 
 use axum::{
     Router,
-    routing::{MethodRouter, any}, extract::{DefaultBodyLimit, Request, State},
+    extract::{DefaultBodyLimit, Request, State},
     middleware::{self, Next},
     response::{IntoResponse, Response},
+    routing::{MethodRouter, any},
 };
 pub use error::AppError;
 pub use forms::{
@@ -37,8 +38,12 @@ use tracing::Instrument;
 pub use visitor_pages::VisitorPages;
 
 use crate::{
-    access, admin, app::App, audit, operations::{self, requests::Visit}, outbox, people, auth, benchmarks, calendar, demo, docs, feeds, files, health, home,
-    job_templates, jobs, media, news, nodes, notices, search, software, storage, systems, usage,
+    access, admin,
+    app::App,
+    audit, auth, benchmarks, calendar, demo, docs, feeds, files, health, home, job_templates, jobs,
+    media, news, nodes, notices,
+    operations::{self, requests::Visit},
+    outbox, people, search, software, storage, systems, usage,
 };
 
 /// Routes that take a script raise this for themselves.
@@ -84,9 +89,9 @@ fn routes(app: &App) -> Router {
         .merge(media::router())
         .merge(admin::router(app))
         .merge(auth::router())
-.merge(people::pages::router())
-.merge(audit::reading::router())
-.merge(outbox::pages::router())
+        .merge(people::pages::router())
+        .merge(audit::reading::router())
+        .merge(outbox::pages::router())
         .merge(demo::router())
         .merge(api::router(app))
         .fallback(async || AppError::not_found("There is nothing at this address."))
@@ -96,7 +101,7 @@ fn routes(app: &App) -> Router {
         }))
         .layer(middleware::from_fn_with_state(app.clone(), frame))
         .merge(assets::router())
-.merge(operations::router())
+        .merge(operations::router())
         .layer(middleware::from_fn_with_state(app.clone(), headers::protect))
         // A download keeps its length, so that a browser can show progress and resume it.
         .layer(CompressionLayer::new().quality(CompressionLevel::Precise(2)).compress_when(

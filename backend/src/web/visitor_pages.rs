@@ -78,7 +78,11 @@ fn is_for_everyone(app: &App, request: &Request) -> bool {
         && cookies::get(&app.config, request.headers(), logins::COOKIE).is_none()
 }
 
-pub async fn serve(app: &App, mut request: Request, render: impl AsyncFnOnce(Request) -> Response) -> Response {
+pub async fn serve(
+    app: &App,
+    mut request: Request,
+    render: impl AsyncFnOnce(Request) -> Response,
+) -> Response {
     if !is_for_everyone(app, &request) {
         return render(request).await;
     }
@@ -104,7 +108,13 @@ pub async fn serve(app: &App, mut request: Request, render: impl AsyncFnOnce(Req
     parts.headers.remove(header::CONTENT_LENGTH);
     parts.headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("private, no-cache"));
     parts.headers.insert(header::VARY, HeaderValue::from_static("cookie"));
-    let kept = Kept { generation, rendered, is_being_renewed: false, head: Arc::new((parts.headers, parts.extensions)), body };
+    let kept = Kept {
+        generation,
+        rendered,
+        is_being_renewed: false,
+        head: Arc::new((parts.headers, parts.extensions)),
+        body,
+    };
     app.visitor_pages.keep(path, kept.clone());
     kept.answer(&asked)
 }

@@ -3,6 +3,7 @@
 // Helpers may panic, as the tests that call them do.
 #![allow(clippy::unwrap_used)]
 
+mod databases;
 mod demo;
 mod portal;
 mod sbatch;

@@ -7,8 +7,11 @@ use tokio::signal::unix::{SignalKind, signal};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let argument = |position: usize| std::env::args().nth(position).context("usage: hpc-portal-sandbox DIR NODES");
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let argument = |position: usize| {
+        std::env::args().nth(position).context("usage: hpc-portal-sandbox DIR NODES")
+    };
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let cluster = Cluster::start(&Options {
         release: Release::V24_11,
         state_dir: std::path::absolute(argument(1)?)?,

@@ -145,7 +145,7 @@ impl Error {
             Self::UnknownJob
                 | Self::UnknownNode
                 | Self::Denied
-| Self::AccountRefused(_)
+                | Self::AccountRefused(_)
                 | Self::JobFinished
                 | Self::TaskNotApart
                 | Self::Rejected { .. }

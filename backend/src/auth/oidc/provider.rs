@@ -129,12 +129,23 @@ impl Provider {
     /// As much of a sign-in as needs no person: a code that is made up is refused only after the client's secret is taken.
     pub async fn rehearse(&self) -> Result<()> {
         let discovery = self.discover().await?;
-        let keys: serde_json::Value = fetch(self.http.get(discovery.jwks_uri.clone())).await.context("cannot read the provider's keys")?;
-        ensure!(keys["keys"].as_array().is_some_and(|keys| !keys.is_empty()), "the provider publishes no keys");
+        let keys: serde_json::Value = fetch(self.http.get(discovery.jwks_uri.clone()))
+            .await
+            .context("cannot read the provider's keys")?;
+        ensure!(
+            keys["keys"].as_array().is_some_and(|keys| !keys.is_empty()),
+            "the provider publishes no keys"
+        );
         let (client, send) = (self.client(&discovery), |request| send(self.http.clone(), request));
-        let exchange = client.exchange_code(AuthorizationCode::new(crate::secret::generate())).set_pkce_verifier(PkceCodeVerifier::new(crate::secret::generate()));
+        let exchange = client
+            .exchange_code(AuthorizationCode::new(crate::secret::generate()))
+            .set_pkce_verifier(PkceCodeVerifier::new(crate::secret::generate()));
         match exchange.request_async(&send).await {
-            Err(oauth2::RequestTokenError::ServerResponse(refusal)) if *refusal.error() == oauth2::basic::BasicErrorResponseType::InvalidGrant => Ok(()),
+            Err(oauth2::RequestTokenError::ServerResponse(refusal))
+                if *refusal.error() == oauth2::basic::BasicErrorResponseType::InvalidGrant =>
+            {
+                Ok(())
+            }
             other => other.map(drop).context("the provider does not accept the client"),
         }
     }

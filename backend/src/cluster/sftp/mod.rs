@@ -62,7 +62,7 @@ impl From<FileError> for AppError {
                 Self::forbidden("file_denied", message)
             }
             FileError::NotSigned(error) => error.into(),
-FileError::Exists(_) => Self::conflict(message),
+            FileError::Exists(_) => Self::conflict(message),
             FileError::NoRoom(_) => Self::new(StatusCode::INSUFFICIENT_STORAGE, "no_room", message),
         }
     }

@@ -87,10 +87,14 @@ impl Pool {
                     .connect(signer, user)
                     .await
                     .inspect_err(|cause| tracing::warn!(user, "no SFTP session: {cause:#}"));
-                if let Some(error) = made.as_ref().err().and_then(|cause| cause.downcast_ref::<hpc_portal_slurm::Error>()) {
-return Err(FileError::NotSigned(error.clone()));
-}
-*failed = made.is_err().then(Instant::now);
+                if let Some(error) = made
+                    .as_ref()
+                    .err()
+                    .and_then(|cause| cause.downcast_ref::<hpc_portal_slurm::Error>())
+                {
+                    return Err(FileError::NotSigned(error.clone()));
+                }
+                *failed = made.is_err().then(Instant::now);
                 held = made.ok().map(|connection| (Instant::now(), connection));
             }
         }

@@ -7,7 +7,7 @@ use super::protocol::Connection;
 use crate::{
     access::HostKey,
     config::{ClusterSettings, Ssh},
-signer::{Signer, keygen},
+    signer::{Signer, keygen},
 };
 
 pub enum Transport {
@@ -48,7 +48,8 @@ async fn over_ssh(ssh: &Ssh, signer: &Signer, user: &str) -> Result<Connection> 
     let dir = tempfile::Builder::new().prefix("hpc-portal-ssh-").tempdir()?;
     keygen(dir.path(), &["-t", "ed25519", "-N", "", "-C", "", "-f", "key"]).await?;
     let public_key = tokio::fs::read_to_string(dir.path().join("key.pub")).await?;
-    tokio::fs::write(dir.path().join("key-cert.pub"), signer.certificate(user, public_key).await?).await?;
+    tokio::fs::write(dir.path().join("key-cert.pub"), signer.certificate(user, public_key).await?)
+        .await?;
     let pinned = ssh
         .host_keys
         .iter()

@@ -11,7 +11,7 @@ use crate::{
     auth::{Person, people},
     clock,
     cluster::ClusterUser,
-signer::TOKEN_SECONDS,
+    signer::TOKEN_SECONDS,
 };
 
 /// A request that is held up for longer finds its token expired, with room for clocks that differ.
@@ -60,7 +60,7 @@ pub async fn settle(
         None => search(user, submission).await.unwrap_or(Outcome::Unknown),
     };
     let person = people::by_id(&app.db, &submission.person_id).await?;
-store::finish(&app.db, &person, &submission.id, outcome).await?;
+    store::finish(&app.db, &person, &submission.id, outcome).await?;
     Ok(outcome)
 }
 

@@ -8,7 +8,9 @@ use hpc_portal_shared::{
 };
 use sqlx::{AnyPool, FromRow};
 
-use crate::{audit::Actor, auth::Person,
+use crate::{
+    audit::Actor,
+    auth::Person,
     clock::{self, DAY, HOUR},
     secret,
 };
@@ -135,8 +137,11 @@ pub async fn in_doubt(db: &AnyPool, person_id: &str) -> sqlx::Result<Vec<Submiss
 /// Of several who find the job, one writes it in the audit log.
 async fn record_job(db: &AnyPool, person: &Person, id: &str, job: JobId) -> sqlx::Result<()> {
     let mut db = db.begin().await?;
-    let update = sqlx::query_as("UPDATE submissions SET state = 'submitted', job_id = $1 WHERE id = $2 AND job_id IS NULL RETURNING system, job_name");
-    let found: Vec<(String, String)> = update.bind(job.to_string()).bind(id).fetch_all(&mut *db).await?;
+    let update = sqlx::query_as(
+        "UPDATE submissions SET state = 'submitted', job_id = $1 WHERE id = $2 AND job_id IS NULL RETURNING system, job_name",
+    );
+    let found: Vec<(String, String)> =
+        update.bind(job.to_string()).bind(id).fetch_all(&mut *db).await?;
     for (system, name) in found {
         Actor::from(person).did(&mut *db, "submitted", &format!("{system}/{job}"), &name).await?;
     }

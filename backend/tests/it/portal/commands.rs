@@ -52,10 +52,3 @@ async fn an_import_is_whole_or_nothing_and_shows_at_once() {
     assert_has(&portal.run(&["import", "more"]).unwrap(), "1 unchanged");
     portal.visitor().get("/systems/a").await.expect(200).lacks("<i>A").lacks("<script>x");
 }
-
-#[tokio::test]
-async fn a_database_from_a_later_release_is_left_alone() {
-    let portal = Portal::start("").await;
-    portal.sql("UPDATE _sqlx_migrations SET version = 9999 WHERE version = 1").await;
-    assert_has(&portal.run(&["serve"]).unwrap_err(), "from a newer hpc-portal");
-}

@@ -1,7 +1,5 @@
 //! Nothing private of alice's reaches anyone else.
 
-use std::{fs, path::Path};
-
 use hpc_portal_sandbox::{Cluster, Release};
 use serde_json::json;
 
@@ -11,33 +9,14 @@ use crate::support::{
     http::{CASTOR, Caller, JOBS},
     on_both_releases,
     portal::{Portal, castor},
+    routes,
 };
 
 on_both_releases!(under_private_data_each_user_has_their_own_queue);
 
-/// Every path that the source names, so that a new route is walked without being listed here.
-fn routes(dir: &Path, found: &mut Vec<String>) {
-    for path in fs::read_dir(dir).unwrap().map(|it| it.unwrap().path()) {
-        if path.is_dir() {
-            routes(&path, found);
-            continue;
-        }
-        let source: String = fs::read_to_string(path).unwrap().split_whitespace().collect();
-        for (mark, prefix) in [(".route(\"", ""), ("(get,path=\"", "/api/v1")] {
-            found.extend(
-                source
-                    .split(mark)
-                    .skip(1)
-                    .map(|rest| format!("{prefix}{}", rest.split('"').next().unwrap())),
-            );
-        }
-    }
-}
-
 /// The addresses at which `secret` shows.
 async fn leaks(caller: &Caller, jobs: &[String], secret: &str) -> Vec<String> {
-    let mut patterns = Vec::new();
-    routes(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &mut patterns);
+    let patterns = routes::all();
     assert!(patterns.len() > 80);
     let mut leaks = Vec::new();
     for pattern in patterns.iter().filter(|it| !it.starts_with("/auth/")) {

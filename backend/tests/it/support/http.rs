@@ -40,6 +40,23 @@ impl Caller {
         Self { credential: Some(("authorization", format!("Bearer {token}"))), ..self }
     }
 
+    /// The same person, at another address.
+    pub fn at(&self, base: &str) -> Self {
+        Self { base: base.to_owned(), ..self.clone() }
+    }
+
+    /// Publishes a page of the docs. `None` if no answer came.
+    pub async fn try_to_write(&self, slug: &str, body: &str) -> Option<u16> {
+        let page = json!({ "record": { "title": slug, "body": body }, "publish": true });
+        let request =
+            self.request(Method::PUT, &format!("/api/v1/content/docs/{slug}")).json(&page);
+        Some(request.send().await.ok()?.status().as_u16())
+    }
+
+    pub async fn write(&self, slug: &str, body: &str) {
+        assert_eq!(self.try_to_write(slug, body).await, Some(200));
+    }
+
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.http.request(method, format!("{}{path}", self.base));
         match &self.credential {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use tokio::{net::TcpListener, process::Child};
 
-use super::eventually;
+use super::{eventually, portal::free_address};
 
 pub struct Inbox {
     /// Lines for `portal.toml`.
@@ -25,10 +25,7 @@ impl Inbox {
     pub async fn start() -> Self {
         let (calls, dir) = (Arc::<Mutex<Vec<Value>>>::default(), tempfile::tempdir().unwrap());
         let (listener, kept) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), calls.clone());
-        let (hook, smtp) = (
-            listener.local_addr().unwrap(),
-            TcpListener::bind("127.0.0.1:0").await.unwrap().local_addr().unwrap(),
-        );
+        let (hook, smtp) = (listener.local_addr().unwrap(), free_address());
         let take = async move |Json(call): Json<Value>| {
             let mut calls = kept.lock().unwrap();
             calls.push(call);

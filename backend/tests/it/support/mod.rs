@@ -2,7 +2,9 @@ pub mod cluster;
 pub mod http;
 pub mod inbox;
 pub mod portal;
+pub mod postgres;
 pub mod proxy;
+pub mod routes;
 
 use std::time::{Duration, Instant};
 

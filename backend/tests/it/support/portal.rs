@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    net::{SocketAddr, TcpListener},
     path::PathBuf,
     process::{Command, Stdio},
 };
@@ -22,7 +23,7 @@ pub const EXAMPLE_SITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../example-
 
 pub struct Portal {
     dir: TempDir,
-    database: String,
+    pub database: String,
     server: Option<Child>,
     pub url: String,
 }
@@ -52,26 +53,40 @@ pub fn castor_over_ssh(cluster: &Cluster) -> String {
         .collect()
 }
 
-async fn execute(database: &str, statement: String) {
+pub async fn connect(database: &str) -> AnyConnection {
     sqlx::any::install_default_drivers();
-    let mut connection = AnyConnection::connect(database).await.unwrap();
-    sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connection).await.unwrap();
+    AnyConnection::connect(database).await.unwrap()
+}
+
+pub async fn execute(database: &str, statement: String) {
+    sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connect(database).await).await.unwrap();
+}
+
+/// An address that was free a moment ago.
+pub fn free_address() -> SocketAddr {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
 }
 
 impl Portal {
     /// Not yet serving, and with nothing published.
     pub async fn new(settings: &str) -> Self {
-        let dir = tempfile::tempdir().unwrap();
-        let database = match std::env::var("HPC_PORTAL_TEST_POSTGRES") {
-            Ok(server) => {
-                let name = format!("test_{}", getrandom::u64().unwrap());
-                execute(&server, format!("CREATE DATABASE {name}")).await;
-                let mut url = url::Url::parse(&server).unwrap();
-                url.set_path(&name);
-                url.into()
-            }
-            Err(_) => format!("sqlite:{}", dir.path().join("portal.db").display()),
+        let Ok(server) = std::env::var("HPC_PORTAL_TEST_POSTGRES") else {
+            return Self::with_database(None, settings);
         };
+        let name = format!("test_{}", getrandom::u64().unwrap());
+        execute(&server, format!("CREATE DATABASE {name}")).await;
+        let mut url = url::Url::parse(&server).unwrap();
+        url.set_path(&name);
+        Self::with_database(Some(url.as_str()), settings)
+    }
+
+    /// SQLite, unless one is named.
+    pub fn with_database(url: Option<&str>, settings: &str) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let database = url.map_or_else(
+            || format!("sqlite:{}", dir.path().join("portal.db").display()),
+            str::to_owned,
+        );
         let settings =
             format!("server.listen = '127.0.0.1:0'\ndatabase.url = {database:?}\n{settings}");
         fs::write(dir.path().join("portal.toml"), settings).unwrap();
@@ -80,10 +95,13 @@ impl Portal {
 
     /// Serves the example site.
     pub async fn start(settings: &str) -> Self {
-        let mut portal = Self::new(settings).await;
-        portal.run(&["import", EXAMPLE_SITE]).unwrap();
-        portal.restart().await;
-        portal
+        Self::new(settings).await.with_example_site().await
+    }
+
+    pub async fn with_example_site(mut self) -> Self {
+        self.run(&["import", EXAMPLE_SITE]).unwrap();
+        self.restart().await;
+        self
     }
 
     pub async fn on(cluster: &Cluster) -> Self {
@@ -99,7 +117,27 @@ impl Portal {
 
     /// Kills the server if it runs, and starts it at the same address.
     pub async fn restart(&mut self) {
-        let mut command = tokio::process::Command::from(self.command(&["serve"]));
+        self.serve(self.command(&["serve"])).await;
+    }
+
+    /// Restarts it with all that it can log going to the file `log`.
+    pub async fn restart_logging(&mut self, filter: &str) {
+        let mut command = self.command(&["serve"]);
+        command.env("HPC_PORTAL_LOG", filter).env("HPC_PORTAL_LOG_FORMAT", "json");
+        command.stderr(fs::File::create(self.path("log")).unwrap());
+        self.serve(command).await;
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.path("log")).unwrap()
+    }
+
+    pub fn server(&mut self) -> &mut Child {
+        self.server.as_mut().unwrap()
+    }
+
+    pub async fn serve(&mut self, command: Command) {
+        let mut command = tokio::process::Command::from(command);
         self.kill().await;
         if !self.url.is_empty() {
             command.env("HPC_PORTAL__SERVER__LISTEN", self.url.trim_start_matches("http://"));
@@ -111,8 +149,18 @@ impl Portal {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(EXECUTABLE);
-        command.args(arguments).current_dir(self.dir.path()).env("HPC_PORTAL_LOG", "error");
+        self.command_under(&["env"], arguments)
+    }
+
+    /// `wrapper` is a program such as `prlimit`, with its options.
+    pub fn command_under(&self, wrapper: &[&str], arguments: &[&str]) -> Command {
+        let mut command = Command::new(wrapper[0]);
+        command
+            .args(&wrapper[1..])
+            .arg(EXECUTABLE)
+            .args(arguments)
+            .current_dir(self.dir.path())
+            .env("HPC_PORTAL_LOG", "error");
         // A test can put a program of its own in front of the system's.
         command.env(
             "PATH",
@@ -137,6 +185,12 @@ impl Portal {
         execute(&self.database, statement.to_owned()).await;
     }
 
+    /// `from` is what follows that word in SQL.
+    pub async fn count(&self, from: &str) -> i64 {
+        let query = sqlx::query_scalar(AssertSqlSafe(format!("SELECT COUNT(*) FROM {from}")));
+        query.fetch_one(&mut connect(&self.database).await).await.unwrap()
+    }
+
     pub fn visitor(&self) -> Caller {
         Caller::visitor(&self.url)
     }
@@ -155,6 +209,10 @@ impl Portal {
     /// `admin` gets the role of that name.
     pub async fn sign_in(&self, user: &str) -> Caller {
         let role = if user == "admin" { "admin" } else { "user" };
+        self.sign_in_as(user, role).await
+    }
+
+    pub async fn sign_in_as(&self, user: &str, role: &str) -> Caller {
         self.redeem(&self.login_link(&[user, "--role", role])).await
     }
 

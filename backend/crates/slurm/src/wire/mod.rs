@@ -44,10 +44,10 @@ pub struct Reply<J> {
     pub shares: Option<Tree>,
     #[serde(default)]
     pub pings: Vec<cluster::Ping>,
-#[serde(default)]
-pub users: Vec<Tree>,
-#[serde(default)]
-pub statistics: Tree,
+    #[serde(default)]
+    pub users: Vec<Tree>,
+    #[serde(default)]
+    pub statistics: Tree,
 }
 
 #[derive(Default, Deserialize)]

@@ -1,0 +1,4 @@
+//! Tests that need one kind of database, and bring their own.
+
+mod failures;
+mod replicas;

@@ -1,0 +1,175 @@
+//! Two portals on one PostgreSQL, behind nginx.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeSet,
+    fs,
+};
+
+use hpc_portal_sandbox::Release;
+use reqwest::Method;
+use serde_json::json;
+use tokio::process::{Child, Command};
+
+use crate::support::{
+    cluster::{self, Commands},
+    eventually,
+    http::{Caller, JOBS, send},
+    inbox::Inbox,
+    portal::{Portal, castor, free_address},
+    postgres::Postgres,
+};
+
+async fn nginx(replicas: &[Portal; 2]) -> (String, Child) {
+    let (address, folder) = (free_address(), replicas[0].path(""));
+    let servers = replicas
+        .each_ref()
+        .map(|it| format!("server {} fail_timeout=1s;", it.url.replace("http://", "")))
+        .concat();
+    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|kind| format!("{kind}_temp_path {kind};"))
+        .concat();
+    let settings = format!(
+        "daemon off; master_process off; pid pid; events {{}}
+         http {{ access_log off; {temporary} upstream portal {{ {servers} }}
+                 server {{ listen {address}; location / {{ proxy_pass http://portal; }} }} }}"
+    );
+    fs::write(folder.join("nginx.conf"), settings).unwrap();
+    let mut command = Command::new("nginx");
+    command.arg("-p").arg(folder).args(["-c", "nginx.conf", "-e", "nginx.log"]);
+    let child = command.kill_on_drop(true).spawn().unwrap();
+    eventually("nginx", async || std::net::TcpStream::connect(address).ok()).await;
+    (format!("http://{address}"), child)
+}
+
+/// As a careful program would: again with the same key, until there is an answer.
+async fn submit(caller: &Caller, name: &str) {
+    let job = json!({ "script": format!("#!/bin/sh\n#SBATCH --hold -J {name}\ntrue") });
+    eventually(name, async || {
+        let answer =
+            send(caller.request(Method::POST, JOBS).header("idempotency-key", name).json(&job))
+                .await;
+        assert!([201, 502, 503].contains(&answer.status), "{}", answer.text);
+        (answer.status == 201).then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn either_replica_can_be_killed_under_load() {
+    let (cluster, postgres) =
+        (cluster::own("replicas", Release::V24_11, 2, &[]), Postgres::start());
+    let settings = format!(
+        "limits.submissions_per_minute = 100000\n{}",
+        castor(&cluster, &cluster.slurmrestd_url())
+    );
+    let replica = || Portal::with_database(Some(&postgres.url), &settings).with_example_site();
+    let mut replicas = [replica().await, replica().await];
+    let (url, _nginx) = nginx(&replicas).await;
+    let (reader, admin) =
+        (replicas[0].sign_in("alice").await.at(&url), replicas[1].api("admin").await.at(&url));
+    let alice = reader.api().await;
+
+    let (is_over, written) = (Cell::new(false), RefCell::new(Vec::new()));
+    let turns = || (0..).take_while(|_| !is_over.get());
+    let reads = async {
+        for _ in turns() {
+            // An answer that was under way is cut off.
+            if let Ok(answer) = reader.request(Method::GET, "/account").send().await {
+                assert_eq!(answer.status(), 200);
+            }
+        }
+    };
+    let writes = async {
+        for slug in turns().map(|turn| format!("page-{turn}")) {
+            if admin.try_to_write(&slug, &slug).await == Some(200) {
+                written.borrow_mut().push(slug);
+            }
+        }
+    };
+    let submits = async {
+        let mut names = Vec::new();
+        for name in turns().map(|turn| format!("job-{turn:05}")) {
+            submit(&alice, &name).await;
+            names.push(name);
+        }
+        names
+    };
+    let more_writes = async || {
+        let before = written.borrow().len();
+        eventually("more writes", async || (written.borrow().len() > before + 10).then_some(()))
+            .await;
+    };
+    let kills = async {
+        for victim in [0, 1, 0, 1] {
+            more_writes().await;
+            replicas[victim].kill().await;
+            more_writes().await;
+            replicas[victim].restart().await;
+            // nginx leaves a server out for its fail_timeout.
+            tokio::time::sleep(std::time::Duration::from_secs(3)).await;
+        }
+        is_over.set(true);
+    };
+    let (_, _, names, _) = tokio::join!(reads, writes, submits, kills);
+
+    assert_eq!(cluster.sh("root", "squeue -ho %j -S j"), names.join("\n"));
+    for replica in &replicas {
+        for slug in written.clone().take() {
+            replica.visitor().get(&format!("/api/v1/docs/{slug}")).await.expect(200);
+        }
+    }
+    for (writer, other) in [(0, 1), (1, 0)] {
+        let text = format!("written on {writer}");
+        admin.at(&replicas[writer].url).write("both", &text).await;
+        replicas[other].visitor().get("/docs/both").await.has(&text);
+    }
+}
+
+#[tokio::test]
+async fn no_job_benchmark_or_letter_goes_out_twice() {
+    let (cluster, postgres, inbox) =
+        (cluster::own("twice", Release::V24_11, 2, &[]), Postgres::start(), Inbox::start().await);
+    let suite =
+        "benchmark_user = 'bench'\nbenchmarks.stream = { every_hours = 24, setup = 'exit 1' }";
+    let settings = format!(
+        "site.help_email = 'help@example.org'\n{}{}{suite}",
+        inbox.settings,
+        castor(&cluster, &cluster.slurmrestd_url())
+    );
+    let mut replicas = [(); 2].map(|()| Portal::with_database(Some(&postgres.url), &settings));
+    let [first, second] = &mut replicas;
+    tokio::join!(first.restart(), second.restart());
+    let alice = first.api("alice").await;
+    first.sql("UPDATE people SET email = 'alice@example.org' WHERE unix_name = 'alice'").await;
+
+    for name in ["a", "b", "c", "d"] {
+        let other = alice.at(&second.url);
+        tokio::join!(submit(&alice, name), submit(&other, name));
+        let [id] = &cluster.jobs_named(name)[..] else { panic!("not one job called {name}") };
+        alice.put_json(&format!("{JOBS}/{id}/watch"), &json!({})).await.expect(204);
+        alice
+            .post_json(&format!("{JOBS}/{id}/help"), &json!({ "question": "Why?", "report": name }))
+            .await
+            .expect(202);
+        cluster.sh("alice", &format!("scancel {id}"));
+    }
+    eventually("all to be done", async || {
+        let is_done = inbox.letters().len() >= 8 && first.count("outbox").await == 0;
+        (is_done && first.count("benchmark_runs WHERE state = 'failed'").await > 0).then_some(())
+    })
+    .await;
+    let subject = |letter: &String| {
+        letter.lines().find(|line| line.starts_with("Subject")).unwrap().to_owned()
+    };
+    let letters = inbox.letters();
+    assert_eq!(
+        letters.iter().map(subject).collect::<BTreeSet<_>>().len(),
+        letters.len(),
+        "{letters:?}"
+    );
+    assert_eq!(
+        (cluster.jobs_named("benchmark-stream").len(), first.count("benchmark_runs").await),
+        (1, 1)
+    );
+}

@@ -1,0 +1,83 @@
+//! Nothing that is kept reaches another person, or outlives a publish or a sign-out.
+
+use hpc_portal_sandbox::Release;
+use reqwest::Method;
+use serde_json::json;
+
+use crate::support::{
+    cluster::{self, Commands},
+    eventually,
+    http::{CASTOR, send},
+    portal::{Portal, castor},
+    proxy::Proxy,
+};
+
+#[tokio::test]
+async fn a_kept_page_ends_with_a_publish_and_holds_nothing_of_a_person() {
+    let portal = Portal::start("").await;
+    let (visitor, admin) = (portal.visitor(), portal.api("admin").await);
+    let people = [portal.sign_in("zelda").await, portal.sign_in("yorick").await];
+    let unless = async |tag: &str| {
+        send(visitor.request(Method::GET, "/docs/page").header("if-none-match", tag)).await
+    };
+    let mut tag = "\"none\"".to_owned();
+    for text in ["first text", "second text", "third text"] {
+        admin.write("page", text).await;
+        let own = people[0].get("/docs/page").await.has(text).has("zelda");
+        assert_eq!(own.header("cache-control"), "no-store");
+        tag = unless(&tag)
+            .await
+            .expect(200)
+            .has(text)
+            .lacks("zelda")
+            .lacks("csrf_token")
+            .header("etag")
+            .to_owned();
+        assert_eq!(unless(&tag).await.expect(304).text, "");
+        people[1].get("/docs/page").await.has("yorick").lacks("zelda");
+    }
+
+    let for_members = json!({ "title": "Page", "body": "third text", "audience": "signed_in" });
+    admin.publish("docs", "page", &for_members).await;
+    people[0].get("/docs/page").await.has("third text");
+    people[0].get("/search?q=third").await.has("/docs/page");
+    people[0].post_form("/auth/sign-out", &[]).await.expect(303);
+    for caller in [&visitor, &people[0]] {
+        caller.get("/docs/page").await.expect(303);
+        caller.get("/search?q=third").await.lacks("/docs/page");
+        caller.get("/docs").await.lacks("/docs/page\"").lacks("zelda");
+    }
+}
+
+#[tokio::test]
+async fn days_that_are_over_are_summed_once_and_for_each_reader() {
+    let cluster = cluster::own("past-days", Release::V24_11, 2, &["MinJobAge=2"]);
+    let proxy = Proxy::plain(&cluster).await;
+    let mut portal = Portal::start(&castor(&cluster, &proxy.url)).await;
+    let (alice, bob) = (portal.api("alice").await, portal.api("bob").await);
+    let id = cluster.sbatch("alice", "-J brief -c4 --wrap='sleep 3'");
+    alice.get("/api/v1/jobs").await.expect(200);
+    eventually("the job to leave the queue", async || {
+        let is_gone = cluster.jobs_named("brief").is_empty()
+            && alice.get(&format!("{CASTOR}/queue?state=all")).await.json()["total"] == 0;
+        (is_gone && alice.get("/api/v1/jobs").await.json()["items"][0]["state"] == "COMPLETED")
+            .then_some(())
+    })
+    .await;
+    let total = alice.get("/api/v1/usage").await.json()["total"].take();
+    assert!(total["core_hours"].as_f64() > Some(0.0));
+
+    let age = "update castor_job_table set time_submit = time_submit - 400000, time_eligible = time_eligible - 400000, time_start = time_start - 400000, time_end = time_end - 400000";
+    cluster.sh(
+        "root",
+        &format!("mariadb -S /run/mariadb.sock slurm_acct_db -e '{age} where id_job = {id}'"),
+    );
+    portal.sql("DELETE FROM usage_days").await;
+    for is_first in [true, false] {
+        portal.restart().await;
+        proxy.forget_requests();
+        assert_eq!(alice.get("/api/v1/usage").await.json()["total"], total);
+        assert_eq!(proxy.count("end_time") > 1, is_first);
+        assert_eq!(bob.get("/api/v1/usage").await.json()["total"]["core_hours"], 0.0);
+    }
+}

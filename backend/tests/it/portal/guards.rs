@@ -1,0 +1,232 @@
+//! Every route, as each kind of person. The table is `tests/routes.txt`.
+
+use std::collections::BTreeSet;
+
+use hpc_portal_sandbox::Release;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::{
+    cluster::{self, Commands},
+    http::{CASTOR, Caller, send},
+    portal::{Portal, castor},
+    routes,
+};
+
+const TABLE: &str = include_str!("../../routes.txt");
+const PEOPLE: [&str; 5] = ["visitor", "other user", "editor", "admin", "owner"];
+const METRICS_TOKEN: &str = "0123456789abcdef";
+
+/// In the order of `PEOPLE`.
+fn admits(rule: &str) -> [bool; 5] {
+    match rule {
+        "everyone" => [true; 5],
+        "signed-in" => [false, true, true, true, true],
+        "owner" => [false, false, false, false, true],
+        "owner-or-admin" => [false, false, false, true, true],
+        "staff" => [false, false, true, true, false],
+        "admin" => [false, false, false, true, false],
+        "no-one" => [false; 5],
+        _ => panic!("no rule is called {rule}"),
+    }
+}
+
+struct Scene {
+    portal: Portal,
+    /// Each person in a browser, and with a token.
+    callers: Vec<(Caller, Caller)>,
+    job: String,
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_else(|| panic!("{value} is no text")).to_owned()
+}
+
+impl Scene {
+    /// Made anew for each call, since that call may delete it.
+    async fn thing(&self, name: &str) -> String {
+        let ((admin_page, admin), (alice_page, alice)) = (&self.callers[3], &self.callers[4]);
+        let unique = format!("x{}", getrandom::u32().unwrap());
+        let health = async || {
+            let output = "CA 'mlx4_0'\n\tPort 1:\n\t\tState: Down\n\t\tPhysical state: Polling\n\t\tRate: 10\n\t\tLink layer: InfiniBand\n";
+            admin
+                .post_text(&format!("{CASTOR}/health/output?node=castor01"), output)
+                .await
+                .expect(200);
+            admin.get(&format!("{CASTOR}/health")).await.json()
+        };
+        match name {
+            "job" => self.job.clone(),
+            "held" => alice.submit("#!/bin/sh\n#SBATCH --hold -t5\ntrue").await,
+            "new" => unique,
+            "event" => {
+                admin.publish("events", &unique, &json!({ "title": "A course", "kind": "training", "starts_at": 2000000000, "ends_at": 2000003600 })).await;
+                unique
+            }
+            "assets" => alice_page.get("/").await.between("/assets/", "/").to_owned(),
+            "link" => self.portal.login_link(&["guest"]),
+            "person" => text(&admin.get("/api/v1/people?q=guest").await.json()["items"][0]["id"]),
+            "token" => alice_page.get("/account").await.between("/account/tokens/", "/").to_owned(),
+            "feed" => {
+                self.portal.run(&["feed-token", "storage", "castor"]).unwrap();
+                admin_page.get("/admin/feeds").await.between("/admin/feeds/", "/").to_owned()
+            }
+            "upload" => {
+                admin_page
+                    .upload(
+                        "/admin/uploads",
+                        &[],
+                        "a.svg",
+                        "<svg xmlns='http://www.w3.org/2000/svg'/>",
+                    )
+                    .await;
+                "a.svg".to_owned()
+            }
+            "template" => {
+                let template = json!({ "title": "Mine", "script": "#!/bin/sh\ntrue" });
+                text(
+                    &alice
+                        .put_json(&format!("/api/v1/templates/{unique}"), &template)
+                        .await
+                        .expect(200)
+                        .json()["id"],
+                )
+            }
+            "run" => {
+                let output =
+                    format!("# OSU MPI Latency Test\n# Size Latency (us)\n1 1.{}\n", &unique[1..]);
+                text(
+                    &admin
+                        .post_text(&format!("{CASTOR}/benchmarks"), &output)
+                        .await
+                        .expect(201)
+                        .json()["id"],
+                )
+            }
+            "node" => (health().await, "castor01".to_owned()).1,
+            "finding" => text(&health().await["findings"][0]["id"]),
+            "file" => {
+                alice
+                    .put_text(&format!("{CASTOR}/files/content?path=/home/alice/{unique}"), "text")
+                    .await
+                    .expect(201);
+                format!("/home/alice/{unique}")
+            }
+            _ => panic!("no thing is called {name}"),
+        }
+    }
+
+    async fn filled(&self, line: &str) -> String {
+        let mut filled = String::new();
+        for (index, part) in line.split(['<', '>']).enumerate() {
+            filled += &if index % 2 == 1 { self.thing(part).await } else { part.to_owned() };
+        }
+        filled
+    }
+
+    /// The status, and whether it is a refusal.
+    async fn call(&self, person: usize, method: &str, rest: &str) -> (u16, bool) {
+        let (rest, (page, api)) = (self.filled(rest).await, &self.callers[person]);
+        let (path, body) = rest.split_once(' ').unwrap_or((&rest, ""));
+        let mut request = if path.starts_with("/api/") { api } else { page }
+            .request(method.parse().unwrap(), path);
+        if path.starts_with("/api/") || body.starts_with('{') {
+            request = request.header("content-type", "application/json").body(body.to_owned());
+        } else if method == "POST" {
+            let token = if person == 0 {
+                String::new()
+            } else {
+                page.get("/account").await.field("csrf_token")
+            };
+            let part = |name: &str, value: &str| {
+                format!(
+                    "--cut\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n"
+                )
+            };
+            request = match body {
+                "multipart" => request
+                    .header("content-type", "multipart/form-data; boundary=cut")
+                    .body(part("csrf_token", &token) + "--cut--\r\n"),
+                _ => request
+                    .header("content-type", "application/x-www-form-urlencoded")
+                    .body(format!("csrf_token={token}&{body}")),
+            };
+        }
+        let answer = request.send().await.unwrap();
+        let to_sign_in = answer
+            .headers()
+            .get("location")
+            .is_some_and(|it| it.as_bytes().starts_with(b"/auth/sign-in"));
+        (
+            answer.status().as_u16(),
+            to_sign_in || [401, 403, 404].contains(&answer.status().as_u16()),
+        )
+    }
+
+    /// The router tells each route's methods, and the metrics tell which were called.
+    async fn not_called(&self) -> BTreeSet<String> {
+        let metrics =
+            self.portal.visitor().with_token(METRICS_TOKEN).get("/metrics").await.expect(200);
+        let mut missing = BTreeSet::new();
+        for route in routes::all() {
+            let answer = send(
+                self.portal
+                    .visitor()
+                    .request(Method::OPTIONS, &route.replace(['{', '*', '}'], "x")),
+            )
+            .await
+            .expect(405);
+            let methods = answer.header("allow").split(',').filter(|method| *method != "HEAD");
+            missing.extend(
+                methods
+                    .map(|method| format!("method=\"{method}\",route=\"{route}\""))
+                    .filter(|it| !metrics.text.contains(it)),
+            );
+        }
+        missing
+    }
+}
+
+#[tokio::test]
+async fn every_route_admits_only_those_whom_the_table_names() {
+    let cluster = cluster::own("guards", Release::V24_11, 2, &[]);
+    cluster.sh("root", "sacctmgr -Qi add user carol account=operations; scontrol create reservation=works start=now+2days duration=5 nodes=castor02 users=root flags=maint");
+    let settings = format!(
+        "server.metrics_token = '{METRICS_TOKEN}'\nsite.help_email = 'help@example.org'\nmail = {{ url = 'smtp://{}', from = 'a@example.org' }}\n",
+        crate::support::portal::free_address()
+    );
+    let suite = "benchmark_user = 'portal'\nbenchmarks.stream = {}";
+    let portal =
+        Portal::start(&(settings + &castor(&cluster, &cluster.slurmrestd_url()) + suite)).await;
+    let mut callers = vec![(portal.visitor(), portal.visitor())];
+    for (account, role) in
+        [("bob", "user"), ("carol", "editor"), ("bench", "admin"), ("alice", "user")]
+    {
+        let page = portal.sign_in_as(account, role).await;
+        callers.push((page.clone(), page.api().await));
+    }
+    let job = callers[4].1.submit("#!/bin/sh\n#SBATCH -t60\necho started; sleep 3000").await;
+    cluster.wait_for_state(&job, "RUNNING").await;
+
+    let (scene, mut rule, mut wrong) = (Scene { portal, callers, job }, "", Vec::new());
+    for line in TABLE.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let Some((method, rest)) = line.split_once(' ') else {
+            rule = line.trim_matches(['[', ']']);
+            continue;
+        };
+        // Without separate users, the kernel cannot tell whose file it is.
+        let people = (0..5).filter(|person| {
+            hpc_portal_sandbox::has_separate_users()
+                || !rest.contains("/home/alice") && !rest.contains("<file>")
+                || person % 4 == 0
+        });
+        for person in people {
+            let (status, is_refused) = scene.call(person, method, rest).await;
+            if is_refused == admits(rule)[person] || status >= 500 {
+                wrong.push(format!("{line}: {status} for the {}", PEOPLE[person]));
+            }
+        }
+    }
+    wrong.extend(scene.not_called().await.iter().map(|it| format!("not in the table: {it}")));
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}

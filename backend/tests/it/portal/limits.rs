@@ -1,0 +1,98 @@
+//! The default limits, on a portal whose memory and CPU time are capped.
+
+use hpc_portal_sandbox::Release;
+use serde_json::json;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
+
+use crate::support::{
+    assert_has, cluster,
+    http::{CASTOR, Caller, JOBS},
+    portal::Portal,
+};
+
+/// Sends a gigabyte, or as much as is read, and returns the answer.
+async fn flood(portal: &Portal, caller: &Caller, call: &str, length: u64) -> String {
+    let (mut reply, mut request) =
+        TcpStream::connect(portal.url.replace("http://", "")).await.unwrap().into_split();
+    let head = format!(
+        "{call} HTTP/1.1\r\nHost: x\r\nAuthorization: {}\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n\r\n",
+        caller.credential()
+    );
+    request.write_all(head.as_bytes()).await.unwrap();
+    let mut answer = Vec::new();
+    let mut body = tokio::io::repeat(b' ').take(1 << 30);
+    let _ = tokio::join!(tokio::io::copy(&mut body, &mut request), reply.read_to_end(&mut answer));
+    String::from_utf8(answer).unwrap()
+}
+
+#[tokio::test]
+async fn each_limit_is_named_and_holds_under_a_cap() {
+    let cluster = cluster::own("limits", Release::V24_11, 2, &[]);
+    let mut portal = Portal::on(&cluster).await;
+    let mut capped =
+        portal.command_under(&["prlimit", "--data=700000000", "--cpu=240"], &["serve"]);
+    // The allocator would reserve a gigabyte at once.
+    capped.env("MIMALLOC_ARENA_RESERVE", "65536").env("TOKIO_WORKER_THREADS", "2");
+    portal.serve(capped).await;
+    let (alice, admin) = (portal.api("alice").await, portal.api("admin").await);
+    let feed =
+        portal.visitor().with_token(&portal.run(&["feed-token", "health", "castor"]).unwrap());
+
+    for (caller, call, length, limit) in [
+        (&alice, format!("POST {JOBS}"), 1 << 30, "4 MiB"),
+        (&admin, "PUT /api/v1/content/docs/big".to_owned(), 1 << 30, "32 MiB"),
+        (&admin, format!("POST {CASTOR}/benchmarks"), 1 << 30, "32 MiB"),
+        (&feed, format!("PUT {CASTOR}/health/nodes/castor01"), 1 << 30, "1 MiB"),
+        (&alice, format!("PUT {CASTOR}/files/content?path=/home/alice/big"), 3 << 30, "2 GiB"),
+        (&alice, "PUT /api/v1/notices/settings".to_owned(), 1 << 30, "64 KiB"),
+    ] {
+        let answer = flood(&portal, caller, &call, length).await;
+        assert!(
+            [" 413 ", "too_large", limit].iter().all(|part| answer.contains(part)),
+            "{call}: {answer}"
+        );
+    }
+
+    for (number, unit) in ["word ", "> ", "*a ", "[a](", "- a\n", "|a|\n|-|\n", "<div>", "# a\n"]
+        .into_iter()
+        .enumerate()
+    {
+        let (slug, text) = (format!("big-{number}"), unit.repeat((2 << 20) / unit.len()));
+        if admin.try_to_write(&slug, &text).await.unwrap() != 422 {
+            portal.visitor().get(&format!("/docs/{slug}")).await.expect(200);
+        }
+    }
+    portal.visitor().get("/search?q=word").await.has("big-0");
+    let page = json!({ "record": { "title": "Big", "body": "x".repeat((2 << 20) + 1) } });
+    admin.put_json("/api/v1/content/docs/big", &page).await.expect(422).has("2 MiB");
+
+    let check = async |script: String| {
+        alice.post_json(&format!("{JOBS}/check"), &json!({ "script": script })).await
+    };
+    check("#!/bin/sh\n#SBATCH -w n[0-99999][0-99999][0-99999]\ntrue".into())
+        .await
+        .expect(200)
+        .has("100,000");
+    for unit in ["#SBATCH -t1\n", "#SBATCH --nonsense\n", "\n"] {
+        check(format!("#!/bin/sh\n{}", unit.repeat(((4 << 20) - 10) / unit.len())))
+            .await
+            .expect(200);
+    }
+    assert_has(
+        &portal.run(&["feed-token", "health", "castor", "--nodes", "n[0-999999999]"]).unwrap_err(),
+        "100,000",
+    );
+
+    // Those of a slow machine would spread over more than a minute.
+    let job = json!({ "script": "#!/bin/sh\n#SBATCH --hold\ntrue" });
+    for _ in 0..120 {
+        alice.post_json(JOBS, &job).await.expect(201);
+    }
+    portal
+        .sql("UPDATE submissions SET created_at = (SELECT MAX(created_at) FROM submissions)")
+        .await;
+    alice.post_json(JOBS, &job).await.refused(429, "too_many_submissions").has("120");
+}

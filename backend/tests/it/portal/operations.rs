@@ -1,0 +1,110 @@
+//! Logs, metrics, stopping, retention and mail in doubt.
+
+use std::process::Command;
+
+use hpc_portal_sandbox::Release;
+use reqwest::Method;
+use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
+
+use crate::support::{
+    assert_has, cluster, eventually,
+    http::send,
+    inbox::Inbox,
+    portal::{Portal, castor},
+};
+
+#[tokio::test]
+async fn a_request_is_logged_with_its_id_and_counted() {
+    let cluster = cluster::shared(Release::V24_11);
+    let mut portal = Portal::start(&format!(
+        "server.metrics_token = '0123456789abcdef'\n{}",
+        castor(cluster, &cluster.slurmrestd_url())
+    ))
+    .await;
+    portal.restart_logging("hpc_portal=info").await;
+    let answer = send(
+        portal
+            .visitor()
+            .request(Method::GET, "/systems/castor")
+            .header("x-forwarded-for", "192.0.2.1, 192.0.2.2"),
+    )
+    .await;
+    let log = portal.log();
+    let line: Value = serde_json::from_str(
+        log.lines().find(|it| it.contains(answer.header("x-request-id"))).unwrap(),
+    )
+    .unwrap();
+    assert_eq!(
+        [&line["path"], &line["status"], &line["client"]],
+        [&json!("/systems/castor"), &json!(200), &json!("192.0.2.2")]
+    );
+
+    portal.visitor().get("/systems/castor").await.expect(200);
+    portal.visitor().with_token("0123456789abcdeF").get("/metrics").await.expect(401);
+    let metrics = portal.visitor().with_token("0123456789abcdef").get("/metrics").await;
+    metrics
+        .has(r#"{method="GET",route="/systems/{system}",status="200"} 2"#)
+        .has(r#"slurm_up{system="castor"} 1"#)
+        .has("database_up 1");
+    Portal::start("").await.visitor().get("/metrics").await.expect(404);
+}
+
+#[tokio::test]
+async fn a_request_under_way_is_answered_before_it_stops() {
+    let mut portal = Portal::start("").await;
+    let (admin, address) = (portal.api("admin").await, portal.url.replace("http://", ""));
+    let mut events = portal.visitor().stream("/live/overview").await;
+    let (body, mut stream) = (
+        r#"{"record":{"title":"Late","body":"text"}}"#,
+        TcpStream::connect(&address).await.unwrap(),
+    );
+    let head = format!(
+        "PUT /api/v1/content/docs/late HTTP/1.1\r\nHost: x\r\nAuthorization: {}\r\nContent-Type: application/json\r\nContent-Length: {}\r\nExpect: 100-continue\r\n\r\n",
+        admin.credential(),
+        body.len()
+    );
+    stream.write_all(head.as_bytes()).await.unwrap();
+    stream.read_u8().await.unwrap();
+    let pid = portal.server().id().unwrap();
+    assert!(Command::new("sh").args(["-c", &format!("kill {pid}")]).status().unwrap().success());
+    while events.chunk().await.unwrap().is_some() {}
+
+    let mut answer = String::new();
+    stream.write_all(body.as_bytes()).await.unwrap();
+    stream.read_to_string(&mut answer).await.unwrap();
+    assert_has(&answer, "200 OK");
+    assert!(portal.server().wait().await.unwrap().success());
+}
+
+#[tokio::test]
+async fn only_records_past_their_time_are_deleted() {
+    let mut portal = Portal::start("retention.audit_days = 10").await;
+    let (docs, all) =
+        (portal.count("audit WHERE subject LIKE 'docs/%'").await, portal.count("audit").await);
+    portal.sql("UPDATE audit SET microseconds = microseconds - 86400000000 * CASE WHEN subject LIKE 'docs/%' THEN 11 ELSE 9 END").await;
+    portal.restart().await;
+    assert!(0 < docs && docs < all);
+    eventually("the sweep", async || (portal.count("audit").await == all - docs).then_some(()))
+        .await;
+}
+
+#[tokio::test]
+async fn a_letter_that_may_have_gone_out_waits_for_an_admin() {
+    let inbox = Inbox::start().await;
+    let portal = Portal::start(&inbox.settings).await;
+    let now = jiff::Timestamp::now().as_second();
+    let values = format!(
+        "('doubt', 'a@example.org', 'In doubt', '', {now}, 0, 1), ('sure', 'a@example.org', 'Sure\r\nBcc: b@example.org', '', {now}, 0, 0)"
+    );
+    portal.sql(&format!("INSERT INTO outbox (id, recipient, subject, body, created_at, due, may_be_sent) VALUES {values}")).await;
+    assert!(!inbox.letter("a@example.org").await.contains("\nBcc:"));
+    assert_eq!(inbox.letters().len(), 1);
+    let admin = portal.sign_in("admin").await;
+    admin.get("/admin").await.has("In doubt");
+    admin.post_form("/admin/outbox/doubt", &[]).await.expect(303);
+    inbox.letter("In doubt").await;
+}

@@ -1,0 +1,83 @@
+//! Mapping and disabling people, and the audit log.
+
+use hpc_portal_sandbox::Release;
+use serde_json::json;
+
+use crate::support::{
+    assert_has,
+    cluster::{self, Commands},
+    http::{Caller, JOBS},
+    portal::Portal,
+};
+
+async fn path_of(admin: &Caller, name: &str) -> String {
+    format!(
+        "/api/v1/people/{}",
+        admin.get(&format!("/api/v1/people?q={name}")).await.json()["items"][0]["id"]
+            .as_str()
+            .unwrap()
+    )
+}
+
+#[tokio::test]
+async fn disabling_ends_sign_ins_tokens_links_and_streams() {
+    let portal = Portal::on(cluster::shared(Release::V24_11)).await;
+    let (admin, page, link) =
+        (portal.api("admin").await, portal.sign_in("alice").await, portal.login_link(&["alice"]));
+    let (api, mut stream, alice) =
+        (page.api().await, page.stream("/live/jobs").await, path_of(&admin, "alice").await);
+    admin
+        .patch_json(&path_of(&admin, "admin").await, &json!({ "is_disabled": true }))
+        .await
+        .refused(422, "invalid");
+    admin.patch_json(&alice, &json!({ "is_disabled": true })).await.expect(200);
+    assert_has(&portal.run(&["login-link", "alice"]).unwrap_err(), "is disabled");
+    let end = async { while stream.chunk().await.unwrap().is_some() {} };
+    tokio::time::timeout(std::time::Duration::from_secs(120), end)
+        .await
+        .expect("the stream goes on");
+
+    admin.patch_json(&alice, &json!({ "is_disabled": false })).await.expect(200);
+    page.get("/account").await.expect(303);
+    api.get("/api/v1/me").await.expect(401);
+    portal.visitor().get(&link).await.expect(404);
+    portal.sign_in("alice").await.get("/account").await.expect(200);
+}
+
+#[tokio::test]
+async fn a_mapped_person_acts_as_that_account_and_the_log_says_who_did_what() {
+    let cluster = cluster::shared(Release::V24_11);
+    let portal = Portal::on(cluster).await;
+    let (admin, before) = (portal.api("admin").await, portal.api("robert").await);
+    let robert = path_of(&admin, "robert").await;
+    admin.patch_json(&robert, &json!({ "unix_name": "admin" })).await.refused(409, "conflict");
+    admin.patch_json(&robert, &json!({ "unix_name": "a b" })).await.refused(422, "invalid");
+    before.get("/api/v1/me").await.expect(200);
+    admin.patch_json(&robert, &json!({ "unix_name": "bob" })).await.expect(200);
+    before.get("/api/v1/me").await.expect(401);
+
+    let bob = portal.api("bob").await;
+    let id = bob.submit("#!/bin/sh\n#SBATCH --hold -J '<b>100%'\ntrue").await;
+    assert_eq!(cluster.sh("root", &format!("squeue -ho %u -j {id}")), "bob");
+    bob.delete(&format!("{JOBS}/{id}")).await.expect(204);
+    admin.write("page", "text").await;
+
+    let log = admin.get("/api/v1/audit").await.json();
+    let lines: Vec<String> = log["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| ["actor", "action", "subject"].map(|key| it[key].as_str().unwrap()).join(" "))
+        .collect();
+    assert_eq!(
+        lines[..3],
+        [
+            "admin published docs/page".to_owned(),
+            format!("robert (bob) cancelled castor/{id}"),
+            format!("robert (bob) submitted castor/{id}")
+        ]
+    );
+    assert!(lines.contains(&"admin mapped robert".to_owned()));
+    assert_eq!(admin.get("/api/v1/audit?q=%25").await.json()["total"], 1);
+    portal.sign_in("admin").await.get("/admin/audit").await.has("100%").lacks("<b>100");
+}

@@ -1,0 +1,122 @@
+//! The signer, asked by a portal and asked directly, as a web process that had been taken over would.
+
+use std::{fs, os::unix::fs::PermissionsExt, process::Stdio};
+
+use hpc_portal_sandbox::Release;
+use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::UnixStream,
+    process::{Child, Command},
+};
+
+use crate::support::{
+    assert_has,
+    cluster::{self, Commands},
+    eventually,
+    http::{CASTOR, JOBS},
+    on_both_releases,
+    portal::{Portal, castor_over_ssh},
+};
+
+on_both_releases!(it_signs_only_for_ordinary_accounts);
+
+async fn start(home: &Portal) -> Child {
+    let mut command = Command::from(home.command(&["signer"]));
+    command.env("HPC_PORTAL_LOG", "info").stderr(fs::File::create(home.path("log")).unwrap());
+    let mut signer = command.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+    let line = BufReader::new(signer.stdout.take().unwrap()).lines().next_line().await.unwrap();
+    assert!(line.is_some(), "{}", home.log());
+    signer
+}
+
+async fn ask(home: &Portal, request: &str) -> String {
+    let (mut stream, mut reply) =
+        (UnixStream::connect(home.path("socket")).await.unwrap(), String::new());
+    stream.write_all(request.as_bytes()).await.unwrap();
+    stream.shutdown().await.unwrap();
+    stream.read_to_string(&mut reply).await.unwrap();
+    reply
+}
+
+async fn token(home: &Portal, user: &str) -> Value {
+    serde_json::from_str(
+        &ask(home, &json!({ "system": "castor", "user": user, "wanted": "token" }).to_string())
+            .await,
+    )
+    .unwrap()
+}
+
+async fn it_signs_only_for_ordinary_accounts(release: Release) {
+    let cluster = cluster::own("signer", release, 2, &[]);
+    cluster.sh("root", "sacctmgr -Qi modify user bob set adminlevel=operator; sacctmgr -Qi modify user bench set adminlevel=admin");
+    let settings = castor_over_ssh(&cluster);
+    let rules = "deny_users = ['carol']\nallow_operators = ['bench']\n[signer]\nsocket = 'socket'\npasswd_file = 'passwd'";
+    let home = Portal::new(&format!("{settings}{rules}")).await;
+    let others = "toor:x:0:0::/:\ndaemon:x:1:1::/:\nslurm2:x:61004:1::/:\ncarol2:x:61003:1::/:\n";
+    fs::write(home.path("passwd"), fs::read_to_string(cluster.passwd_file()).unwrap() + others)
+        .unwrap();
+    let mut signer = start(&home).await;
+    assert_eq!(fs::metadata(home.path("socket")).unwrap().permissions().mode() & 0o777, 0o660);
+    assert_has(&home.run(&["signer"]).unwrap_err(), "another signer");
+
+    for user in [
+        "root",
+        "ROOT",
+        "0",
+        "61004",
+        "toor",
+        "slurm",
+        "slurm2",
+        "daemon",
+        "nobody",
+        "carol",
+        "carol2",
+        "unknown",
+        "alice,root",
+        "alice\n",
+        "",
+        "bob",
+    ] {
+        let reply = token(&home, user).await;
+        assert!(reply["refused"].is_string(), "{user}: {reply}");
+    }
+    assert_has(
+        &ask(&home, r#"{"system":"castor","user":"bob","wanted":"certificate","public_key":""}"#)
+            .await,
+        "allow_operators",
+    );
+    assert_eq!(ask(&home, "nonsense").await, "");
+    let signed = token(&home, "bench").await["signed"].take();
+    assert_has(&home.log(), r#"user="bench" what="a Slurm token""#);
+    assert!(!home.log().contains(signed.as_str().unwrap()));
+
+    // This portal's paths lead to no key.
+    let keyless = settings.replace("_key_file = \"", "_key_file = \"/none");
+    let portal =
+        Portal::start(&format!("{keyless}[signer]\nsocket = {:?}", home.path("socket"))).await;
+    let (alice, job) =
+        (portal.api("alice").await, json!({ "script": "#!/bin/sh\n#SBATCH -G1\nid -un" }));
+    let id = alice.submit(job["script"].as_str().unwrap()).await;
+    cluster.wait_for_state(&id, "COMPLETED").await;
+    alice.get(&format!("{JOBS}/{id}/output")).await.expect(200).has("alice");
+    portal
+        .api("bob")
+        .await
+        .post_json(JOBS, &job)
+        .await
+        .refused(403, "no_cluster_account")
+        .has("is an operator");
+
+    signer.kill().await.unwrap();
+    let has_outage = async |wanted: bool| {
+        (alice.get(&format!("{CASTOR}/queue")).await.json()["outage"].is_null() != wanted)
+            .then_some(())
+    };
+    eventually("the outage", async || has_outage(true).await).await;
+    let _signer = start(&home).await;
+    eventually("recovery", async || has_outage(false).await).await;
+    cluster.stop_daemon("slurmdbd").unwrap();
+    assert_eq!(token(&home, "bob").await, "undecided");
+    assert!(token(&home, "portal").await["signed"].is_string());
+}

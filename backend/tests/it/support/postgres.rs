@@ -1,0 +1,28 @@
+//! A PostgreSQL server for one test. It ends when its input closes.
+
+use std::{
+    io::{BufRead, BufReader},
+    process::{Child, Command, Stdio},
+};
+
+pub struct Postgres {
+    pub url: String,
+    shell: Child,
+}
+
+impl Postgres {
+    pub fn start() -> Self {
+        let script = ". ../scripts/lib/postgres.sh; start_postgres; echo $postgres_url; read -r";
+        let mut command = Command::new("bash");
+        command.args(["-ec", script]).current_dir(env!("CARGO_MANIFEST_DIR"));
+        let mut shell = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let url = BufReader::new(shell.stdout.take().unwrap()).lines().next();
+        Self { url: url.expect("PostgreSQL did not start").unwrap(), shell }
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        self.shell.wait().ok();
+    }
+}
