@@ -20,15 +20,17 @@ impl<T: Clone> PerUser<T> {
         Self { lifetime, entries: Mutex::default() }
     }
 
-    /// Callers that arrive together share one `fetch`.
-    pub async fn get(&self, user: &str, fetch: impl Future<Output = T>) -> T {
+    /// Callers that arrive together share one `fetch`. It is boxed, because each `async fn` that took it
+    /// would hold it twice, and these nest until the stack overflows.
+    pub fn get(&self, user: &str, fetch: impl Future<Output = T>) -> impl Future<Output = T> {
+        let fetch = Box::pin(fetch);
         let cell = self
             .current()
             .entry(user.to_owned())
             .or_insert_with(|| (Instant::now(), Arc::default()))
             .1
             .clone();
-        cell.get_or_init(|| fetch).await.clone()
+        async move { cell.get_or_init(|| fetch).await.clone() }
     }
 
     pub fn forget(&self, user: &str) {

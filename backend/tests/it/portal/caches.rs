@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::{
     cluster::{self, Commands},
     eventually,
-    http::{CASTOR, send},
+    http::send,
     portal::{Portal, castor},
     proxy::Proxy,
 };
@@ -37,7 +37,7 @@ async fn a_kept_page_ends_with_a_publish_and_holds_nothing_of_a_person() {
         people[1].get("/docs/page").await.has("yorick").lacks("zelda");
     }
 
-    let for_members = json!({ "title": "Page", "body": "third text", "audience": "signed_in" });
+    let for_members = json!({ "title": "Page", "body": "third text", "visibility": "signed_in" });
     admin.publish("docs", "page", &for_members).await;
     people[0].get("/docs/page").await.has("third text");
     people[0].get("/search?q=third").await.has("/docs/page");
@@ -57,13 +57,10 @@ async fn days_that_are_over_are_summed_once_and_for_each_reader() {
     let (alice, bob) = (portal.api("alice").await, portal.api("bob").await);
     let id = cluster.sbatch("alice", "-J brief -c4 --wrap='sleep 3'");
     alice.get("/api/v1/jobs").await.expect(200);
-    eventually("the job to leave the queue", async || {
-        let is_gone = cluster.jobs_named("brief").is_empty()
-            && alice.get(&format!("{CASTOR}/queue?state=all")).await.json()["total"] == 0;
-        (is_gone && alice.get("/api/v1/jobs").await.json()["items"][0]["state"] == "COMPLETED")
-            .then_some(())
-    })
-    .await;
+eventually("the controller to forget", async || cluster.jobs_named("brief").is_empty().then_some(())).await;
+let polls = proxy.count("/nodes");
+eventually("two polls", async || (proxy.count("/nodes") > polls + 2).then_some(())).await;
+assert_eq!(alice.get("/api/v1/jobs").await.json()["items"][0]["state"], "COMPLETED");
     let total = alice.get("/api/v1/usage").await.json()["total"].take();
     assert!(total["core_hours"].as_f64() > Some(0.0));
 

@@ -60,7 +60,7 @@ impl Scene {
             "held" => alice.submit("#!/bin/sh\n#SBATCH --hold -t5\ntrue").await,
             "new" => unique,
             "event" => {
-                admin.publish("events", &unique, &json!({ "title": "A course", "kind": "training", "starts_at": 2000000000, "ends_at": 2000003600 })).await;
+                admin.publish("events", &unique, &json!({ "title": "A course", "kind": "course", "start": "2033-05-01T09:00:00Z", "end": "2033-05-01T17:00:00Z" })).await;
                 unique
             }
             "assets" => alice_page.get("/").await.between("/assets/", "/").to_owned(),

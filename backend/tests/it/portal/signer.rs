@@ -110,7 +110,7 @@ async fn it_signs_only_for_ordinary_accounts(release: Release) {
 
     signer.kill().await.unwrap();
     let has_outage = async |wanted: bool| {
-        (alice.get(&format!("{CASTOR}/queue")).await.json()["outage"].is_null() != wanted)
+        (alice.get(&format!("{CASTOR}/queue")).await.text.contains("signer") == wanted)
             .then_some(())
     };
     eventually("the outage", async || has_outage(true).await).await;
