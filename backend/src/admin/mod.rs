@@ -8,7 +8,7 @@ mod uploads;
 
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, FromRequestParts, Path, Query},
+    extract::{FromRequestParts, Path, Query},
     http::request::Parts,
 };
 use serde::Deserialize;
@@ -16,9 +16,7 @@ use serde::Deserialize;
 use crate::{app::App, auth::Viewer, content::Kind, web::AppError};
 
 pub fn router(app: &App) -> Router<App> {
-    let limits = &app.config.limits;
-    // Each byte of a form's text can be escaped as three.
-    let for_pages = DefaultBodyLimit::max(limits.page_bytes.get() as usize * 3 + (1 << 20));
+    let for_pages = crate::web::text_body_limit(app.config.limits.page_bytes);
     let with_files =
         uploads::router().merge(import::router()).layer(crate::web::import_body_limit(app));
     overview::router()

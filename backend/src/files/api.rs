@@ -99,6 +99,7 @@ async fn upload_file(
     Query(how): Query<Replacing>,
     body: Body,
 ) -> Result<StatusCode, AppError> {
+    upload::admit_size(&app, axum::body::HttpBody::size_hint(&body).lower())?;
     upload::store(&app, &place, how.replace, body.into_data_stream())
         .await
         .map(|()| StatusCode::NO_CONTENT)

@@ -30,6 +30,18 @@ fn interrupted<E>(_: E) -> AppError {
     AppError::bad_request("The upload broke off, so the file was not changed.")
 }
 
+pub fn admit_size(app: &App, bytes: u64) -> Result<(), AppError> {
+    let limit = app.config.limits.upload_bytes.get();
+    if bytes <= limit {
+        return Ok(());
+    }
+    let message = format!(
+        "The file is larger than the limit of {}. Copy it with scp or rsync.",
+        words::bytes(limit)
+    );
+    Err(AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message))
+}
+
 pub async fn store<E>(
     app: &App,
     place: &Place,
@@ -37,19 +49,13 @@ pub async fn store<E>(
     pieces: impl Stream<Item = Result<Bytes, E>>,
 ) -> Result<(), AppError> {
     place.require_writable()?;
-    let (limit, mut pieces) = (app.config.limits.upload_bytes.get(), pin!(pieces));
+    let mut pieces = pin!(pieces);
     let mut upload = place.files().upload(&place.resolved().await?, may_replace).await?;
     while let Some(piece) =
         tokio::time::timeout(STALLED_AFTER, pieces.next()).await.map_err(interrupted)?
     {
         let piece = piece.map_err(interrupted)?;
-        if upload.written + piece.len() as u64 > limit {
-            let message = format!(
-                "The file is larger than the limit of {}. Copy it with scp or rsync.",
-                words::bytes(limit)
-            );
-            return Err(AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
-        }
+        admit_size(app, upload.written + piece.len() as u64)?;
         upload.write(&piece).await?;
     }
     Ok(upload.finish().await?)

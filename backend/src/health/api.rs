@@ -1,7 +1,7 @@
 use axum::{
     Json,
     body::Bytes,
-    extract::{DefaultBodyLimit, Path, Query, rejection::BytesRejection},
+    extract::{Path, Query, rejection::BytesRejection},
     http::StatusCode,
 };
 use hpc_portal_formats::hardware::{self, Inventory};
@@ -25,7 +25,7 @@ use crate::{
 };
 
 pub fn router(app: &App) -> OpenApiRouter<App> {
-    let report_limit = DefaultBodyLimit::max(app.config.limits.probe_report_bytes.get() as usize);
+    let report_limit = web::body_limit(app.config.limits.probe_report_bytes.get());
     OpenApiRouter::new()
         .routes(routes!(get_status))
         .routes(routes!(get_health))

@@ -14,7 +14,7 @@ pub mod queue;
 mod sources;
 pub mod submit;
 
-use axum::{Router, extract::DefaultBodyLimit};
+use axum::Router;
 pub use diagnose::Analyst;
 pub use find::Found;
 use hpc_portal_shared::job::{Job, JobView};
@@ -31,8 +31,8 @@ pub fn router(app: &App) -> Router<App> {
 }
 
 /// Room for the largest script when each of its bytes is escaped as six.
-pub fn script_body_limit(app: &App) -> DefaultBodyLimit {
-    DefaultBodyLimit::max(app.config.limits.script_bytes.get() as usize * 6 + (64 << 10))
+pub fn script_body_limit(app: &App) -> crate::web::BodyLimit {
+    crate::web::text_body_limit(app.config.limits.script_bytes)
 }
 
 fn view(cluster: &Cluster, job: Job) -> JobView {

@@ -1,7 +1,7 @@
 use axum::{
     Json,
     body::Bytes,
-    extract::{DefaultBodyLimit, Path, Query, rejection::BytesRejection},
+    extract::{Path, Query, rejection::BytesRejection},
     http::StatusCode,
 };
 use hpc_portal_shared::job::JobId;
@@ -28,9 +28,7 @@ pub fn router(app: &App) -> OpenApiRouter<App> {
         .routes(routes!(post_quotas))
         .routes(routes!(put_purge_list))
         .layer(web::import_body_limit(app))
-        .merge(
-            OpenApiRouter::new().routes(routes!(keep_files)).layer(DefaultBodyLimit::max(4 << 20)),
-        )
+        .merge(OpenApiRouter::new().routes(routes!(keep_files)).layer(web::body_limit(4 << 20)))
         .routes(routes!(get_storage))
         .routes(routes!(get_purge_lists))
 }

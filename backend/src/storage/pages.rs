@@ -1,7 +1,7 @@
 use askama::Template;
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, Query},
+    extract::Query,
     response::{Redirect, Response},
     routing::get,
 };
@@ -33,7 +33,7 @@ const SCAN_SECONDS: u64 = 600;
 pub fn router() -> Router<App> {
     Router::new().route("/storage", get(show)).route(
         "/storage/purge",
-        get(show_purge).post(keep_these).layer(DefaultBodyLimit::max(4 << 20)),
+        get(show_purge).post(keep_these).layer(crate::web::body_limit(4 << 20)),
     )
 }
 

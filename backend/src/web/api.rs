@@ -1,6 +1,6 @@
 //! `/api/v1`, and the OpenAPI file that is generated from its handlers.
 
-use axum::{Json, Router, extract::DefaultBodyLimit, routing::get};
+use axum::{Json, Router, routing::get};
 use utoipa::{
     OpenApi,
     openapi::{
@@ -27,10 +27,7 @@ pub fn router(app: &App) -> Router<App> {
     let calls = systems::api::router()
         .merge(jobs::api::router(app))
         .merge(job_templates::api::router().layer(jobs::script_body_limit(app)))
-        .merge(
-            content::api::router()
-                .layer(DefaultBodyLimit::max(app.config.limits.import_bytes.get() as usize)),
-        )
+        .merge(content::api::router().layer(super::import_body_limit(app)))
         .merge(nodes::api::router())
         .merge(usage::api::router())
         .merge(access::api())

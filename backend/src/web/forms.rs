@@ -1,18 +1,13 @@
 //! Form data, and the two guards against requests that other sites forge.
 
-use std::num::NonZeroU32;
-
 use axum::{
     body::Bytes,
-    extract::{
-        DefaultBodyLimit, FromRequest, Multipart, Request, multipart::MultipartError,
-        rejection::BytesRejection,
-    },
+    extract::{FromRequest, Multipart, Request, multipart::MultipartError},
     http::{StatusCode, header, request::Parts},
 };
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::AppError;
+use super::{AppError, body_limit::too_large};
 use crate::{app::App, auth::Viewer, secret};
 
 /// Browsers say where a request comes from. This also covers the forms that come before sign-in.
@@ -61,15 +56,9 @@ impl<T: DeserializeOwned> FromRequest<App> for PostedForm<T> {
 
     async fn from_request(request: Request, app: &App) -> Result<Self, AppError> {
         let viewer: Option<Viewer> = request.extensions().get().cloned();
-        let body =
-            Bytes::from_request(request, app).await.map_err(|refusal| match refusal.status() {
-                StatusCode::PAYLOAD_TOO_LARGE => AppError::new(
-                    refusal.status(),
-                    "too_large",
-                    "The form holds more than the portal accepts.",
-                ),
-                _ => AppError::bad_request(refusal.body_text()),
-            })?;
+        let body = Bytes::from_request(request, app).await.map_err(|refusal| {
+            AppError::new(refusal.status(), "bad_request", refusal.body_text())
+        })?;
         let unreadable = |why: serde_urlencoded::de::Error| {
             AppError::bad_request(format!("The form cannot be read: {why}."))
         };
@@ -109,33 +98,6 @@ pub async fn verify_first_part(viewer: &Viewer, parts: &mut Multipart) -> Result
         token.extend(piece);
     }
     is_own_token(viewer, &String::from_utf8_lossy(&token)).then_some(()).ok_or_else(lapsed)
-}
-
-/// With room for a form's other fields.
-pub fn import_body_limit(app: &App) -> DefaultBodyLimit {
-    DefaultBodyLimit::max(app.config.limits.import_bytes.get() as usize + (64 << 10))
-}
-
-/// A request's whole body, or a refusal that names the limit.
-pub fn within_limit(
-    body: Result<Bytes, BytesRejection>,
-    limit: NonZeroU32,
-) -> Result<Bytes, AppError> {
-    match body {
-        Ok(bytes) if bytes.len() <= limit.get() as usize => Ok(bytes),
-        Err(refusal) if refusal.status() != StatusCode::PAYLOAD_TOO_LARGE => {
-            Err(AppError::bad_request(refusal.body_text()))
-        }
-        _ => Err(too_large(limit)),
-    }
-}
-
-fn too_large(limit: NonZeroU32) -> AppError {
-    let message = format!(
-        "This is larger than the limit of {}.",
-        hpc_portal_shared::words::bytes(limit.get().into())
-    );
-    AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
 }
 
 /// A verified form with at least one file.
@@ -187,7 +149,7 @@ impl FromRequest<App> for TextsForm {
     async fn from_request(request: Request, app: &App) -> Result<Self, AppError> {
         let viewer: Viewer = request.extensions().get().cloned().ok_or_else(lapsed)?;
         let unreadable = |why: MultipartError| match why.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => too_large(app.config.limits.import_bytes),
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(app.config.limits.import_bytes.get()),
             _ => AppError::bad_request(why.body_text()),
         };
         let mut parts = Multipart::from_request(request, app)

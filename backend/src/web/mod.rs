@@ -2,6 +2,7 @@
 
 mod api;
 pub mod assets;
+mod body_limit;
 pub mod cookies;
 mod encoded;
 mod error;
@@ -15,16 +16,14 @@ mod visitor_pages;
 
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, Request, State},
+    extract::{Request, State},
     middleware::{self, Next},
     response::{IntoResponse, Response},
     routing::{MethodRouter, any},
 };
+pub use body_limit::{BodyLimit, body_limit, import_body_limit, text_body_limit, within_limit};
 pub use error::AppError;
-pub use forms::{
-    Fields, FileForm, PostedForm, TextsForm, VerifiedForm, import_body_limit, verify_first_part,
-    within_limit,
-};
+pub use forms::{Fields, FileForm, PostedForm, TextsForm, VerifiedForm, verify_first_part};
 pub use shell::{Preview, Shell, page};
 use tower_http::{
     catch_panic::CatchPanicLayer,
@@ -47,7 +46,7 @@ use crate::{
 };
 
 /// Routes that take a script raise this for themselves.
-const BODY_LIMIT: usize = 64 << 10;
+const BODY_LIMIT: u32 = 64 << 10;
 
 /// A kept page is sent before any route or layer runs.
 pub fn service(app: &App) -> MethodRouter {
@@ -95,7 +94,7 @@ fn routes(app: &App) -> Router {
         .merge(demo::router())
         .merge(api::router(app))
         .fallback(async || AppError::not_found("There is nothing at this address."))
-        .layer(DefaultBodyLimit::max(BODY_LIMIT))
+        .layer(body_limit(BODY_LIMIT))
         .layer(CatchPanicLayer::custom(|_| {
             AppError::internal(&"a handler panicked").into_response()
         }))

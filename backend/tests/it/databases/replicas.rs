@@ -143,12 +143,15 @@ async fn no_job_benchmark_or_letter_goes_out_twice() {
     let alice = first.api("alice").await;
     first.sql("UPDATE people SET email = 'alice@example.org' WHERE unix_name = 'alice'").await;
 
-alice.put_json("/api/v1/notices/settings", &json!({ "ended": true, "email": true })).await.expect(200);
+    alice
+        .put_json("/api/v1/notices/settings", &json!({ "ended": true, "email": true }))
+        .await
+        .expect(204);
     for name in ["a", "b", "c", "d"] {
         let other = alice.at(&second.url);
         tokio::join!(submit(&alice, name), submit(&other, name));
         let [id] = &cluster.jobs_named(name)[..] else { panic!("not one job called {name}") };
-        
+
         alice
             .post_json(&format!("{JOBS}/{id}/help"), &json!({ "question": "Why?", "report": name }))
             .await

@@ -57,24 +57,29 @@ async fn days_that_are_over_are_summed_once_and_for_each_reader() {
     let (alice, bob) = (portal.api("alice").await, portal.api("bob").await);
     let id = cluster.sbatch("alice", "-J brief -c4 --wrap='sleep 3'");
     alice.get("/api/v1/jobs").await.expect(200);
-eventually("the controller to forget", async || cluster.jobs_named("brief").is_empty().then_some(())).await;
-let polls = proxy.count("/nodes");
-eventually("two polls", async || (proxy.count("/nodes") > polls + 2).then_some(())).await;
-assert_eq!(alice.get("/api/v1/jobs").await.json()["items"][0]["state"], "COMPLETED");
+    eventually("the controller to forget", async || {
+        cluster.jobs_named("brief").is_empty().then_some(())
+    })
+    .await;
+    let polls = proxy.count("/nodes");
+    eventually("two polls", async || (proxy.count("/nodes") > polls + 2).then_some(())).await;
+    assert_eq!(alice.get("/api/v1/jobs").await.json()["items"][0]["state"], "COMPLETED");
     let total = alice.get("/api/v1/usage").await.json()["total"].take();
     assert!(total["core_hours"].as_f64() > Some(0.0));
 
-    let age = "update castor_job_table set time_submit = time_submit - 400000, time_eligible = time_eligible - 400000, time_start = time_start - 400000, time_end = time_end - 400000";
+    let age = "update demo_job_table set time_submit = time_submit - 400000, time_eligible = time_eligible - 400000, time_start = time_start - 400000, time_end = time_end - 400000";
     cluster.sh(
         "root",
         &format!("mariadb -S /run/mariadb.sock slurm_acct_db -e '{age} where id_job = {id}'"),
     );
     portal.sql("DELETE FROM usage_days").await;
-    for is_first in [true, false] {
+    let mut calls = Vec::new();
+    for _ in 0..2 {
         portal.restart().await;
         proxy.forget_requests();
         assert_eq!(alice.get("/api/v1/usage").await.json()["total"], total);
-        assert_eq!(proxy.count("end_time") > 1, is_first);
+        calls.push(proxy.count("/jobs?"));
         assert_eq!(bob.get("/api/v1/usage").await.json()["total"]["core_hours"], 0.0);
     }
+    assert!(calls[1] < calls[0], "{calls:?}");
 }

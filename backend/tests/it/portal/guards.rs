@@ -86,7 +86,7 @@ impl Scene {
                 let template = json!({ "title": "Mine", "script": "#!/bin/sh\ntrue" });
                 text(
                     &alice
-                        .put_json(&format!("/api/v1/templates/{unique}"), &template)
+                        .put_json(&format!("/api/v1/templates/my.{unique}"), &template)
                         .await
                         .expect(200)
                         .json()["id"],
@@ -109,7 +109,7 @@ impl Scene {
                 alice
                     .put_text(&format!("{CASTOR}/files/content?path=/home/alice/{unique}"), "text")
                     .await
-                    .expect(201);
+                    .expect(204);
                 format!("/home/alice/{unique}")
             }
             _ => panic!("no thing is called {name}"),

@@ -38,8 +38,9 @@ async fn each_limit_is_named_and_holds_under_a_cap() {
     capped.env("MIMALLOC_ARENA_RESERVE", "65536").env("TOKIO_WORKER_THREADS", "2");
     portal.serve(capped).await;
     let (alice, admin) = (portal.api("alice").await, portal.api("admin").await);
-    let feed =
-        portal.visitor().with_token(&portal.run(&["feed-token", "health", "castor", "--nodes", "castor01"]).unwrap());
+    let feed = portal.visitor().with_token(
+        &portal.run(&["feed-token", "health", "castor", "--nodes", "castor01"]).unwrap(),
+    );
 
     for (caller, call, length, limit) in [
         (&alice, format!("POST {JOBS}"), 1 << 30, "4 MiB"),

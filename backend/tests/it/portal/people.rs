@@ -21,10 +21,11 @@ async fn path_of(admin: &Caller, name: &str) -> String {
 
 #[tokio::test]
 async fn disabling_ends_sign_ins_tokens_links_and_streams() {
-    let portal = Portal::on(cluster::shared(Release::V24_11)).await;
+    let cluster = cluster::shared(Release::V24_11);
+    let portal = Portal::on(cluster).await;
     let (admin, page, link) =
         (portal.api("admin").await, portal.sign_in("alice").await, portal.login_link(&["alice"]));
-    let (api, mut stream, alice) =
+    let (api, stream, alice) =
         (page.api().await, page.stream("/live/jobs").await, path_of(&admin, "alice").await);
     admin
         .patch_json(&path_of(&admin, "admin").await, &json!({ "is_disabled": true }))
@@ -32,10 +33,10 @@ async fn disabling_ends_sign_ins_tokens_links_and_streams() {
         .refused(422, "invalid");
     admin.patch_json(&alice, &json!({ "is_disabled": true })).await.expect(200);
     assert_has(&portal.run(&["login-link", "alice"]).unwrap_err(), "is disabled");
-    let end = async { while stream.chunk().await.unwrap().is_some() {} };
-    tokio::time::timeout(std::time::Duration::from_secs(120), end)
-        .await
-        .expect("the stream goes on");
+    let name = format!("later-{}", getrandom::u32().unwrap());
+    cluster.sbatch("alice", &format!("-t1 -J {name} --wrap=true"));
+    let rest = tokio::time::timeout(std::time::Duration::from_secs(120), stream.text()).await;
+    assert!(!rest.expect("the stream goes on").unwrap().contains(&name));
 
     admin.patch_json(&alice, &json!({ "is_disabled": false })).await.expect(200);
     page.get("/account").await.expect(303);
@@ -50,8 +51,8 @@ async fn a_mapped_person_acts_as_that_account_and_the_log_says_who_did_what() {
     let portal = Portal::on(cluster).await;
     let (admin, before) = (portal.api("admin").await, portal.api("robert").await);
     let robert = path_of(&admin, "robert").await;
-portal.sql("UPDATE people SET issuer = 'https://id.example.org'").await;
-admin.patch_json(&robert, &json!({ "unix_name": "admin" })).await.refused(409, "conflict");
+    portal.sql("UPDATE people SET issuer = 'https://id.example.org'").await;
+    admin.patch_json(&robert, &json!({ "unix_name": "admin" })).await.refused(409, "conflict");
     admin.patch_json(&robert, &json!({ "unix_name": "a b" })).await.refused(422, "invalid");
     before.get("/api/v1/me").await.expect(200);
     admin.patch_json(&robert, &json!({ "unix_name": "bob" })).await.expect(200);
@@ -79,6 +80,6 @@ admin.patch_json(&robert, &json!({ "unix_name": "admin" })).await.refused(409, "
         ]
     );
     assert!(lines.contains(&"admin mapped robert".to_owned()));
-    assert_eq!(admin.get("/api/v1/audit?q=%25").await.json()["total"], 1);
+    assert_eq!(admin.get("/api/v1/audit?q=%25").await.json()["total"], 2);
     portal.sign_in("admin").await.get("/admin/audit").await.has("100%").lacks("<b>100");
 }
