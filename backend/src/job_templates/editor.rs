@@ -154,6 +154,7 @@ async fn delete(
     Path(id): Path<String>,
     VerifiedForm(viewer, _): VerifiedForm,
 ) -> Result<Redirect, AppError> {
+    library::get(&app, &viewer.person, &id).await?;
     library::put(&app, &viewer.person, &id, None).await?;
     Ok(Redirect::to("/jobs/templates"))
 }

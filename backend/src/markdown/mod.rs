@@ -3,6 +3,7 @@
 mod code;
 mod figures;
 mod outline;
+mod parse;
 mod render;
 
 use std::{
@@ -11,7 +12,6 @@ use std::{
 };
 
 pub use outline::{Heading, Outline, outline};
-use pulldown_cmark::{Event, Options, Parser, TextMergeStream};
 
 use crate::{content::Published, secret};
 
@@ -22,11 +22,6 @@ static READER: LazyLock<String> =
 
 /// What someone who has no cluster account sees in its place.
 pub const ANY_USER: &str = "USER";
-
-fn events(markdown: &str) -> impl Iterator<Item = Event<'_>> {
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_GFM;
-    TextMergeStream::new(Parser::new_ext(markdown, options))
-}
 
 #[derive(Default)]
 pub struct Cache(Mutex<HashMap<String, Arc<String>>>);
@@ -144,6 +139,24 @@ mod tests {
             "{page}"
         );
         assert!(page.contains("href=\"#use-x\""), "{page}");
+    }
+
+    #[test]
+    fn a_text_beyond_the_limits_stays_readable_and_its_editor_is_told() {
+        let is_plain = |unit: &str, count| {
+            let text = unit.repeat(count) + "end";
+            assert!(html(&text).contains("end"));
+            outline(&Published::default(), None, &text).faults == [parse::TOO_INTRICATE]
+        };
+        for (unit, count) in [("> ", 60), ("<DIV>\n\n", 60), ("a <b>\n\n", 60), ("- a\n", 100_001)]
+        {
+            assert!(is_plain(unit, count), "{unit}");
+        }
+        for unit in
+            ["Run scancel <jobid>.\n\n", "<div><p>a<br></div>\n\n", "<!-- a -->\n", "- `a`\n"]
+        {
+            assert!(!is_plain(unit, 500), "{unit}");
+        }
     }
 
     #[test]

@@ -1,8 +1,10 @@
 //! What is in a text, without drawing it: for tables of contents, search and the link check.
 
+use std::collections::HashMap;
+
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 
-use super::{ANY_USER, READER, code, events, figures};
+use super::{ANY_USER, READER, code, figures, parse};
 use crate::content::{Published, slug_of};
 
 #[derive(Default)]
@@ -33,7 +35,12 @@ pub fn outline(site: &Published, system: Option<&str>, markdown: &str) -> Outlin
     let mut found = Outline::default();
     let (mut start, mut is_chart) = (0, false);
     let mut open_levels: Vec<usize> = Vec::new();
-    for event in events(markdown) {
+    let mut ids = HashMap::from([("main".to_owned(), 1)]);
+    let events = parse::events(markdown).unwrap_or_else(|| {
+        found.faults.push(parse::TOO_INTRICATE.to_owned());
+        parse::unformatted(markdown)
+    });
+    for event in events {
         match event {
             Event::Start(Tag::Heading { .. }) => start = found.text.len(),
             Event::Start(Tag::CodeBlock(kind)) => {
@@ -57,7 +64,7 @@ pub fn outline(site: &Published, system: Option<&str>, markdown: &str) -> Outlin
                 let text = found.text[start..].replace(READER.as_str(), ANY_USER);
                 found.headings.push(Heading {
                     depth: open_levels.len(),
-                    id: unused_id(&text, &found.headings),
+                    id: unused_id(&text, &mut ids),
                     text,
                 });
                 open_levels.push(level as usize);
@@ -82,13 +89,15 @@ pub fn outline(site: &Published, system: Option<&str>, markdown: &str) -> Outlin
     found
 }
 
-fn unused_id(text: &str, earlier: &[Heading]) -> String {
+/// `taken` has each id, with the last number that was put after it.
+fn unused_id(text: &str, taken: &mut HashMap<String, usize>) -> String {
     let slug =
         Some(slug_of(text)).filter(|slug| !slug.is_empty()).unwrap_or_else(|| "section".to_owned());
-    let is_taken =
-        |id: &str| id == "main" || earlier.iter().rev().take(1000).any(|heading| heading.id == id);
-    (1..)
-        .map(|n| if n == 1 { slug.clone() } else { format!("{slug}-{n}") })
-        .find(|id| !is_taken(id))
-        .unwrap_or_default()
+    let (mut id, mut number) = (slug.clone(), taken.get(&slug).copied().unwrap_or(1));
+    while taken.contains_key(&id) {
+        number += 1;
+        id = format!("{slug}-{number}");
+    }
+    taken.extend([(id.clone(), 1), (slug, number)]);
+    id
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use ammonia::Builder;
 use pulldown_cmark::{Event, HeadingLevel, Tag, TagEnd};
 
-use super::{Place, code, events, figures, outline};
+use super::{Place, code, figures, outline, parse};
 use crate::{content::Published, secret};
 
 static SANITISER: LazyLock<Builder<'static>> = LazyLock::new(|| {
@@ -40,7 +40,8 @@ pub(super) fn html(site: &Published, place: Place, markdown: &str) -> String {
         HeadingLevel::try_from(place.top_heading + depth).unwrap_or(HeadingLevel::H6)
     };
 
-    let (mut source, mut shown) = (events(markdown), Vec::new());
+    let events = parse::events(markdown).unwrap_or_else(|| parse::unformatted(markdown));
+    let (mut source, mut shown) = (events.into_iter(), Vec::new());
     while let Some(event) = source.next() {
         match event {
             Event::Start(Tag::CodeBlock(kind)) => {

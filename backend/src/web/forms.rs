@@ -8,7 +8,11 @@ use axum::{
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{AppError, body_limit::too_large};
-use crate::{app::App, auth::Viewer, secret};
+use crate::{
+    app::App,
+    auth::{Role, Viewer},
+    secret,
+};
 
 /// Browsers say where a request comes from. This also covers the forms that come before sign-in.
 pub(super) fn refuse_cross_site(app: &App, request: &Parts) -> Result<(), AppError> {
@@ -117,7 +121,7 @@ impl FromRequest<App> for FileForm {
     }
 }
 
-/// A verified form that takes files, or text that is pasted into its field `text`.
+/// A verified form from staff that takes files, or text that is pasted into its field `text`.
 #[derive(Default)]
 pub struct TextsForm {
     fields: Fields,
@@ -148,6 +152,8 @@ impl FromRequest<App> for TextsForm {
 
     async fn from_request(request: Request, app: &App) -> Result<Self, AppError> {
         let viewer: Viewer = request.extensions().get().cloned().ok_or_else(lapsed)?;
+        // Before the body is read: it is held in memory.
+        viewer.person.require(Role::Editor)?;
         let unreadable = |why: MultipartError| match why.status() {
             StatusCode::PAYLOAD_TOO_LARGE => too_large(app.config.limits.import_bytes.get()),
             _ => AppError::bad_request(why.body_text()),

@@ -15,6 +15,7 @@ use crate::support::{
 
 const TABLE: &str = include_str!("../../routes.txt");
 const PEOPLE: [&str; 5] = ["visitor", "other user", "editor", "admin", "owner"];
+const LOGO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../static/icon.svg");
 const METRICS_TOKEN: &str = "0123456789abcdef";
 
 /// In the order of `PEOPLE`.
@@ -63,6 +64,16 @@ impl Scene {
                 admin.publish("events", &unique, &json!({ "title": "A course", "kind": "course", "start": "2033-05-01T09:00:00Z", "end": "2033-05-01T17:00:00Z" })).await;
                 unique
             }
+            "software" => {
+                admin
+                    .publish(
+                        "software",
+                        "castor",
+                        &json!({ "packages": [{ "name": "a", "modules": ["a/1"] }] }),
+                    )
+                    .await;
+                "castor".to_owned()
+            }
             "assets" => alice_page.get("/").await.between("/assets/", "/").to_owned(),
             "link" => self.portal.login_link(&["guest"]),
             "person" => text(&admin.get("/api/v1/people?q=guest").await.json()["items"][0]["id"]),
@@ -75,7 +86,7 @@ impl Scene {
                 admin_page
                     .upload(
                         "/admin/uploads",
-                        &[],
+                        &[("visibility", "public")],
                         "a.svg",
                         "<svg xmlns='http://www.w3.org/2000/svg'/>",
                     )
@@ -84,13 +95,11 @@ impl Scene {
             }
             "template" => {
                 let template = json!({ "title": "Mine", "script": "#!/bin/sh\ntrue" });
-                text(
-                    &alice
-                        .put_json(&format!("/api/v1/templates/my.{unique}"), &template)
-                        .await
-                        .expect(200)
-                        .json()["id"],
-                )
+                alice
+                    .put_json(&format!("/api/v1/templates/my.{unique}"), &template)
+                    .await
+                    .expect(204);
+                format!("my.{unique}")
             }
             "run" => {
                 let output =
@@ -138,15 +147,13 @@ impl Scene {
             } else {
                 page.get("/account").await.field("csrf_token")
             };
-            let part = |name: &str, value: &str| {
-                format!(
-                    "--cut\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n"
-                )
-            };
+            let parts = format!(
+                "--cut\r\nContent-Disposition: form-data; name=csrf_token\r\n\r\n{token}\r\n--cut\r\nContent-Disposition: form-data; name=file; filename=a.txt\r\n\r\ntext\r\n--cut--\r\n"
+            );
             request = match body {
-                "multipart" => request
-                    .header("content-type", "multipart/form-data; boundary=cut")
-                    .body(part("csrf_token", &token) + "--cut--\r\n"),
+                "multipart" => {
+                    request.header("content-type", "multipart/form-data; boundary=cut").body(parts)
+                }
                 _ => request
                     .header("content-type", "application/x-www-form-urlencoded")
                     .body(format!("csrf_token={token}&{body}")),
@@ -192,7 +199,7 @@ async fn every_route_admits_only_those_whom_the_table_names() {
     let cluster = cluster::own("guards", Release::V24_11, 2, &[]);
     cluster.sh("root", "sacctmgr -Qi add user carol account=operations; scontrol create reservation=works start=now+2days duration=5 nodes=castor02 users=root flags=maint");
     let settings = format!(
-        "server.metrics_token = '{METRICS_TOKEN}'\nsite.help_email = 'help@example.org'\nmail = {{ url = 'smtp://{}', from = 'a@example.org' }}\n",
+        "server.metrics_token = '{METRICS_TOKEN}'\nsite.help_email = 'help@example.org'\nsite.logo_file = '{LOGO}'\nmail = {{ url = 'smtp://{}', from = 'a@example.org' }}\n",
         crate::support::portal::free_address()
     );
     let suite = "benchmark_user = 'portal'\nbenchmarks.stream = {}";

@@ -30,7 +30,7 @@ async fn flood(portal: &Portal, caller: &Caller, call: &str, length: u64) -> Str
 
 #[tokio::test]
 async fn each_limit_is_named_and_holds_under_a_cap() {
-    let cluster = cluster::own("limits", Release::V24_11, 2, &[]);
+    let cluster = cluster::own("caps", Release::V24_11, 2, &[]);
     let mut portal = Portal::on(&cluster).await;
     let mut capped =
         portal.command_under(&["prlimit", "--data=700000000", "--cpu=240"], &["serve"]);
