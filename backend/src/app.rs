@@ -39,6 +39,7 @@ pub struct Portal {
     pub content: content::Cache,
     pub visitor_pages: web::VisitorPages,
     pub health: health::Monitor,
+    pub health_intake: health::Intake,
     pub feed_hostlists: feeds::Hostlists,
     pub metrics: operations::Metrics,
     pub provider: Option<Provider>,
@@ -57,6 +58,7 @@ impl Portal {
         let db = database::open(&config.database.resolve()?).await?;
         Ok(Arc::new(Self {
             config,
+            health_intake: health::Intake::start(db.clone()),
             db,
             clusters,
             content: content::Cache::default(),

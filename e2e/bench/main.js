@@ -17,6 +17,7 @@ if (unknown) {
   process.exit(1);
 }
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => cleanUp().then(() => process.exit(1)));
+process.on("uncaughtException", (error) => (console.error(error), cleanUp().then(() => process.exit(1))));
 
 console.log(`${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB\n`);
 console.log("| Work | Target | Measured | Met |\n|---|---|---|---|");

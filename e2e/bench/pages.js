@@ -19,14 +19,14 @@ export async function pages(report) {
   const paths = ["/", "/docs", "/search?q=gpu", "/jobs", "/jobs/new", "/usage", "/calendar", `${PAGE}/queue`, `${PAGE}/nodes`];
   await wrk(portal.url, paths.map((path) => ({ path, cookie: portal.cookie })));
   const most = megabytes(portal.pid);
-  report("Memory with the example site, under load", "50 MB", `${most} MB`, most <= 50);
+  report("Memory with the example site, under load", "50 MB", `${most} MB, of which ${megabytes(portal.pid, "RssFile")} are pages of the executable`, most <= 50);
 
   const load = (path, encodings = "gzip, br") => call(portal.url + path, { headers: { "accept-encoding": encodings } });
   const size = async (all) => (await Promise.all(all.map((path) => load(path)))).reduce((sum, { bytes }) => sum + bytes.length / 1000, 0);
   const html = `${gunzipSync((await load(PAGE, "gzip")).bytes)}`;
   const assets = [...new Set(html.match(/(?<=(?:src|href)=")\/(?:assets|site|media)\/[^"]+/g))];
   const folder = assets.find((path) => path.startsWith("/assets/")).replace(/[^/]+$/, "");
-  const [first, islands] = [await size([PAGE, ...assets.filter((path) => !path.includes("islands"))]), await size([`${folder}islands.js`, `${folder}islands_bg.wasm`])];
+  const [first, islands] = [await size([PAGE, ...assets.filter((path) => !path.includes("islands"))]), await size([`${folder}islands.js`, `${folder}islands.wasm`])];
   report("First view of a system page, before islands", "60 kB", `${round(first)} kB`, first <= 60);
   report("The islands", "300 kB", `${round(islands)} kB`, islands <= 300);
 }

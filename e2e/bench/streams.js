@@ -39,6 +39,14 @@ async function delay(portal, stream, changes) {
   return percentile(times, 0.5);
 }
 
+/** Each poll takes some memory for a moment. What stays is the least that is seen. */
+async function leastMemory(portal, work) {
+  const samples = [];
+  const timer = setInterval(() => samples.push(megabytes(portal.pid, "RssAnon")), 50);
+  await work().finally(() => clearInterval(timer));
+  return Math.min(...samples);
+}
+
 export async function streams(report) {
   const portal = await startOnReplay({ jobs: 10_000, nodes: 10_000 });
   const watcher = (await openStream(portal, "systems/castor/nodes", portal.cookie)).resume();
@@ -54,8 +62,8 @@ export async function streams(report) {
   for (let count = 0; count < 20; count++) await openStream(portal, "systems/castor/nodes", portal.cookie);
   // Their sockets fill first.
   await delay(portal, watcher, 10);
-  const [before, beside] = [megabytes(portal.pid, "VmRSS"), await delay(portal, watcher, 15)];
-  const grown = megabytes(portal.pid, "VmRSS") - before;
+  const [before, beside] = [await leastMemory(portal, () => delay(portal, watcher, 5)), await delay(portal, watcher, 15)];
+  const grown = (await leastMemory(portal, () => delay(portal, watcher, 5))) - before;
   report("An event's delay beside 20 readers that have stopped", "as without", `${round(beside / alone)} times`, beside <= 1.5 * alone);
   report("Memory growth over 15 events that they do not take", "none", `${grown} MB`, grown <= 5);
 }

@@ -15,7 +15,8 @@ const TICKS = Number(execFileSync("getconf", ["CLK_TCK"]));
 /** The body stays as it was on the wire. */
 export async function call(url, { body, ...options } = {}) {
   const began = performance.now();
-  const [response] = await once(request(url, options).end(body), "response");
+  // slurmrestd writes a stray header after its last answer, which Node takes for an error.
+  const [response] = await once(request(url, options).on("error", () => {}).end(body), "response");
   const bytes = Buffer.concat(await response.toArray());
   assert(response.statusCode < 400, `${url}: ${response.statusCode} ${bytes}`);
   return { headers: response.headers, bytes, json: () => JSON.parse(bytes), ms: performance.now() - began };

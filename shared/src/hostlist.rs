@@ -9,7 +9,7 @@ pub const MOST_NAMES: u64 = 1 << 20;
 pub enum Error {
     #[error("“{0}” is not a hostlist. Write names and ranges, such as node[01-16,20].")]
     Malformed(String),
-    #[error("the hostlist holds more than {} names", crate::words::grouped(*.0 as u64))]
+    #[error("the hostlist holds more than {} names", crate::words::grouped(*.0))]
     TooMany(u64),
 }
 

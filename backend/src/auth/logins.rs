@@ -53,10 +53,11 @@ pub async fn start(
 }
 
 pub(super) async fn find(db: &AnyPool, secret_hash: &str) -> sqlx::Result<Option<Login>> {
+    // Without the casts, SQLite plans this join again at each call.
     sqlx::query_as(
         "SELECT people.*, csrf_token, (SELECT COUNT(*) FROM notices WHERE notices.person_id = people.id AND unread = 1) AS unread_notices
          FROM logins JOIN people ON people.id = logins.person_id
-         WHERE secret_hash = $1 AND expires_at > $2 AND is_disabled = 0",
+         WHERE secret_hash = CAST($1 AS TEXT) AND expires_at > CAST($2 AS BIGINT) AND is_disabled = 0",
     )
     .bind(secret_hash)
     .bind(clock::now().0)

@@ -14,7 +14,7 @@ use super::{
     board, findings,
     pages::{self, Moment},
     paste,
-    reports::{self, Report, Source},
+    reports::Report,
     status::{self, SystemUptime},
 };
 use crate::{
@@ -96,14 +96,7 @@ async fn put_node_report(
             "The report is empty, or its node's name is not a host name.",
         ));
     }
-    reports::save(
-        &mut *app.db.acquire().await?,
-        &app.config,
-        (&path.system, &path.name),
-        Source::Probe,
-        inventory,
-    )
-    .await?;
+    app.health_intake.save(path.system, path.name, inventory).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -4,6 +4,7 @@ pub mod api;
 mod board;
 pub mod findings;
 mod history;
+mod intake;
 mod judging;
 mod monitor;
 mod pages;
@@ -12,6 +13,7 @@ mod reports;
 pub mod status;
 
 use axum::Router;
+pub use intake::Intake;
 pub use monitor::{Monitor, run};
 
 use crate::app::App;

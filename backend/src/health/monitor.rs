@@ -122,7 +122,7 @@ pub async fn run(app: App) {
         };
         // The cause is logged where it arises.
         work.await.ok();
-        // Judging then takes a twentieth of a core at most, however large the system.
-        tokio::time::sleep(PAUSE.max(began.elapsed() * 20).min(SAMPLE_EVERY)).await;
+        // Judging then takes a fortieth of a core at most, however large the system.
+        tokio::time::sleep(PAUSE.max(began.elapsed() * 40).min(SAMPLE_EVERY)).await;
     }
 }

@@ -283,14 +283,7 @@ pub(super) async fn forget_node(app: &App, system: &str, name: &str) -> Result<(
     if !app.health.of(system).reports.contains_key(name) {
         return Err(AppError::not_found(format!("There is no report of “{name}”.")));
     }
-    reports::save(
-        &mut *app.db.acquire().await?,
-        &app.config,
-        (system, name),
-        Source::Forgotten,
-        Inventory::default(),
-    )
-    .await?;
+    reports::forget(&app.db, (system.to_owned(), name.to_owned())).await?;
     app.health.look(app).await
 }
 

@@ -12,7 +12,7 @@ use axum::{
 use hpc_portal_formats::hardware::{self, Inventory};
 use hpc_portal_shared::urls;
 
-use super::reports::{self, Source};
+use super::reports;
 use crate::{
     app::App,
     auth::{Role, Viewer},
@@ -60,8 +60,12 @@ pub(super) async fn judge(
     // Writing first takes SQLite's lock. A transaction that has read cannot wait for it.
     sqlx::query("DELETE FROM health_reports WHERE reported_at < 0").execute(&mut *db).await?;
     for (node, inventory) in &nodes {
-        reports::save(&mut db, &app.config, (system, node), Source::Pasted, inventory.clone())
-            .await?;
+        reports::save_pasted(
+            &mut db,
+            &app.config,
+            ((system.to_owned(), node.clone()), inventory.clone()),
+        )
+        .await?;
     }
     db.commit().await?;
     app.health.look(app).await?;

@@ -1,10 +1,12 @@
 //! The last report of each node.
 
+use std::collections::BTreeMap;
+
 use hpc_portal_formats::hardware::Inventory;
 use hpc_portal_probe::judge::{self, ErrorCounts};
 use hpc_portal_shared::timestamp::Timestamp;
 use serde::{Deserialize, Serialize};
-use sqlx::{AnyConnection, AnyPool, FromRow};
+use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, FromRow};
 use utoipa::ToSchema;
 
 use crate::{
@@ -125,46 +127,84 @@ pub async fn since(db: &AnyPool, time: Timestamp) -> sqlx::Result<Vec<Row>> {
         .await
 }
 
-/// A probe's report replaces the last. What is pasted adds to what is still current.
-pub async fn save(
+/// A system and one of its nodes.
+type Place = (String, String);
+pub type Arrival = (Place, Inventory);
+
+/// `($1, $2), ($3, $4)`.
+fn placeholders(rows: usize, columns: usize) -> String {
+    let row = |row: usize| {
+        let cells: Vec<String> =
+            (1..=columns).map(|it| format!("${}", row * columns + it)).collect();
+        format!("({})", cells.join(", "))
+    };
+    (0..rows).map(row).collect::<Vec<String>>().join(", ")
+}
+
+/// In the order of their places, so that two replicas cannot wait for each other's rows.
+async fn write(
+    db: &mut AnyConnection,
+    source: Source,
+    all: BTreeMap<Place, (Inventory, Counters)>,
+) -> sqlx::Result<()> {
+    let mut query = sqlx::query(AssertSqlSafe(format!(
+        "INSERT INTO health_reports (system, node, source, inventory, counters, reported_at) VALUES {}
+         ON CONFLICT (system, node) DO UPDATE SET source = excluded.source, inventory = excluded.inventory,
+         counters = excluded.counters, reported_at = excluded.reported_at",
+        placeholders(all.len(), 6)
+    )));
+    for ((system, node), (mut inventory, counters)) in all {
+        inventory.gpus.iter_mut().flatten().for_each(|gpu| gpu.fields.clear());
+        query = query.bind(system).bind(node).bind(source.name());
+        query = query.bind(to_json(&inventory)).bind(to_json(&counters)).bind(clock::now().0);
+    }
+    query.execute(db).await.map(drop)
+}
+
+/// A probe's report replaces the last.
+pub async fn save_probed(db: &AnyPool, arrivals: Vec<Arrival>) -> sqlx::Result<()> {
+    let query = sqlx::query_as(AssertSqlSafe(format!(
+        "SELECT system, node, counters FROM (VALUES {}) wanted JOIN health_reports ON system = column1 AND node = column2",
+        placeholders(arrivals.len(), 2)
+    )));
+    let query =
+        arrivals.iter().fold(query, |query, (place, _)| query.bind(&place.0).bind(&place.1));
+    let mut db = db.acquire().await?;
+    let old: Vec<(String, String, String)> = query.fetch_all(&mut *db).await?;
+    let mut all: BTreeMap<Place, (Inventory, Counters)> = BTreeMap::new();
+    for (system, node, counters) in old {
+        all.entry((system, node)).or_default().1 = from_json(&counters)?;
+    }
+    for (place, newer) in arrivals {
+        let (inventory, counters) = all.entry(place).or_default();
+        counters.advance(&newer, clock::now());
+        *inventory = Inventory::default();
+        inventory.update(newer);
+    }
+    write(&mut db, Source::Probe, all).await
+}
+
+/// What is pasted adds to what is still current.
+pub async fn save_pasted(
     db: &mut AnyConnection,
     config: &Config,
-    (system, node): (&str, &str),
-    source: Source,
-    newer: Inventory,
+    (place, newer): Arrival,
 ) -> sqlx::Result<()> {
-    let query = sqlx::query_as("SELECT * FROM health_reports WHERE system = $1 AND node = $2")
-        .bind(system)
-        .bind(node);
-    let old: Option<Row> = query.fetch_optional(&mut *db).await?;
+    let query = sqlx::query_as("SELECT * FROM health_reports WHERE system = $1 AND node = $2");
+    let old: Option<Row> = query.bind(&place.0).bind(&place.1).fetch_optional(&mut *db).await?;
     let (mut inventory, mut counters) = (Inventory::default(), Counters::default());
-    if let Some(old) = old.filter(|_| source != Source::Forgotten) {
+    if let Some(old) = old {
         counters = from_json(&old.counters)?;
-        if source == Source::Pasted
-            && let Some(report) = Some(old.report()?).filter(|it| it.is_current(config))
-        {
+        if let Some(report) = Some(old.report()?).filter(|it| it.is_current(config)) {
             inventory = report.inventory;
         }
     }
-    if source == Source::Probe {
-        counters.advance(&newer, clock::now());
-    }
     inventory.update(newer);
-    inventory.gpus.iter_mut().flatten().for_each(|gpu| gpu.fields.clear());
-    let query = sqlx::query(
-        "INSERT INTO health_reports (system, node, source, inventory, counters, reported_at) VALUES ($1, $2, $3, $4, $5, $6)
-         ON CONFLICT (system, node) DO UPDATE SET source = $3, inventory = $4, counters = $5, reported_at = $6",
-    );
-    query
-        .bind(system)
-        .bind(node)
-        .bind(source.name())
-        .bind(to_json(&inventory))
-        .bind(to_json(&counters))
-        .bind(clock::now().0)
-        .execute(db)
-        .await
-        .map(drop)
+    write(db, Source::Pasted, [(place, (inventory, counters))].into()).await
+}
+
+pub async fn forget(db: &AnyPool, place: Place) -> sqlx::Result<()> {
+    write(&mut *db.acquire().await?, Source::Forgotten, [(place, Default::default())].into()).await
 }
 
 #[cfg(test)]

@@ -109,7 +109,7 @@ async fn change(
                     "Someone else has the account “{name}”. Give them another first."
                 )));
             }
-            updated => drop(updated?),
+            updated => _ = updated?,
         }
         let (old, new) = (
             person.unix_name.as_deref().unwrap_or("no account"),

@@ -72,7 +72,7 @@ pub async fn holder(db: &AnyPool, secret_hash: &str) -> sqlx::Result<Option<Pers
     let now = clock::now().0;
     let found: Option<Use> = sqlx::query_as(
         "SELECT people.*, last_used_at FROM api_tokens JOIN people ON people.id = person_id
-         WHERE secret_hash = $1 AND expires_at > $2 AND is_disabled = 0",
+         WHERE secret_hash = CAST($1 AS TEXT) AND expires_at > CAST($2 AS BIGINT) AND is_disabled = 0",
     )
     .bind(secret_hash)
     .bind(now)

@@ -56,7 +56,10 @@ async fn days_that_are_over_are_summed_once_and_for_each_reader() {
     let mut portal = Portal::start(&castor(&cluster, &proxy.url)).await;
     let (alice, bob) = (portal.api("alice").await, portal.api("bob").await);
     let id = cluster.sbatch("alice", "-J brief -c4 --hold --wrap='sleep 3'");
-    eventually("a poll", async || alice.get("/api/v1/jobs").await.text.contains("brief").then_some(())).await;
+    eventually("a poll", async || {
+        alice.get("/api/v1/jobs").await.text.contains("brief").then_some(())
+    })
+    .await;
     cluster.sh("alice", &format!("scontrol release {id}"));
     eventually("the controller to forget", async || {
         cluster.jobs_named("brief").is_empty().then_some(())
@@ -64,7 +67,10 @@ async fn days_that_are_over_are_summed_once_and_for_each_reader() {
     .await;
     let polls = proxy.count("/nodes");
     eventually("two polls", async || (proxy.count("/nodes") > polls + 2).then_some(())).await;
-    eventually("its end", async || (alice.get("/api/v1/jobs").await.json()["items"][0]["state"] == "COMPLETED").then_some(())).await;
+    eventually("its end", async || {
+        (alice.get("/api/v1/jobs").await.json()["items"][0]["state"] == "COMPLETED").then_some(())
+    })
+    .await;
     let total = alice.get("/api/v1/usage").await.json()["total"].take();
     assert!(total["core_hours"].as_f64() > Some(0.0));
 

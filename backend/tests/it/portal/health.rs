@@ -416,3 +416,15 @@ async fn a_failed_job_names_the_events_on_its_nodes() {
         caller.get(&format!("/systems/castor/jobs/{job}")).await.has("Its nodes had trouble");
     }
 }
+
+#[tokio::test]
+async fn reports_that_arrive_together_are_all_stored() {
+    let portal = Portal::start("").await;
+    let token = portal.run(&["feed-token", "health", "castor", "--nodes", "n[0-99]"]).unwrap();
+    let (feed, report) = (portal.visitor().with_token(&token), json!({ "load": 1.0 }));
+    let send = async |number: u32| {
+        feed.put_json(&format!("{HEALTH}/nodes/n{}", number / 3), &report).await.expect(204)
+    };
+    futures_util::future::join_all((0..300).map(send)).await;
+    assert_eq!(portal.count("health_reports").await, 100);
+}
