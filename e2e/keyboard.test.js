@@ -13,12 +13,12 @@ after(() => Promise.all([browser?.close(), demo?.stop()]));
 async function reach(target) {
   await target.first().waitFor();
   await hydrated(target.page());
-  const focus = () => target.first().evaluate((it) => it === document.activeElement && getComputedStyle(it).outlineStyle);
-  for (let presses = 0; !(await focus()); presses++) {
+  const holds = (check) => target.first().evaluate(check);
+  for (let presses = 0; !(await holds((it) => it === document.activeElement)); presses++) {
     assert(presses < 150, `Tab does not reach ${target}`);
     await target.page().keyboard.press("Tab");
   }
-  assert.notEqual(await focus(), "none", `${target} does not show the focus`);
+  assert(await holds((it) => getComputedStyle(it.closest(".editor") ?? it).outlineStyle !== "none"), `${target} does not show the focus`);
 }
 
 async function user(t, account) {
@@ -67,7 +67,7 @@ test("an MPI user learns why his job waits, shortens it, and asks for help", asy
   await unfold("Shorten…");
   await type("New time limit", "10");
   await press("Shorten it");
-  await see("SIGSEGV");
+  await see("ended by signal 11");
   await follow("Ask for help");
   await see("Segmentation fault");
 });
@@ -85,7 +85,7 @@ test("an admin publishes a note, shuts someone out, and finds both in the audit 
   for (const link of ["Admin", "People Map or disable someone"]) await follow(link);
   await inspect(page, "people");
   await follow("carol");
-  await type("Account", "root");
+  await type("Account", "two words");
   await press("Save the account");
   await page.getByRole("alert").waitFor();
   await press("Disable");

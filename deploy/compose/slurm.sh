@@ -4,10 +4,10 @@ set -euo pipefail
 cd "${STACK:-/stack}"
 export HPC_PORTAL_CACHE=${HPC_PORTAL_CACHE:-$PWD/slurm/cache}
 rm -f slurm/ready
-exec {output}< <(exec hpc-portal-sandbox slurm/cluster "${NODES:-8}")
+coproc { exec hpc-portal-sandbox slurm/cluster "${NODES:-8}"; }
 cluster=$!
 trap 'kill $cluster 2>/dev/null && wait $cluster' EXIT
-read -r -u "$output" facts
+read -r -u "${COPROC[0]}" facts
 fact() { jq -er "$1" <<<"$facts"; }
 
 install -m 600 -o 61101 "$(fact .jwt_key_file)" keys/jwt.key
