@@ -5,11 +5,11 @@ import { cleanUp } from "../support/processes.js";
 import { pages, search } from "./pages.js";
 import { probes } from "./probes.js";
 import { queue } from "./queue.js";
-import { slurm } from "./slurm.js";
+import { slurm, submit } from "./slurm.js";
 import { streams } from "./streams.js";
 import { usage } from "./usage.js";
 
-const PARTS = { pages, search, queue, streams, slurm, probes, usage };
+const PARTS = { pages, search, queue, streams, slurm, submit, probes, usage };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = chosen.find((name) => !Object.hasOwn(PARTS, name));
 if (unknown) {

@@ -70,7 +70,7 @@ async function submits(report, { portal, proxy, cookie, key }) {
   report("A submit, checks included, against a direct call", "3 times", `${round(through / direct)} times (${round(through)} and ${round(direct)} ms)`, through <= 3 * direct);
 }
 
-export async function slurm(report) {
+async function startWithLongQueue() {
   const { login, socket, jwt_key_file: key, pid } = await startSlurm(2);
   await promisify(execFile)(login, ["alice", "sh", "-c", "seq 10000 | xargs -P4 -I{} sbatch -Q --begin=now+1day -J job-{} --wrap=true"]);
   const [proxy, slurmrestd] = [await timingProxy(socket), descendants(pid).find((it) => readFileSync(`/proc/${it}/comm`, "utf8") === "slurmrestd\n")];
@@ -78,6 +78,8 @@ export async function slurm(report) {
   const portal = await startPortal(`${castor(proxy.url, key)}${sftp}\ndefault_partition = "gpu"`);
   const cookie = await portal.signIn("alice");
   await until("the queue", async () => (await portal.queue(cookie)).total === 10_000, 500);
-  await submits(report, { portal, proxy, cookie, key });
-  await freshness(report, { login, portal, proxy, cookie, slurmrestd });
+  return { login, portal, proxy, cookie, key, slurmrestd };
 }
+
+export const slurm = async (report) => freshness(report, await startWithLongQueue());
+export const submit = async (report) => submits(report, await startWithLongQueue());

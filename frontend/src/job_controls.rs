@@ -4,7 +4,7 @@ use hpc_portal_shared::{
     job::{JobId, JobView, Phase},
     urls,
 };
-use leptos::prelude::*;
+use leptos::{either::EitherOf3, prelude::*};
 
 /// The little of a job that its controls depend on. They are drawn again only when it changes, so
 /// that an open form stays open.
@@ -33,7 +33,7 @@ impl Controls {
     pub fn view(self, csrf_token: &str) -> impl IntoView + use<> {
         let Self { system, id, phase, is_held, is_array } = self;
         let url = urls::job(&system, id);
-        let form = |action: &str, content: AnyView| {
+        let form = |action: &str, content| {
             view! {
                 <form method="post" action=format!("{url}/{action}")>
                     <input type="hidden" name="csrf_token" value=csrf_token.to_owned() />
@@ -41,7 +41,7 @@ impl Controls {
                 </form>
             }
         };
-        let popover = |title: &'static str, action: &str, content: AnyView| {
+        let popover = |title: &'static str, action: &str, content| {
             view! { <details class="popover"><summary class="button">{title}</summary>{form(action, content)}</details> }
         };
         let is_active = matches!(phase, Phase::Waiting | Phase::Running);
@@ -49,15 +49,15 @@ impl Controls {
         view! {
             <div class="actions">
                 <a class="button" href=format!("{}&again={id}", urls::new_job(&system))>"Run again"</a>
-                {(phase == Phase::Waiting).then(|| form(action, view! { <button class="button">{label}</button> }.into_any()))}
-                {is_active.then(|| popover("Shorten…", "shorten", shorten()))}
-                {is_active.then(|| popover("Cancel job…", "cancel", cancel(id, is_array)))}
+                {(phase == Phase::Waiting).then(|| form(action, EitherOf3::A(view! { <button class="button">{label}</button> })))}
+                {is_active.then(|| popover("Shorten…", "shorten", EitherOf3::B(shorten())))}
+                {is_active.then(|| popover("Cancel job…", "cancel", EitherOf3::C(cancel(id, is_array))))}
             </div>
         }
     }
 }
 
-fn shorten() -> AnyView {
+fn shorten() -> impl IntoView {
     view! {
         <div class="field">
             <label for="time">"New time limit"</label>
@@ -66,10 +66,9 @@ fn shorten() -> AnyView {
         </div>
         <button class="button primary">"Shorten it"</button>
     }
-    .into_any()
 }
 
-fn cancel(id: JobId, is_array: bool) -> AnyView {
+fn cancel(id: JobId, is_array: bool) -> impl IntoView {
     let whole = (is_array || id.task.is_some())
         .then(|| view! { <button class="button danger" name="scope" value="array" formnovalidate>"Cancel the whole array"</button> });
     let task = is_array.then(|| {
@@ -81,5 +80,4 @@ fn cancel(id: JobId, is_array: bool) -> AnyView {
         <button class="button danger">{if whole.is_some() { "Cancel this task" } else { "Yes, cancel it" }}</button>
         {whole}
     }
-    .into_any()
 }

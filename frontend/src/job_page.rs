@@ -5,7 +5,7 @@ use hpc_portal_shared::{
     live::{JobUpdate, Output},
     urls, words,
 };
-use leptos::prelude::*;
+use leptos::{either::EitherOf3, prelude::*};
 
 use crate::{diagnosis, job_controls::Controls, output::Log, stream, widgets};
 
@@ -75,9 +75,10 @@ fn summary(view: &JobView, is_explained_below: bool) -> impl IntoView + use<> {
 }
 
 fn details(JobView { job, elapsed_seconds, .. }: JobView) -> impl IntoView {
-    let text = |value: Option<String>| value.map(IntoAny::into_any);
-    let code = |value: Option<String>| value.map(|value| view! { <code>{value}</code> }.into_any());
-    let time = |value: Option<_>| value.map(|time| widgets::moment(time).into_any());
+    let text = |value: Option<String>| value.map(EitherOf3::A);
+    let code =
+        |value: Option<String>| value.map(|value| EitherOf3::B(view! { <code>{value}</code> }));
+    let time = |value: Option<_>| value.map(|time| EitherOf3::C(widgets::moment(time)));
     let facts = [
         ("Resources", text(Some(widgets::resources(&job)))),
         ("Memory", text(job.memory_mib.map(words::mebibytes))),

@@ -5,7 +5,7 @@ use hpc_portal_shared::{
     live::NodesPage,
     urls, words,
 };
-use leptos::prelude::*;
+use leptos::{either::Either, prelude::*};
 
 use crate::{job_list, status, stream, widgets};
 
@@ -24,9 +24,10 @@ fn content(page: NodesPage, url: &str) -> impl IntoView + use<> {
         view! { <div class="card stack"><dl class="meters">{meters.collect_view()}</dl>{(all.len() > 1).then(|| map(&system, &all))}</div> }
     });
     let list = match items.is_empty() {
-        true => view! { <div class="card empty"><p><strong>"No nodes to show"</strong></p></div> }
-            .into_any(),
-        false => list(&system, items).into_any(),
+        true => Either::Left(
+            view! { <div class="card empty"><p><strong>"No nodes to show"</strong></p></div> },
+        ),
+        false => Either::Right(list(&system, items)),
     };
     let jobs = jobs.map(|jobs| {
         let none = jobs.is_empty().then(|| view! { <p class="hint">"None that you may see."</p> });

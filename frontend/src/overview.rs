@@ -23,7 +23,7 @@ pub fn LiveOverview(initial: Overview) -> impl IntoView {
 
 fn system(status: SystemStatus) -> impl IntoView {
     let heading = view! { <h3><a href=urls::system(&status.system)>{status.name.clone()}</a></h3> };
-    status::card(status, heading.into_any())
+    status::card(status, heading)
 }
 
 fn my_jobs(list: JobList) -> impl IntoView {

@@ -15,11 +15,11 @@ pub fn LiveStatus(initial: SystemStatus) -> impl IntoView {
     let status = RwSignal::new(initial);
     view! {
         {stream::follow(url, move |next| status.set(next))}
-        {move || card(status.get(), view! { <h2>"Free now"</h2> }.into_any())}
+        {move || card(status.get(), view! { <h2>"Free now"</h2> })}
     }
 }
 
-pub fn card(status: SystemStatus, heading: AnyView) -> impl IntoView {
+pub fn card(status: SystemStatus, heading: impl IntoView) -> impl IntoView {
     let (class, word) = if status.outage.is_some() {
         ("badge bad", "Not reachable")
     } else {

@@ -4,10 +4,11 @@
 use std::{
     collections::BTreeMap,
     sync::{Arc, OnceLock},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use hpc_portal_shared::system::System;
+use sqlx::{Any, AnyPool, pool::PoolConnection};
 use tokio::sync::Mutex;
 
 use super::{Item, Kind, revisions};
@@ -41,6 +42,25 @@ struct Cached {
     site: Option<Arc<Published>>,
     /// When the last look at the database began, and what it gave.
     last_look: Option<(Instant, Result<Arc<Published>, AppError>)>,
+    /// With the time at which it was taken from the pool.
+    connection: Option<(Instant, PoolConnection<Any>)>,
+}
+
+impl Cached {
+    /// The pool tests each connection that comes back, which costs as much as this query. So one is
+    /// used for a second at a time.
+    async fn generation(&mut self, db: &AnyPool) -> sqlx::Result<i64> {
+        let held =
+            self.connection.take().filter(|(since, _)| since.elapsed() < Duration::from_secs(1));
+        if let Some((since, mut connection)) = held
+            && let Ok(generation) = revisions::generation(&mut connection).await
+        {
+            self.connection = Some((since, connection));
+            return Ok(generation);
+        }
+        let (_, connection) = self.connection.insert((Instant::now(), db.acquire().await?));
+        revisions::generation(connection).await
+    }
 }
 
 impl Portal {
@@ -50,13 +70,13 @@ impl Portal {
         if let Some((_, outcome)) = cached.last_look.as_ref().filter(|(began, _)| *began > asked) {
             return outcome.clone();
         }
-        let (began, outcome) = (Instant::now(), self.look(&mut cached.site).await);
+        let (began, outcome) = (Instant::now(), self.look(&mut cached).await);
         cached.last_look.insert((began, outcome)).1.clone()
     }
 
-    async fn look(&self, cached: &mut Option<Arc<Published>>) -> Result<Arc<Published>, AppError> {
-        let generation = revisions::generation(&self.db).await?;
-        if let Some(current) = cached.as_ref().filter(|it| it.generation == generation) {
+    async fn look(&self, cached: &mut Cached) -> Result<Arc<Published>, AppError> {
+        let generation = cached.generation(&self.db).await?;
+        if let Some(current) = cached.site.as_ref().filter(|it| it.generation == generation) {
             return Ok(current.clone());
         }
         let mut fresh = Published {
@@ -67,7 +87,7 @@ impl Portal {
         for (kind, slug, body) in revisions::published(&self.db).await? {
             fresh.insert(kind, slug, &body)?;
         }
-        Ok(cached.insert(Arc::new(fresh)).clone())
+        Ok(cached.site.insert(Arc::new(fresh)).clone())
     }
 }
 

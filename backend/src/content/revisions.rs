@@ -8,7 +8,7 @@ use sqlx::{AnyPool, FromRow};
 
 use super::Kind;
 
-pub async fn generation(db: &AnyPool) -> sqlx::Result<i64> {
+pub async fn generation(db: &mut sqlx::AnyConnection) -> sqlx::Result<i64> {
     sqlx::query_scalar("SELECT counter FROM content_generation").fetch_one(db).await
 }
 

@@ -9,8 +9,8 @@ use tokio::sync::{mpsc, oneshot};
 use super::reports::{self, Arrival};
 use crate::web::AppError;
 
-const PAUSE: Duration = Duration::from_millis(100);
-const MOST_AT_ONCE: usize = 200;
+const PAUSE: Duration = Duration::from_millis(200);
+const MOST_AT_ONCE: usize = 500;
 
 type Waiting = (Arrival, oneshot::Sender<Result<(), AppError>>);
 

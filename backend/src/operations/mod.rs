@@ -22,7 +22,11 @@ pub fn router() -> Router<App> {
 
 /// Slurm does not count: the pages are of most use while it is down.
 async fn ready(State(app): State<App>) -> (StatusCode, &'static str) {
-    match tokio::time::timeout(PATIENCE, revisions::generation(&app.db)).await {
+    match tokio::time::timeout(PATIENCE, async {
+        revisions::generation(&mut *app.db.acquire().await?).await
+    })
+    .await
+    {
         _ if app.stopping.is_cancelled() => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
         Ok(Ok(_)) => (StatusCode::OK, "ready\n"),
         _ => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),

@@ -1,7 +1,7 @@
 //! The form beside the script.
 
 use hpc_portal_shared::submission::{Choice, Field};
-use leptos::{ev::Event, prelude::*};
+use leptos::{either::Either, ev::Event, prelude::*};
 
 use super::State;
 
@@ -32,7 +32,7 @@ pub(super) fn form(state: State) -> impl IntoView {
     }
 }
 
-fn one(state: State, field: Field, typing: Typing) -> AnyView {
+fn one(state: State, field: Field, typing: Typing) -> impl IntoView {
     let in_script = Memo::new(move |_| field.value(state.reading.read().first()));
     let choices =
         Memo::new(move |_| field.choices(&state.offer.read(), state.reading.read().first()));
@@ -57,13 +57,12 @@ fn one(state: State, field: Field, typing: Typing) -> AnyView {
         (value, _) => value,
     };
     let control = move || match is_list.get() {
-        true => view! {
+        true => Either::Left(view! {
             <select id=field.id() name=field.id() aria-invalid=invalid on:input=on_input>
                 {move || entries(field, choices.get().unwrap_or_default(), &in_script.read())}
             </select>
-        }
-        .into_any(),
-        false => view! {
+        }),
+        false => Either::Right(view! {
             <input
                 id=field.id()
                 name=field.id()
@@ -75,8 +74,7 @@ fn one(state: State, field: Field, typing: Typing) -> AnyView {
                 prop:value=shown
                 on:input=on_input
             />
-        }
-        .into_any(),
+        }),
     };
     let is_wide = matches!(field, Field::Partition | Field::GpuType | Field::Output);
     view! {
@@ -87,7 +85,6 @@ fn one(state: State, field: Field, typing: Typing) -> AnyView {
             <input type="hidden" name=format!("was-{}", field.id()) value=in_script />
         </div>
     }
-    .into_any()
 }
 
 /// A value that the script names is shown even if it is not on offer.

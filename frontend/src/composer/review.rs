@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hpc_portal_shared::{live::Composition, urls};
-use leptos::prelude::*;
+use leptos::{either::Either, prelude::*};
 use wasm_bindgen::{JsCast, closure::Closure};
 use web_sys::{UrlSearchParams, XmlHttpRequest};
 
@@ -63,13 +63,12 @@ pub(super) fn follow(state: State, start: &Composition) -> impl IntoView + use<>
     });
     move || {
         failure.get().map(|status| match status {
-            403 => view! {
+            403 => Either::Left(view! {
                 <p class="notice warning" role="status">
                     "Your sign-in has ended. Your draft is kept in this browser: " <a href=sign_in.clone()>"sign in again"</a> "."
                 </p>
-            }
-            .into_any(),
-            _ => view! { <p class="notice warning" role="status">"The portal does not answer, so directories and free GPUs are not checked."</p> }.into_any(),
+            }),
+            _ => Either::Right(view! { <p class="notice warning" role="status">"The portal does not answer, so directories and free GPUs are not checked."</p> }),
         })
     }
 }

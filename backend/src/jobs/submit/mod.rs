@@ -131,13 +131,16 @@ impl Attempt {
                 Err(error) => (Outcome::Refused, Err(error.into())),
             },
         };
-        // What Slurm did is true even if it cannot be recorded; the mark then finds the job.
-        if let Err(cause) = store::finish(&self.app.db, &self.person, id, outcome).await {
-            tracing::error!(submission = id, %cause, "cannot record the outcome of a submit");
-        }
-        if let Ok(job) = answer {
+        let note = async {
+            let Ok(job) = answer else { return };
             tracing::info!(system = self.user.cluster.system, user = self.user.name, %job, "submitted");
             find::latest(&self.user.cluster, &self.person, job).await.ok();
+        };
+        // What Slurm did is true even if it cannot be recorded; the mark then finds the job.
+        if let (Err(cause), ()) =
+            tokio::join!(store::finish(&self.app.db, &self.person, id, outcome), note)
+        {
+            tracing::error!(submission = id, %cause, "cannot record the outcome of a submit");
         }
         answer
     }

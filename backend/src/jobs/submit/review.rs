@@ -30,17 +30,20 @@ pub async fn examine(app: &App, user: &ClusterUser, draft: &Draft) -> Result<Exa
     }
     let (reading, site) = (draft.read(), app.published().await?);
     let version = user.cluster.snapshot().version;
-    let (offer, mut server_problems) = tokio::join!(
+    let (offer, mut server_problems, of_storage) = tokio::join!(
         user.offer(app, &site),
         directories::check(user, draft, reading.first(), version),
+        async {
+            warnings::for_job(app, &site, user, &reading, launch::directory(user, draft).await.ok())
+                .await
+        },
     );
     for options in &reading.components {
         server_problems
             .extend(version.into_iter().flat_map(|it| hpc_portal_slurm::limitations(options, it)));
     }
     server_problems.extend(launch::check(&reading));
-    let directory = launch::directory(user, draft).await.ok();
-    server_problems.extend(warnings::for_job(app, &site, user, &reading, directory).await);
+    server_problems.extend(of_storage);
     Ok(Examined { reading, offer, server_problems })
 }
 
