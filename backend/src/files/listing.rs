@@ -15,6 +15,7 @@ const MOST_ENTRIES: usize = 250_000;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
+#[schema(as = FileOrder)]
 pub enum Order {
     #[default]
     Name,

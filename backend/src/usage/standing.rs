@@ -20,6 +20,7 @@ pub struct Standing {
 }
 
 #[derive(Serialize, ToSchema)]
+#[schema(as = UsageAllowance)]
 pub struct Allowance {
     /// Who sets it, and on what.
     pub description: String,

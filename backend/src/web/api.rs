@@ -4,7 +4,8 @@ use axum::{Json, Router, routing::get};
 use utoipa::{
     OpenApi,
     openapi::{
-        Content, Ref, ResponseBuilder,
+        Content, Ref, RefOr, ResponseBuilder, Schema,
+        schema::AdditionalProperties,
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
 };
@@ -49,7 +50,16 @@ pub fn router(app: &App) -> Router<App> {
         .nest("/api/v1", calls)
         .split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    description.components.get_or_insert_default().add_security_scheme("token", bearer);
+    let components = description.components.get_or_insert_default();
+    components.add_security_scheme("token", bearer);
+    // Records refuse unknown fields on the way in, but answers add some, and may gain more.
+    for schema in components.schemas.values_mut() {
+        if let RefOr::T(Schema::Object(object)) = schema {
+            object
+                .additional_properties
+                .take_if(|it| matches!(**it, AdditionalProperties::FreeForm(false)));
+        }
+    }
     for path in description.paths.paths.values_mut() {
         let calls =
             [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete];

@@ -32,6 +32,7 @@ fn assert_kept(then: &Value, now: &Value, place: &str) {
             assert_eq!(Some(items.len()), now.as_array().map(Vec::len), "{place}");
             items.iter().enumerate().for_each(|(index, it)| assert_kept(it, &now[index], place));
         }
+        Value::Number(number) => assert_eq!(number.as_f64(), now.as_f64(), "{place}"),
         _ => assert_eq!(then, now, "{place}"),
     }
 }
