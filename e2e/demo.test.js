@@ -50,7 +50,7 @@ test("alice runs a two-GPU job, watches it without reloading, and cancels a seco
   await page.goto(demo.sign_in_url);
   await inspect(page, "sign-in");
   await signInToDemo(page, demo, "alice");
-  await page.getByRole("link", { name: "Castor" }).first().click();
+  await page.getByRole("link", { name: "Castor", exact: true }).first().click();
   await page.getByText("/scratch/castor/alice").waitFor();
   await page.getByRole("link", { name: "Submit a job" }).click();
   await page.getByLabel("Job name").waitFor();
