@@ -60,8 +60,8 @@ export async function streams(report) {
 
   const alone = await delay(portal, watcher, 5);
   for (let count = 0; count < 20; count++) await openStream(portal, "systems/castor/nodes", portal.cookie);
-  // Their sockets fill first.
-  await delay(portal, watcher, 10);
+  // Their sockets fill first, and then one more event waits for each.
+  await delay(portal, watcher, 30);
   const [before, beside] = [await leastMemory(portal, () => delay(portal, watcher, 5)), await delay(portal, watcher, 15)];
   const grown = (await leastMemory(portal, () => delay(portal, watcher, 5))) - before;
   report("An event's delay beside 20 readers that have stopped", "as without", `${round(beside / alone)} times`, beside <= 1.5 * alone);
