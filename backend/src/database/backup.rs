@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use futures_util::TryStreamExt;
 use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Row};
 
-use super::{MIGRATIONS, connect, open, version};
+use super::{MIGRATIONS, connect, open, placeholders, version};
 use crate::config::Database;
 
 struct Table {
@@ -37,11 +37,8 @@ impl Table {
     async fn copy(&self, from: &mut AnyConnection, to: &mut AnyConnection) -> sqlx::Result<u64> {
         let names =
             self.columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<&str>>().join(", ");
-        let places = (1..=self.columns.len())
-            .map(|number| format!("${number}"))
-            .collect::<Vec<String>>()
-            .join(", ");
-        let statement = format!("INSERT INTO {} ({names}) VALUES ({places})", self.name);
+        let places = placeholders(1, self.columns.len());
+        let statement = format!("INSERT INTO {} ({names}) VALUES {places}", self.name);
         let (mut rows, mut count) = (
             sqlx::query(AssertSqlSafe(format!("SELECT {names} FROM {}", self.name))).fetch(from),
             0,

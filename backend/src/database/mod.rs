@@ -86,6 +86,16 @@ pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> sqlx::Result<T> 
     serde_json::from_str(text).map_err(|cause| sqlx::Error::Decode(cause.into()))
 }
 
+/// `($1, $2), ($3, $4)`.
+pub fn placeholders(rows: usize, columns: usize) -> String {
+    let row = |row: usize| {
+        let cells: Vec<String> =
+            (1..=columns).map(|it| format!("${}", row * columns + it)).collect();
+        format!("({})", cells.join(", "))
+    };
+    (0..rows).map(row).collect::<Vec<String>>().join(", ")
+}
+
 /// A pattern for `LIKE … ESCAPE '\'`.
 pub fn containing(text: &str) -> String {
     format!(

@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use crate::{
     clock::{self, DAY, HOUR},
     config::Config,
-    database::{from_json, to_json},
+    database::{from_json, placeholders, to_json},
 };
 
 const PASTED_LASTS: i64 = 7 * DAY;
@@ -130,16 +130,6 @@ pub async fn since(db: &AnyPool, time: Timestamp) -> sqlx::Result<Vec<Row>> {
 /// A system and one of its nodes.
 type Place = (String, String);
 pub type Arrival = (Place, Inventory);
-
-/// `($1, $2), ($3, $4)`.
-fn placeholders(rows: usize, columns: usize) -> String {
-    let row = |row: usize| {
-        let cells: Vec<String> =
-            (1..=columns).map(|it| format!("${}", row * columns + it)).collect();
-        format!("({})", cells.join(", "))
-    };
-    (0..rows).map(row).collect::<Vec<String>>().join(", ")
-}
 
 /// In the order of their places, so that two replicas cannot wait for each other's rows.
 async fn write(
