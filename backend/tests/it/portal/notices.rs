@@ -1,6 +1,6 @@
 //! Notices, with a real SMTP server.
 
-use std::{fs, net::TcpListener};
+use std::fs;
 
 use hpc_portal_sandbox::Release;
 use serde_json::json;
@@ -10,7 +10,7 @@ use crate::support::{
     cluster::{self, Commands},
     eventually,
     http::{Caller, JOBS},
-    portal::{Portal, castor},
+    portal::{Portal, castor, free_address},
 };
 
 async fn titles(caller: &Caller) -> Vec<String> {
@@ -28,7 +28,7 @@ async fn titles(caller: &Caller) -> Vec<String> {
 #[tokio::test]
 async fn each_event_is_told_once_and_mail_waits_for_its_server() {
     let cluster = cluster::own("notices", Release::V24_11, 2, &[]);
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = free_address();
     let mail =
         format!("mail = {{ url = 'smtp://{address}', from = 'Portal <hpc@example.org>' }}\n");
     let mut portal = Portal::start(&(mail + &castor(&cluster, &cluster.slurmrestd_url()))).await;

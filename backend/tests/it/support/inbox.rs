@@ -8,7 +8,10 @@ use std::{
 use axum::{Json, Router, http::StatusCode, routing::post};
 use serde_json::Value;
 use tempfile::TempDir;
-use tokio::{net::TcpListener, process::Child};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    process::Child,
+};
 
 use super::{eventually, portal::free_address};
 
@@ -39,7 +42,13 @@ impl Inbox {
         let settings = format!(
             "mail = {{ url = 'smtp://{smtp}', from = 'hpc@example.org' }}\nalerts = {{ email = ['staff@example.org'], webhook_url = 'http://{hook}/' }}\n"
         );
-        Self { settings, calls, dir, _smtp: server.kill_on_drop(true).spawn().unwrap() }
+        let mut server = server.kill_on_drop(true).spawn().unwrap();
+        eventually("the mail server", async || {
+            assert_eq!(server.try_wait().unwrap(), None, "the mail server has ended");
+            TcpStream::connect(smtp).await.ok()
+        })
+        .await;
+        Self { settings, calls, dir, _smtp: server }
     }
 
     pub fn calls(&self) -> Vec<Value> {

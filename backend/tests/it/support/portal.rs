@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    net::{SocketAddr, TcpListener},
+    net::{Ipv4Addr, SocketAddr, TcpListener},
     path::PathBuf,
     process::{Command, Stdio},
 };
@@ -62,9 +62,11 @@ pub async fn execute(database: &str, statement: String) {
     sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connect(database).await).await.unwrap();
 }
 
-/// An address that was free a moment ago.
+/// On a loopback address of its own, where no other test's server can take the port meanwhile.
 pub fn free_address() -> SocketAddr {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
+    let [a, b, c, _] = getrandom::u32().unwrap().to_le_bytes();
+    let host = Ipv4Addr::new(127, a | 1, b, c.clamp(1, 254));
+    TcpListener::bind((host, 0)).unwrap().local_addr().unwrap()
 }
 
 impl Portal {
@@ -87,8 +89,10 @@ impl Portal {
             || format!("sqlite:{}", dir.path().join("portal.db").display()),
             str::to_owned,
         );
-        let settings =
-            format!("server.listen = '127.0.0.1:0'\ndatabase.url = {database:?}\n{settings}");
+        let settings = format!(
+            "server.listen = '{}:0'\ndatabase.url = {database:?}\n{settings}",
+            free_address().ip()
+        );
         fs::write(dir.path().join("portal.toml"), settings).unwrap();
         Self { dir, database, server: None, url: String::new() }
     }
@@ -160,7 +164,7 @@ impl Portal {
             .arg(EXECUTABLE)
             .args(arguments)
             .current_dir(self.dir.path())
-            .env("HPC_PORTAL_LOG", "error");
+            .env("HPC_PORTAL_LOG", "error,hpc_portal::outbox=warn");
         // A test can put a program of its own in front of the system's.
         command.env(
             "PATH",
