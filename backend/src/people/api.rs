@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Filter, Member, PER_PAGE, PersonChange};
+use super::{Filter, Member, PersonChange};
 use crate::{
     app::App,
     auth::Viewer,
@@ -31,7 +31,7 @@ async fn list_people(
     Query(filter): Query<Filter>,
     Query(mut paging): Query<Paging>,
 ) -> Result<Json<Members>, AppError> {
-    let items = paging.cut(super::matching(&app.db, &viewer, &filter).await?, PER_PAGE);
+    let items = super::matching(&app.db, &viewer, &filter, &mut paging).await?;
     Ok(Json(Members { items, total: paging.total }))
 }
 
@@ -44,6 +44,6 @@ async fn change_person(
     Path(id): Path<String>,
     Json(wanted): Json<PersonChange>,
 ) -> Result<Json<Member>, AppError> {
-    super::change(&app.db, &viewer.person, &id, wanted).await?;
+    super::change(&app, &viewer.person, &id, wanted).await?;
     super::find(&app.db, &id).await.map(Json)
 }

@@ -8,10 +8,11 @@ use sqlx::{AnyPool, FromRow};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
+    app::App,
     audit::Actor,
     auth::{Person, Role, Viewer, people},
-    database,
-    web::AppError,
+    database, signer,
+    web::{AppError, paging::Paging},
 };
 
 const PER_PAGE: usize = 50;
@@ -40,13 +41,25 @@ struct Filter {
     q: String,
 }
 
-async fn matching(db: &AnyPool, viewer: &Viewer, filter: &Filter) -> Result<Vec<Member>, AppError> {
+async fn matching(
+    db: &AnyPool,
+    viewer: &Viewer,
+    filter: &Filter,
+    paging: &mut Paging,
+) -> Result<Vec<Member>, AppError> {
+    macro_rules! select {
+        ($columns:literal, $rest:literal) => {
+            concat!("SELECT ", $columns, r" FROM people WHERE LOWER(name || ' ' || COALESCE(email, '') || ' ' || COALESCE(unix_name, '')) LIKE LOWER($1) ESCAPE '\' ", $rest)
+        };
+    }
     viewer.person.require(Role::Admin)?;
-    let query = sqlx::query_as(
-        r"SELECT * FROM people WHERE LOWER(name || ' ' || COALESCE(email, '') || ' ' || COALESCE(unix_name, '')) LIKE LOWER($1) ESCAPE '\'
-          ORDER BY LOWER(name), id",
-    );
-    Ok(query.bind(database::containing(&filter.q)).fetch_all(db).await?)
+    let pattern = database::containing(&filter.q);
+    let total: i64 =
+        sqlx::query_scalar(select!("COUNT(*)", "")).bind(&pattern).fetch_one(db).await?;
+    paging.count(total as usize, PER_PAGE);
+    let query = sqlx::query_as(select!("*", "ORDER BY LOWER(name), id LIMIT $2 OFFSET $3"));
+    let query = query.bind(&pattern).bind(PER_PAGE as i64).bind(paging.skipped(PER_PAGE) as i64);
+    Ok(query.fetch_all(db).await?)
 }
 
 async fn find(db: &AnyPool, id: &str) -> Result<Member, AppError> {
@@ -66,14 +79,9 @@ struct PersonChange {
 }
 
 /// Any change ends the person's sign-ins, links and tokens.
-async fn change(
-    db: &AnyPool,
-    admin: &Person,
-    id: &str,
-    wanted: PersonChange,
-) -> Result<(), AppError> {
+async fn change(app: &App, admin: &Person, id: &str, wanted: PersonChange) -> Result<(), AppError> {
     admin.require(Role::Admin)?;
-    let Member { person, is_mapped, is_disabled, .. } = find(db, id).await?;
+    let Member { person, is_mapped, is_disabled, .. } = find(&app.db, id).await?;
     let account = wanted.unix_name.as_deref().map(str::trim);
     let account = account.filter(|new| {
         if new.is_empty() {
@@ -92,7 +100,12 @@ async fn change(
     } else if account.is_none() && disabling.is_none() {
         return Ok(());
     }
-    let (mut db, actor) = (db.begin().await?, Actor::from(admin));
+    if let Some(name) = account.filter(|name| !name.is_empty()) {
+        let verdicts = app.config.clusters.values().map(|it| signer::admit_name(it, name));
+        // One system may deny an account that another takes.
+        verdicts.reduce(Result::or).transpose().map_err(AppError::invalid)?;
+    }
+    let (mut db, actor) = (app.db.begin().await?, Actor::from(admin));
     if let Some(name) = account {
         let update = sqlx::query(
             "UPDATE people SET unix_name = NULLIF($1, ''), is_mapped = $2 WHERE id = $3",

@@ -6,7 +6,7 @@ use axum::{
     routing::get,
 };
 
-use super::{Filter, Member, PER_PAGE, PersonChange};
+use super::{Filter, Member, PersonChange};
 use crate::{
     app::App,
     auth::{Role, Viewer},
@@ -34,7 +34,7 @@ async fn list(
     Query(filter): Query<Filter>,
     Query(mut paging): Query<Paging>,
 ) -> Result<Response, AppError> {
-    let members = paging.cut(super::matching(&shell.app.db, &viewer, &filter).await?, PER_PAGE);
+    let members = super::matching(&shell.app.db, &viewer, &filter, &mut paging).await?;
     Ok(page(&List { shell, filter, paging, members }))
 }
 
@@ -79,7 +79,7 @@ async fn change(
         unix_name: unix_name.clone(),
         is_disabled: fields.get("is_disabled").map(|it| it == "true"),
     };
-    Ok(match super::change(&app.db, &viewer.person, &id, wanted).await {
+    Ok(match super::change(&app, &viewer.person, &id, wanted).await {
         Ok(()) => {
             Redirect::to(&format!("/admin/people/{}", shown.member.person.id)).into_response()
         }
