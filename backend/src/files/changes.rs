@@ -15,7 +15,7 @@ pub async fn make_folder(place: &Place) -> Result<(), AppError> {
 }
 
 pub async fn rename(from: &Place, to: &Place) -> Result<(), AppError> {
-    match from.files().rename(&from.entry().await?, &to.entry().await?).await {
+    match from.files().rename(&from.removable_entry().await?, &to.entry().await?).await {
         Err(FileError::NoRoom(_)) => Err(AppError::invalid(
             "It cannot be renamed so. A name cannot move to another file system, or into itself.",
         )),
@@ -25,7 +25,7 @@ pub async fn rename(from: &Place, to: &Place) -> Result<(), AppError> {
 
 /// The entry and all that is in it, each folder before what it holds. Links are not followed.
 pub async fn contents(place: &Place) -> Result<Vec<(String, Attributes)>, AppError> {
-    let (files, path) = (place.files(), place.entry().await?);
+    let (files, path) = (place.files(), place.removable_entry().await?);
     let own = files.find(&path).await?.ok_or_else(|| FileError::Missing(place.path.clone()))?;
     let (mut all, mut next) = (vec![(path, own)], 0);
     while let Some((folder, it)) = all.get(next).cloned() {

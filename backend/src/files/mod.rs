@@ -8,7 +8,7 @@ mod listing;
 mod pages;
 mod upload;
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use axum::{Router, extract::FromRequestParts, http::request::Parts};
 use serde::Deserialize;
@@ -22,6 +22,8 @@ use crate::{
         sftp::{FileError, Files, names},
     },
     config::FileAccess,
+    content::Published,
+    storage::tiers,
     web::{AppError, Shell},
 };
 
@@ -86,6 +88,7 @@ pub struct Place {
     pub path: String,
     home: String,
     roots: Vec<String>,
+    site: Arc<Published>,
 }
 
 impl FromRequestParts<App> for Place {
@@ -115,7 +118,7 @@ impl FromRequestParts<App> for Place {
             .into_iter()
             .chain(tiers.filter_map(|tier| tidy("/", &tier.mount).ok()))
             .collect();
-        Self { user, path: home.clone(), home, roots }.at(&asked.path)
+        Self { user, path: home.clone(), home, roots, site: shell.published }.at(&asked.path)
     }
 }
 
@@ -206,6 +209,14 @@ impl Place {
         self.roots.contains(&self.path)
     }
 
+    /// Whether it is a root, or the folder that a tier gives to this user or to a project.
+    fn is_fixed(&self) -> bool {
+        let projects: Vec<String> = self.path.split('/').map(str::to_owned).collect();
+        let tiers = tiers::of(&self.site, self.system()).iter();
+        let mut folders = tiers.flat_map(|tier| tiers::paths(tier, &self.user.name, &projects));
+        self.is_root() || folders.any(|folder| Path::new(&folder) == Path::new(&self.path))
+    }
+
     fn is_writable(&self) -> bool {
         self.user.cluster.settings.file_access() == FileAccess::ReadWrite
     }
@@ -224,6 +235,18 @@ impl Place {
             ));
         }
         Ok(format!("{}/{}", self.at(self.folder())?.resolved().await?, self.name()))
+    }
+
+    /// As `entry`, for a change that takes it away.
+    async fn removable_entry(&self) -> Result<String, AppError> {
+        let entry = self.entry().await?;
+        if self.is_fixed() {
+            return Err(AppError::forbidden(
+                "file_denied",
+                "The centre provides this folder. You can rename or delete only what is in it.",
+            ));
+        }
+        Ok(entry)
     }
 }
 

@@ -122,6 +122,13 @@ async fn files_of_any_name_can_be_read_changed_and_deleted() {
     alice.post_text(&api("", "odd/inner"), "").await.expect(204);
     alice.delete(&api("", "odd")).await.expect(409);
     alice.delete(&api("", "")).await.expect(403);
+    for provided in [SCRATCH, "/project/physics"] {
+        let whole = format!("{}&recursive=true", api("", provided));
+        alice.delete(&whole).await.refused(403, "file_denied").has("The centre provides");
+        let elsewhere = json!({ "path": "moved" });
+        alice.patch_json(&api("", provided), &elsewhere).await.has("The centre provides");
+    }
+    browser.get(&page("", SCRATCH)).await.lacks("Rename it");
     browser.get(&page("/delete", "odd")).await.has("holds 8 items");
     browser.post_form(&page("/delete", "odd"), &[]).await.expect(303);
     assert_eq!(
