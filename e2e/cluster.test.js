@@ -53,6 +53,7 @@ test("a failure is explained and told, and runs again with its fix", async (t) =
   demo.run("alice", "touch", "go");
   await page.getByText("A command was not found").waitFor();
   await page.locator(".output", { hasText: "Errors" }).getByText("hello: command not found").waitFor();
+  await page.getByRole("button", { name: "Stop notifying me" }).waitFor({ state: "hidden" });
   await inspect(page, "job-diagnosis");
   const jobPage = page.url();
 
