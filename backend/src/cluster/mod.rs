@@ -1,6 +1,7 @@
 //! One system's Slurm: the snapshot that pages read, and calls made as a user.
 
 mod accounting;
+mod arrivals;
 mod changes;
 mod job_set;
 mod kept;
@@ -46,6 +47,7 @@ pub struct Cluster {
     signer: Signer,
     snapshot: watch::Sender<Arc<Snapshot>>,
     sightings: Sightings,
+    arrivals: arrivals::Arrivals,
     accounting_fault: watch::Sender<Option<slurm::Error>>,
     history: Kept,
     reports: Kept,
@@ -65,6 +67,7 @@ impl Cluster {
             signer: Signer::new(config, system, settings)?,
             snapshot: watch::Sender::default(),
             sightings: Sightings::default(),
+            arrivals: arrivals::Arrivals::default(),
             accounting_fault: watch::Sender::default(),
             // Shorter than the controller's memory of a finished job, so that no job falls between the two.
             history: Kept::new(Duration::from_secs(30), DAY),

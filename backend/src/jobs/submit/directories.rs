@@ -70,7 +70,7 @@ async fn look(
         let setting = if setting.value.is_empty() { &chdir } else { &setting };
         if !path.starts_with("/dev/") && !seen.iter().any(|it| it == parent(&path)) {
             seen.push(parent(&path).to_owned());
-            problems.extend(output(&files, setting, &path, version).await?);
+            problems.extend(output(&files, setting, &path, directory, version).await?);
         }
     }
     if problems.is_empty()
@@ -88,6 +88,7 @@ async fn output(
     files: &Files,
     setting: &Setting,
     path: &str,
+    known_directory: &str,
     version: Option<Version>,
 ) -> Result<Option<Problem>, FileError> {
     let refusal = |place: &str| {
@@ -102,7 +103,7 @@ async fn output(
         Err(error) => return Err(error),
     }
     let (wanted, mut nearest) = (parent(path), parent(path));
-    while nearest != "/"
+    while !["/", known_directory].contains(&nearest)
         && matches!(files.require_directory(nearest).await, Err(FileError::Missing(_)))
     {
         nearest = parent(nearest);

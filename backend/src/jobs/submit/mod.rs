@@ -16,7 +16,6 @@ use hpc_portal_shared::{
 use hpc_portal_slurm as slurm;
 
 use self::store::{Intent, Outcome};
-use super::find;
 use crate::{app::App, auth::Person, cluster::ClusterUser, secret, web::AppError};
 
 pub struct Accepted {
@@ -131,15 +130,12 @@ impl Attempt {
                 Err(error) => (Outcome::Refused, Err(error.into())),
             },
         };
-        let note = async {
-            let Ok(job) = answer else { return };
+        if let Ok(job) = answer {
             tracing::info!(system = self.user.cluster.system, user = self.user.name, %job, "submitted");
-            find::latest(&self.user.cluster, &self.person, job).await.ok();
-        };
+            self.user.read_back(job);
+        }
         // What Slurm did is true even if it cannot be recorded; the mark then finds the job.
-        if let (Err(cause), ()) =
-            tokio::join!(store::finish(&self.app.db, &self.person, id, outcome), note)
-        {
+        if let Err(cause) = store::finish(&self.app.db, &self.person, id, outcome).await {
             tracing::error!(submission = id, %cause, "cannot record the outcome of a submit");
         }
         answer
