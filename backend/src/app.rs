@@ -16,7 +16,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    auth::oidc::Provider,
+    auth::{self, oidc::Provider},
     benchmarks,
     cluster::Cluster,
     config::Config,
@@ -36,6 +36,7 @@ pub struct Portal {
     pub db: AnyPool,
     /// By the slug of the system that each one schedules.
     pub clusters: BTreeMap<String, Arc<Cluster>>,
+    pub logins: auth::Lookups,
     pub content: content::Cache,
     pub visitor_pages: web::VisitorPages,
     pub health: health::Monitor,
@@ -59,6 +60,7 @@ impl Portal {
         Ok(Arc::new(Self {
             config,
             health_intake: health::Intake::start(db.clone()),
+            logins: auth::Lookups::start(db.clone()),
             db,
             clusters,
             content: content::Cache::default(),

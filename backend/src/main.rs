@@ -6,6 +6,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main]
 async fn main() -> ExitCode {
+    if std::env::var_os("MIMALLOC_PURGE_DELAY").is_none() {
+        // In milliseconds. By default, what a burst of requests freed is kept for seconds.
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10);
+    }
     match hpc_portal::cli::run().await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

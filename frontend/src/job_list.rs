@@ -80,7 +80,7 @@ fn row(
         Listed::Mine(ticked) => (ticked, format!("{label} on {system}")),
         Listed::OnOneSystem => (
             None,
-            format!("{label} · {} · {}", job.user, job.partition.as_deref().unwrap_or_default()),
+            [label.as_str(), &job.user, job.partition.as_deref().unwrap_or_default()].join(" · "),
         ),
     };
     let url =

@@ -3,7 +3,7 @@
 /// `1 node`, `1,024 nodes`.
 pub fn count(number: impl Into<u64>, noun: &str) -> String {
     let number = number.into();
-    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+    [grouped(number).as_str(), " ", noun, if number == 1 { "" } else { "s" }].concat()
 }
 
 /// `a, b and c`.
@@ -16,13 +16,11 @@ pub fn listed(items: &[String]) -> String {
 
 /// `1,024`.
 pub fn grouped(number: impl Into<u64>) -> String {
-    let digits = number.into().to_string();
-    let mut text = String::new();
-    for (index, digit) in digits.char_indices() {
-        if index > 0 && (digits.len() - index).is_multiple_of(3) {
-            text.push(',');
-        }
-        text.push(digit);
+    let mut text = number.into().to_string();
+    let mut digits_left = text.len();
+    while digits_left > 3 {
+        digits_left -= 3;
+        text.insert(digits_left, ',');
     }
     text
 }

@@ -1,7 +1,7 @@
 //! Server-side records of who is signed in. The browser holds only a random secret.
 
 use axum::response::{IntoResponse, Redirect, Response};
-use sqlx::{AnyPool, FromRow};
+use sqlx::AnyPool;
 
 use super::{Next, Person};
 use crate::{
@@ -12,14 +12,6 @@ use crate::{
 };
 
 pub const COOKIE: &str = "login";
-
-#[derive(FromRow)]
-pub(super) struct Login {
-    #[sqlx(flatten)]
-    pub person: Person,
-    pub csrf_token: String,
-    pub unread_notices: i64,
-}
 
 /// Signs the person in, in place of `previous`, and sends them on.
 pub async fn start(
@@ -50,19 +42,6 @@ pub async fn start(
     tracing::info!(person.id, person.unix_name, "signed in");
     Ok((cookies::set(&app.config, COOKIE, &secret, seconds), Redirect::to(next.path()))
         .into_response())
-}
-
-pub(super) async fn find(db: &AnyPool, secret_hash: &str) -> sqlx::Result<Option<Login>> {
-    // Without the casts, SQLite plans this join again at each call.
-    sqlx::query_as(
-        "SELECT people.*, csrf_token, (SELECT COUNT(*) FROM notices WHERE notices.person_id = people.id AND unread = 1) AS unread_notices
-         FROM logins JOIN people ON people.id = logins.person_id
-         WHERE secret_hash = CAST($1 AS TEXT) AND expires_at > CAST($2 AS BIGINT) AND is_disabled = 0",
-    )
-    .bind(secret_hash)
-    .bind(clock::now().0)
-    .fetch_optional(db)
-    .await
 }
 
 pub(super) async fn end(db: &AnyPool, secret_hash: &str) -> sqlx::Result<()> {

@@ -3,6 +3,7 @@
 pub mod api;
 pub mod links;
 pub mod logins;
+mod lookups;
 pub mod oidc;
 pub mod people;
 mod sign_in;
@@ -10,6 +11,7 @@ pub mod tokens;
 mod viewer;
 
 use axum::Router;
+pub use lookups::Lookups;
 pub use people::{Person, Role};
 pub use sign_in::Next;
 pub use viewer::{Viewer, identify};

@@ -4,7 +4,6 @@ use axum::{
     extract::{FromRequestParts, OptionalFromRequestParts},
     http::{header, request::Parts},
 };
-use sqlx::AnyPool;
 
 use super::{Person, logins, tokens};
 use crate::{
@@ -21,6 +20,8 @@ pub struct Viewer {
     /// Absent when an API token was used.
     csrf_token: Option<String>,
     pub unread_notices: i64,
+    /// As it was when the sign-in was checked.
+    pub content_generation: Option<i64>,
 }
 
 impl Viewer {
@@ -28,8 +29,8 @@ impl Viewer {
         self.csrf_token.as_deref()
     }
 
-    pub async fn is_still_signed_in(&self, db: &AnyPool) -> bool {
-        matches!(logins::find(db, &self.secret_hash).await, Ok(Some(_)))
+    pub async fn is_still_signed_in(&self, app: &App) -> bool {
+        matches!(app.logins.find(self.secret_hash.clone()).await, Ok(Some(_)))
     }
 }
 
@@ -67,7 +68,13 @@ async fn by_token(app: &App, header: &str) -> Result<Viewer, AppError> {
             "This token is unknown, expired or revoked. Create one at /account.",
         )
     })?;
-    Ok(Viewer { person, secret_hash, csrf_token: None, unread_notices: 0 })
+    Ok(Viewer {
+        person,
+        secret_hash,
+        csrf_token: None,
+        unread_notices: 0,
+        content_generation: None,
+    })
 }
 
 async fn by_cookie(app: &App, request: &Parts) -> Result<Option<Viewer>, AppError> {
@@ -76,12 +83,13 @@ async fn by_cookie(app: &App, request: &Parts) -> Result<Option<Viewer>, AppErro
     else {
         return Ok(None);
     };
-    let login = logins::find(&app.db, &secret_hash).await?;
+    let login = app.logins.find(secret_hash).await?;
     Ok(login.map(|login| Viewer {
         person: login.person,
-        secret_hash,
+        secret_hash: login.secret_hash,
         csrf_token: Some(login.csrf_token),
         unread_notices: login.unread_notices,
+        content_generation: Some(login.content_generation),
     }))
 }
 

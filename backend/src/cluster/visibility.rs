@@ -47,18 +47,35 @@ impl Cluster {
     }
 
     /// As much of the job as the person may see.
-    pub fn shown(&self, person: &Person, job: Job) -> Option<Job> {
-        match self.access(person, &job) {
+    pub fn shown(&self, person: &Person, job: &Job) -> Option<Job> {
+        match self.access(person, job) {
             Access::None => None,
-            Access::Summary => Some(Job {
-                working_directory: None,
-                output: None,
-                error_output: None,
-                comment: None,
-                command: None,
-                ..job
-            }),
-            Access::Details | Access::Owner => Some(job),
+            Access::Summary => Some(summary(job)),
+            Access::Details | Access::Owner => Some(job.clone()),
         }
+    }
+}
+
+/// Without what could hold a path or a user's own words, other than its name.
+fn summary(job: &Job) -> Job {
+    Job {
+        working_directory: None,
+        output: None,
+        error_output: None,
+        comment: None,
+        command: None,
+        array_tasks: job.array_tasks.clone(),
+        name: job.name.clone(),
+        user: job.user.clone(),
+        account: job.account.clone(),
+        partition: job.partition.clone(),
+        qos: job.qos.clone(),
+        state: job.state.clone(),
+        reason: job.reason.clone(),
+        dependency: job.dependency.clone(),
+        hostlist: job.hostlist.clone(),
+        failed_node: job.failed_node.clone(),
+        mark: job.mark.clone(),
+        ..*job
     }
 }

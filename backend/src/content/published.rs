@@ -4,17 +4,16 @@
 use std::{
     collections::BTreeMap,
     sync::{Arc, OnceLock},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use hpc_portal_shared::system::System;
-use sqlx::{Any, AnyPool, pool::PoolConnection};
 use tokio::sync::Mutex;
 
 use super::{Item, Kind, revisions};
 use crate::{
-    app::Portal, calendar::Event, docs::Doc, job_templates::JobTemplate, markdown, news::Post,
-    search, software::Catalogue, web::AppError,
+    app::Portal, calendar::Event, database::Held, docs::Doc, job_templates::JobTemplate, markdown,
+    news::Post, search, software::Catalogue, web::AppError,
 };
 
 #[derive(Clone, Default)]
@@ -42,25 +41,7 @@ struct Cached {
     site: Option<Arc<Published>>,
     /// When the last look at the database began, and what it gave.
     last_look: Option<(Instant, Result<Arc<Published>, AppError>)>,
-    /// With the time at which it was taken from the pool.
-    connection: Option<(Instant, PoolConnection<Any>)>,
-}
-
-impl Cached {
-    /// The pool tests each connection that comes back, which costs as much as this query. So one is
-    /// used for a second at a time.
-    async fn generation(&mut self, db: &AnyPool) -> sqlx::Result<i64> {
-        let held =
-            self.connection.take().filter(|(since, _)| since.elapsed() < Duration::from_secs(1));
-        if let Some((since, mut connection)) = held
-            && let Ok(generation) = revisions::generation(&mut connection).await
-        {
-            self.connection = Some((since, connection));
-            return Ok(generation);
-        }
-        let (_, connection) = self.connection.insert((Instant::now(), db.acquire().await?));
-        revisions::generation(connection).await
-    }
+    connection: Held,
 }
 
 impl Portal {
@@ -74,8 +55,20 @@ impl Portal {
         cached.last_look.insert((began, outcome)).1.clone()
     }
 
+    /// For a request that has read the counter already.
+    pub async fn published_at(&self, generation: Option<i64>) -> Result<Arc<Published>, AppError> {
+        if let Some(generation) = generation
+            && let Some(site) = &self.content.0.lock().await.site
+            && site.generation == generation
+        {
+            return Ok(site.clone());
+        }
+        self.published().await
+    }
+
     async fn look(&self, cached: &mut Cached) -> Result<Arc<Published>, AppError> {
-        let generation = cached.generation(&self.db).await?;
+        let generation =
+            cached.connection.read(&self.db, |db| Box::pin(revisions::generation(db))).await?;
         if let Some(current) = cached.site.as_ref().filter(|it| it.generation == generation) {
             return Ok(current.clone());
         }

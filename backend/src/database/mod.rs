@@ -1,12 +1,14 @@
 //! One pool type for SQLite and PostgreSQL. Queries keep to the SQL that both share.
 
 pub mod backup;
+mod held;
 pub mod retention;
 mod sqlite;
 
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+pub use held::Held;
 use sqlx::{AnyPool, any::AnyPoolOptions, migrate::Migrator};
 
 use crate::config::Database;

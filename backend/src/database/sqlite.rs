@@ -29,9 +29,12 @@ pub fn create(path: &Path) -> Result<()> {
 pub async fn connect(options: AnyPoolOptions, path: &Path) -> Result<AnyPool> {
     let address = Url::from_file_path(path).map_err(|()| anyhow!(failure(path)))?;
     let file = Watched { path: path.to_owned(), seen: Mutex::new((inode(path), Instant::now())) };
-    let options = options.test_before_acquire(false).before_acquire(move |_, connection| {
-        Box::pin(std::future::ready(Ok(file.is_unchanged_for(connection.age))))
-    });
+    // Each connection is a thread with a cache of its own, and only one can write at a time.
+    let options = options.max_connections(7).test_before_acquire(false).before_acquire(
+        move |_, connection| {
+            Box::pin(std::future::ready(Ok(file.is_unchanged_for(connection.age))))
+        },
+    );
     options.connect(&format!("sqlite://{}", address.path())).await.with_context(|| failure(path))
 }
 

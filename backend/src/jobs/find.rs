@@ -33,7 +33,7 @@ impl Found {
         let cluster = app.cluster(system)?;
         let id: JobId = id.parse().map_err(|why| AppError::not_found(format!("{why}.")))?;
         let (job, outage) = latest(cluster, person, id).await?;
-        let job = job.and_then(|job| cluster.shown(person, job));
+        let job = job.and_then(|job| cluster.shown(person, &job));
         match (job, outage) {
             (Some(job), outage) => {
                 Ok(Self { cluster: cluster.clone(), job, outage, person: person.clone(), id })
@@ -62,7 +62,7 @@ impl Found {
     ) -> Result<Self, AppError> {
         let cluster = app.cluster(system)?;
         let queue = cluster.queue_for(person).await;
-        match id.parse().ok().and_then(|id| Some((id, cluster.shown(person, queue.find(id)?)?))) {
+        match id.parse().ok().and_then(|id| Some((id, cluster.shown(person, &queue.find(id)?)?))) {
             Some((id, job)) => Ok(Self { id, ..Self::of(cluster, person, job) }),
             None => Self::load(app, person, system, id).await,
         }
@@ -89,7 +89,7 @@ impl Found {
         self.outage = outage;
         if let Some(job) = job
             .filter(|job| job.user == self.job.user)
-            .and_then(|job| self.cluster.shown(&self.person, job))
+            .and_then(|job| self.cluster.shown(&self.person, &job))
         {
             self.job = job;
         }

@@ -103,7 +103,7 @@ impl<'a> Listing<'a> {
     }
 
     pub fn view(&self, row: Row) -> Option<JobView> {
-        let job = self.cluster.shown(self.person, Job { id: row.id(), ..row.job.clone() })?;
+        let job = Job { id: row.id(), ..self.cluster.shown(self.person, row.job)? };
         Some(JobView { tasks: row.tasks, ..super::view(self.cluster, job) })
     }
 

@@ -152,7 +152,7 @@ async fn jobs_on(cluster: &Arc<Cluster>, person: &Person, node: &Node) -> Vec<Jo
     queue
         .iter()
         .filter(is_here)
-        .filter_map(|job| cluster.shown(person, job.clone()))
+        .filter_map(|job| cluster.shown(person, job))
         .map(|job| JobView::new(&cluster.system, job, clock::now()))
         .collect()
 }

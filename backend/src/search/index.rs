@@ -2,16 +2,16 @@ use serde::Serialize;
 use tantivy::{
     DocAddress, IndexReader, ReloadPolicy, Term,
     collector::{Count, TopDocs},
-    columnar::Column,
+    directory::RamDirectory,
     doc,
     query::{
         BooleanQuery, BoostQuery, ConstScoreQuery, FuzzyTermQuery, PhraseQuery, Query, TermQuery,
     },
-    schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
+    schema::{Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
     snippet::SnippetGenerator,
     tokenizer::{
         AsciiFoldingFilter, Language, LowerCaser, RemoveLongFilter, SimpleTokenizer, Stemmer,
-        TextAnalyzer,
+        TextAnalyzer, TokenizerManager,
     },
 };
 use utoipa::ToSchema;
@@ -45,8 +45,6 @@ pub struct Index {
     reader: IndexReader,
     /// Each with its whole text in place of a snippet.
     pages: Vec<Hit>,
-    /// For each segment, the places of its documents in `pages`.
-    numbers: Vec<Column<u64>>,
     title: Field,
     body: Field,
     visibility: Field,
@@ -106,22 +104,21 @@ impl Index {
             (Schema::builder(), TextOptions::default().set_indexing_options(indexing));
         let (title, body) =
             (schema.add_text_field("title", text.clone()), schema.add_text_field("body", text));
-        let (visibility, number) =
-            (schema.add_u64_field("visibility", INDEXED), schema.add_u64_field("number", FAST));
-        let index = tantivy::Index::create_in_ram(schema.build());
-        index.tokenizers().register("words", analyser());
+        let visibility = schema.add_u64_field("visibility", INDEXED);
+        let analysers = TokenizerManager::default();
+        analysers.register("words", analyser());
+        let plan = tantivy::Index::builder().schema(schema.build()).tokenizers(analysers);
 
-        let (mut writer, pages) = (index.writer_with_num_threads(1, 32 << 20)?, pages(site));
-        for (position, (page, readers)) in (0_u64..).zip(&pages) {
-            writer.add_document(doc!(title => page.title.as_str(), body => page.snippet.as_str(), visibility => *readers as u64, number => position))?;
+        // In one segment, a document's id is its place in `pages`. The size is only where it starts.
+        let (mut writer, pages) =
+            (plan.single_segment_index_writer(RamDirectory::create(), 1 << 20)?, pages(site));
+        for (page, readers) in &pages {
+            writer.add_document(doc!(title => page.title.as_str(), body => page.snippet.as_str(), visibility => *readers as u64))?;
         }
-        writer.commit()?;
+        let index = writer.finalize()?;
         let reader: IndexReader =
             index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
-        let searcher = reader.searcher();
-        let numbers = searcher.segment_readers().iter().map(|it| it.fast_fields().u64("number"));
         Ok(Self {
-            numbers: numbers.collect::<tantivy::Result<Vec<Column<u64>>>>()?,
             reader,
             pages: pages.into_iter().map(|(page, _)| page).collect(),
             title,
@@ -149,9 +146,7 @@ impl Index {
             let mut snippets = SnippetGenerator::create(&searcher, &query, self.body)?;
             snippets.set_max_num_chars(excerpt::CHARACTERS);
             let hit = |(_, address): (f32, DocAddress)| {
-                let number =
-                    self.numbers.get(address.segment_ord as usize)?.first(address.doc_id)?;
-                let page = self.pages.get(number as usize)?;
+                let page = self.pages.get(address.doc_id as usize)?;
                 Some(Hit {
                     kind: page.kind,
                     title: page.title.clone(),

@@ -111,7 +111,7 @@ impl History {
                     source.rates,
                 );
             }
-            let job = cluster.shown(person, (*job).clone())?;
+            let job = cluster.shown(person, job)?;
             Some(Run { view: JobView::new(&cluster.system, job, *now), used })
         };
         (first..)

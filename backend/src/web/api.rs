@@ -1,6 +1,8 @@
 //! `/api/v1`, and the OpenAPI file that is generated from its handlers.
 
-use axum::{Json, Router, routing::get};
+use std::sync::{Arc, OnceLock};
+
+use axum::{Router, body::Bytes, extract::State, http::header, routing::get};
 use utoipa::{
     OpenApi,
     openapi::{
@@ -13,7 +15,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::error::ProblemDetails;
 use crate::{
-    access, app::App, audit, auth, benchmarks, calendar, content, docs, files, health,
+    access, app::App, audit, auth, benchmarks, calendar, content, database, docs, files, health,
     job_templates, jobs, news, nodes, notices, people, search, software, storage, systems, usage,
 };
 
@@ -25,6 +27,16 @@ use crate::{
 struct Description;
 
 pub fn router(app: &App) -> Router<App> {
+    // Few ask for it, and it takes megabytes until it is text.
+    let text = Arc::new(OnceLock::<Bytes>::new());
+    let describe = async move |State(app): State<App>| {
+        let json = text.get_or_init(|| database::to_json(&description(&app)).into());
+        ([(header::CONTENT_TYPE, "application/json")], json.clone())
+    };
+    Router::from(calls(app)).route("/api/v1/openapi.json", get(describe))
+}
+
+fn calls(app: &App) -> OpenApiRouter<App> {
     let calls = systems::api::router()
         .merge(jobs::api::router(app))
         .merge(job_templates::api::router().layer(jobs::script_body_limit(app)))
@@ -46,9 +58,11 @@ pub fn router(app: &App) -> Router<App> {
         .merge(auth::api::router())
         .merge(people::api::router())
         .merge(audit::reading::api());
-    let (router, mut description) = OpenApiRouter::with_openapi(Description::openapi())
-        .nest("/api/v1", calls)
-        .split_for_parts();
+    OpenApiRouter::with_openapi(Description::openapi()).nest("/api/v1", calls)
+}
+
+fn description(app: &App) -> utoipa::openapi::OpenApi {
+    let mut description = calls(app).into_openapi();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     let components = description.components.get_or_insert_default();
     components.add_security_scheme("token", bearer);
@@ -71,5 +85,5 @@ pub fn router(app: &App) -> Router<App> {
             call.responses.responses.insert("default".to_owned(), error.build().into());
         }
     }
-    router.route("/api/v1/openapi.json", get(Json(description)))
+    description
 }

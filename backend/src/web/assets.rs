@@ -46,7 +46,11 @@ static FILES: LazyLock<BTreeMap<&str, &[u8]>> = LazyLock::new(|| {
 
 /// One hash for all files, so that they can name each other by relative addresses.
 static VERSION: LazyLock<String> = LazyLock::new(|| {
-    secret::hash(FILES.values().map(secret::hash).collect::<String>())[..10].to_owned()
+    // The packed islands stand for the plain ones, whose pages then stay on disk.
+    let files = FILES
+        .iter()
+        .map(|(name, bytes)| if *name == "islands.wasm" { ISLANDS_BROTLI } else { bytes });
+    secret::hash(files.map(secret::hash).collect::<String>())[..10].to_owned()
 });
 
 /// Each is compressed when it is first asked for.

@@ -1,14 +1,13 @@
 //! A body that is compressed once and sent many times.
 
-use std::io::Write;
-
 use axum::{
     body::{Body, Bytes},
     http::{HeaderMap, HeaderValue, StatusCode, header},
     response::Response,
 };
-use flate2::{Compression, write::GzEncoder};
+use libdeflater::Compressor;
 
+use super::compression::{accepts, gzip, listed};
 use crate::secret;
 
 pub struct Encoded {
@@ -21,11 +20,9 @@ pub struct Encoded {
 
 impl Encoded {
     pub fn new(plain: Bytes, brotli: Option<Bytes>) -> Self {
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::new(7));
-        let gzip = encoder.write_all(&plain).and_then(|()| encoder.finish()).ok();
         Self {
             etag: format!("W/\"{}\"", &secret::hash(&plain)[..20]).try_into().ok(),
-            gzip: gzip.filter(|gzip| gzip.len() < plain.len()).map(Bytes::from),
+            gzip: gzip(&mut Compressor::default(), &plain).map(Bytes::from),
             brotli,
             plain,
         }
@@ -58,17 +55,4 @@ impl Encoded {
         *response.headers_mut() = headers;
         response
     }
-}
-
-fn listed(request: &HeaderMap, name: header::HeaderName) -> impl Iterator<Item = &str> {
-    let lines = request.get_all(name).into_iter().filter_map(|line| line.to_str().ok());
-    lines.flat_map(|line| line.split(',')).map(str::trim)
-}
-
-fn accepts(request: &HeaderMap, encoding: &str) -> bool {
-    listed(request, header::ACCEPT_ENCODING).any(|entry| {
-        let (name, weight) = entry.split_once(';').unwrap_or((entry, ""));
-        let weight = weight.trim().strip_prefix("q=").and_then(|it| it.parse::<f32>().ok());
-        name.trim().eq_ignore_ascii_case(encoding) && weight != Some(0.0)
-    })
 }

@@ -14,6 +14,8 @@ use serde::Serialize;
 use crate::{app::App, auth::Viewer};
 
 const TICK: Duration = Duration::from_secs(1);
+/// The sign-in is checked before each event, and this often for a stream that has none.
+const IDLE_CHECK: Duration = Duration::from_secs(20);
 
 pub fn render<V: IntoView>(view: impl FnOnce() -> V) -> String {
     Owner::new_root(Some(Arc::new(SsrSharedContext::new_islands()))).with(|| view().to_html())
@@ -66,16 +68,24 @@ pub fn send<T: Serialize>(
     values: impl Stream<Item = T> + Send + 'static,
 ) -> Response {
     let stopped = app.stopping.clone().cancelled_owned();
-    let events = values.map(|value| Event::default().json_data(value).unwrap_or_default());
-    let events = events.take_while(move |_| {
+    let is_admitted = move || {
         let (app, viewer) = (app.clone(), viewer.clone());
         async move {
             match viewer {
-                Some(viewer) => viewer.is_still_signed_in(&app.db).await,
+                Some(viewer) => viewer.is_still_signed_in(&app).await,
                 None => true,
             }
         }
-    });
+    };
+    let is_still_admitted = is_admitted.clone();
+    let signed_out = async move {
+        tokio::time::sleep(IDLE_CHECK).await;
+        while is_still_admitted().await {
+            tokio::time::sleep(IDLE_CHECK).await;
+        }
+    };
+    let events = values.map(|value| Event::default().json_data(value).unwrap_or_default());
+    let events = events.take_while(move |_| is_admitted()).take_until(signed_out);
     let events = Sse::new(events.take_until(stopped).map(Ok::<Event, Infallible>))
         .keep_alive(KeepAlive::default());
     // nginx would otherwise hold events back.

@@ -3,6 +3,7 @@
 mod api;
 pub mod assets;
 mod body_limit;
+mod compression;
 pub mod cookies;
 mod encoded;
 mod error;
@@ -25,13 +26,7 @@ pub use body_limit::{BodyLimit, body_limit, import_body_limit, text_body_limit, 
 pub use error::AppError;
 pub use forms::{Fields, FileForm, PostedForm, TextsForm, VerifiedForm, verify_first_part};
 pub use shell::{Preview, Shell, page};
-use tower_http::{
-    catch_panic::CatchPanicLayer,
-    compression::{
-        CompressionLayer, CompressionLevel, DefaultPredicate, Predicate,
-        predicate::NotForContentType,
-    },
-};
+use tower_http::catch_panic::CatchPanicLayer;
 use tower_service::Service;
 use tracing::Instrument;
 pub use visitor_pages::VisitorPages;
@@ -56,8 +51,9 @@ pub fn service(app: &App) -> MethodRouter {
         async move {
             let visit = Visit::begin(&app, &request);
             let answer = async |request: Request| {
+                let takes_gzip = compression::accepts(request.headers(), "gzip");
                 let Ok(response) = routes.clone().call(request).instrument(visit.span()).await;
-                response
+                compression::compress(response, takes_gzip).await
             };
             let response = visitor_pages::serve(&app, request, answer).await;
             visit.end(&app, response)
@@ -102,10 +98,6 @@ fn routes(app: &App) -> Router {
         .merge(assets::router())
         .merge(operations::router())
         .layer(middleware::from_fn_with_state(app.clone(), headers::protect))
-        // A download keeps its length, so that a browser can show progress and resume it.
-        .layer(CompressionLayer::new().quality(CompressionLevel::Precise(2)).compress_when(
-            DefaultPredicate::new().and(NotForContentType::const_new("application/octet-stream")),
-        ))
         .with_state(app.clone())
 }
 
@@ -117,8 +109,9 @@ async fn frame(State(app): State<App>, request: Request, next: Next) -> Response
         Ok(()) if !is_api => forms::refuse_cross_site(&app, &parts),
         identified => identified,
     };
-    let admitted =
-        admitted.and(app.published().await.map(|site| drop(parts.extensions.insert(site))));
+    let generation = parts.extensions.get().and_then(|it: &auth::Viewer| it.content_generation);
+    let site = app.published_at(generation).await;
+    let admitted = admitted.and(site.map(|site| drop(parts.extensions.insert(site))));
     let shell = Shell::new(&app, &parts);
     let response = match admitted {
         Ok(()) => next.run(Request::from_parts(parts, body)).await,

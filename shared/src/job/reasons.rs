@@ -129,7 +129,9 @@ pub fn meaning(reason: Option<&str>) -> Meaning {
     let reason = reason.unwrap_or("None");
     let code = reason.split([',', ' ']).next().unwrap_or_default();
     match (
-        KNOWN.iter().find(|(codes, ..)| codes.split(' ').any(|known| known == code)),
+        KNOWN.iter().find(|(codes, ..)| {
+            codes.as_bytes().split(|byte| *byte == b' ').any(|known| known == code.as_bytes())
+        }),
         LimitCode::of(code),
     ) {
         (Some(&(_, sentence, waiting_helps, advice)), _) => Meaning {

@@ -90,3 +90,71 @@ async fn days_that_are_over_are_summed_once_and_for_each_reader() {
     }
     assert!(calls[1] < calls[0], "{calls:?}");
 }
+
+#[tokio::test]
+async fn requests_that_arrive_together_each_get_their_own_sign_in() {
+    let portal = Portal::start("").await;
+    let mut people = Vec::new();
+    for number in 0..7 {
+        let name = format!("user{number}");
+        people.push((portal.sign_in(&name).await, Some(name)));
+    }
+    people[3].0.post_form("/auth/sign-out", &[]).await.expect(303);
+    people[3].1 = None;
+    let asks = people.iter().cycle().take(300).map(async |(caller, name)| {
+        let answer = caller.get("/api/v1/me").await;
+        match name {
+            Some(name) => assert_eq!(answer.expect(200).json()["unix_name"], **name),
+            None => drop(answer.expect(401)),
+        }
+    });
+    futures_util::future::join_all(asks).await;
+}
+
+#[tokio::test]
+async fn a_stream_with_nothing_to_say_ends_after_a_sign_out() {
+    let portal = Portal::on(cluster::shared(Release::V24_11)).await;
+    let person = portal.sign_in("zelda").await;
+    let mut stream = person.stream("/live/jobs").await;
+    stream.chunk().await.unwrap().unwrap();
+    person.post_form("/auth/sign-out", &[]).await.expect(303);
+    let rest = tokio::time::timeout(std::time::Duration::from_secs(120), stream.text()).await;
+    assert!(!rest.expect("the stream goes on").unwrap().contains("data:"));
+}
+
+#[tokio::test]
+async fn a_page_is_the_same_with_gzip_and_without() {
+    let portal = Portal::start("").await;
+    let (person, visitor) = (portal.sign_in("zelda").await, portal.visitor());
+    for (caller, path) in [(&person, "/docs"), (&visitor, "/docs"), (&person, "/api/v1/systems")] {
+        let plain = caller.get(path).await.expect(200).text;
+        for (accepted, is_gzip) in [("br, gzip;q=0.5", true), ("gzip;q=0", false)] {
+            let request = caller.request(Method::GET, path).header("accept-encoding", accepted);
+            let answer = request.send().await.unwrap();
+            let vary = answer.headers().get_all("vary").iter();
+            assert_eq!(vary.filter(|it| *it == "accept-encoding").count(), 1);
+            assert_eq!(answer.headers().contains_key("content-encoding"), is_gzip);
+            let mut bytes = answer.bytes().await.unwrap().to_vec();
+            if is_gzip {
+                let mut whole = vec![0; plain.len()];
+                libdeflater::Decompressor::new().gzip_decompress(&bytes, &mut whole).unwrap();
+                bytes = whole;
+            }
+            assert_eq!(String::from_utf8(bytes).unwrap(), plain);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_job_is_in_its_owners_next_list_before_any_poll() {
+    let cluster = cluster::shared(Release::V24_11);
+    let settings = castor(cluster, &cluster.slurmrestd_url());
+    let portal = Portal::start(&settings.replace("poll_seconds = 1", "poll_seconds = 600")).await;
+    let alice = portal.api("alice").await;
+    for _ in 0..5 {
+        let name = format!("fresh-{}", getrandom::u32().unwrap());
+        let id = alice.submit(&format!("#!/bin/sh\n#SBATCH --hold -J {name}\ntrue")).await;
+        alice.get(&format!("/api/v1/systems/castor/queue?q={name}")).await.has(&name);
+        cluster.sh("alice", &format!("scancel {id}"));
+    }
+}

@@ -1,0 +1,70 @@
+//! Each request checks its sign-in in the database, so that a sign-out holds at once on every
+//! replica. Requests that wait together share one query, which begins after all of them have asked.
+
+use sqlx::{Any, AnyPool, AssertSqlSafe, FromRow, any::AnyArguments, query::QueryAs};
+use tokio::sync::{mpsc, oneshot};
+
+use super::Person;
+use crate::{clock, database::Held, web::AppError};
+
+const MOST_AT_ONCE: usize = 64;
+
+#[derive(Clone, FromRow)]
+pub(super) struct Login {
+    #[sqlx(flatten)]
+    pub person: Person,
+    pub secret_hash: String,
+    pub csrf_token: String,
+    pub unread_notices: i64,
+    /// Read here to save the request a second query.
+    pub content_generation: i64,
+}
+
+type Waiting = (String, oneshot::Sender<Result<Option<Login>, AppError>>);
+
+pub struct Lookups(mpsc::UnboundedSender<Waiting>);
+
+impl Lookups {
+    pub fn start(db: AnyPool) -> Self {
+        let (queue, mut arrivals) = mpsc::unbounded_channel::<Waiting>();
+        tokio::spawn(async move {
+            let (mut waiting, mut connection) = (Vec::new(), Held::default());
+            while arrivals.recv_many(&mut waiting, MOST_AT_ONCE).await > 0 {
+                let hashes: Vec<String> = waiting.iter().map(|(hash, _)| hash.clone()).collect();
+                let found = connection
+                    .read(&db, |db| Box::pin(query(&hashes).fetch_all(db)))
+                    .await
+                    .map_err(AppError::from);
+                for (hash, sender) in waiting.drain(..) {
+                    let own =
+                        found.as_ref().map(|all| all.iter().find(|it| it.secret_hash == hash));
+                    sender.send(own.map(Option::<&Login>::cloned).map_err(AppError::clone)).ok();
+                }
+            }
+        });
+        Self(queue)
+    }
+
+    pub(super) async fn find(&self, secret_hash: String) -> Result<Option<Login>, AppError> {
+        let (sender, outcome) = oneshot::channel();
+        self.0.send((secret_hash, sender)).ok();
+        outcome.await.map_err(|cause| AppError::internal(&cause))?
+    }
+}
+
+fn query(hashes: &[String]) -> QueryAs<'static, Any, Login, AnyArguments> {
+    // The list is filled up with repeats, so that a few prepared statements serve every length.
+    let length = hashes.len().next_power_of_two();
+    // Without the casts, SQLite plans this join again at each call.
+    let list: Vec<String> = (0..length).map(|at| format!("CAST(${} AS TEXT)", at + 2)).collect();
+    let query = sqlx::query_as(AssertSqlSafe(format!(
+        "SELECT people.id, name, email, role, unix_name, secret_hash, csrf_token,
+             (SELECT counter FROM content_generation) AS content_generation,
+             (SELECT COUNT(*) FROM notices WHERE notices.person_id = people.id AND unread = 1) AS unread_notices
+         FROM logins JOIN people ON people.id = logins.person_id
+         WHERE expires_at > CAST($1 AS BIGINT) AND is_disabled = 0 AND secret_hash IN ({})",
+        list.join(", ")
+    )));
+    let hashes = hashes.iter().cycle().take(length);
+    hashes.fold(query.bind(clock::now().0), |query, hash| query.bind(hash.clone()))
+}
