@@ -128,10 +128,18 @@ async fn mail(app: &App, Stored { id, letter, .. }: &Stored) -> Result<(), Failu
         .map_err(Failure::InDoubt)?
     {
         Ok(_) => Ok(()),
-        Err(cause) if cause.is_transient() => Err(Failure::TryLater(cause.into())),
+        Err(cause) if cause.is_transient() || never_connected(&cause) => {
+            Err(Failure::TryLater(cause.into()))
+        }
         Err(cause) if cause.is_permanent() || cause.is_client() => {
             Err(Failure::Refused(cause.into()))
         }
         Err(cause) => Err(Failure::InDoubt(cause.into())),
     }
+}
+
+/// The server can go down between the greeting and the letter, which has a connection of its own.
+fn never_connected(error: &lettre::transport::smtp::Error) -> bool {
+    // lettre tells this kind of error apart only in words.
+    error.to_string().starts_with("Connection error")
 }

@@ -7,14 +7,14 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
+    net::{TcpListener, TcpStream},
 };
 
 use crate::support::{
     assert_has, cluster, eventually,
     http::send,
     inbox::Inbox,
-    portal::{Portal, castor},
+    portal::{Portal, castor, free_address},
 };
 
 #[tokio::test]
@@ -107,4 +107,23 @@ async fn a_letter_that_may_have_gone_out_waits_for_an_admin() {
     admin.get("/admin").await.has("In doubt");
     admin.post_form("/admin/outbox/doubt", &[]).await.expect(303);
     inbox.letter("In doubt").await;
+}
+
+#[tokio::test]
+async fn a_letter_is_tried_again_if_its_server_goes_down_after_the_greeting() {
+    let address = free_address();
+    let listener = TcpListener::bind(address).await.unwrap();
+    let portal =
+        Portal::start(&format!("mail = {{ url = 'smtp://{address}', from = 'hpc@example.org' }}"))
+            .await;
+    let now = jiff::Timestamp::now().as_second();
+    portal.sql(&format!("INSERT INTO outbox (id, recipient, subject, body, created_at, due) VALUES ('one', 'a@example.org', '', '', {now}, 0)")).await;
+    let (mut client, _) = listener.accept().await.unwrap();
+    drop(listener);
+    client.write_all(b"220 ready\r\n").await.unwrap();
+    while client.read(&mut [0; 512]).await.is_ok_and(|length| length > 0) {
+        client.write_all(b"250 ok\r\n").await.ok();
+    }
+    let due_again = format!("outbox WHERE may_be_sent = 0 AND due BETWEEN {now} AND {now} + 170");
+    eventually("another try", async || (portal.count(&due_again).await == 1).then_some(())).await;
 }
