@@ -71,6 +71,10 @@ pub fn is_within(path: &str, folder: &str) -> bool {
     Path::new(path).starts_with(folder)
 }
 
+fn holds_any(folder: &str, paths: &[String]) -> bool {
+    paths.iter().any(|path| is_within(path, folder))
+}
+
 #[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(default)]
@@ -209,12 +213,15 @@ impl Place {
         self.roots.contains(&self.path)
     }
 
-    /// Whether it is a root, or the folder that a tier gives to this user or to a project.
-    fn is_fixed(&self) -> bool {
-        let projects: Vec<String> = self.path.split('/').map(str::to_owned).collect();
-        let tiers = tiers::of(&self.site, self.system()).iter();
-        let mut folders = tiers.flat_map(|tier| tiers::paths(tier, &self.user.name, &projects));
-        self.is_root() || folders.any(|folder| Path::new(&folder) == Path::new(&self.path))
+    /// Their home, and where each tier has them and their projects work.
+    async fn shortcuts(&self) -> Vec<String> {
+        let projects = self.user.projects().await;
+        let own = tiers::of(&self.site, self.system()).iter().flat_map(|tier| {
+            Some(tiers::paths(tier, &self.user.name, &projects))
+                .filter(|it| !it.is_empty())
+                .unwrap_or_else(|| vec![tier.mount.clone()])
+        });
+        [self.home.clone()].into_iter().chain(own.filter(|path| *path != self.home)).collect()
     }
 
     fn is_writable(&self) -> bool {
@@ -239,8 +246,8 @@ impl Place {
 
     /// As `entry`, for a change that takes it away.
     async fn removable_entry(&self) -> Result<String, AppError> {
-        let entry = self.entry().await?;
-        if self.is_fixed() {
+        let (entry, shortcuts) = (self.entry().await?, self.shortcuts().await);
+        if holds_any(&self.path, &shortcuts) || holds_any(&entry, &shortcuts) {
             return Err(AppError::forbidden(
                 "file_denied",
                 "The centre provides this folder. You can rename or delete only what is in it.",

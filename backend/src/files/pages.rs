@@ -103,16 +103,8 @@ async fn show(
     Query(filter): Query<Filter>,
     Query(mut paging): Query<Paging>,
 ) -> Response {
-    let (looked, projects) =
-        tokio::join!(look(&place, &filter, &mut paging), place.user.projects());
+    let (looked, shortcuts) = tokio::join!(look(&place, &filter, &mut paging), place.shortcuts());
     let tiers = tiers::of(&shell.published, place.system());
-    let own = tiers.iter().flat_map(|tier| {
-        Some(tiers::paths(tier, &place.user.name, &projects))
-            .filter(|it| !it.is_empty())
-            .unwrap_or_else(|| vec![tier.mount.clone()])
-    });
-    let shortcuts =
-        [place.home.clone()].into_iter().chain(own.filter(|path| *path != place.home)).collect();
     let purge_rule =
         tiers.iter().find(|tier| is_within(&place.path, &tier.mount)).and_then(tiers::purge_rule);
     let status = looked.as_ref().map_or_else(|error| error.status, |_| axum::http::StatusCode::OK);

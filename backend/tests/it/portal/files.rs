@@ -122,12 +122,14 @@ async fn files_of_any_name_can_be_read_changed_and_deleted() {
     alice.post_text(&api("", "odd/inner"), "").await.expect(204);
     alice.delete(&api("", "odd")).await.expect(409);
     alice.delete(&api("", "")).await.expect(403);
-    for provided in [SCRATCH, "/project/physics"] {
+    cluster.sh("alice", "ln -s /scratch/castor odd/up");
+    for provided in [SCRATCH, "/scratch/castor", "/project/hp2c", "odd/up/alice"] {
         let whole = format!("{}&recursive=true", api("", provided));
         alice.delete(&whole).await.refused(403, "file_denied").has("The centre provides");
         let elsewhere = json!({ "path": "moved" });
         alice.patch_json(&api("", provided), &elsewhere).await.has("The centre provides");
     }
+    alice.delete(&api("", "odd/up")).await.expect(204);
     browser.get(&page("", SCRATCH)).await.lacks("Rename it");
     browser.get(&page("/delete", "odd")).await.has("holds 8 items");
     browser.post_form(&page("/delete", "odd"), &[]).await.expect(303);
