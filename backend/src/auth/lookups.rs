@@ -35,6 +35,10 @@ impl Lookups {
                     .read(&db, |db| Box::pin(query(&hashes).fetch_all(db)))
                     .await
                     .map_err(AppError::from);
+                if found.is_err() {
+                    // Or each batch in turn would wait for a database that is down.
+                    waiting.extend(std::iter::from_fn(|| arrivals.try_recv().ok()));
+                }
                 for (hash, sender) in waiting.drain(..) {
                     let own =
                         found.as_ref().map(|all| all.iter().find(|it| it.secret_hash == hash));

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::{
     assert_has, eventually,
-    portal::{EXAMPLE_SITE, Portal, execute},
+    portal::{EXAMPLE_SITE, Portal, connect, execute},
     postgres::Postgres,
 };
 
@@ -56,8 +56,31 @@ async fn a_deleted_file_takes_no_writes_and_a_restore_brings_it_back() {
     admin.write("kept", "afterwards").await;
 }
 
+#[tokio::test]
+async fn pages_are_served_while_writers_wait_for_a_lock() {
+    let portal = Portal::with_database(None, "").with_example_site().await;
+    let (admin, reader) = (portal.api("admin").await, portal.sign_in("alice").await);
+    portal.visitor().get("/docs").await.expect(200);
+    reader.get("/docs").await.expect(200);
+    let mut lock = connect(&portal.database).await;
+    sqlx::raw_sql("BEGIN IMMEDIATE").execute(&mut lock).await.unwrap();
+    let writes =
+        futures_util::future::join_all((0..20).map(|_| admin.try_to_write("page", "text")));
+    let reads = async {
+        // By then the writers have every connection that is to be had.
+        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+        portal.visitor().get("/docs").await.expect(200);
+        reader.get("/docs").await.expect(200).has("alice");
+    };
+    let (statuses, ()) = tokio::join!(writes, reads);
+    assert!(statuses.iter().all(|it| *it == Some(503)), "{statuses:?}");
+}
+
 async fn is_down(portal: &Portal) {
-    portal.visitor().get("/docs/kept").await.expect(503).has("database is not working");
+    // A connection that is held goes on reading a deleted file for a second.
+    let refusal =
+        async || Some(portal.visitor().get("/docs/kept").await).filter(|it| it.status != 200);
+    eventually("a refusal", refusal).await.expect(503).has("database is not working");
     portal.visitor().get("/readyz").await.expect(503);
     portal.visitor().get("/healthz").await.expect(200);
 }
