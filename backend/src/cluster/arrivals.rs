@@ -6,7 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use hpc_portal_shared::job::JobId;
 use tokio_util::sync::CancellationToken;
 
-use super::{ClusterUser, briefly};
+use super::{Cluster, ClusterUser, briefly};
+use crate::auth::Person;
 
 /// Each with its owner. The token is cancelled when the read ends.
 #[derive(Default)]
@@ -18,10 +19,16 @@ impl Arrivals {
         all.retain(|(_, read)| !read.is_cancelled());
         all
     }
+}
 
-    pub async fn wait_for_those_of(&self, user: &str) {
-        let own: Vec<CancellationToken> =
-            self.under_way().iter().filter(|it| it.0 == user).map(|it| it.1.clone()).collect();
+impl Cluster {
+    /// Waits until the jobs that the person has submitted so far have been read back.
+    pub async fn catch_up_with(&self, person: &Person) {
+        let own: Vec<CancellationToken> = {
+            let all = self.arrivals.under_way();
+            let own = all.iter().filter(|(owner, _)| Some(owner) == person.unix_name.as_ref());
+            own.map(|(_, read)| read.clone()).collect()
+        };
         for read in own {
             read.cancelled().await;
         }

@@ -83,9 +83,7 @@ impl Cluster {
 
     /// Under `PrivateData` the poller sees no jobs, so Slurm is asked as the person.
     pub async fn queue_for(self: &Arc<Self>, person: &Person) -> Queue {
-        if let Some(name) = &person.unix_name {
-            self.arrivals.wait_for_those_of(name).await;
-        }
+        self.catch_up_with(person).await;
         let mut polled = self.polled_queue();
         // Those were read with someone else's token, which may show more than this person's would.
         polled.seen.retain(|_, job| self.access(person, job) >= Access::Details);

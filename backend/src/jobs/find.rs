@@ -113,6 +113,8 @@ pub(super) async fn latest(
     person: &Person,
     id: JobId,
 ) -> Result<(Option<Job>, Option<String>), AppError> {
+    // An earlier answer must not be noted after this one.
+    cluster.catch_up_with(person).await;
     let user = ClusterUser::new(cluster, person).ok();
     let last_known = async |outage: Option<String>| {
         let queue = cluster.queue_for(person).await;
