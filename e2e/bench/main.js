@@ -7,6 +7,7 @@ import { probes } from "./probes.js";
 import { queue } from "./queue.js";
 import { slurm, submit } from "./slurm.js";
 import { streams } from "./streams.js";
+import { machineTicks } from "./tools.js";
 import { usage } from "./usage.js";
 
 const PARTS = { pages, search, queue, streams, slurm, submit, probes, usage };
@@ -22,4 +23,7 @@ process.on("uncaughtException", (error) => (console.error(error), cleanUp().then
 console.log(`${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB\n`);
 console.log("| Work | Target | Measured | Met |\n|---|---|---|---|");
 const report = (work, target, measured, isMet) => console.log(`| ${work} | ${target} | ${measured} | ${isMet ? "yes" : "**no**"} |`);
+const before = machineTicks();
 for (const name of chosen) await PARTS[name](report).finally(cleanUp);
+const after = machineTicks();
+console.log(`\nThe host took ${Math.round((100 * (after.stolen - before.stolen)) / (after.all - before.all))}% of the CPU time for others.`);

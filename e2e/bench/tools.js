@@ -27,6 +27,12 @@ export function cpuSeconds(pid) {
   return (Number(fields[11]) + Number(fields[12])) / TICKS;
 }
 
+/** The machine's CPU time so far, and the part that its host gave to others. */
+export function machineTicks() {
+  const ticks = readFileSync("/proc/stat", "utf8").split(/\s+/).slice(1, 9).map(Number);
+  return { all: ticks.reduce((sum, it) => sum + it), stolen: ticks[7] };
+}
+
 /** `VmHWM` is the most that was ever resident. */
 export const megabytes = (pid, field = "VmHWM") =>
   Math.round((readFileSync(`/proc/${pid}/status`, "utf8").match(`${field}:\\s+(\\d+)`)[1] * 1024) / 1e6);
