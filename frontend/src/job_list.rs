@@ -53,14 +53,14 @@ pub fn rows(jobs: Vec<JobView>, listed: Listed) -> impl IntoView {
     (!jobs.is_empty()).then(|| {
         view! {
             <div class="card flush">
-                <table class="jobs">
+                <table class="jobs job-list">
                     <thead>
                         <tr>
                             <th scope="col">"Job"</th>
                             <th scope="col">"State"</th>
-                            <th scope="col" class="wide-only">"Resources"</th>
-                            <th scope="col" class="number">"Run time"</th>
-                            <th scope="col" class="wide-only number">"Submitted"</th>
+                            <th scope="col">"Resources"</th>
+                            <th scope="col">"Run time"</th>
+                            <th scope="col">"Submitted"</th>
                         </tr>
                     </thead>
                     <tbody>{jobs.into_iter().map(|job| row(job, listed)).collect_view()}</tbody>
@@ -108,9 +108,9 @@ fn row(
                 {tasks.map(|tasks| view! { <small>{tasks.in_words()}</small> })}
                 {explanation.map(|why| view! { <small class="wide-only">{why}</small> })}
             </td>
-            <td class="wide-only nowrap">{widgets::resources(&job)}{tasks.map(|_| view! { <small>"for each task"</small> })}</td>
-            <td class="number">{elapsed_seconds.map_or_else(|| "–".to_owned(), words::duration)}</td>
-            <td class="wide-only number">{job.submitted_at.map(widgets::moment)}</td>
+            <td>{widgets::resources(&job)}{tasks.map(|_| view! { <small>"for each task"</small> })}</td>
+            <td>{elapsed_seconds.map_or_else(|| "–".to_owned(), words::duration)}</td>
+            <td>{job.submitted_at.map(widgets::moment)}</td>
         </tr>
     }
 }

@@ -1,6 +1,9 @@
 //! The live parts of pages, as Leptos islands. The server renders each one to HTML, which is
 //! complete without JavaScript; in the browser it then follows an event stream.
 
+// A view's type nests as deep as its markup.
+#![recursion_limit = "256"]
+
 mod bars;
 mod chart;
 mod composer;
@@ -25,7 +28,7 @@ pub use job_list::LiveJobs;
 pub use job_page::LiveJob;
 pub use nodes::LiveNodes;
 pub use overview::LiveOverview;
-pub use queue::{LiveQueue, queue_page};
+pub use queue::live_queue;
 pub use status::LiveStatus;
 pub use widgets::state_badge;
 

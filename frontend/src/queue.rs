@@ -21,7 +21,13 @@ pub fn LiveQueue(url: String, children: Children) -> impl IntoView {
     }
 }
 
-pub fn queue_page(
+/// The island as the server sends it. Erasing its type has it compiled in this crate, for speed.
+pub fn live_queue(initial: QueuePage, url: String) -> AnyView {
+    let first = queue_page(initial, &url);
+    view! { <LiveQueue url>{first}</LiveQueue> }.into_any()
+}
+
+fn queue_page(
     QueuePage { items, total, not_shown, page, pages, notices }: QueuePage,
     url: &str,
 ) -> impl IntoView + use<> {

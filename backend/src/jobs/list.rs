@@ -96,10 +96,13 @@ impl<'a> Listing<'a> {
 
     /// How many active jobs the person may not see.
     pub fn hidden(&self) -> u64 {
+        if self.sees_all() {
+            return 0;
+        }
         let listed = self.queue.listed();
         let own = self.person.unix_name.iter().flat_map(|name| listed.of_user(name));
         let own: u64 = own.filter(|job| job.is_active()).map(Job::task_count).sum();
-        if self.sees_all() { 0 } else { listed.active_tasks() - own }
+        listed.active_tasks() - own
     }
 
     pub fn view(&self, row: Row) -> Option<JobView> {

@@ -9,9 +9,8 @@ use axum::{
     response::Response,
     routing::get,
 };
-use hpc_portal_frontend::{LiveQueue, queue_page};
+use hpc_portal_frontend::live_queue;
 use hpc_portal_shared::{job::Row, live::QueuePage};
-use leptos::view;
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -160,10 +159,7 @@ async fn show(
         system,
         filter,
         partitions,
-        live: islands::render(|| {
-            let first = queue_page(initial, &url);
-            view! { <LiveQueue url>{first}</LiveQueue> }
-        }),
+        live: islands::render(|| live_queue(initial, url)),
     }))
 }
 

@@ -1,4 +1,4 @@
-//! Gzip for answers that are whole in memory. Streams and downloads go as they are.
+//! Gzip for answers that are whole in memory. Streams, such as users' files, go as they are.
 
 use std::cell::RefCell;
 
