@@ -115,6 +115,36 @@ async fn a_narrow_link_fails_a_missing_file_is_unknown_and_idle_gpus_raise_no_al
 }
 
 #[tokio::test]
+async fn amd_gpus_are_judged_by_each_sensors_own_limit_and_by_their_ecc_counts() {
+    let dir = tempfile::tempdir().unwrap();
+    let node = NodeTree::create(&dir.path().join("n"), "n1").unwrap();
+    fs::remove_dir_all(node.root.join("sys/module/nvidia")).unwrap();
+    let write = |slot: &str, file: &str, text: &str| {
+        node.write(&format!("sys/bus/pci/devices/0000:{slot}:00.0/{file}"), text).unwrap()
+    };
+    for (slot, counts) in [("14", "ras/umc_err_count"), ("15", "ras/aca_umc")] {
+        write(slot, "vendor", "0x1002");
+        write(slot, "class", "0x038000");
+        write(slot, counts, "ue: 0\nce: 7\nde: 0");
+        for (number, now, limit) in
+            [(1, "60000", "0"), (2, "96000", "110000"), (3, "70000", "94000")]
+        {
+            write(slot, &format!("hwmon/hwmon4/temp{number}_input"), now);
+            write(slot, &format!("hwmon/hwmon4/temp{number}_crit"), limit);
+        }
+    }
+    assert_eq!(probe(&node.root, &[]).await, (0, "n1: no findings\n".to_owned()));
+    write("14", "hwmon/hwmon4/temp3_input", "95000");
+    write("14", "ras/umc_err_count", "ue: 1\nce: 7");
+    write("15", "ras/aca_umc", "ue: 2\nce: 7\nde: 0");
+    let (code, printed) = probe(&node.root, &[]).await;
+    assert_eq!(code, 1);
+    assert_has(&printed, "too hot (GPU 14:00)\n  expected below 94 °C, observed 95 °C");
+    assert_has(&printed, "(GPU 14:00)\n  expected none, observed 1 uncorrected ECC error");
+    assert_has(&printed, "(GPU 15:00)\n  expected none, observed 2 uncorrected ECC errors");
+}
+
+#[tokio::test]
 async fn steps_that_hang_are_unknown_and_the_rest_is_still_read() {
     let dir = tempfile::tempdir().unwrap();
     let node = NodeTree::create(&dir.path().join("n"), "n1").unwrap();

@@ -6,6 +6,7 @@ use hpc_portal_formats::hardware::{DeviceRole, Inventory, Link, PciDevice, Port}
 
 use super::{Options, entries, line};
 
+pub(super) const PCI: &str = "sys/bus/pci/devices";
 /// Inside a virtual machine, only its id tells that a Mellanox device is a virtual function.
 const MELLANOX_FUNCTIONS: [&str; 7] = ["1004", "1012", "1014", "1016", "1018", "101a", "101c"];
 const MELLANOX_GENERIC_FUNCTION: &str = "101e";
@@ -50,7 +51,7 @@ pub(super) fn pci(options: &Options) -> Result<Inventory, String> {
             running: link("current"),
         })
     };
-    let devices = entries(options.root.join("sys/bus/pci/devices"))?.into_iter().filter_map(device);
+    let devices = entries(options.root.join(PCI))?.into_iter().filter_map(device);
     Ok(Inventory { pci: Some(devices.collect()), pci_is_complete: true, ..Inventory::default() })
 }
 

@@ -1,6 +1,7 @@
 //! Reading one node. The steps run side by side, and one that hangs is left behind.
 
 mod devices;
+mod gpus;
 mod machine;
 mod mounts;
 mod processes;
@@ -30,7 +31,7 @@ type Step = fn(&Options) -> Result<Inventory, String>;
 const STEPS: [(Section, Step); 10] = [
     (Section::Pci, devices::pci),
     (Section::Ports, devices::ports),
-    (Section::Gpus, tools::gpus),
+    (Section::Gpus, gpus::read),
     (Section::Bios, machine::bios),
     (Section::Cpu, machine::cpu),
     (Section::Versions, machine::versions),

@@ -13,13 +13,9 @@ use super::{Options, finish, start};
 /// Slurm starts a health check with no PATH.
 const FOLDERS: [&str; 5] = ["usr/bin", "usr/sbin", "usr/local/bin", "bin", "usr/local/nvidia/bin"];
 
-pub(super) fn gpus(options: &Options) -> Result<Inventory, String> {
-    // One image often serves nodes with and without GPUs.
-    match options.root.join("sys/module/nvidia").exists() {
-        true => run(options, "nvidia-smi", &["-q", "-x"])?
-            .ok_or_else(|| "nvidia-smi is not installed".to_owned()),
-        false => Ok(Inventory::default()),
-    }
+pub(super) fn nvidia_smi(options: &Options) -> Result<Inventory, String> {
+    run(options, "nvidia-smi", &["-q", "-x"])?
+        .ok_or_else(|| "nvidia-smi is not installed".to_owned())
 }
 
 pub(super) fn ofed(options: &Options) -> Result<Inventory, String> {
