@@ -77,20 +77,21 @@ pub(super) fn changes(
         finding.comparing(expected, Basis::Rule, format!("none since {}", report.reported_at))
     }));
 
-    let mut by_node: HashMap<&str, Vec<&Finding>> = HashMap::new();
-    current.iter().for_each(|it| by_node.entry(&it.node).or_default().push(it));
     let key = |it: &Finding| (it.node.clone(), it.check, it.subject.clone());
     let mut new: BTreeMap<(String, Check, String), &Finding> =
         current.iter().map(|it| (key(it), it)).collect();
     let mut changes = Changes::default();
     for event @ Event { finding: old, .. } in open {
-        let others = by_node.get(old.node.as_str()).map_or(&[][..], Vec::as_slice);
         match (new.remove(&key(old)), reports.get(&old.node)) {
             (Some(now), _) if now == old => {}
             (Some(now), _) => changes.altered.push((event.id.clone(), now.clone())),
             (None, Some(report))
                 if !report.is_current(config)
-                    || !judge::can_clear(old, &report.inventory, others) => {}
+                    || !judge::can_clear(
+                        old,
+                        &report.inventory,
+                        report.source == Source::Probe,
+                    ) => {}
             (None, _) => changes.cleared.push(event.clone()),
         }
     }

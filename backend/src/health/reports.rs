@@ -174,7 +174,7 @@ pub async fn save_probed(db: &AnyPool, arrivals: Vec<Arrival>) -> sqlx::Result<(
     write(&mut db, Source::Probe, all).await
 }
 
-/// What is pasted adds to what is still current.
+/// What is pasted adds to what is still current. A probe's report stays one, so that its silence is noticed.
 pub async fn save_pasted(
     db: &mut AnyConnection,
     config: &Config,
@@ -183,14 +183,18 @@ pub async fn save_pasted(
     let query = sqlx::query_as("SELECT * FROM health_reports WHERE system = $1 AND node = $2");
     let old: Option<Row> = query.bind(&place.0).bind(&place.1).fetch_optional(&mut *db).await?;
     let (mut inventory, mut counters) = (Inventory::default(), Counters::default());
+    let mut source = Source::Pasted;
     if let Some(old) = old {
         counters = from_json(&old.counters)?;
         if let Some(report) = Some(old.report()?).filter(|it| it.is_current(config)) {
             inventory = report.inventory;
+            if report.source == Source::Probe {
+                source = Source::Probe;
+            }
         }
     }
     inventory.update(newer);
-    write(db, Source::Pasted, [(place, (inventory, counters))].into()).await
+    write(db, source, [(place, (inventory, counters))].into()).await
 }
 
 pub async fn forget(db: &AnyPool, place: Place) -> sqlx::Result<()> {

@@ -235,3 +235,15 @@ async fn show(shell: Shell) -> Result<Response, AppError> {
         read(&shell.app, &shell.published).await?.into_iter().partition(|it| it.parts.is_empty());
     Ok(page(&Status { shell, watched, others }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_is_degraded_below_nine_nodes_in_ten() {
+        let states = [(0, 0), (0, 100), (89, 100), (90, 100)]
+            .map(|(working, all)| Service::of(working, all).label());
+        assert_eq!(states, ["Unknown", "Down", "Degraded", "Up"]);
+    }
+}

@@ -135,13 +135,35 @@ async fn amd_gpus_are_judged_by_each_sensors_own_limit_and_by_their_ecc_counts()
     }
     assert_eq!(probe(&node.root, &[]).await, (0, "n1: no findings\n".to_owned()));
     write("14", "hwmon/hwmon4/temp3_input", "95000");
+    write("15", "gpu_busy_percent", "100");
     write("14", "ras/umc_err_count", "ue: 1\nce: 7");
     write("15", "ras/aca_umc", "ue: 2\nce: 7\nde: 0");
     let (code, printed) = probe(&node.root, &[]).await;
     assert_eq!(code, 1);
+    assert_has(&printed, "link is slow (GPU 15:00)");
+    assert!(!printed.contains("link is slow (GPU 14:00)"));
     assert_has(&printed, "too hot (GPU 14:00)\n  expected below 94 °C, observed 95 °C");
     assert_has(&printed, "(GPU 14:00)\n  expected none, observed 1 uncorrected ECC error");
     assert_has(&printed, "(GPU 15:00)\n  expected none, observed 2 uncorrected ECC errors");
+}
+
+#[tokio::test]
+async fn an_omni_path_port_is_read_and_a_virtual_functions_is_not() {
+    let dir = tempfile::tempdir().unwrap();
+    let node = NodeTree::create(&dir.path().join("n"), "n1").unwrap();
+    let adapters = node.root.join("sys/class/infiniband");
+    fs::rename(adapters.join("mlx4_0"), adapters.join("hfi1_0")).unwrap();
+    node.write("sys/class/infiniband/hfi1_0/ports/1/rate", "100 Gb/sec (4X EDR)").unwrap();
+    node.write("sys/class/infiniband/mlx5_9/ports/1/state", "1: DOWN").unwrap();
+    fs::create_dir(adapters.join("mlx5_9/device")).unwrap();
+    std::os::unix::fs::symlink("..", adapters.join("mlx5_9/device/physfn")).unwrap();
+    let (_, printed) = probe(&node.root, &["--json"]).await;
+    let port = &serde_json::from_str::<Value>(&printed).unwrap()["ports"][0];
+    assert_eq!(
+        json!([port["adapter"], port["link_layer"], port["gbit_per_s"], port["lanes"]]),
+        json!(["hfi1_0", "Omni-Path", 100.0, 4])
+    );
+    assert!(!printed.contains("mlx5_9"));
 }
 
 #[tokio::test]
@@ -318,8 +340,15 @@ async fn old_snapshots_go_and_a_silent_node_is_unknown() {
             format!("'castor', {hours}, {}, '{{\"castor01\":[7.5,null]}}'", ago(hours).as_second());
         site.portal.sql(&format!("INSERT INTO health_snapshots VALUES ({row})")).await;
     }
+    // A paste does not hide a probe's silence, whether it comes before or after.
+    let paste = async |site: &Site| {
+        let output = "castor01: MLNX_OFED_LINUX-4.9-7.1.0.0:";
+        summary(&site.admin.post_text(&format!("{HEALTH}/output"), output).await.expect(200).json())
+    };
+    paste(&site).await;
     site.portal.restart().await;
     site.shows(&["castor01 fault mount", "castor01 unknown silent"]).await;
+    assert_eq!(paste(&site).await, ["castor01 fault mount", "castor01 unknown silent"]);
     assert_eq!(parts(&site).await[2]["state"], "unknown");
     for (hours, load) in [(49, json!(7.5)), (80, json!(null))] {
         assert_eq!(

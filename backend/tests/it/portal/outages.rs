@@ -20,6 +20,9 @@ async fn with_slurm_down_pages_load_and_say_so_until_it_is_back() {
         let is_down =
             async || api.get("/api/v1/systems/castor").await.json()["live"]["load"].is_null();
         eventually("the poller", async || (is_down().await == expected).then_some(())).await;
+        let says =
+            format!(r#""id":"scheduler","state":"{}""#, if expected { "down" } else { "up" });
+        shows(&api, "/api/v1/status", &says, true).await;
     };
 
     for (daemon, says) in [("slurmctld", "controller is down"), ("slurmrestd", "cannot be reached")]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hpc_portal_formats::hardware::{DeviceRole, Gpu, Inventory};
+use hpc_portal_formats::hardware::{DeviceRole, Gpu, Inventory, PciDevice};
 
 use super::{Options, devices, entries, line, tools};
 
@@ -16,13 +16,13 @@ pub(super) fn read(options: &Options) -> Result<Inventory, String> {
     let gpus: Vec<Gpu> = bus
         .into_iter()
         .filter(|it| it.role == DeviceRole::Gpu && !it.virtual_function)
-        .map(|it| from_sysfs(&options.root.join(devices::PCI).join(&it.address), it.address))
+        .map(|it| from_sysfs(&options.root.join(devices::PCI).join(&it.address), it))
         .filter(|it| it.celsius.is_some() || it.uncorrected_ecc_errors.is_some())
         .collect();
     Ok(Inventory { gpus: Some(gpus).filter(|it| !it.is_empty()), ..Inventory::default() })
 }
 
-fn from_sysfs(dir: &Path, address: String) -> Gpu {
+fn from_sysfs(dir: &Path, device: PciDevice) -> Gpu {
     // Lines such as "ue: 0". From the MI300 on, the file has the second name.
     let errors = line(dir.join("ras/umc_err_count")).or_else(|| line(dir.join("ras/aca_umc")));
     let count = |kind: &str| {
@@ -30,7 +30,12 @@ fn from_sysfs(dir: &Path, address: String) -> Gpu {
     };
     let sensor = closest_to_its_limit(dir);
     Gpu {
-        address: Some(address),
+        address: Some(device.address),
+        capable: device.capable,
+        running: device.running,
+        busy_percent: line(dir.join("gpu_busy_percent"))
+            .and_then(|it| it.parse::<u8>().ok())
+            .map(f64::from),
         name: line(dir.join("product_name")),
         vbios: line(dir.join("vbios_version")),
         celsius: sensor.map(|it| it.celsius),

@@ -16,7 +16,7 @@ pub(super) fn subject(gpu: &Gpu, index: usize) -> String {
 }
 
 /// The driver's count comes first: a GPU that it has lost may still be on the bus.
-fn count(inventory: &Inventory) -> Option<u32> {
+pub(super) fn count(inventory: &Inventory) -> Option<u32> {
     inventory.gpu_count.or_else(|| links::devices(inventory, &[DeviceRole::Gpu]))
 }
 
@@ -36,7 +36,16 @@ pub(super) fn judge(expected: &Expectations, nodes: &[Node]) -> Vec<Finding> {
                 words::count(found, "GPU"),
             ));
         }
-        for (index, gpu) in node.inventory.gpus.iter().flatten().enumerate() {
+        let own = node.inventory.gpus.as_deref().unwrap_or_default();
+        for (index, gpu) in own.iter().enumerate() {
+            // If none has one, it was not asked for.
+            if gpu.celsius.is_none() && own.iter().any(|it| it.celsius.is_some()) {
+                findings.push(node.unknown(
+                    &subject(gpu, index),
+                    "A GPU's temperature is unknown",
+                    "no reading",
+                ));
+            }
             let (limit, basis) = gpu
                 .slowdown_celsius
                 .map_or((HOT_CELSIUS, Basis::Rule), |limit| (limit, Basis::Device));

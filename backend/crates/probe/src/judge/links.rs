@@ -13,9 +13,18 @@ use super::{Expectations, Node, standard, tenths, usual};
 /// An idle GPU slows its link to save power.
 const BUSY_PERCENT: f64 = 50.0;
 
-struct Card {
-    device: PciDevice,
+pub(super) struct Card {
+    pub device: PciDevice,
     is_busy: bool,
+}
+
+impl Card {
+    /// An idle GPU slows its link, so a low speed says nothing about it.
+    pub fn shows_its_speed(&self) -> bool {
+        let PciDevice { role, capable, running, .. } = &self.device;
+        running.gt_per_s.is_some()
+            && (self.is_busy || *role != DeviceRole::Gpu || running.gt_per_s == capable.gt_per_s)
+    }
 }
 
 /// `3b:00`, whichever tool wrote the address. The functions of one card share it.
@@ -29,7 +38,7 @@ pub(super) fn slot(address: &str) -> String {
 }
 
 /// By subject.
-fn cards(inventory: &Inventory) -> BTreeMap<String, Card> {
+pub(super) fn cards(inventory: &Inventory) -> BTreeMap<String, Card> {
     let mut cards: BTreeMap<String, Card> = BTreeMap::new();
     for (gpu, index) in inventory
         .gpus
@@ -64,12 +73,11 @@ fn cards(inventory: &Inventory) -> BTreeMap<String, Card> {
 pub(super) fn judge(expected: &Expectations, nodes: &[Node]) -> Vec<Finding> {
     let all: Vec<BTreeMap<String, Card>> = nodes.iter().map(|node| cards(node.inventory)).collect();
     let each = || all.iter().flatten();
-    let is_at_speed = |card: &Card| card.is_busy || card.device.role != DeviceRole::Gpu;
     let widths =
         usual(each().filter_map(|(subject, card)| Some((subject, card.device.running.width?))));
     let speeds = usual(
         each()
-            .filter(|it| is_at_speed(it.1))
+            .filter(|it| it.1.shows_its_speed())
             .filter_map(|(subject, card)| Some((subject, tenths(card.device.running.gt_per_s?)))),
     );
     let counts = usual(nodes.iter().filter_map(|node| Some(((), fabric_cards(node.inventory)?))));
@@ -105,6 +113,13 @@ pub(super) fn judge(expected: &Expectations, nodes: &[Node]) -> Vec<Finding> {
                 );
                 findings.push(finding.comparing(format!("x{wanted}"), basis, format!("x{width}")));
             }
+            if !is_gpu && device.running.gt_per_s.is_none() {
+                findings.push(node.unknown(
+                    subject,
+                    format!("{what} PCIe speed is unknown"),
+                    "no speed",
+                ));
+            }
             let wanted = standard(
                 record.and_then(|it| it.pcie_gt_per_s).map(tenths),
                 speeds.get(subject).copied(),
@@ -112,7 +127,7 @@ pub(super) fn judge(expected: &Expectations, nodes: &[Node]) -> Vec<Finding> {
             );
             if let Some(((wanted, basis), speed)) = wanted.zip(device.running.gt_per_s.map(tenths))
                 && speed < wanted
-                && is_at_speed(card)
+                && card.shows_its_speed()
             {
                 let text = |tenths: u32| format!("{} GT/s", f64::from(tenths) / 10.0);
                 let finding = node.finding(
@@ -146,7 +161,7 @@ pub(super) fn judge(expected: &Expectations, nodes: &[Node]) -> Vec<Finding> {
 }
 
 /// Unknown for a pasted list that may have been filtered to other devices. A card in Ethernet mode counts.
-fn fabric_cards(inventory: &Inventory) -> Option<u32> {
+pub(super) fn fabric_cards(inventory: &Inventory) -> Option<u32> {
     devices(inventory, &[DeviceRole::Fabric, DeviceRole::RdmaEthernet])
 }
 

@@ -1,5 +1,6 @@
 //! Judging nodes: against the record first, then against like nodes, then against what a device can do.
 
+mod clearing;
 mod expectations;
 mod gpus;
 mod links;
@@ -14,6 +15,7 @@ use std::{
     hash::Hash,
 };
 
+pub use clearing::can_clear;
 pub use expectations::Expectations;
 use hpc_portal_formats::hardware::Inventory;
 use hpc_portal_shared::health::{Basis, Check, Finding, Severity};
@@ -47,32 +49,6 @@ pub fn group(expected: &Expectations, nodes: &[Node]) -> Vec<Finding> {
     }
     findings.sort_by(|a, b| (a.severity, &a.node).cmp(&(b.severity, &b.node)));
     findings
-}
-
-/// Whether the inventory can tell that an earlier finding is gone. Silence is no cure.
-pub fn can_clear(earlier: &Finding, inventory: &Inventory, current: &[&Finding]) -> bool {
-    let is_unread =
-        current.iter().any(|it| it.check == Check::Unreadable && it.subject == earlier.subject);
-    let has = |section| inventory.has(section);
-    use hpc_portal_formats::hardware::Section::{Cpu, Gpus, Load, Mounts, Pci, Ports, Processes};
-    !is_unread
-        && match earlier.check {
-            Check::PcieWidth | Check::PcieSpeed | Check::GpuCount => has(Pci) || has(Gpus),
-            Check::CardCount => has(Pci),
-            Check::PortState | Check::PortRate | Check::PortErrors | Check::LinkQuality => {
-                has(Ports)
-            }
-            Check::GpuTemperature | Check::GpuMemory => has(Gpus),
-            Check::Setting => {
-                inventory.unreadable.is_empty()
-                    || settings(inventory).contains_key(&earlier.subject)
-            }
-            Check::CoreCount => has(Cpu),
-            Check::Mount => has(Mounts),
-            Check::Load => has(Load),
-            Check::StrayProcess => has(Processes),
-            Check::Unreadable | Check::Silent => true,
-        }
 }
 
 impl Node<'_> {

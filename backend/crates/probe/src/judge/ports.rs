@@ -5,6 +5,9 @@ use hpc_portal_shared::health::{Basis, Check, Finding, Severity};
 
 use super::{Expectations, Node, standard, tenths, usual};
 
+/// The subject of a finding that is about no one port.
+pub(super) const ALL: &str = "Fabric ports";
+
 fn ports<'a>(node: &Node<'a>) -> &'a [Port] {
     node.inventory.ports.as_deref().unwrap_or_default()
 }
@@ -33,7 +36,7 @@ pub(super) fn judge(expected: &Expectations, nodes: &[Node]) -> Vec<Finding> {
             let finding = node.finding(
                 Check::PortState,
                 Severity::Fault,
-                "Fabric ports",
+                ALL,
                 "The fabric's driver shows no port",
             );
             findings.push(finding.comparing("an active port", Basis::Device, "none"));
@@ -47,6 +50,9 @@ pub(super) fn judge(expected: &Expectations, nodes: &[Node]) -> Vec<Finding> {
                     port.problem.as_deref().unwrap_or("no state"),
                 ));
             } else if port.is_active() {
+                if port.gbit_per_s.is_none() {
+                    findings.push(node.unknown(&name, "A port's rate is unknown", "no rate"));
+                }
                 findings.extend(rate(expected, node, port, rates.get(&name).copied()));
                 findings.extend(quality(node, port));
             } else {

@@ -48,6 +48,11 @@ pub fn settings(inventory: &Inventory) -> BTreeMap<String, String> {
     all.into_iter().map(|(name, values)| (name, Vec::from_iter(values).join(" and "))).collect()
 }
 
+pub(super) fn cores(inventory: &Inventory) -> Option<u64> {
+    let cpu = inventory.cpu.as_ref()?;
+    Some(u64::from(cpu.sockets?) * u64::from(cpu.cores_per_socket?))
+}
+
 /// "BIOS" names "BIOS version", and "nvidia" names "NVIDIA driver".
 fn bare(name: &str) -> String {
     name.trim().to_lowercase().trim_end_matches(" version").trim_end_matches(" driver").to_owned()
@@ -88,13 +93,8 @@ pub(super) fn judge(expected: &Expectations, nodes: &[Node]) -> Vec<Finding> {
                 );
             }
         }
-        let cores = node
-            .inventory
-            .cpu
-            .as_ref()
-            .and_then(|cpu| Some(u64::from(cpu.sockets?) * u64::from(cpu.cores_per_socket?)));
         if let Some((wanted, cores)) =
-            expected.cores.zip(cores).filter(|(wanted, cores)| cores < wanted)
+            expected.cores.zip(cores(node.inventory)).filter(|(wanted, cores)| cores < wanted)
         {
             let finding =
                 node.finding(Check::CoreCount, Severity::Fault, "Processors", "Cores are missing");

@@ -1,4 +1,4 @@
-use hpc_portal_formats::hardware::{self, Mount};
+use hpc_portal_formats::hardware::{self, Cpu, Gpu, Link, Mount};
 use hpc_portal_shared::system::Adapter;
 
 use super::*;
@@ -100,6 +100,7 @@ fn only_a_busy_gpu_must_run_its_link_at_full_speed() {
             "a Fault GpuMemory: none (Rule), 2 uncorrected ECC errors",
             "a Warning PcieSpeed: 16 GT/s (Device), 8 GT/s",
             "a Warning GpuTemperature: below 87 °C (Rule), 91 °C",
+            "a Unknown Unreadable: readable (Rule), no reading",
         ]
     );
 }
@@ -145,4 +146,90 @@ fn a_tier_must_be_mounted_and_answer() {
             "d Fault Mount: an answer (Rule), stale"
         ]
     );
+}
+
+#[test]
+fn load_and_cores_are_held_to_the_processors() {
+    let cpu = Cpu { cpus: Some(6), sockets: Some(1), cores_per_socket: Some(6), ..Cpu::default() };
+    let at = |load| Inventory { cpu: Some(cpu.clone()), load: Some(load), ..Inventory::default() };
+    assert_eq!(
+        findings(&Expectations::default(), &[at(12.0), at(12.5)]),
+        ["b Warning Load: at most 12, twice its CPUs (Rule), 12.5"]
+    );
+    assert_eq!(
+        findings(&Expectations { cores: Some(12), ..Expectations::default() }, &[at(0.0)]),
+        ["a Fault CoreCount: 12 cores (Record), 6 cores"]
+    );
+}
+
+fn with_gpus(gpus: &[Gpu]) -> Inventory {
+    Inventory { gpus: Some(gpus.to_vec()), ..Inventory::default() }
+}
+
+/// Whether the later inventory ends the earlier one's finding of that kind.
+fn clears(check: Check, earlier: &Inventory, later: &Inventory) -> bool {
+    let record = Expectations {
+        fabric_gbit_per_s: Some(56.0),
+        settings: vec![("ofed".to_owned(), "5.8".to_owned())],
+        ..card(16, 1)
+    };
+    let of = |inventory| {
+        let node = Node { name: "a", inventory, new_errors: &ErrorCounts::new() };
+        group(&record, &[node]).into_iter().find(|it| it.check == check)
+    };
+    of(later).is_none() && can_clear(&of(earlier).unwrap(), later, false)
+}
+
+#[test]
+fn a_gpus_finding_outlasts_idleness_and_missing_readings() {
+    let link = |speed| Link { gt_per_s: Some(speed), width: Some(16) };
+    let gpu = |busy, speed| Gpu {
+        busy_percent: Some(busy),
+        capable: link(16.0),
+        running: link(speed),
+        ..Gpu::default()
+    };
+    let slow = with_gpus(&[gpu(99.0, 8.0)]);
+    assert!(!clears(Check::PcieSpeed, &slow, &with_gpus(&[gpu(0.0, 2.5)])));
+    assert!(clears(Check::PcieSpeed, &slow, &with_gpus(&[gpu(99.0, 16.0)])));
+    assert!(clears(Check::PcieSpeed, &slow, &with_gpus(&[gpu(0.0, 16.0)])));
+
+    let read =
+        |celsius, uncorrected_ecc_errors| Gpu { celsius, uncorrected_ecc_errors, ..Gpu::default() };
+    let (bad, good, blank) =
+        (read(Some(99.0), Some(1)), read(Some(40.0), Some(0)), read(None, None));
+    for check in [Check::GpuTemperature, Check::GpuMemory] {
+        let ends = |later: &[Gpu]| {
+            clears(check, &with_gpus(std::slice::from_ref(&bad)), &with_gpus(later))
+        };
+        assert!(ends(std::slice::from_ref(&good)));
+        assert!(!ends(&[blank.clone(), good.clone()]) && !ends(&[]));
+    }
+    assert_eq!(
+        findings(&Expectations::default(), &[with_gpus(&[blank, good])]),
+        ["a Unknown Unreadable: readable (Rule), no reading"]
+    );
+}
+
+#[test]
+fn only_the_same_value_read_again_clears_a_finding() {
+    let parse = |text: &str| hardware::parse(text).unwrap().inventory;
+    let speed = |text: &str| parse(&LSPCI.replace("32GT/s (overdriven)", text));
+    assert!(clears(Check::PcieSpeed, &speed("8GT/s"), &speed("16GT/s")));
+    assert!(!clears(Check::PcieSpeed, &speed("8GT/s"), &speed("unknown")));
+    assert!(findings(&card(8, 2), &[speed("unknown")])[0].ends_with("no speed"));
+
+    let rate = |gbit_per_s| {
+        let mut inventory = parse(IBSTAT);
+        inventory.ports.as_mut().unwrap()[0].gbit_per_s = gbit_per_s;
+        inventory
+    };
+    assert!(clears(Check::PortRate, &rate(Some(14.0)), &rate(Some(56.0))));
+    assert!(!clears(Check::PortRate, &rate(Some(14.0)), &rate(None)));
+    assert!(!clears(Check::PortRate, &rate(Some(14.0)), &parse(&IBSTAT.replace("Active", "Down"))));
+    assert!(findings(&card(8, 1), &[rate(None)])[0].ends_with("no rate"));
+
+    let old = parse("MLNX_OFED_LINUX-4.9-1.0:");
+    assert!(clears(Check::Setting, &old, &parse("MLNX_OFED_LINUX-5.8-1.0:")));
+    assert!(!clears(Check::Setting, &old, &parse(LSPCI)));
 }
