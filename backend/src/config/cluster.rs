@@ -31,6 +31,8 @@ pub struct ClusterSettings {
     #[serde(default)]
     pub allow_operators: Vec<String>,
     #[serde(default)]
+    pub without_accounting: bool,
+    #[serde(default)]
     pub sftp_command: Vec<String>,
     pub ssh: Option<super::Ssh>,
     #[serde(default)]

@@ -138,9 +138,12 @@ async fn accounting(cluster: &Cluster, user: &str) -> Finding {
             format!("sacctmgr add user {user} account=PROJECT"),
         ),
         Ok(_) => Finding::good("slurmdbd answers."),
-        Err(Error::UnknownCall) => Finding::warning(
-            "slurmrestd offers none. There is no history or usage, and the signer cannot tell who is an operator.",
-            "If there is a slurmdbd, start slurmrestd without -s.",
+        Err(Error::UnknownCall) if cluster.settings.without_accounting => {
+            Finding::good("There is none, as the settings say, and so no history or usage.")
+        }
+        Err(Error::UnknownCall) => Finding::failure(
+            "slurmrestd offers none. A signer cannot tell who is an operator, so it signs for no user.",
+            "If there is a slurmdbd, start slurmrestd without -s. If not, set without_accounting.",
         ),
         Err(Error::NoAnswer { .. }) => explain(&Error::AccountingDown),
         Err(error) => explain(&error),

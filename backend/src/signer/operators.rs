@@ -14,13 +14,15 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Operators {
     client: Client,
+    /// By the settings. slurmrestd can hide a slurmdbd, so its own word is not enough.
+    is_without_accounting: bool,
     /// When Slurm was last asked about each, and its last answer.
     known: Mutex<HashMap<String, (Instant, Option<bool>)>>,
 }
 
 impl Operators {
-    pub fn new(client: Client) -> Self {
-        Self { client, known: Mutex::default() }
+    pub fn new(client: Client, is_without_accounting: bool) -> Self {
+        Self { client, is_without_accounting, known: Mutex::default() }
     }
 
     fn known(&self) -> MutexGuard<'_, HashMap<String, (Instant, Option<bool>)>> {
@@ -42,7 +44,7 @@ impl Operators {
         let answer = match tokio::time::timeout(PATIENCE, ask).await {
             Ok(Ok(answer)) => Some(answer),
             // Without accounting there are no admin levels.
-            Ok(Err(slurm::Error::UnknownCall)) => Some(false),
+            Ok(Err(slurm::Error::UnknownCall)) if self.is_without_accounting => Some(false),
             failure => {
                 tracing::warn!(user, ?failure, "cannot read an admin level");
                 last.and_then(|(_, answer)| answer)

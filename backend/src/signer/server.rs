@@ -35,8 +35,9 @@ pub async fn run(config: Config) -> Result<()> {
     let policy = config.signer.context("signer.socket: set it, to say where the signer listens")?;
     let mut authorities = BTreeMap::new();
     for (system, settings) in config.clusters {
-        let (keys, operators) =
-            (Keys::read(&system, &settings)?, Operators::new(cluster::client(&system, &settings)?));
+        let keys = Keys::read(&system, &settings)?;
+        let operators =
+            Operators::new(cluster::client(&system, &settings)?, settings.without_accounting);
         authorities.insert(
             system,
             Arc::new(Authority { policy: policy.clone(), settings, keys, operators }),

@@ -16,10 +16,13 @@ use crate::support::{
     eventually,
     http::{CASTOR, JOBS},
     on_both_releases,
-    portal::{Portal, castor_over_ssh},
+    portal::{Portal, castor, castor_over_ssh},
 };
 
-on_both_releases!(it_signs_only_for_ordinary_accounts);
+on_both_releases!(
+    it_signs_only_for_ordinary_accounts,
+    it_signs_without_accounting_only_when_the_settings_say_so
+);
 
 async fn start(home: &Portal) -> Child {
     let mut command = Command::from(home.command(&["signer"]));
@@ -119,4 +122,27 @@ async fn it_signs_only_for_ordinary_accounts(release: Release) {
     cluster.stop_daemon("slurmdbd").unwrap();
     assert_eq!(token(&home, "bob").await, "undecided");
     assert!(token(&home, "portal").await["signed"].is_string());
+}
+
+async fn it_signs_without_accounting_only_when_the_settings_say_so(release: Release) {
+    let cluster = cluster::own("signer-alone", release, 2, &[]);
+    let plugins = if release == Release::V22_05 { "v0.0.38" } else { "slurmctld" };
+    cluster.stop_daemon("slurmrestd").unwrap();
+    cluster.sh("root", &format!("echo {plugins} >/etc/slurm/rest-plugins"));
+    cluster.start_daemon("slurmrestd").unwrap();
+    for is_declared in [false, true] {
+        let settings = castor(&cluster, &cluster.slurmrestd_url());
+        let signer =
+            format!("[signer]\nsocket = 'socket'\npasswd_file = {:?}", cluster.passwd_file());
+        let home =
+            Portal::new(&format!("{settings}without_accounting = {is_declared}\n{signer}")).await;
+        let _signer = start(&home).await;
+        if is_declared {
+            eventually("a token", async || token(&home, "bob").await.get("signed").cloned()).await;
+        } else {
+            assert_eq!(token(&home, "bob").await, "undecided");
+            let report = home.command(&["doctor"]).output().unwrap().stdout;
+            assert_has(&String::from_utf8_lossy(&report), "set without_accounting");
+        }
+    }
 }
