@@ -3,14 +3,23 @@
 use std::sync::LazyLock;
 
 use hpc_portal_shared::{gres, hostlist, job, sbatch, terminal, units};
+use jiff::tz::TimeZone;
+use serde_json::json;
 
 use crate::{
-    cluster::sftp::names, config::Config, content::Published, markdown, text_file, transfer,
+    cluster::sftp::{names, protocol::Reply},
+    config::Config,
+    content::Published,
+    job_templates::JobTemplate,
+    jobs::diagnose::log,
+    markdown,
+    storage::purge_feed,
+    text_file, transfer,
 };
 
 type Parser = fn(&str);
 
-const PARSERS: [(&str, Parser); 8] = [
+const PARSERS: [(&str, Parser); 12] = [
     ("sbatch", |text| {
         sbatch::read(&sbatch::edit::mended(text));
         sbatch::read(&sbatch::edit::set(text, 0, "time", "5"));
@@ -35,6 +44,22 @@ const PARSERS: [(&str, Parser); 8] = [
     ("blog", |text| ["posts.json", "page.md"].iter().for_each(|name| import(name, text, None))),
     ("record", |text| import("system.toml", text, None)),
     ("modules", |text| import("modules", text, Some("castor"))),
+    ("log", |text| drop(log::first_error(text))),
+    ("template", |text| {
+        let (value, script) = text.split_once('\n').unwrap_or_default();
+        let record = json!({ "title": "t", "script": script, "parameters": [{ "name": "a" }] });
+        let template: JobTemplate = serde_json::from_value(record).expect("a template");
+        template.validate().ok();
+        template.fill(&[("a".to_owned(), value.to_owned())].into()).ok();
+    }),
+    ("purge", |text| {
+        let tier = json!({ "mount": "/scratch", "path": "/scratch/{user}" });
+        let tier = serde_json::from_value(tier).expect("a tier");
+        purge_feed::read(&tier, &names::bytes(text), &Default::default(), &TimeZone::UTC).ok();
+    }),
+    ("sftp", |text| {
+        Reply::new(text.chars().map(|it| it as u8).collect()).names().ok();
+    }),
     ("markdown", |text| {
         let html = Published::default().html(text, markdown::Place::PAGE, None);
         assert!(!html.contains("<script"), "{html}");

@@ -30,12 +30,9 @@ impl Notice {
     }
 }
 
-pub async fn exists(db: &AnyPool, id: &str) -> sqlx::Result<bool> {
-    Ok(sqlx::query("SELECT id FROM notices WHERE id = $1")
-        .bind(id)
-        .fetch_optional(db)
-        .await?
-        .is_some())
+pub async fn told_at(db: &AnyPool, id: &str) -> sqlx::Result<Option<Timestamp>> {
+    let query = sqlx::query_scalar("SELECT created_at FROM notices WHERE id = $1").bind(id);
+    Ok(query.fetch_optional(db).await?.map(Timestamp))
 }
 
 pub async fn add(app: &App, person: &str, notice: &Notice, by_email: bool) -> sqlx::Result<()> {

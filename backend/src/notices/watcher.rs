@@ -81,7 +81,7 @@ impl Memory {
                 let listing = Listing::read(cluster, person).await;
                 let (jobs, mut now_told) = (listing.own(), HashSet::new());
                 for (id, event, row) in due(cluster, person, wishes, &jobs) {
-                    if !told.contains(&id) && !store::exists(&app.db, &id).await? {
+                    if !told.contains(&id) && store::told_at(&app.db, &id).await?.is_none() {
                         let by_email = app.config.mail.is_some()
                             && person.email.is_some()
                             && wishes.iter().any(|wish| wish.has("email"));

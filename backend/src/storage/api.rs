@@ -12,7 +12,8 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::{
     keep,
     pages::{self, Rescan},
-    purge::{self, PurgeList},
+    purge::PurgeList,
+    purge_feed,
     quotas::{self, Standing},
     tiers::{self, View},
 };
@@ -124,13 +125,13 @@ struct StoredPaths {
 }
 
 /// Replaces the site's list of what it will purge: a path on each line. It needs a feed token for storage
-#[utoipa::path(put, path = "/systems/{system}/storage/purge-list", tag = "storage", security(("token" = [])), params(("system" = String, Path), purge::Labels),
+#[utoipa::path(put, path = "/systems/{system}/storage/purge-list", tag = "storage", security(("token" = [])), params(("system" = String, Path), purge_feed::Labels),
     request_body(content = String, content_type = "text/plain"), responses((status = 200, description = "How many paths it had", body = StoredPaths)))]
 async fn put_purge_list(
     shell: Shell,
     feed: Feed,
     Path(system): Path<String>,
-    Query(labels): Query<purge::Labels>,
+    Query(labels): Query<purge_feed::Labels>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<StoredPaths>, AppError> {
     feed.require(Purpose::Storage, &system)?;
@@ -144,5 +145,7 @@ async fn put_purge_list(
         ))
     })?;
     let raw = web::within_limit(body, shell.app.config.limits.import_bytes)?;
-    Ok(Json(StoredPaths { total: purge::feed(&shell.app, &system, tier, &raw, &labels).await? }))
+    Ok(Json(StoredPaths {
+        total: purge_feed::store(&shell.app, &system, tier, &raw, &labels).await?,
+    }))
 }

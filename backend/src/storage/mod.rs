@@ -4,6 +4,7 @@ pub mod api;
 mod keep;
 mod pages;
 pub mod purge;
+pub mod purge_feed;
 pub mod quotas;
 pub mod reminder;
 pub mod tiers;

@@ -1,7 +1,7 @@
 //! Which of a user's files a tier's rule will delete, from the site's list or from a scan.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::VecDeque,
     time::{Duration, Instant},
 };
 
@@ -11,20 +11,17 @@ use hpc_portal_shared::{
 };
 use serde::{Deserialize, Serialize};
 use sqlx::{AnyConnection, AnyPool};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
 use super::tiers;
 use crate::{
     app::App,
-    auth::people,
     clock::{self, DAY},
     cluster::{
         ClusterUser,
-        sftp::{FileError, names},
+        sftp::{Attributes, FileError},
     },
     database::{from_json, to_json},
-    files, text_file,
-    web::AppError,
 };
 
 const MOST_KEPT: usize = 5000;
@@ -60,7 +57,12 @@ pub struct PurgeList {
 }
 
 impl PurgeList {
-    fn new(system: &str, tier: &str, is_from_site: bool, mut files: Vec<DoomedFile>) -> Self {
+    pub(super) fn new(
+        system: &str,
+        tier: &str,
+        is_from_site: bool,
+        mut files: Vec<DoomedFile>,
+    ) -> Self {
         let total = files.len() as u64;
         files.sort_by(|a, b| (a.purge_at, &a.path).cmp(&(b.purge_at, &b.path)));
         files.truncate(MOST_KEPT);
@@ -75,7 +77,7 @@ impl PurgeList {
         }
     }
 
-    async fn save(&self, db: &mut AnyConnection, user: &str) -> sqlx::Result<()> {
+    pub(super) async fn save(&self, db: &mut AnyConnection, user: &str) -> sqlx::Result<()> {
         let query = sqlx::query(
             "INSERT INTO purge_lists (system, tier, unix_name, source, made_at, list) VALUES ($1, $2, $3, $4, $5, $6)
              ON CONFLICT (system, tier, unix_name, source) DO UPDATE SET made_at = $5, list = $6 WHERE purge_lists.made_at <= $5",
@@ -166,12 +168,7 @@ async fn scan(app: &App, user: &ClusterUser, tier: &StorageTier, days: u32) -> P
                 for (path, it) in
                     entries.into_iter().map(|(name, it)| (format!("{folder}/{name}"), it))
                 {
-                    let used = if tier.purge_clock == Some(PurgeClock::Change) {
-                        it.modified
-                    } else {
-                        it.modified.max(it.accessed)
-                    };
-                    match used.plus(i64::from(days) * DAY) {
+                    match last_use(tier.purge_clock, &it).plus(i64::from(days) * DAY) {
                         _ if it.is_folder() => folders.push_back(path),
                         purge_at if it.is_file() && purge_at <= horizon => {
                             doomed.push(DoomedFile { path, size: Some(it.size), purge_at })
@@ -194,84 +191,18 @@ async fn scan(app: &App, user: &ClusterUser, tier: &StorageTier, days: u32) -> P
     PurgeList { gap, ..PurgeList::new(&user.cluster.system, &tier.mount, false, doomed) }
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Labels {
-    /// Its mount point.
-    pub tier: String,
-    /// Without it, the list is everyone's, and each path's owner follows from the tier's `path`.
-    user: Option<String>,
-    /// When the purge runs, for lines that have no date.
-    date: Option<String>,
+fn last_use(clock: Option<PurgeClock>, file: &Attributes) -> Timestamp {
+    if clock == Some(PurgeClock::Change) { file.modified } else { file.modified.max(file.accessed) }
 }
 
-/// One path on each line, with an optional date and a tab in front. Returns how many there are.
-pub async fn feed(
-    app: &App,
-    system: &str,
-    tier: &StorageTier,
-    raw: &[u8],
-    labels: &Labels,
-) -> Result<u64, AppError> {
-    let text = text_file::decode(raw).unwrap_or_else(|_| names::text(raw));
-    let (zone, mut by_user) = (&app.config.site.zone, BTreeMap::<String, Vec<DoomedFile>>::new());
-    if !labels.user.as_deref().is_none_or(people::is_unix_name) {
-        return Err(AppError::invalid("user= is not a user's name."));
-    }
-    by_user.insert(labels.user.clone().unwrap_or_default(), Vec::new());
-    for (line, number) in text
-        .lines()
-        .zip(1_u64..)
-        .filter(|(line, _)| !line.trim().is_empty() && !line.starts_with('#'))
-    {
-        let refusal =
-            |why: &str| AppError::invalid(format!("Nothing was stored: line {number}: {why}."));
-        let dated = line.split_once('\t').filter(|_| !line.starts_with('/'));
-        let (date, path) =
-            dated.map_or((labels.date.as_deref(), line), |(date, path)| (Some(date), path));
-        let path = files::tidy("/", path)
-            .ok()
-            .filter(|it| path.starts_with('/') && files::is_within(it, &tier.mount));
-        let path = path.ok_or_else(|| refusal(&format!("this is not a path in {}", tier.mount)))?;
-        let purge_at = date.and_then(|date| clock::parse(date, zone)).ok_or_else(|| {
-            refusal("it needs a date such as 2026-03-01, in front of a tab or as date=")
-        })?;
-        let owner = labels
-            .user
-            .as_deref()
-            .or_else(|| owner_of(tier, &path))
-            .ok_or_else(|| refusal("the tier's path does not tell whose it is; give user="))?;
-        by_user.entry(owner.to_owned()).or_default().push(DoomedFile {
-            path,
-            size: None,
-            purge_at,
-        });
-    }
-    let (mut db, total) =
-        (app.db.begin().await?, by_user.values().map(|files| files.len() as u64).sum());
-    let query = sqlx::query(
-        "DELETE FROM purge_lists WHERE system = $1 AND tier = $2 AND source = 'site' AND $3 IN (unix_name, '')",
-    );
-    query
-        .bind(system)
-        .bind(&tier.mount)
-        .bind(labels.user.as_deref().unwrap_or_default())
-        .execute(&mut *db)
-        .await?;
-    for (user, files) in by_user {
-        PurgeList::new(system, &tier.mount, true, files).save(&mut db, &user).await?;
-    }
-    db.commit().await?;
-    Ok(total)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn owner_of<'a>(tier: &StorageTier, path: &'a str) -> Option<&'a str> {
-    let place = tier.path.as_ref()?.split('/').position(|part| part == "{user}")?;
-    let is_as_pattern = tier
-        .path
-        .as_ref()?
-        .split('/')
-        .zip(path.split('/'))
-        .all(|(pattern, part)| pattern.starts_with('{') || pattern == part);
-    path.split('/').nth(place).filter(|name| is_as_pattern && people::is_unix_name(name))
+    #[test]
+    fn reading_saves_a_file_unless_the_rule_goes_by_changes() {
+        let file =
+            Attributes { modified: Timestamp(1), accessed: Timestamp(2), ..Attributes::default() };
+        assert_eq!([None, Some(PurgeClock::Change)].map(|clock| last_use(clock, &file).0), [2, 1]);
+    }
 }

@@ -19,6 +19,7 @@ use crate::{
 };
 
 const PAUSE: Duration = Duration::from_secs(10);
+const WEEK: i64 = 7 * DAY;
 const EVERY: Duration = Duration::from_secs(3600);
 
 pub async fn run(app: App) {
@@ -42,13 +43,13 @@ async fn remind(app: &App, wish: &Wish) -> Result<(), AppError> {
     {
         let system = &user.cluster.system;
         for tier in tiers::of(&site, system).iter().filter(|tier| tier.is_purged()) {
-            let id = Notice::id_of(
-                &person.id,
-                &format!("{system}{} {}", tier.mount, clock::now().0 / (7 * DAY)),
-                None,
-                "purge",
-            );
-            if !store::exists(&app.db, &id).await?
+            // Ids go by the week, so that replicas agree on them.
+            let now = clock::now();
+            let [id, last_weeks] = [now.0 / WEEK, now.0 / WEEK - 1].map(|week| {
+                Notice::id_of(&person.id, &format!("{system}{} {week}", tier.mount), None, "purge")
+            });
+            if store::told_at(&app.db, &id).await?.is_none()
+                && store::told_at(&app.db, &last_weeks).await?.is_none_or(|it| it.plus(WEEK) <= now)
                 && let Some(list) = purge::current(app, &user, tier, DAY as u64).await?
                 && let Some(title) = warnings::of_purge(app, &list)
             {

@@ -2,7 +2,7 @@
 
 pub mod names;
 mod pool;
-mod protocol;
+pub mod protocol;
 mod transfer;
 mod transport;
 

@@ -83,6 +83,10 @@ pub struct Reply {
 }
 
 impl Reply {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self { bytes, at: 0 }
+    }
+
     fn take(&mut self, length: usize) -> Result<&[u8], Fault> {
         let start = self.at;
         self.at = start.saturating_add(length);
@@ -238,7 +242,7 @@ impl Connection {
         const STATUS: u8 = 101;
         let bytes =
             timeout(self.patience, self.packet()).await.ok().flatten().ok_or(Fault::Broken)?;
-        let mut reply = Reply { bytes, at: 0 };
+        let mut reply = Reply::new(bytes);
         let (kind, id) = (reply.take(1)?[0], reply.u32()?);
         self.answered =
             Some(id).filter(|id| *id == self.answered.wrapping_add(1)).ok_or(Fault::Broken)?;

@@ -48,8 +48,8 @@ const SIGNS: &[(Cause, &[&str])] = &[
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Clue {
-    pub cause: Option<Cause>,
+pub struct Clue {
+    pub(super) cause: Option<Cause>,
     pub line: String,
 }
 
@@ -63,7 +63,7 @@ impl Clue {
 }
 
 /// A line that names a known cause, or else the first that reads like an error.
-pub(super) fn first_error(text: &str) -> Option<Clue> {
+pub fn first_error(text: &str) -> Option<Clue> {
     // Indented lines are a traceback's source, and those with + a shell's trace.
     let lines = text
         .lines()

@@ -2,7 +2,7 @@
 
 mod efficiency;
 mod failure;
-mod log;
+pub mod log;
 mod waiting;
 
 use std::time::{Duration, Instant};

@@ -93,6 +93,33 @@ async fn only_records_past_their_time_are_deleted() {
 }
 
 #[tokio::test]
+async fn each_kind_of_record_has_its_own_time() {
+    let days = "retention = { submission_days = 20, notice_days = 30, finding_days = 40, quota_days = 50 }";
+    let mut portal = Portal::start(days).await;
+    portal.sign_in("alice").await;
+    let tables = [
+        (20, "submissions", "'{id}', id, 'x', NULL, '', '', NULL, '', 'refused', NULL, {time}"),
+        (30, "notices", "'{id}', id, 'x', NULL, '', '', '', '', {time}, 0"),
+        (40, "health_findings", "'{id}', 'x', '{id}', '', 0, {time}"),
+        (40, "health_acknowledgements", "'x', '{id}', '', 0, {time}"),
+        (50, "quota_history", "'x', '{id}', '', {time} / 86400, 0, 0"),
+    ];
+    for (days, table, row) in tables {
+        for (id, age) in [("old", days + 2), ("new", days - 2)] {
+            let time = jiff::Timestamp::now().as_second() - age * 86_400;
+            let row = row.replace("{id}", id).replace("{time}", &time.to_string());
+            portal.sql(&format!("INSERT INTO {table} SELECT {row} FROM people LIMIT 1")).await;
+        }
+    }
+    portal.restart().await;
+    eventually("the last rule", async || (portal.count("quota_history").await < 2).then_some(()))
+        .await;
+    for (_, table, _) in tables {
+        assert_eq!(portal.count(table).await, 1, "{table}");
+    }
+}
+
+#[tokio::test]
 async fn a_letter_that_may_have_gone_out_waits_for_an_admin() {
     let inbox = Inbox::start().await;
     let portal = Portal::start(&inbox.settings).await;

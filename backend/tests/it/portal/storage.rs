@@ -1,11 +1,14 @@
 //! Quotas, purge warnings and keeping files.
 
+use aws_lc_rs::digest;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use hpc_portal_sandbox::Release;
 use serde_json::{Value, json};
 
 use crate::support::{
     assert_has,
     cluster::{self, Commands},
+    eventually,
     http::{Caller, JOBS},
     inbox::Inbox,
     portal::{Portal, castor},
@@ -66,7 +69,17 @@ async fn a_full_file_count_is_named_and_the_portal_keeps_working() {
         .await
         .has("/project/PROJECT")
         .has("30 days after a file")
+        .has("Where should this go?")
+        .has("No backup")
+        .has("<dt>Mounted on</dt><dd><a href=\"/systems/castor\">Castor</a>")
         .lacks("Free now");
+    let size =
+        cluster::shared(Release::V24_11).sh("alice", "df -B1 --output=size /scratch | tail -1");
+    eventually("the capacity", async || {
+        let tiers = alice.get("/api/v1/storage").await.text;
+        tiers.contains(&format!("\"size_bytes\":{},", size.trim())).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -155,7 +168,7 @@ async fn the_composer_warns_when_results_go_only_to_a_purged_tier() {
 #[tokio::test]
 async fn old_files_are_told_of_and_kept_only_when_their_copy_is_verified() {
     let (cluster, inbox) = (cluster::own("purge", Release::V24_11, 2, &[]), Inbox::start().await);
-    let portal =
+    let mut portal =
         Portal::start(&(inbox.settings.clone() + &castor(&cluster, &cluster.slurmrestd_url())))
             .await;
     let (browser, alice) = (portal.sign_in("alice").await, portal.api("alice").await);
@@ -177,6 +190,14 @@ async fn old_files_are_told_of_and_kept_only_when_their_copy_is_verified() {
     portal.sql("UPDATE people SET email = 'alice@example.org'").await;
     browser.post_form("/notices", &[("purge", "on"), ("email", "on")]).await.expect(303);
     assert_has(&inbox.letter("will be purged").await, "/storage/purge");
+    // As if a week had begun since. No second letter may come.
+    let person = alice.get("/api/v1/me").await.json()["id"].take();
+    let week = jiff::Timestamp::now().as_second() / (7 * 86_400) - 1;
+    let id = format!("{} castor/scratch {week} 0 purge", person.as_str().unwrap());
+    let id = BASE64_URL_SAFE_NO_PAD.encode(digest::digest(&digest::SHA256, id.as_bytes()));
+    portal.sql(&format!("UPDATE notices SET id = '{id}'")).await;
+    eventually("the outbox", async || (portal.count("outbox").await == 0).then_some(())).await;
+    portal.restart().await;
 
     let keep = [("system", "castor"), ("tier", "/scratch"), ("all", ""), ("key", "k")];
     browser
