@@ -1,11 +1,10 @@
 // Health, status and benchmarks.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { after, before, test } from "node:test";
 
 import { hydrated, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
-import { ROOT, startDemo } from "./support/portal.js";
+import { fixture, startDemo } from "./support/portal.js";
 
 let browser, demo;
 before(async () => ([browser, demo] = [await launchBrowser(), await startDemo(8)]));
@@ -18,8 +17,6 @@ async function open(t, account, path) {
   await hydrated(page);
   return page;
 }
-
-const fixture = (name) => readFileSync(join(ROOT, "backend/crates/formats/fixtures", `${name}.txt`), "utf8");
 
 test("the demo shows its three faults, each with its next step", async (t) => {
   const page = await open(t, "admin", "/status");
@@ -101,6 +98,18 @@ test("a chart gives its values to the pointer, the keys and a spreadsheet", asyn
   await chart.locator(".point").nth(7).hover({ force: true });
   assert.match(await chart.locator("output").textContent(), /MB\/s at 128 bytes/);
   await inspect(page, "benchmarks-tribe");
+  await chart.getByText("Show as a table").click();
+  await chart.getByRole("cell", { name: "3.6084", exact: true }).waitFor();
+
+  // On log axes, distances are as the logarithms of the ratios.
+  const points = await chart.locator(".point").evaluateAll((all) =>
+    [1, 4, 15].map((index) => ({ at: all[index].getAttribute("d").match(/^M([\d.]+) ([\d.]+)/).slice(1), tip: all[index].textContent })),
+  );
+  const share = ([first, middle, last]) => (middle - first) / (last - first);
+  for (const [axis, value] of [/at ([\d,]+)/, /: ([\d,.]+)/].entries()) {
+    const logarithms = points.map(({ tip }) => Math.log(tip.match(value)[1].replaceAll(",", "")));
+    assert(Math.abs(share(points.map(({ at }) => at[axis])) - share(logarithms)) < 0.01, JSON.stringify(points));
+  }
   const [download] = await Promise.all([page.waitForEvent("download"), chart.getByRole("link", { name: "CSV" }).click()]);
   assert.equal(readFileSync(await download.path(), "utf8").trim().split("\n").length, 45);
 });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
 import { hydrated, inspect, launchBrowser, newPage, signInToDemo } from "./support/browser.js";
-import { startDemo } from "./support/portal.js";
+import { fixture, startDemo } from "./support/portal.js";
 
 let browser, demo;
 before(async () => ([browser, demo] = [await launchBrowser(), await startDemo(4)]));
@@ -97,4 +97,38 @@ test("an admin publishes a note, shuts someone out, and finds both in the audit 
   for (const link of ["Admin", "Audit log Who did what"]) await follow(link);
   for (const name of [/admin Published .*firmware/, /admin Disabled carol/]) await page.getByRole("row", { name }).waitFor();
   await inspect(page, "audit");
+});
+
+test("an admin checks a node, freezes a baseline and announces maintenance", async (t) => {
+  const { page, follow, press, see, type } = await user(t, "admin");
+  await page.goto(`${demo.url}/systems/tribe`);
+  for (const link of ["Health", "Paste tool output"]) await follow(link);
+  await type("Paste the output", fixture("lspci").replace("x8 (down", "x4 (down"));
+  await type("Node", "icompute-0-3");
+  await press("Judge it");
+  await see("PCIe link is narrow");
+
+  await page.goto(`${demo.url}/systems/tribe`);
+  for (const link of ["Benchmarks", "Import"]) await follow(link);
+  await type("Paste the output", fixture("hpl"));
+  await press("Import");
+  await see("853.38 GFlop/s");
+  await Promise.all([page.waitForEvent("load"), press("Freeze as baseline")]);
+
+  await page.goto(`${demo.url}/admin/events/edit`);
+  await type("Title", "New firmware");
+  // The arrow fills each part of a date in any locale. The third part is the year.
+  for (const [label, years] of [[/^Start/, 2], [/^End/, 3]]) {
+    await reach(page.getByLabel(label));
+    for (const presses of [1, 1, years, 1, 1, 1]) {
+      if (await page.getByLabel(label).inputValue()) break;
+      for (const key of [...Array(presses).fill("ArrowUp"), "Tab"]) await page.keyboard.press(key);
+    }
+  }
+  await type("Systems", "tribe");
+  await press("Save and preview");
+  await press("Publish");
+  await page.waitForURL(`${demo.url}/calendar/new-firmware`);
+  await see("Until");
+  await inspect(page, "event");
 });

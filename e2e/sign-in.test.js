@@ -111,11 +111,24 @@ for (const [database, databaseUrl] of Object.entries(DATABASES)) {
       await page.getByText("The sign-in service is not working").waitFor();
     });
 
+    test("a link from the command line signs in while the provider is down", async (t) => {
+      const page = await newPage(t, browser);
+      provider.isDown = true;
+      t.after(() => (provider.isDown = false));
+      await page.goto(portal.run("login-link", "dora", "--role", "admin"));
+      await inspect(page, "sign-in-link");
+      await press(page, "Sign in as dora");
+      await page.locator(".account summary").waitFor();
+      assert.equal((await me(page)).role, "admin");
+    });
+
     test("signing out ends the login on the server, and can end the provider's", async (t) => {
       const page = await signIn(t, "alice");
       const cookies = await page.context().cookies();
       await page.locator(".account summary").click();
       await press(page, "Sign out");
+      await page.getByText("You are signed out").waitFor();
+      await inspect(page, "signed-out");
       await page.getByRole("link", { name: "Sign out there too" }).click();
       await press(page, "Yes, sign me out");
       await page.getByText("Sign-out Success").waitFor();

@@ -5,6 +5,7 @@ import { after, before, test } from "node:test";
 
 import { hydrated, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
 import { startDemo } from "./support/portal.js";
+import { until } from "./support/processes.js";
 
 let browser, demo;
 before(async () => ([browser, demo] = [await launchBrowser(), await startDemo(2)]));
@@ -26,6 +27,7 @@ async function upload(page, name, text) {
 
 test("a user uploads a script, runs it, downloads the result, and keeps an old file", async (t) => {
   const page = await open(t, "alice", "/storage");
+  await until("the demo's quotas", () => page.reload().then(() => page.locator(".quota").count()));
   await inspect(page, "storage");
   await follow(page, "/scratch/castor/alice");
   await hydrated(page);
@@ -92,6 +94,28 @@ test("an edit is not saved over a newer version", async (t) => {
   await press(page, "Save");
   await page.getByRole("link", { name: "Download" }).waitFor();
   assert.equal(demo.run("bob", "sh", "-c", "wc -c < edit.sh"), "6");
+
+  await follow(page, "Edit");
+  await page.getByLabel("Text").fill("not to be lost");
+  await page.context().clearCookies();
+  await press(page, "Save");
+  await page.getByText("Your sign-in has ended").waitFor();
+  assert.equal(await page.getByLabel("Your text").inputValue(), "not to be lost");
+  await inspect(page, "file-unsaved");
+});
+
+test("an upload shows how far it is", async (t) => {
+  const page = await open(t, "bob", "/files");
+  await hydrated(page);
+  const network = await page.context().newCDPSession(page);
+  await network.send("Network.enable");
+  await network.send("Network.emulateNetworkConditions", { offline: false, latency: 0, downloadThroughput: -1, uploadThroughput: 200_000 });
+  await upload(page, "slow.txt", "x".repeat(1_000_000));
+  await page.waitForFunction(() => {
+    const { position, hidden } = document.querySelector(".upload progress");
+    return !hidden && position > 0 && position < 1;
+  });
+  await page.getByRole("link", { name: "slow.txt", exact: true }).waitFor();
 });
 
 test("files work without JavaScript", async (t) => {

@@ -2,6 +2,7 @@
 import { cpus, totalmem } from "node:os";
 
 import { cleanUp } from "../support/processes.js";
+import { files } from "./files.js";
 import { pages, search } from "./pages.js";
 import { probes } from "./probes.js";
 import { queue } from "./queue.js";
@@ -10,7 +11,7 @@ import { streams } from "./streams.js";
 import { machineTicks } from "./tools.js";
 import { usage } from "./usage.js";
 
-const PARTS = { pages, search, queue, streams, slurm, submit, probes, usage };
+const PARTS = { pages, search, queue, streams, slurm, submit, probes, usage, files };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = chosen.find((name) => !Object.hasOwn(PARTS, name));
 if (unknown) {

@@ -37,10 +37,10 @@ export const castor = (url, key = "jwt.key") =>
   `[clusters.castor]\nurl = "${url}"\njwt_key_file = "${key}"\npoll_user = "portal"\nhome = "/home/{user}"\njobs_visible_to = "users"\n`;
 
 /** The replay stands for another host, so it gets only the CPU time that is left over. */
-export async function startOnReplay(size) {
+export async function startOnReplay(size, change = (settings) => settings) {
   const child = start("nice", ["-n", "19", process.execPath, join(ROOT, "e2e/bench/replay.js"), JSON.stringify(size)]);
   const url = `${await once(child.stdout, "data")}`.trim();
-  const portal = await startPortal(castor(url));
+  const portal = await startPortal(change(castor(url)));
   const cookie = await portal.signIn("user0");
   await until("the first poll", async () => (await portal.queue(cookie)).total > 0);
   const control = async (order) => (await call(`${url}/control/${order}`)).json();

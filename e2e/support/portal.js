@@ -9,6 +9,9 @@ import { fileURLToPath } from "node:url";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const EXECUTABLE = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", process.env.HPC_PORTAL_PROFILE ?? "debug", "hpc-portal");
 
+/** The output of a tool, such as lspci. */
+export const fixture = (name) => readFileSync(join(ROOT, "backend/crates/formats/fixtures", `${name}.txt`), "utf8");
+
 async function launch(folder, args, readySign) {
   const child = spawn(EXECUTABLE, args, { cwd: folder, env: { HPC_PORTAL_LOG: "error", ...process.env }, stdio: ["ignore", "pipe", "inherit"] });
   const ended = once(child, "exit");
@@ -36,8 +39,9 @@ export async function startDemo(nodes) {
 export async function startPortal(settings) {
   const folder = mkdtempSync(join(tmpdir(), "hpc-portal-e2e-"));
   writeFileSync(join(folder, "portal.toml"), settings);
-  execFileSync(EXECUTABLE, ["import", join(ROOT, "example-site")], { cwd: folder });
-  return launch(folder, ["serve"], "Listening on");
+  const run = (...args) => execFileSync(EXECUTABLE, args, { cwd: folder, encoding: "utf8" }).trim();
+  run("import", join(ROOT, "example-site"));
+  return { ...(await launch(folder, ["serve"], "Listening on")), run };
 }
 
 export function newPostgresDatabase(name) {
