@@ -60,6 +60,7 @@ test("a failure is explained and told, and runs again with its fix", async (t) =
   await page.getByRole("link", { name: "Load earlier" }).click();
   await page.getByRole("link", { name: "Start" }).click();
   assert.match(await page.locator("samp").textContent(), /^1\n2\n/);
+  await page.goto(page.url().replace(/before=\d+/, "before=100"));
   await inspect(page, "job-output");
   await page.goto(jobPage);
   await page.getByRole("link", { name: "Run again with “module load hello/1.0”" }).click();
