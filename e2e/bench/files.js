@@ -1,7 +1,9 @@
 // Transfers through a real SFTP server.
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { mkdirSync } from "node:fs";
 import { request } from "node:http";
+import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 
 import { newFolder } from "../support/processes.js";
@@ -11,10 +13,11 @@ import { megabytes, round } from "./tools.js";
 const MEGABYTE = Buffer.alloc(1e6, "data");
 
 export async function files(report) {
-  const home = newFolder();
-  const settings = (text) => `${text.replace("/home/{user}", home)}sftp_command = ["/usr/lib/openssh/sftp-server", "-d", "${home}"]\n`;
+  const homes = newFolder();
+  mkdirSync(join(homes, "user0"));
+  const settings = (text) => `${text.replace("/home", homes)}sftp_command = ["/usr/lib/openssh/sftp-server", "-d", "${homes}/{user}"]\n`;
   const portal = await startOnReplay({ jobs: 90, nodes: 32 }, settings);
-  const [url, headers] = [`${portal.url}/api/v1/systems/castor/files/content?path=data`, { authorization: `Bearer ${await portal.token(portal.cookie)}` }];
+  const [url, headers] = [`${portal.url}/api/v1/systems/castor/files/content?path=data&replace=true`, { authorization: `Bearer ${await portal.token(portal.cookie)}` }];
 
   async function memoryAfter(size) {
     const upload = request(url, { method: "PUT", headers });

@@ -1,5 +1,7 @@
 //! A table of jobs.
 
+use std::mem;
+
 use hpc_portal_shared::{job::JobView, live::JobList, urls, words};
 use leptos::prelude::*;
 
@@ -71,7 +73,7 @@ pub fn rows(jobs: Vec<JobView>, listed: Listed) -> impl IntoView {
 }
 
 fn row(
-    JobView { system, job, elapsed_seconds, explanation, tasks }: JobView,
+    JobView { system, mut job, elapsed_seconds, explanation, tasks }: JobView,
     listed: Listed,
 ) -> impl IntoView {
     let label =
@@ -95,7 +97,7 @@ fn row(
         let label = format!("Tick job {}", job.id);
         view! { <input type="checkbox" name="job" value=value aria-label=label prop:checked=move || ticked.read().contains(&shown) on:change=toggle /> }
     });
-    let name = if job.name.is_empty() { "(no name)".to_owned() } else { job.name.clone() };
+    let name = if job.name.is_empty() { "(no name)".to_owned() } else { mem::take(&mut job.name) };
     view! {
         <tr>
             <th scope="row">

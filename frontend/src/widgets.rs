@@ -31,12 +31,12 @@ pub fn state_badge(job: &Job) -> impl IntoView + use<> {
 /// `1 node · 12 cores · 2 GPUs`.
 pub fn resources(job: &Job) -> String {
     let amounts = [(job.nodes, "node"), (job.cores, "core"), (job.gpus, "GPU")];
-    let parts: Vec<String> = amounts
-        .into_iter()
-        .filter(|(amount, _)| *amount > 0)
-        .map(|(amount, noun)| words::count(amount, noun))
-        .collect();
-    parts.join(" · ")
+    let mut text = String::with_capacity(48);
+    for (amount, noun) in amounts.into_iter().filter(|(amount, _)| *amount > 0) {
+        text.push_str(if text.is_empty() { "" } else { " · " });
+        words::push_count(&mut text, amount, noun);
+    }
+    text
 }
 
 /// `42`, `42_7`, or `42_[8-99]` for tasks that wait together.

@@ -1,9 +1,18 @@
 //! Numbers and lists as people read them.
 
+use std::fmt::Write;
+
 /// `1 node`, `1,024 nodes`.
 pub fn count(number: impl Into<u64>, noun: &str) -> String {
-    let number = number.into();
-    [grouped(number).as_str(), " ", noun, if number == 1 { "" } else { "s" }].concat()
+    let mut text = String::with_capacity(noun.len() + 8);
+    push_count(&mut text, number.into(), noun);
+    text
+}
+
+/// As `count`, at the end of `text`.
+pub fn push_count(text: &mut String, number: u64, noun: &str) {
+    push_grouped(text, number);
+    text.extend([" ", noun, if number == 1 { "" } else { "s" }]);
 }
 
 /// `a, b and c`.
@@ -16,13 +25,18 @@ pub fn listed(items: &[String]) -> String {
 
 /// `1,024`.
 pub fn grouped(number: impl Into<u64>) -> String {
-    let mut text = number.into().to_string();
-    let mut digits_left = text.len();
-    while digits_left > 3 {
-        digits_left -= 3;
-        text.insert(digits_left, ',');
-    }
+    let mut text = String::new();
+    push_grouped(&mut text, number.into());
     text
+}
+
+fn push_grouped(text: &mut String, number: u64) {
+    let _ = if number < 1000 {
+        write!(text, "{number}")
+    } else {
+        push_grouped(text, number / 1000);
+        write!(text, ",{:03}", number % 1000)
+    };
 }
 
 /// The two largest units: `45 s`, `1 h 30 min`, `2 d`.
@@ -35,7 +49,11 @@ pub fn duration(seconds: u64) -> String {
     ];
     let first = parts.iter().position(|(amount, _)| *amount > 0).unwrap_or(3);
     let shown = parts.iter().skip(first).take(2).filter(|(amount, _)| *amount > 0 || seconds == 0);
-    shown.map(|(amount, unit)| format!("{amount} {unit}")).collect::<Vec<String>>().join(" ")
+    let mut text = String::with_capacity(16);
+    for (amount, unit) in shown {
+        let _ = write!(text, "{}{amount} {unit}", if text.is_empty() { "" } else { " " });
+    }
+    text
 }
 
 /// `512 B`, `23.4 GiB`.
@@ -78,8 +96,8 @@ mod tests {
     #[test]
     fn numbers_read_naturally() {
         assert_eq!(
-            [count(1_u8, "GPU"), count(1_234_567_u32, "core")],
-            ["1 GPU", "1,234,567 cores"]
+            [count(1_u8, "GPU"), count(1_234_007_u32, "core")],
+            ["1 GPU", "1,234,007 cores"]
         );
         assert_eq!(
             [0, 45, 5400, 86_430, 216_000].map(duration),
