@@ -67,12 +67,9 @@ impl ClusterUser {
             Err(error) => Dated { error: Some(error), ..last },
             Ok(()) if is_current || snapshot.outage().is_some() => last,
             Ok(()) => {
-                cluster
-                    .history
-                    .get(&self.name, async {
-                        self.slurm().await?.own_past_jobs(now.plus(-HISTORY_SECONDS)).await
-                    })
-                    .await
+                let (user, since) = (self.clone(), now.plus(-HISTORY_SECONDS));
+                let read = async move { user.slurm().await?.own_past_jobs(since).await };
+                cluster.history.get(&self.name, read).await
             }
         }
     }
@@ -84,9 +81,9 @@ impl ClusterUser {
         match self.cluster.require_accounting() {
             Err(error) => Dated { error: Some(error), ..reports.last(&key) },
             Ok(()) => {
-                reports
-                    .get_within(REPORT_PATIENCE, &key, self.runs_once(since, until, project))
-                    .await
+                let (user, project) = (self.clone(), project.map(str::to_owned));
+                let read = async move { user.runs_once(since, until, project.as_deref()).await };
+                reports.get_within(REPORT_PATIENCE, &key, read).await
             }
         }
     }

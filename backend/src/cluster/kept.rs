@@ -6,8 +6,10 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::{BoxFuture, FutureExt, Shared};
 use hpc_portal_shared::{job::Job, timestamp::Timestamp};
 use hpc_portal_slurm as slurm;
+use tokio::task::{AbortHandle, JoinError};
 
 use super::{PATIENCE, per_user::PerUser, within};
 use crate::clock;
@@ -27,16 +29,19 @@ impl<T> Clone for Dated<T> {
     }
 }
 
+type Answer<T> = Shared<BoxFuture<'static, Result<Dated<T>, slurm::Error>>>;
+
 pub(super) struct Kept<T = Vec<Job>> {
     kept_seconds: i64,
     recent: PerUser<Dated<T>>,
-    last_good: Mutex<HashMap<String, Dated<T>>>,
+    last_good: Arc<Mutex<HashMap<String, Dated<T>>>>,
+    under_way: Mutex<HashMap<String, (AbortHandle, Answer<T>)>>,
 }
 
 impl Kept {
     /// Adds jobs that have ended to the user's answer, if there is one.
     pub fn amend(&self, user: &str, ended: &[&Job]) {
-        if let Some(kept) = self.lock().get_mut(user) {
+        if let Some(kept) = lock(&self.last_good).get_mut(user) {
             let (jobs, run) =
                 (Arc::make_mut(&mut kept.jobs), |job: &Job| (job.slurm_job_id, job.submitted_at));
             let replaced: HashSet<(u32, Option<Timestamp>)> =
@@ -47,49 +52,91 @@ impl Kept {
     }
 }
 
-impl<T: Default> Kept<T> {
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<T: Default + Send + Sync + 'static> Kept<T> {
     /// Slurm is asked at most once in `pause` for each user.
     pub fn new(pause: Duration, kept_seconds: i64) -> Self {
-        Self { kept_seconds, recent: PerUser::keeping_for(pause), last_good: Mutex::default() }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Dated<T>>> {
-        self.last_good.lock().unwrap_or_else(PoisonError::into_inner)
+        Self {
+            kept_seconds,
+            recent: PerUser::keeping_for(pause),
+            last_good: Arc::default(),
+            under_way: Mutex::default(),
+        }
     }
 
     pub fn last(&self, user: &str) -> Dated<T> {
-        self.lock().get(user).cloned().unwrap_or_default()
+        lock(&self.last_good).get(user).cloned().unwrap_or_default()
     }
 
     pub async fn get(
         &self,
         user: &str,
-        fetch: impl Future<Output = Result<T, slurm::Error>>,
+        fetch: impl Future<Output = Result<T, slurm::Error>> + Send + 'static,
     ) -> Dated<T> {
         self.get_within(PATIENCE, user, fetch).await
     }
 
+    /// The read goes on when `patience` ends. Else a long answer would be asked for again and again,
+    /// and never arrive.
     pub async fn get_within(
         &self,
         patience: Duration,
         user: &str,
-        fetch: impl Future<Output = Result<T, slurm::Error>>,
+        fetch: impl Future<Output = Result<T, slurm::Error>> + Send + 'static,
     ) -> Dated<T> {
         let read = async {
-            let now = clock::now();
-            match within(patience, fetch).await {
-                Ok(jobs) => {
-                    let (fresh, mut all) = (
-                        Dated { jobs: Arc::new(jobs), read_at: Some(now), error: None },
-                        self.lock(),
-                    );
-                    all.retain(|_, old| old.read_at > Some(now.plus(-self.kept_seconds)));
-                    all.insert(user.to_owned(), fresh.clone());
-                    fresh
-                }
-                Err(error) => Dated { error: Some(error), ..self.last(user) },
-            }
+            let answer = within(patience, self.join_or_start(user, fetch.boxed())).await;
+            answer.unwrap_or_else(|error| Dated { error: Some(error), ..self.last(user) })
         };
         self.recent.get(user, read).await
+    }
+
+    fn join_or_start(
+        &self,
+        user: &str,
+        fetch: BoxFuture<'static, Result<T, slurm::Error>>,
+    ) -> Answer<T> {
+        let mut under_way = lock(&self.under_way);
+        under_way.retain(|_, (task, _)| !task.is_finished());
+        let (_, answer) = under_way.entry(user.to_owned()).or_insert_with(|| {
+            let (user, last_good, now) = (user.to_owned(), self.last_good.clone(), clock::now());
+            let oldest = now.plus(-self.kept_seconds);
+            let task = tokio::spawn(async move {
+                let fresh = Dated { jobs: Arc::new(fetch.await?), read_at: Some(now), error: None };
+                let mut all = lock(&last_good);
+                all.retain(|_, old| old.read_at > Some(oldest));
+                all.insert(user, fresh.clone());
+                Ok(fresh)
+            });
+            let failed =
+                |cause: JoinError| Err(slurm::Error::Unreadable { detail: cause.to_string() });
+            (
+                task.abort_handle(),
+                task.map(move |ended| ended.unwrap_or_else(failed)).boxed().shared(),
+            )
+        });
+        answer.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_read_that_outlasts_its_page_is_not_begun_again_and_is_kept() {
+        let kept = Kept::<u8>::new(Duration::ZERO, 60);
+        let (send, slow) = tokio::sync::oneshot::channel();
+        let first = kept.get_within(Duration::ZERO, "ann", async { Ok(slow.await.unwrap()) }).await;
+        assert!(matches!(first.error, Some(slurm::Error::NoAnswer { .. })));
+
+        let (second, sent) =
+            tokio::join!(biased; kept.get("ann", async { Ok(2) }), async { send.send(1) });
+        assert_eq!((sent, *second.jobs, second.error), (Ok(()), 1, None));
+        assert_eq!(*kept.last("ann").jobs, 1);
+        assert_eq!(*kept.get("ann", async { Ok(3) }).await.jobs, 3);
     }
 }

@@ -94,8 +94,9 @@ impl Cluster {
         let listed = match polled.outage {
             Some(_) => self.own_queues.last(&user.name),
             None => {
-                let read = async {
-                    Ok(JobSet::from_iter(user.slurm().await?.jobs_as(0, Arc::new).await?))
+                let reader = user.clone();
+                let read = async move {
+                    Ok(JobSet::from_iter(reader.slurm().await?.jobs_as(0, Arc::new).await?))
                 };
                 self.own_queues.get(&user.name, read).await
             }
