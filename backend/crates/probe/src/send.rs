@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use hpc_portal_formats::hardware::Inventory;
 use reqwest::{Certificate, Client, Url, redirect::Policy};
 use serde_json::Value;
@@ -24,9 +24,11 @@ impl Destination {
     ) -> Result<Self> {
         let client = Client::builder().timeout(timeout).redirect(Policy::none());
         let client = match authorities {
-            Some(pem) => client.tls_certs_only(
-                Certificate::from_pem_bundle(&pem).context("--ca-file is not PEM")?,
-            ),
+            Some(pem) => {
+                let certificates = Certificate::from_pem_bundle(&pem).unwrap_or_default();
+                ensure!(!certificates.is_empty(), "--ca-file holds no PEM certificate");
+                client.tls_certs_only(certificates)
+            }
             // A node's image may have no certificates at all.
             None if url.scheme() == "http" => client.tls_certs_only([]),
             None => client,

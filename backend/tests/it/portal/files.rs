@@ -138,15 +138,21 @@ async fn files_of_any_name_can_be_read_changed_and_deleted() {
         ".: a.svg large pipe  /scratch/castor/alice: it\"s.html"
     );
 
-    cluster.sh("alice", "mkdir many; cd many; seq -w 0 99999 | xargs touch");
-    let last = alice.get(&format!("{}&page=1000", api("", "many"))).await.json();
+    let many = format!("{SCRATCH}/many");
+    cluster.sh("alice", &format!("mkdir {many}; cd {many}; seq -w 0 99999 | xargs touch"));
+    let last = alice.get(&format!("{}&page=1000", api("", &many))).await.json();
     assert_eq!(
         (&last["total"], &last["items"][99]["name"], &last["is_partial"]),
         (&json!(100_000), &json!("99999"), &json!(false))
     );
-    browser.get(&page("", "many")).await.has("Page 1 of 1000");
-    browser.get(&page("/delete", "many")).await.expect(422).has("more than 10,000");
-    cluster.sh("alice", "rm -r many");
+    browser.get(&page("", &many)).await.has("Page 1 of 1000");
+    browser.get(&page("/delete", &many)).await.expect(422).has("more than 10,000");
+
+    // With its folder, that is more than a purge scan reads.
+    let scan = alice.get("/api/v1/storage/purge?rescan=true").await.json();
+    assert_has(&scan["items"][0]["gap"].to_string(), "The scan stopped after 100,00");
+    browser.get("/storage/purge").await.has("More files may be at risk.");
+    cluster.sh("alice", &format!("rm -r {many}"));
 }
 
 #[tokio::test]

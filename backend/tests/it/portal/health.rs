@@ -15,6 +15,7 @@ use crate::support::{
     http::Caller,
     inbox::Inbox,
     portal::{EXECUTABLE, Portal},
+    proxy::Proxy,
 };
 
 const HEALTH: &str = "/api/v1/systems/castor/health";
@@ -53,21 +54,14 @@ impl Site {
     }
 
     async fn send(&self, node: &NodeTree) -> (i32, String) {
+        self.send_with(node, &["--url", &self.portal.url]).await
+    }
+
+    async fn send_with(&self, node: &NodeTree, more: &[&str]) -> (i32, String) {
         let token = self.portal.path("token");
-        probe(
-            &node.root,
-            &[
-                "--url",
-                &self.portal.url,
-                "--system",
-                "castor",
-                "--jitter",
-                "0",
-                "--token-file",
-                token.to_str().unwrap(),
-            ],
-        )
-        .await
+        let usual =
+            ["--system", "castor", "--jitter", "0", "--token-file", token.to_str().unwrap()];
+        probe(&node.root, &[&usual, more].concat()).await
     }
 
     async fn report(&self, node: &NodeTree) {
@@ -358,6 +352,30 @@ async fn old_snapshots_go_and_a_silent_node_is_unknown() {
     }
     site.admin.delete(&format!("{HEALTH}/nodes/castor01")).await.expect(204);
     site.shows(&[]).await;
+}
+
+#[tokio::test]
+async fn the_probe_reports_over_https_only_to_a_portal_that_it_trusts() {
+    let site = Site::on(Portal::start("").await).await;
+    let (node, ca_file) = (site.node("castor01"), site.portal.path("ca.pem"));
+    let (tls, certificate) = Proxy::with_tls(&site.portal.url).await;
+    let (_, other_certificate) = Proxy::with_tls(&site.portal.url).await;
+    let trusting = async |text: &str| {
+        fs::write(&ca_file, text).unwrap();
+        site.send_with(&node, &["--url", &tls.url, "--ca-file", ca_file.to_str().unwrap()]).await
+    };
+    for (text, cause) in [
+        ("", "--ca-file holds no PEM certificate"),
+        ("<html>Not found</html>", "--ca-file holds no PEM certificate"),
+        (&other_certificate, "invalid peer certificate"),
+    ] {
+        let (code, printed) = trusting(text).await;
+        assert_eq!(code, 2);
+        assert_has(&printed, cause);
+    }
+    assert_eq!(tls.count("PUT"), 0);
+    assert_eq!(trusting(&certificate.replace('\n', "\r\n")).await, (0, String::new()));
+    assert_eq!(tls.count("PUT"), 1);
 }
 
 #[tokio::test]

@@ -31,7 +31,7 @@ async fn session<'a>(
 
 async fn connects_over_tcp_tls_and_a_socket(release: Release) {
     let cluster = cluster::shared(release);
-    let (tls, certificate) = Proxy::with_tls(cluster).await;
+    let (tls, certificate) = Proxy::with_tls(&cluster.slurmrestd_url()).await;
     let socket = format!("unix:{}", cluster.slurmrestd_socket().display());
     for client in [
         client(&cluster.slurmrestd_url(), None, 30),
@@ -42,7 +42,7 @@ async fn connects_over_tcp_tls_and_a_socket(release: Release) {
         assert_eq!(session.version(), Version(if release == Release::V22_05 { 38 } else { 42 }));
         assert_eq!(session.nodes().await.unwrap().len(), 4);
     }
-    let (_, other_certificate) = Proxy::with_tls(cluster).await;
+    let (_, other_certificate) = Proxy::with_tls(&cluster.slurmrestd_url()).await;
     let distrustful = client(&tls.url, Some(&other_certificate), 30);
     assert!(matches!(
         session(&distrustful, cluster, "portal", 60).await,

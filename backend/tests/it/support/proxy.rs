@@ -1,4 +1,4 @@
-//! Stands in front of a real slurmrestd, to add TLS, to count requests or to lose a submit.
+//! Stands in front of a real server, to add TLS, to count requests or to lose a submit.
 
 use std::sync::{Arc, Mutex};
 
@@ -36,24 +36,24 @@ pub struct Proxy {
 
 impl Proxy {
     pub async fn plain(cluster: &Cluster) -> Self {
-        Self::start(cluster, None).await
+        Self::start(&cluster.slurmrestd_url(), None).await
     }
 
     /// Also returns its certificate, as PEM.
-    pub async fn with_tls(cluster: &Cluster) -> (Self, String) {
+    pub async fn with_tls(server_url: &str) -> (Self, String) {
         let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         let key = made.signing_key.serialize_der().try_into().unwrap();
         let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
         let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
         let config = config.with_single_cert(vec![made.cert.der().clone()], key).unwrap();
-        (Self::start(cluster, Some(Arc::new(config).into())).await, made.cert.pem())
+        (Self::start(server_url, Some(Arc::new(config).into())).await, made.cert.pem())
     }
 
-    async fn start(cluster: &Cluster, tls: Option<TlsAcceptor>) -> Self {
+    async fn start(server_url: &str, tls: Option<TlsAcceptor>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let scheme = if tls.is_some() { "https" } else { "http" };
         let url = format!("{scheme}://{}", listener.local_addr().unwrap());
-        let (target, plan) = (cluster.slurmrestd_url().replace("http://", ""), Arc::default());
+        let (target, plan) = (server_url.replace("http://", ""), Arc::default());
         let proxy = Self { url, plan: Arc::clone(&plan) };
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
