@@ -52,5 +52,7 @@ export async function inspect(page, name) {
     const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
     assert.deepEqual(violations.map(({ id, nodes }) => `${id}: ${nodes.map((node) => node.html)}`), [], look);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, `${look} scrolls sideways`);
+    const [brand, account] = await Promise.all([".brand", ".account"].map((part) => page.locator(`.masthead ${part}`).boundingBox()));
+    assert.ok(account.y < brand.y + brand.height, `${look} has the account below the site's name`);
   }
 }
