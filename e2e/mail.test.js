@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { createInterface } from "node:readline";
-import { test } from "node:test";
+import { after, before, test } from "node:test";
 
 import { inspect, launchBrowser, newPage, press } from "./support/browser.js";
 import { fixture, startPortal } from "./support/portal.js";
@@ -12,8 +12,12 @@ import { until } from "./support/processes.js";
 
 const METRICS_TOKEN = "0123456789abcdef";
 
+let browser;
+before(async () => (browser = await launchBrowser()));
+after(() => browser?.close());
+
 /** Reads each letter whole. While `hangsUp`, it then closes the connection in place of an answer. */
-async function startMailServer() {
+async function startMailServer(t) {
   const mail = { hangsUp: true, recipients: [] };
   const server = createServer((socket) => {
     let recipient, isInLetter;
@@ -30,21 +34,19 @@ async function startMailServer() {
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  return Object.assign(mail, { server, port: server.address().port });
+  t.after(() => server.close());
+  return Object.assign(mail, { port: server.address().port });
 }
 
 test("an admin sends one cut-off letter again, and discards another", async (t) => {
-  const [mail, listen] = [await startMailServer(), `127.0.0.1:${await freePort()}`];
-  t.after(() => mail.server.close());
+  const [mail, listen] = [await startMailServer(t), `127.0.0.1:${await freePort()}`];
   const portal = await startPortal(`
     server.listen = "${listen}"
     server.metrics_token = "${METRICS_TOKEN}"
     mail = { url = "smtp://127.0.0.1:${mail.port}", from = "hpc@example.org" }
     alerts.email = ["day@example.org", "night@example.org"]`);
   t.after(portal.stop);
-  const browser = await launchBrowser();
   const page = await newPage(t, browser);
-  t.after(() => browser.close());
   // The name is too long for a phone's masthead.
   await page.goto(portal.run("login-link", "the-operations-desk-of-the-centre", "--role", "admin"));
   await page.getByRole("button", { name: "Sign in as" }).click();
