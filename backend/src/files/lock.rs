@@ -1,14 +1,14 @@
 //! Lets one writer at a time compare a file's version and replace it, across replicas.
 
-use std::time::Duration;
+use std::{convert::Infallible, time::Duration};
 
 use sqlx::AnyPool;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
-use crate::{clock, cluster::sftp::FileError, secret, web::AppError};
+use crate::{clock, secret, web::AppError};
 
-/// Work under a lock is given up after this.
-const LONGEST_HELD: Duration = Duration::from_secs(20);
+/// Rewriting a large file can outlast a lock, so its holder renews it this often.
+const RENEWAL: Duration = Duration::from_secs(10);
 /// A portal that is killed leaves its lock behind for this long.
 const EXPIRY_SECONDS: i64 = 45;
 const LONGEST_WAIT: Duration = Duration::from_secs(50);
@@ -32,13 +32,31 @@ pub(super) async fn holding<T>(
         sleep(PAUSE).await;
     }
 
-    let outcome = timeout(LONGEST_HELD, work).await;
+    // Each SFTP call has a time-out, so the work ends.
+    let outcome = tokio::select! {
+        outcome = work => outcome,
+        never = keep_renewing(db, &path_hash, &holder) => match never {},
+    };
 
     let release = sqlx::query("DELETE FROM file_locks WHERE path_hash = $1 AND holder = $2");
     if let Err(cause) = release.bind(&path_hash).bind(&holder).execute(db).await {
         tracing::warn!(%cause, "a file's lock is left to expire");
     }
-    outcome.unwrap_or_else(|_| Err(FileError::Unconfirmed(path.to_owned()).into()))
+    outcome
+}
+
+async fn keep_renewing(db: &AnyPool, path_hash: &str, holder: &str) -> Infallible {
+    loop {
+        sleep(RENEWAL).await;
+
+        let query = sqlx::query(
+            "UPDATE file_locks SET expires_at = $1 WHERE path_hash = $2 AND holder = $3",
+        );
+        let query = query.bind(clock::now().0 + EXPIRY_SECONDS).bind(path_hash).bind(holder);
+        if let Err(cause) = query.execute(db).await {
+            tracing::warn!(%cause, "a file's lock was not renewed");
+        }
+    }
 }
 
 async fn try_to_take(db: &AnyPool, path_hash: &str, holder: &str) -> sqlx::Result<bool> {

@@ -1,5 +1,7 @@
 //! A write names the version of the file that it was made from, and replaces no other.
 
+use std::time::Duration;
+
 use super::{Place, lock};
 use crate::{
     app::App,
@@ -66,17 +68,29 @@ async fn replace(
     replacing: &Replacing,
 ) -> Result<String, AppError> {
     let mut new = staged.attributes().await?;
-    let old = check(app, files, staged.path(), replacing).await?;
+    let Some(old) = check(app, files, staged.path(), replacing).await? else {
+        staged.put_in_place().await?;
+        return Ok(of_file(&new));
+    };
 
     // Times have whole seconds, and the new file must not pass for the old one.
-    // A server that cannot set a time still gets the file.
-    if old.is_some_and(|old| of_file(&old) == of_file(&new))
-        && staged.set_time(new.modified.plus(1)).await.is_ok()
-    {
-        new.modified = new.modified.plus(1);
+    if old.must_be_rewritten() {
+        // Only a file's owner may set its time.
+        if old.size == new.size && old.modified >= new.modified {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+
+        let path = staged.path().to_owned();
+        staged.rewrite(&old, new.size).await?;
+        let rewritten = files.stat(&path).await.map_err(|_| FileError::Unconfirmed(path))?;
+        return Ok(of_file(&rewritten));
     }
 
-    staged.put_in_place(old.is_some()).await?;
+    // A server that cannot set a time still gets the file.
+    if of_file(&old) == of_file(&new) && staged.set_time(new.modified.plus(1)).await.is_ok() {
+        new.modified = new.modified.plus(1);
+    }
+    staged.replace(&old).await?;
     Ok(of_file(&new))
 }
 

@@ -47,6 +47,8 @@ pub enum FileError {
     Stalled,
     #[error("The file system stopped answering, so it is not known whether {} was changed.", shown(.0))]
     Unconfirmed(String),
+    #[error("{} was written only in part. The whole new file is at {}.", shown(.path), shown(.whole))]
+    HalfWritten { path: String, whole: String },
     #[error("There is no file at {}.", shown(.0))]
     Missing(String),
     #[error("You may not read {}.", shown(.0))]
@@ -69,6 +71,7 @@ impl From<FileError> for AppError {
             | FileError::Unavailable
             | FileError::Busy
             | FileError::Stalled
+            | FileError::HalfWritten { .. }
             | FileError::Unconfirmed(_) => Self::unavailable("files_unavailable", message),
             FileError::Missing(_) | FileError::NotAFile(_) => Self::not_found(message),
             FileError::Denied(_) | FileError::NotWritable(_) => {

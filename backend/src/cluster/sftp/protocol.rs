@@ -22,6 +22,7 @@ pub enum Call {
     Read = 5,
     Write = 6,
     Lstat = 7,
+    Setstat = 9,
     Fsetstat = 10,
     Opendir = 11,
     Readdir = 12,

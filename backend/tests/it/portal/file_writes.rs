@@ -189,3 +189,37 @@ async fn a_refused_file_form_comes_back_and_a_saved_one_says_so() {
         "b\ninner\none\ntwo\ntwo\nnewer\nmine"
     );
 }
+
+#[tokio::test]
+async fn a_file_that_is_shared_by_an_acl_keeps_it() {
+    // As `setfacl -m u:$USER:rw,g::-` would leave it. The mode then reads 660.
+    const SET_ACL: &str = r#"python3 -c 'import os, struct; entries = [(1, 6, -1), (2, 6, os.getuid()), (4, 0, -1), (16, 6, -1), (32, 0, -1)]
+os.setxattr("acls/shared", "system.posix_acl_access", struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries))'"#;
+    const GET_ACL: &str = r#"python3 -c 'import os; print(os.getxattr("acls/shared", "system.posix_acl_access").hex())'"#;
+
+    let cluster = cluster_with("acls");
+    cluster.sh("alice", &format!("echo first > acls/shared; {SET_ACL}"));
+    let acl = cluster.sh("alice", GET_ACL);
+    let portal = Portal::on(cluster).await;
+    let alice = portal.api("alice").await;
+
+    let address = api("/text", "acls/shared");
+    let mut version = alice.get(&address).await.json()["version"].take();
+    for text in ["0123456789".repeat(150_000), "short".to_owned(), "equal".to_owned()] {
+        let body = json!({ "text": text, "version": version });
+        version = alice.put_json(&address, &body).await.expect(200).json()["version"].take();
+
+        assert_eq!(cluster.sh("alice", "cat acls/shared"), text);
+        assert_eq!(cluster.sh("alice", GET_ACL), acl);
+    }
+
+    let content = api("/content", "acls/shared");
+    let version = alice.get(&content).await.header("etag").trim_matches('"').to_owned();
+    let address = format!("{content}&version={version}");
+    alice.put_text(&address, "again").await.expect(204);
+    alice.put_text(&address, "stale").await.expect(409);
+    eventually("the copies to go", async || {
+        (cluster.sh("alice", "ls -A acls") == "shared").then_some(())
+    })
+    .await;
+}

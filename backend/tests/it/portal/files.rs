@@ -265,12 +265,15 @@ async fn a_broken_upload_or_a_full_disk_leaves_the_old_file_whole() {
         .await
     };
 
-    alice
-        .put_text(&target, &"x".repeat(300 << 10))
-        .await
-        .refused(507, "no_room")
-        .has("may be full");
-    only_the_old().await;
+    for mode in ["660", "644"] {
+        cluster.sh("alice", &format!("chmod {mode} data"));
+        alice
+            .put_text(&target, &"x".repeat(300 << 10))
+            .await
+            .refused(507, "no_room")
+            .has("may be full");
+        only_the_old().await;
+    }
     let mut stream = TcpStream::connect(portal.url.trim_start_matches("http://")).await.unwrap();
     let start = format!(
         "PUT {target} HTTP/1.1\r\nHost: x\r\nAuthorization: {}\r\nContent-Length: 9000\r\n\r\nhalf",
