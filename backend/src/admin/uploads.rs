@@ -111,7 +111,7 @@ async fn upload(
             // The form's choice is there for new files, and "Everyone" unless it is touched.
             Some(old) => old.visibility().max(asked),
         };
-        media::put(&mut change, &name, readers, bytes).await?;
+        media::put(&mut change, &name, readers, bytes, media::Origin::UploadsPage).await?;
 
         if readers != asked {
             kept_closed.push(format!(" {name} stays for {} only.", readers.who()));

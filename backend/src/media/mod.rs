@@ -28,9 +28,21 @@ pub struct Upload {
     pub hash: String,
     /// The content's generation at its last change.
     pub changed_in: i64,
+    is_from_page: i64,
+}
+
+/// Where an upload's bytes came from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Import,
+    UploadsPage,
 }
 
 impl Upload {
+    pub fn origin(&self) -> Origin {
+        if self.is_from_page == 0 { Origin::Import } else { Origin::UploadsPage }
+    }
+
     pub fn visibility(&self) -> Visibility {
         Visibility::named(&self.visibility)
     }
@@ -53,7 +65,7 @@ pub fn name_of(file: &str) -> Option<String> {
 
 pub async fn all(db: &AnyPool) -> sqlx::Result<Vec<Upload>> {
     let mut uploads: Vec<Upload> =
-        sqlx::query_as("SELECT name, visibility, size, hash, changed_in FROM media")
+        sqlx::query_as("SELECT name, visibility, size, hash, changed_in, is_from_page FROM media")
             .fetch_all(db)
             .await?;
     uploads.sort_by(|one, other| one.name.cmp(&other.name));
@@ -68,10 +80,12 @@ pub async fn find<'a>(
     db: impl sqlx::Executor<'a, Database = sqlx::Any>,
     name: &str,
 ) -> sqlx::Result<Option<Upload>> {
-    sqlx::query_as("SELECT name, visibility, size, hash, changed_in FROM media WHERE name = $1")
-        .bind(name_of(name).unwrap_or_default())
-        .fetch_optional(db)
-        .await
+    sqlx::query_as(
+        "SELECT name, visibility, size, hash, changed_in, is_from_page FROM media WHERE name = $1",
+    )
+    .bind(name_of(name).unwrap_or_default())
+    .fetch_optional(db)
+    .await
 }
 
 pub async fn put(
@@ -79,19 +93,22 @@ pub async fn put(
     name: &str,
     visibility: Visibility,
     bytes: &[u8],
+    origin: Origin,
 ) -> sqlx::Result<()> {
     change.audit("uploaded", &format!("media/{name}"), visibility.name()).await?;
     sqlx::query(
-        "INSERT INTO media (name, visibility, size, hash, bytes, changed_in)
-         VALUES ($1, $2, $3, $4, $5, (SELECT counter FROM content_generation))
+        "INSERT INTO media (name, visibility, size, hash, bytes, is_from_page, changed_in)
+         VALUES ($1, $2, $3, $4, $5, $6, (SELECT counter FROM content_generation))
          ON CONFLICT (name) DO UPDATE
-         SET visibility = $2, size = $3, hash = $4, bytes = $5, changed_in = excluded.changed_in",
+         SET visibility = $2, size = $3, hash = $4, bytes = $5, is_from_page = $6,
+             changed_in = excluded.changed_in",
     )
     .bind(name)
     .bind(visibility.name())
     .bind(bytes.len() as i64)
     .bind(secret::hash(bytes))
     .bind(bytes)
+    .bind(i64::from(origin == Origin::UploadsPage))
     .execute(change.connection())
     .await
     .map(drop)

@@ -149,8 +149,10 @@ impl Bundle {
             let mut readers = *stated;
 
             if let Some(old) = media::find(change.connection(), name).await? {
-                let is_as_exported = arrivals.versions.get(&format!("media/{name}")) == Some(&hash);
-                if old.hash != hash && (!may_replace || (is_as_exported && !self.overwrites)) {
+                let exported = arrivals.versions.get(&format!("media/{name}"));
+                let is_newer_on_site = exported == Some(&hash)
+                    || (old.origin() == media::Origin::UploadsPage && exported != Some(&old.hash));
+                if old.hash != hash && (!may_replace || (is_newer_on_site && !self.overwrites)) {
                     report
                         .notes
                         .push(format!("{name}: Another upload has this name, and was kept."));
@@ -166,7 +168,7 @@ impl Bundle {
                     continue;
                 }
             }
-            media::put(&mut change, name, readers, bytes).await?;
+            media::put(&mut change, name, readers, bytes, media::Origin::Import).await?;
             report.uploads += 1;
         }
 

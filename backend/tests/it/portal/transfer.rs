@@ -181,3 +181,28 @@ async fn real_lmod_gives_the_catalogue() {
     );
     portal.visitor().get("/search?q=gnu+compilers").await.has("/software?system=castor");
 }
+
+#[tokio::test]
+async fn an_upload_that_changed_on_both_sides_is_replaced_only_when_asked() {
+    let portal = Portal::start("").await;
+    let admin = portal.sign_in("admin").await;
+    let shown = async || admin.get("/media/plan.pdf").await.text;
+    admin
+        .upload("/admin/uploads", &[("visibility", "public")], "plan.pdf", "first")
+        .await
+        .expect(303);
+    portal.run(&["export", "out"]).unwrap();
+
+    for text in ["second", "third"] {
+        write(&portal, "out/media/plan.pdf", text);
+        portal.run(&["import", "out"]).unwrap();
+        assert_eq!(shown().await, text);
+    }
+
+    admin.upload("/admin/uploads", &[("replace", "on")], "plan.pdf", "theirs").await.expect(303);
+    assert_has(&portal.run(&["import", "out"]).unwrap(), "plan.pdf: Another upload has this name");
+    assert_eq!(shown().await, "theirs");
+
+    portal.run(&["import", "out", "--overwrite"]).unwrap();
+    assert_eq!(shown().await, "third");
+}
