@@ -138,13 +138,18 @@ pub(super) async fn acknowledge(
         .fetch_all(&mut *db)
         .await?;
 
-    let was_in_force = superseded.iter().any(|topic| promised_end(topic) > Some(now.0));
+    let is_in_force = |topic: &String| promised_end(topic) > Some(now.0);
+    let was_in_force = superseded.iter().any(is_in_force);
     if is_taken_back && !was_in_force {
         return match expecting {
             Expecting::Anything => Ok(event.finding.node),
             Expecting::WhatThePageShowed => Err(overtaken("It is not acknowledged any more")),
         };
     }
+    // One that was made since the look above is found only here.
+    let own_scope = scope(&event);
+    let was_acknowledged = was_acknowledged
+        || superseded.iter().any(|topic| topic.starts_with(&own_scope) && is_in_force(topic));
     if !is_taken_back && was_acknowledged && expecting == Expecting::WhatThePageShowed {
         return Err(overtaken("Someone has acknowledged it meanwhile"));
     }
@@ -156,16 +161,19 @@ pub(super) async fn acknowledge(
     } else {
         let insert = sqlx::query(
             "INSERT INTO health_acknowledgements (system, topic, note, starts_at, ends_at) VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (system, topic) DO UPDATE SET note = $3, starts_at = $4, ends_at = $5",
+             ON CONFLICT (system, topic) DO NOTHING",
         );
-        insert
+        let inserted = insert
             .bind(system)
-            .bind(scope(&event))
+            .bind(own_scope)
             .bind(format!("{}: {note}", person.name).replace('\0', ""))
             .bind(now.0)
             .bind(until.0)
             .execute(&mut *db)
             .await?;
+        if inserted.rows_affected() == 0 {
+            return Err(overtaken("Someone has acknowledged it meanwhile"));
+        }
 
         let detail = format!("{summary} Until {until}: {note}");
         Actor::from(person).did(&mut *db, "acknowledged a finding on", &subject, &detail).await?;

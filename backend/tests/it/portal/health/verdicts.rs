@@ -1,5 +1,6 @@
 //! Pasted output, acknowledgements and views of the past say only what is so.
 
+use futures_util::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
@@ -173,4 +174,22 @@ async fn health_forms_say_what_happened_and_are_audited() {
             "{action}"
         );
     }
+}
+
+#[tokio::test]
+async fn of_acknowledgements_in_the_same_instant_only_one_is_taken() {
+    let site = Site::on(Portal::start("").await).await;
+    let finding = paste(&site.admin, "castor01", &card(4)).await["findings"][0].take();
+    let browser = site.portal.sign_in("admin").await;
+
+    let action = format!("{PAGE}/nodes/castor01");
+    let id = finding["id"].as_str().unwrap();
+    let until = (Timestamp::now() + SignedDuration::from_hours(72)).to_string()[..10].to_owned();
+    let fields = [("finding", id), ("note", "Riser ordered"), ("until", &until)];
+    let answers = join_all((0..8).map(|_| browser.post_form(&action, &fields))).await;
+
+    let mut statuses: Vec<u16> = answers.iter().map(|answer| answer.status).collect();
+    statuses.sort();
+    assert_eq!(statuses, [vec![303], vec![409; 7]].concat());
+    assert_eq!(site.portal.count("health_acknowledgements").await, 1);
 }
