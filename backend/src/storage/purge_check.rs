@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use hpc_portal_shared::system::StorageTier;
+use hpc_portal_shared::{system::StorageTier, timestamp::Timestamp};
 use tokio::sync::Mutex;
 
 use super::{
@@ -15,10 +15,10 @@ use super::{
 };
 use crate::{
     app::App,
-    clock,
+    clock::{self, DAY},
     cluster::{
         ClusterUser, PerUser,
-        sftp::{FileError, Files, names},
+        sftp::{Attributes, FileError, Files, names},
     },
     web::Shell,
 };
@@ -101,12 +101,10 @@ async fn check(
     let mut known = purge::stored(&app.db, &user.cluster.system, &tier.mount, &user.name).await?;
 
     if let Some(list) = known.as_mut().filter(|list| is_fresh(list, fresh_for)) {
-        let counted = list.total;
-        look_again(&app, &user, &tier, list).await?;
+        let has_changed = look_again(&app, &user, &tier, list).await?;
 
-        // Only a scan can call it safe: the files may have been renamed, and others were just counted.
-        let has_run_out = list.files.is_empty() && counted > 0 && list.gap.is_none();
-        if list.is_from_site || !has_run_out {
+        // Only a scan can call a file safe: it may have been renamed, and others were just counted.
+        if list.is_from_site || !has_changed {
             return Ok(known);
         }
     }
@@ -122,13 +120,14 @@ async fn check(
     Ok(Some(list))
 }
 
-/// A failure here is told but not stored, because the next visit tries again.
+/// Returns whether a file has gone or has been used. A failure is told but not stored, because the
+/// next visit tries again.
 async fn look_again(
     app: &App,
     user: &ClusterUser,
     tier: &StorageTier,
     list: &mut PurgeList,
-) -> sqlx::Result<()> {
+) -> sqlx::Result<bool> {
     let original = list.clone();
     let outcome = drop_what_is_gone(&user.files(), tier, list).await;
     if list.files != original.files {
@@ -140,8 +139,9 @@ async fn look_again(
         && cause != FileError::NotConfigured
     {
         list.gap.get_or_insert(explain(&cause));
+        return Ok(false);
     }
-    Ok(())
+    Ok(list.total < original.total)
 }
 
 pub(super) fn explain(cause: &FileError) -> String {
@@ -165,6 +165,11 @@ async fn drop_what_is_gone(
     while index < list.files.len().min(SHOWN) && began.elapsed() < LONGEST_LOOK {
         let file = &mut list.files[index];
         match files.find(&file.path).await {
+            Ok(Some(found)) if !list.is_from_site && is_reprieved(tier, &found, file.purge_at) => {
+                list.files.remove(index);
+                list.total = list.total.saturating_sub(1);
+                continue;
+            }
             Ok(Some(found)) => file.size = Some(found.size),
             Err(FileError::Denied(_)) => {}
             Err(error) => return Err(error),
@@ -183,6 +188,12 @@ async fn drop_what_is_gone(
         index += 1;
     }
     Ok(())
+}
+
+/// Whether the file has been used since a scan found it due at `purge_at`.
+fn is_reprieved(tier: &StorageTier, file: &Attributes, purge_at: Timestamp) -> bool {
+    let last_use = purge_scan::last_use(tier.purge_clock, file);
+    scan_days(tier).is_some_and(|days| last_use.plus(i64::from(days) * DAY) > purge_at)
 }
 
 /// The start of `path` that is as deep as the tier's folders for users.

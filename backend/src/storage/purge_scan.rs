@@ -145,7 +145,7 @@ impl Walk {
     }
 }
 
-fn last_use(clock: Option<PurgeClock>, file: &Attributes) -> Timestamp {
+pub(super) fn last_use(clock: Option<PurgeClock>, file: &Attributes) -> Timestamp {
     if clock == Some(PurgeClock::Change) { file.modified } else { file.modified.max(file.accessed) }
 }
 

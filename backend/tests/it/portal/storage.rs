@@ -234,7 +234,12 @@ async fn old_files_are_told_of_and_kept_only_when_their_copy_is_verified() {
             .sh("alice", &format!("cd {SCRATCH}; find . -type f ! -name 'slurm-*' | sort | xargs")),
         "./clash ./damaged ./new ./read"
     );
-    assert_eq!(doomed("").await["total"], 2);
+    // The job has read the two that it left, which puts their purge off.
+    assert_eq!(doomed("").await["total"], 0);
+    cluster.sh("alice", &format!("cd {SCRATCH}; touch -d '25 days ago' clash damaged"));
+    assert_eq!(doomed("?rescan=true").await["total"], 2);
+    cluster.sh("alice", &format!("cd {SCRATCH}; mv clash renamed"));
+    assert_has(&doomed("").await.to_string(), "/renamed");
 
     let (feed, site) = (feed(&portal), "/api/v1/systems/castor/storage/purge-list?tier=/scratch");
     feed.put_text(site, &format!("{SCRATCH}/new\n"))
