@@ -22,7 +22,7 @@ use crate::{
     app::App,
     auth::Viewer,
     cluster::sftp::{Lane, names},
-    web::{self, AppError, Done, Shell},
+    web::{self, AppError, Done, Shell, Typed},
 };
 
 /// Room for the names and versions of a page of files.
@@ -76,13 +76,15 @@ async fn take(
     folder: Place,
     request: Request,
 ) -> Result<Done, AppError> {
+    let typed = Typed::of(&request);
     let pace = Pace::default();
     let parts = Multipart::from_request(request.map(|body| pace.apply(body)), &shell.app).await;
     let mut parts = parts.map_err(|why| AppError::bad_request(why.body_text()))?;
     web::verify_first_part(&viewer, &mut parts).await?;
 
     let mut stored = Stored::default();
-    let Err(mut error) = store_all(&shell.app, &folder, &mut parts, &pace, &mut stored).await
+    let Err(mut error) =
+        store_all(&shell.app, &folder, &mut parts, &pace, &typed, &mut stored).await
     else {
         let message = stored.sentence();
         let message =
@@ -108,6 +110,7 @@ async fn store_all(
     folder: &Place,
     parts: &mut Multipart,
     pace: &Pace,
+    typed: &Typed,
     stored: &mut Stored,
 ) -> Result<(), AppError> {
     let mut may_replace = false;
@@ -116,7 +119,10 @@ async fn store_all(
 
     while let Some(mut part) = parts.next_field().await.map_err(interrupted)? {
         pace.note_progress();
-        may_replace |= part.name() == Some("replace");
+        if part.name() == Some("replace") {
+            may_replace = true;
+            typed.keep(Bytes::from_static(b"replace=on"));
+        }
         saw_all |= part.name() == Some("saw_all");
         if part.name() == Some("seen") {
             seen = read_seen(&mut part).await?;

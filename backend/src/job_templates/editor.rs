@@ -122,7 +122,8 @@ async fn save(
         let title = sbatch::read(&script).first().get("job-name").unwrap_or_default().to_owned();
         let form =
             form_of(&JobTemplate { title, script, arguments, directory, ..JobTemplate::default() });
-        return Ok(page(&Editor { shell, id: String::new(), version: None, form, error: None }));
+        let error = shell.viewer.is_none().then(|| AppError::lapsed_form(&shell).message);
+        return Ok(page(&Editor { shell, id: String::new(), version: None, form, error }));
     };
     let mut version = fields.get("version").cloned();
     let mut form = RecordForm::posted(INPUTS, &fields, &TimeZone::UTC);

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, PoisonError, Weak},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use axum::{
@@ -182,6 +182,26 @@ async fn identify(limit: &Limit, request: &mut Parts) -> Result<Sender, AppError
             viewer.map(|viewer| Sender::Person(viewer.person.id))
         }
     }
+}
+
+/// Cuts off a body that comes a byte at a time, and so never lets its connection time out.
+pub(super) fn at_a_fair_pace(body: Body, timeout: Duration) -> Body {
+    if body.is_end_stream() || body.size_hint().lower() > u64::from(SMALL) {
+        return body;
+    }
+
+    let began = Instant::now();
+    let mut received = 0;
+    Body::from_stream(body.into_data_stream().map(move |piece| {
+        let piece = piece?;
+        received += piece.len();
+
+        let allowed = timeout * 2 + Duration::from_secs((received / LEAST_BYTES_PER_SECOND) as u64);
+        if began.elapsed() > allowed {
+            return Err(axum::Error::new("the body arrived too slowly"));
+        }
+        Ok(piece)
+    }))
 }
 
 /// Says whether the body ended within `most` bytes.

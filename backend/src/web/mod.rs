@@ -34,6 +34,7 @@ pub use done::{Done, done};
 pub use error::AppError;
 pub use forms::{Fields, FileForm, PostedForm, TextsForm, VerifiedForm, verify_first_part};
 pub use large_bodies::{LargeBodies, Senders};
+pub use refused_form::Typed;
 pub use shell::{Preview, Shell, page};
 use tower_http::catch_panic::CatchPanicLayer;
 use tracing::Instrument;
@@ -123,7 +124,11 @@ async fn frame(State(app): State<App>, request: Request, next: Next) -> Response
     let shows_outcome = shell.outcome.is_some();
 
     let response = match admitted {
-        Ok(()) => next.run(Request::from_parts(parts, body)).await,
+        Ok(()) if shell.viewer.is_some() => next.run(Request::from_parts(parts, body)).await,
+        Ok(()) => {
+            let body = large_bodies::at_a_fair_pace(body, app.config.server.timeout());
+            next.run(Request::from_parts(parts, body)).await
+        }
         Err(error) => error.into_response(),
     };
 

@@ -38,10 +38,16 @@ impl State {
         let reading =
             Memo::new(move |_| sbatch::read_on(&declared, &script.read(), &BTreeMap::new()));
         let offer = Memo::new(move |_| review.read().offer.clone());
+        let is_signed_in = start.storage_key.is_some();
         let assessment = Memo::new(move |_| {
             let mut others = review.read().problems.clone();
             others.extend(arguments::split(&typed_arguments.read()).err());
-            offer.read().assess(&reading.read()).with(others)
+            if is_signed_in {
+                return offer.read().assess(&reading.read()).with(others);
+            }
+
+            others.push(Problem::warning("Nodes and limits are checked once you have signed in."));
+            Assessment { problems: reading.read().problems.clone(), cost: None }.with(others)
         });
         Self {
             script,

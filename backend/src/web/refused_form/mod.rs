@@ -25,14 +25,14 @@ const PAGE_FIELD: &str = "_page";
 
 /// Where a form's reader leaves its fields, URL-encoded.
 #[derive(Clone, Default)]
-pub(super) struct Typed(Arc<OnceLock<Bytes>>);
+pub struct Typed(Arc<OnceLock<Bytes>>);
 
 impl Typed {
-    pub(super) fn of(request: &Request) -> Self {
+    pub fn of(request: &Request) -> Self {
         request.extensions().get().cloned().unwrap_or_default()
     }
 
-    pub(super) fn keep(&self, fields: Bytes) {
+    pub fn keep(&self, fields: Bytes) {
         self.0.set(fields).ok();
     }
 }

@@ -48,6 +48,14 @@ async fn a_client_that_keeps_the_portal_waiting_is_closed_and_a_steady_one_is_no
             sleep(Duration::from_millis(200)).await;
         }
     };
+    let trickled_body = async {
+        let mut stream = connect(&portal).await;
+        let start = "POST /jobs/new HTTP/1.1\r\nHost: portal\r\nContent-Length: 9000\r\n\r\n";
+        stream.write_all(start.as_bytes()).await.unwrap();
+        while stream.write_all(b"x").await.is_ok() {
+            sleep(Duration::from_millis(200)).await;
+        }
+    };
     let steady = async {
         let mut stream = alice.begin("PUT", settings, json).await;
         for byte in br#"{"email":false} "# {
@@ -57,11 +65,18 @@ async fn a_client_that_keeps_the_portal_waiting_is_closed_and_a_steady_one_is_no
         until_closed(stream).await
     };
 
-    let (silent, idle, stalled, trickled_headers, steady) =
-        tokio::join!(silent, idle, stalled, timeout(LONG, trickled_headers), steady);
+    let (silent, idle, stalled, trickled_headers, trickled_body, steady) = tokio::join!(
+        silent,
+        idle,
+        stalled,
+        timeout(LONG, trickled_headers),
+        timeout(LONG, trickled_body),
+        steady
+    );
     assert_eq!([silent, stalled], ["", ""]);
     assert_has(&idle, "200 OK");
     trickled_headers.expect("endless headers were still read");
+    trickled_body.expect("a visitor's endless body was still read");
     assert_has(&steady, "HTTP/1.1 20");
 }
 
