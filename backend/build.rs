@@ -15,7 +15,6 @@ use std::{
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const TARGET: &str = "wasm32-unknown-unknown";
-const PROFILE: &str = "wasm-release";
 
 fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -23,21 +22,18 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-env-changed=PORTAL_WASM");
     println!("cargo::rerun-if-env-changed=PORTAL_WASM_RUSTC");
     // The embedding macros notice a changed file, but not a new one.
-    for input in [
-        "backend/job-templates",
-        "example-site",
-        "frontend",
-        "migrations",
-        "shared",
-        "static",
-        "Cargo.lock",
-    ] {
+    for input in
+        ["backend/job-templates", "example-site", "frontend", "migrations", "shared", "Cargo.lock"]
+    {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
 
+    copy_static(&root, &out)?;
+
     let mode = env::var("PORTAL_WASM").unwrap_or_default();
-    // Clippy has an OUT_DIR of its own, so skipping there never affects a real build.
-    if mode != "skip" && env::var_os("CLIPPY_ARGS").is_none() {
+    // `cargo clippy` has an OUT_DIR of its own, so skipping there never affects a real build.
+    let is_only_a_check = env::var_os("CLIPPY_ARGS").is_some() && mode != "require";
+    if mode != "skip" && !is_only_a_check {
         match wasm_rustc() {
             Ok(rustc) => return bind(&compile(&root, &rustc, &out)?, &out),
             Err(why) if mode == "require" => println!("cargo::error={why}"),
@@ -46,6 +42,40 @@ fn main() -> Result<()> {
     }
     for name in ["islands.js", "islands_bg.wasm", "islands_bg.wasm.br", "input.wasm"] {
         fs::write(out.join(name), "")?;
+    }
+    Ok(())
+}
+
+fn is_release() -> bool {
+    env::var("PROFILE").is_ok_and(|profile| profile == "release")
+}
+
+/// The executable embeds a copy of `static`, so that Rust does not watch the folder itself.
+/// A debug build reads the folder when it starts, and needs no new copy after an edit.
+fn copy_static(root: &Path, out: &Path) -> Result<()> {
+    if is_release() {
+        println!("cargo::rerun-if-changed={}", root.join("static").display());
+    }
+
+    let copy = out.join("static");
+    if copy.exists() {
+        fs::remove_dir_all(&copy)?;
+    }
+    copy_folder(&root.join("static"), &copy)
+}
+
+fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir(to)?;
+
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let target = to.join(entry.file_name());
+
+        if entry.file_type()?.is_dir() {
+            copy_folder(&entry.path(), &target)?;
+        } else {
+            fs::copy(entry.path(), target)?;
+        }
     }
     Ok(())
 }
@@ -74,17 +104,22 @@ fn compile(root: &Path, rustc: &str, out: &Path) -> Result<PathBuf> {
     let target_dir = out.ancestors().take(7).find(|dir| dir.join(".rustc_info.json").exists());
     let dir = target_dir.unwrap_or(out).join("wasm");
 
+    let profile = if is_release() { "wasm-release" } else { "wasm-dev" };
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo
         .current_dir(root)
         .args(["rustc", "--locked", "-p", "hpc-portal-frontend", "--lib"])
-        .args(["--crate-type", "cdylib", "--target", TARGET, "--profile", PROFILE])
+        .args(["--crate-type", "cdylib", "--target", TARGET, "--profile", profile])
         .env("CARGO_TARGET_DIR", &dir)
         .env("CARGO_BUILD_BUILD_DIR", &dir)
         .env("RUSTC", rustc)
         // The host's flags, features and cfgs must not reach the wasm build.
-        .env("CARGO_ENCODED_RUSTFLAGS", "")
-        .env_remove("RUSTC_WORKSPACE_WRAPPER");
+        .env("CARGO_ENCODED_RUSTFLAGS", "");
+
+    // A clippy works only with its own release of rustc.
+    if env::var_os("PORTAL_WASM_RUSTC").is_some() {
+        cargo.env_remove("RUSTC_WORKSPACE_WRAPPER");
+    }
     for (key, _) in env::vars_os() {
         let name = key.to_string_lossy();
         if name.starts_with("CARGO_FEATURE_") || name.starts_with("CARGO_CFG_") {
@@ -94,11 +129,11 @@ fn compile(root: &Path, rustc: &str, out: &Path) -> Result<PathBuf> {
     if !cargo.status()?.success() {
         return Err(format!("the frontend does not compile for {TARGET}").into());
     }
-    Ok(dir.join(TARGET).join(PROFILE).join("hpc_portal_frontend.wasm"))
+    Ok(dir.join(TARGET).join(profile).join("hpc_portal_frontend.wasm"))
 }
 
 fn bind(wasm: &Path, out: &Path) -> Result<()> {
-    // Binding takes seconds, and an edit to a style sheet also brings us here.
+    // Binding takes seconds, and an edit to the example site also brings us here.
     let (bytes, last_input) = (fs::read(wasm)?, out.join("input.wasm"));
     if fs::read(&last_input).is_ok_and(|last| last == bytes) {
         return Ok(());
@@ -112,7 +147,7 @@ fn bind(wasm: &Path, out: &Path) -> Result<()> {
         .generate(out)?;
     let (mut plain, mut packed) = (fs::File::open(out.join("islands_bg.wasm"))?, Vec::new());
     // The best quality takes too long to do at each start, or in each debug build.
-    let quality = if env::var("PROFILE")? == "release" { 11 } else { 4 };
+    let quality = if is_release() { 11 } else { 0 };
     let settings = brotli::enc::BrotliEncoderParams { quality, ..Default::default() };
     brotli::BrotliCompress(&mut plain, &mut packed, &settings)?;
     fs::write(out.join("islands_bg.wasm.br"), packed)?;

@@ -1,49 +1,27 @@
 //! The `hpc-portal` executable. Its commands, routes and settings are the public interface;
-//! this library is not.
+//! this library is not. `docs/architecture.md` says what each folder holds, and what it may use.
 
-mod access;
-mod admin;
 mod app;
 mod audit;
-mod auth;
 mod benchmarks;
-mod calendar;
-pub mod cli;
-mod clock;
-mod cluster;
-mod config;
 mod content;
 mod database;
-mod demo;
-mod docs;
-mod doctor;
-mod feeds;
+mod failure;
 mod files;
-#[cfg(any(test, fuzzing))]
-pub mod fuzzing;
 mod health;
-mod home;
-mod html_tree;
-mod job_templates;
+mod identity;
+mod islands;
 mod jobs;
-mod markdown;
-mod media;
-mod news;
+mod messages;
 mod nodes;
-mod notices;
 mod operations;
-mod outbox;
 mod people;
-mod search;
-mod secret;
-mod signer;
-mod software;
-mod spreadsheet;
+mod publishing;
+mod server;
 mod storage;
-mod systems;
-mod tasks;
-mod text_file;
-mod transfer;
 mod usage;
 mod web;
-mod workers;
+
+pub use server::cli;
+#[cfg(any(test, fuzzing))]
+pub use server::fuzzing;

@@ -7,6 +7,7 @@ pub mod health;
 pub mod hostlist;
 pub mod job;
 pub mod live;
+pub mod names;
 pub mod sbatch;
 pub mod submission;
 pub mod system;

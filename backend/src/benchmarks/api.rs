@@ -5,26 +5,23 @@ use axum::{
     http::{StatusCode, header},
     response::IntoResponse,
 };
+use hpc_portal_api_types::people::Role;
+use hpc_portal_base::workers;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    baseline,
-    charts::{self, Choice},
-    import::{self, Labels},
-    runner,
-    store::{self, Run},
-    trends::{self, Trend},
+    baseline, charts, charts::Choice, import, import::Labels, runner, store, store::Run, trends,
+    trends::Trend,
 };
 use crate::{
     app::App,
     audit::Actor,
-    auth::{Role, Viewer},
-    feeds::{Feed, Purpose},
-    spreadsheet,
-    web::{self, AppError, Senders, Shell, paging::Paging},
-    workers,
+    failure::Failure,
+    identity::feeds::{Feed, Purpose},
+    web,
+    web::{Admin, AppError, Editor, Senders, Shell, paging::Paging, spreadsheet},
 };
 
 const PER_PAGE: usize = 100;
@@ -87,9 +84,10 @@ async fn import_benchmark(
             Actor::from(&viewer.person)
         }
         (None, None) => {
-            return Err(AppError::not_signed_in(
+            return Err(Failure::not_signed_in(
                 "Send an admin's token or a feed token as “Authorization: Bearer TOKEN”.",
-            ));
+            )
+            .into());
         }
     };
     shell.require_system(&system)?;
@@ -124,7 +122,7 @@ async fn get_benchmarks_csv(
     let runs = store::of_system(&mut *shell.app.db.acquire().await?, &system).await?;
     let mut figures = charts::chosen(&shell, &system, &runs, &choice).await?;
     figures.retain(|it| only.chart.as_ref().is_none_or(|id| *id == it.id));
-    spreadsheet::download("benchmarks.csv", charts::csv(&figures))
+    Ok(spreadsheet::download("benchmarks.csv", charts::csv(&figures))?)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -139,11 +137,10 @@ struct Start {
     responses((status = 202, description = "The run", body = Run)))]
 async fn start_benchmark(
     shell: Shell,
-    viewer: Viewer,
+    Admin(viewer): Admin,
     Path(system): Path<String>,
     Json(start): Json<Start>,
 ) -> Result<impl IntoResponse, AppError> {
-    viewer.person.require(Role::Admin)?;
     Ok((
         StatusCode::ACCEPTED,
         Json(runner::start(&shell.app, &viewer.person, &system, &start.suite).await?),
@@ -157,7 +154,7 @@ struct RunPath {
 }
 
 impl RunPath {
-    async fn load(&self, shell: &Shell) -> Result<Run, AppError> {
+    async fn load(&self, shell: &Shell) -> Result<Run, Failure> {
         shell.require_system(&self.system)?;
         store::get(&shell.app.db, &self.system, &self.id).await
     }
@@ -184,11 +181,10 @@ struct Change {
     responses((status = 204, description = "Done")))]
 async fn change_benchmark_run(
     shell: Shell,
-    viewer: Viewer,
+    Admin(viewer): Admin,
     Path(path): Path<RunPath>,
     Json(change): Json<Change>,
 ) -> Result<StatusCode, AppError> {
-    viewer.person.require(Role::Admin)?;
     let change = match (change.is_baseline, change.keep_others) {
         (true, false) => baseline::Change::Replace,
         (true, true) => baseline::Change::Add,
@@ -203,13 +199,12 @@ async fn change_benchmark_run(
 #[utoipa::path(delete, path = "/systems/{system}/benchmarks/runs/{id}", tag = "benchmarks", security(("token" = [])), params(RunPath), responses((status = 204, description = "Done")))]
 async fn delete_benchmark_run(
     shell: Shell,
-    viewer: Viewer,
+    Admin(viewer): Admin,
     Path(path): Path<RunPath>,
 ) -> Result<StatusCode, AppError> {
-    viewer.person.require(Role::Admin)?;
-    runner::delete(&shell.app, &viewer.person, &path.load(&shell).await?)
+    Ok(runner::delete(&shell.app, &viewer.person, &path.load(&shell).await?)
         .await
-        .map(|()| StatusCode::NO_CONTENT)
+        .map(|()| StatusCode::NO_CONTENT)?)
 }
 
 /// A run's output, byte for byte. For staff, because it may name paths and users
@@ -217,10 +212,9 @@ async fn delete_benchmark_run(
     responses((status = 200, description = "The output", body = String, content_type = "text/plain")))]
 async fn get_benchmark_output(
     shell: Shell,
-    viewer: Viewer,
+    _: Editor,
     Path(path): Path<RunPath>,
 ) -> Result<impl IntoResponse, AppError> {
-    viewer.person.require(Role::Editor)?;
     Ok((
         [(header::CONTENT_TYPE, "text/plain; charset=utf-8")],
         path.load(&shell).await?.raw(&shell.app.db).await?,

@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 
+use hpc_portal_api_types::people::Person;
 use sqlx::AnyPool;
 
 use super::{
-    store::{self, Run, State},
-    trends::{self, History},
+    store,
+    store::{Run, State},
+    trends,
+    trends::History,
 };
-use crate::{audit::Actor, auth::Person, web::AppError};
+use crate::{audit::Actor, failure::Failure};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Change {
@@ -24,9 +27,9 @@ pub(super) async fn change(
     person: &Person,
     run: &Run,
     change: Change,
-) -> Result<(), AppError> {
+) -> Result<(), Failure> {
     if run.state != State::Complete {
-        return Err(AppError::invalid("Only a complete run can be a baseline."));
+        return Err(Failure::invalid("Only a complete run can be a baseline."));
     }
     let (action, detail) = match change {
         Change::Replace => ("froze the benchmark run", "as the baseline"),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use hpc_portal_base::{clock, secret, workers};
 use hpc_portal_formats::benchmark::Dimension;
 use hpc_portal_shared::{
     chart::{Axis, Chart, Series},
@@ -10,14 +11,11 @@ use hpc_portal_shared::{
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{
-    store::{self, Run},
-    trends,
-};
+use super::{store, store::Run, trends};
 use crate::{
-    calendar, clock, secret, spreadsheet,
-    web::{AppError, Shell},
-    workers,
+    app::schedule,
+    failure::Failure,
+    web::{Shell, spreadsheet},
 };
 
 const MOST_LINES: usize = 8;
@@ -63,7 +61,7 @@ pub(super) async fn comparisons(
         .iter()
         .filter(|it| shell.require_system(it).is_ok())
         .map(|it| (format!("system:{it}"), format!("With {}", shell.published.system_name(it))));
-    let events = calendar::entries(&shell.app, &shell.published).into_iter().rev();
+    let events = schedule::entries(&shell.app, &shell.published).into_iter().rev();
     let events = events.filter(|it| {
         it.event.is_maintenance() && it.event.concerns(system) && it.event.start <= clock::now()
     });
@@ -82,7 +80,7 @@ pub(super) async fn chosen(
     system: &str,
     runs: &[Run],
     choice: &Choice,
-) -> Result<Vec<Figure>, AppError> {
+) -> Result<Vec<Figure>, Failure> {
     let name = |system: &str| Some(shell.published.system_name(system).to_owned());
     let mut figures = match choice.compare.split_once(':') {
         None if choice.compare.is_empty() => {
@@ -97,9 +95,9 @@ pub(super) async fn chosen(
         }
         Some(("event", id)) => {
             let entry =
-                calendar::entries(&shell.app, &shell.published).into_iter().find(|it| it.id == id);
+                schedule::entries(&shell.app, &shell.published).into_iter().find(|it| it.id == id);
             let event =
-                entry.ok_or_else(|| AppError::not_found("The calendar has no such entry."))?.event;
+                entry.ok_or_else(|| Failure::not_found("The calendar has no such entry."))?.event;
             let before = |run: &&Run| run.facts.ran_at.is_some_and(|time| time < event.start);
             let after = |run: &&Run| run.facts.ran_at.is_some_and(|time| time >= event.end);
             let sides = [
@@ -108,7 +106,7 @@ pub(super) async fn chosen(
             ];
             workers::run(|| of(&sides)).await
         }
-        _ => return Err(AppError::bad_request("compare must be system:SLUG or event:ID.")),
+        _ => return Err(Failure::bad_request("compare must be system:SLUG or event:ID.")),
     };
     figures.retain(|it| choice.test.is_empty() || it.test == choice.test);
     Ok(figures)

@@ -3,7 +3,11 @@
 use std::collections::BTreeSet;
 
 use clap::Args;
-use hpc_portal_formats::benchmark::{self, Outcome, Output};
+use hpc_portal_base::{clock, clock::DAY, config::Config, secret, text_file, workers};
+use hpc_portal_formats::{
+    benchmark,
+    benchmark::{Outcome, Output},
+};
 use hpc_portal_shared::{hostlist, timestamp::Timestamp, words};
 use jiff::{civil::DateTime, tz::TimeZone};
 use serde::{Deserialize, Serialize, Serializer};
@@ -11,18 +15,11 @@ use sqlx::{AnyConnection, AnyPool};
 use utoipa::IntoParams;
 
 use super::{
-    store::{self, Facts, Run, State},
+    store,
+    store::{Facts, Run, State},
     trends,
 };
-use crate::{
-    audit::Actor,
-    clock::{self, DAY},
-    config::Config,
-    database::to_json,
-    secret, text_file,
-    web::AppError,
-    workers,
-};
+use crate::{audit::Actor, database::to_json, failure::Failure};
 
 /// For all the files of one import.
 const MOST_RUNS: usize = 2500;
@@ -89,9 +86,9 @@ fn past_date(text: &str, zone: &TimeZone) -> Result<Timestamp, String> {
 
 impl Labels {
     /// Before any output is read, and with the field that is at fault.
-    fn check(&self, zone: &TimeZone) -> Result<(), AppError> {
+    fn check(&self, zone: &TimeZone) -> Result<(), Failure> {
         let refusal = |field: &'static str| {
-            move |why: String| AppError::invalid(format!("Nothing was imported: {why}.")).at(field)
+            move |why: String| Failure::invalid(format!("Nothing was imported: {why}.")).at(field)
         };
 
         given("stack", self.stack.as_deref()).map_err(refusal("stack"))?;
@@ -185,15 +182,18 @@ pub fn read(
     labels: &Labels,
     config: &Config,
 ) -> Result<Incoming, String> {
+    let (text, damage) = text_file::decode_lossy(raw);
+    let text = text_file::with_unix_line_ends(text);
+    let parsed = benchmark::parse(&text);
+
     // A job's log may hold a stray byte, but in a spreadsheet it would be part of a name.
-    let text = text_file::decode(raw).or_else(|why| {
-        let lossy = String::from_utf8_lossy(raw).into_owned();
-        benchmark::parse(&lossy)
-            .is_ok_and(|output| output.kind != "csv")
-            .then_some(lossy)
-            .ok_or(why.to_string())
-    })?;
-    let mut output = benchmark::parse(&text)?;
+    let is_log = parsed.as_ref().is_ok_and(|output| output.kind != "csv");
+    if let Some(damage) = damage
+        && !is_log
+    {
+        return Err(damage.to_string());
+    }
+    let mut output = parsed?;
 
     let convert = |output: Output| run_of(system, output, &text, labels, &config.site.zone);
     let earlier =
@@ -207,21 +207,21 @@ fn read_all(
     system: &str,
     texts: Vec<(String, Vec<u8>)>,
     labels: &Labels,
-) -> Result<Vec<Incoming>, AppError> {
+) -> Result<Vec<Incoming>, Failure> {
     let mut all = Vec::new();
     let mut runs = 0;
     let mut values = 0;
 
     for (name, raw) in texts {
         let incoming = read(system, &raw, labels, config).map_err(|why| {
-            AppError::invalid(format!("Nothing was imported. {name}: {why}.")).at("text")
+            Failure::invalid(format!("Nothing was imported. {name}: {why}.")).at("text")
         })?;
 
         let series = incoming.runs().flat_map(|run| &run.facts.series);
         values += series.map(|series| series.points.len()).sum::<usize>();
         runs += incoming.runs().count();
         if runs > MOST_RUNS || values > MOST_VALUES {
-            return Err(AppError::invalid(format!(
+            return Err(Failure::invalid(format!(
                 "Nothing was imported. One import can have {} and {}. Import the files in parts.",
                 words::count(MOST_RUNS as u64, "run"),
                 words::count(MOST_VALUES as u64, "value")
@@ -240,7 +240,7 @@ pub async fn all(
     system: &str,
     texts: Vec<(String, Vec<u8>)>,
     labels: &Labels,
-) -> Result<Vec<(Run, bool)>, AppError> {
+) -> Result<Vec<(Run, bool)>, Failure> {
     labels.check(&config.site.zone)?;
     let all = workers::run(|| read_all(config, system, texts, labels)).await?;
     // Those that were stored before keep their old ids, so only new runs have these.

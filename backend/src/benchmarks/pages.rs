@@ -5,28 +5,29 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
+use hpc_portal_api_types::people::Role;
+use hpc_portal_base::{config::Suite, workers};
 use hpc_portal_frontend::chart_with_csv;
 use hpc_portal_shared::{urls, words};
 use serde::Deserialize;
 
 use super::{
-    baseline::{self, Change},
-    charts::{self, Choice, Figure},
-    import::{self, Labels},
-    runner,
-    store::{self, Run, State},
-    trends::{self, Trend},
+    baseline,
+    baseline::Change,
+    charts,
+    charts::{Choice, Figure},
+    import,
+    import::Labels,
+    runner, store,
+    store::{Run, State},
+    trends,
+    trends::Trend,
 };
 use crate::{
     app::App,
     audit::Actor,
-    auth::{Role, Viewer},
-    config::Suite,
-    web::{
-        self, AppError, Done, Senders, Shell, TextsForm, VerifiedForm, islands, page,
-        paging::Paging,
-    },
-    workers,
+    islands, web,
+    web::{Admin, AppError, Done, Senders, Shell, TextsForm, VerifiedForm, page, paging::Paging},
 };
 
 const CHARTS_SHOWN: usize = 12;
@@ -87,7 +88,7 @@ impl Overview {
         self.shell
             .app
             .clusters
-            .get(&self.system)
+            .get(self.system.as_str())
             .into_iter()
             .flat_map(|it| &it.settings.benchmarks)
             .collect()
@@ -177,9 +178,8 @@ enum Action {
 async fn change_run(
     shell: Shell,
     Path((system, id)): Path<(String, String)>,
-    VerifiedForm(viewer, action): VerifiedForm<Action>,
+    VerifiedForm(Admin(viewer), action): VerifiedForm<Action, Admin>,
 ) -> Result<Done, AppError> {
-    viewer.person.require(Role::Admin)?;
     let run = store::get(&shell.app.db, &system, &id).await?;
 
     let (change, message) = match action {
@@ -204,9 +204,8 @@ struct Start {
 async fn start(
     shell: Shell,
     Path(system): Path<String>,
-    VerifiedForm(viewer, form): VerifiedForm<Start>,
+    VerifiedForm(Admin(viewer), form): VerifiedForm<Start, Admin>,
 ) -> Result<Done, AppError> {
-    viewer.person.require(Role::Admin)?;
     let run = runner::start(&shell.app, &viewer.person, &system, &form.suite).await?;
     Ok(web::done(run.url(), "The run is started."))
 }
@@ -220,21 +219,19 @@ struct ImportForm {
 
 async fn import_form(
     shell: Shell,
-    viewer: Viewer,
+    _: Admin,
     Path(system): Path<String>,
 ) -> Result<Response, AppError> {
-    viewer.person.require(Role::Admin)?;
     shell.require_system(&system)?;
     Ok(page(&ImportForm { shell, system }))
 }
 
 async fn import(
     shell: Shell,
-    viewer: Viewer,
+    Admin(viewer): Admin,
     Path(system): Path<String>,
     form: TextsForm,
 ) -> Result<Done, AppError> {
-    viewer.person.require(Role::Admin)?;
     shell.require_system(&system)?;
     let [stack, nodes, date, note] =
         ["stack", "nodes", "date", "note"].map(|name| Some(form.field(name).to_owned()));

@@ -3,6 +3,13 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use axum::http::StatusCode;
+use hpc_portal_api_types::people::{Person, Role};
+use hpc_portal_base::{
+    clock,
+    clock::{DAY, HOUR},
+    workers,
+};
+use hpc_portal_cluster::{Cluster, ClusterUser, sftp::FileError};
 use hpc_portal_shared::{
     job::{Job, Phase},
     submission::Draft,
@@ -11,22 +18,19 @@ use hpc_portal_shared::{
 use hpc_portal_slurm as slurm;
 
 use super::{
-    import::{self, Labels},
-    store::{self, Facts, Run, State},
+    import,
+    import::Labels,
+    store,
+    store::{Facts, Run, State},
     trends,
 };
 use crate::{
     app::App,
     audit::Actor,
-    auth::{
-        Person, Role,
-        people::{self, Identity},
-    },
-    clock::{self, DAY, HOUR},
-    cluster::{Cluster, ClusterUser, sftp::FileError},
-    jobs::{self, Found},
-    web::AppError,
-    workers,
+    failure::Failure,
+    identity::{people, people::Identity},
+    jobs,
+    jobs::Found,
 };
 
 const PAUSE: Duration = Duration::from_secs(2);
@@ -36,7 +40,7 @@ const SETTLES_IN_SECONDS: u64 = 20;
 pub async fn run(app: App, cluster: Arc<Cluster>) {
     loop {
         if let Err(error) = advance(&app, &cluster).await {
-            tracing::debug!(cluster.system, error.message, "a benchmark must wait");
+            tracing::debug!(%cluster.system, error.message, "a benchmark must wait");
         }
         tokio::time::sleep(PAUSE).await;
     }
@@ -47,9 +51,9 @@ pub(super) async fn start(
     person: &Person,
     system: &str,
     suite: &str,
-) -> Result<Run, AppError> {
+) -> Result<Run, Failure> {
     if !app.cluster(system)?.settings.benchmarks.contains_key(suite) {
-        return Err(AppError::not_found(format!(
+        return Err(Failure::not_found(format!(
             "No suite called “{suite}” is set up for this system."
         )));
     }
@@ -57,7 +61,7 @@ pub(super) async fn start(
 
     let mut db = app.db.begin().await?;
     if !run.insert(&mut db, &run.id, &[]).await? {
-        return Err(AppError::conflict(
+        return Err(Failure::conflict(
             "Another benchmark is waiting or running on this system. Wait for it, or cancel it.",
         ));
     }
@@ -71,7 +75,7 @@ fn queued(system: &str, suite: &str, facts: Facts) -> Run {
 }
 
 /// A run that is under way is cancelled, and stays in the list.
-pub(super) async fn delete(app: &App, person: &Person, run: &Run) -> Result<(), AppError> {
+pub(super) async fn delete(app: &App, person: &Person, run: &Run) -> Result<(), Failure> {
     let actor = Actor::from(person);
     if let (State::Waiting, Ok(cluster)) = (run.state, app.cluster(&run.system)) {
         cancel(app, cluster, run).await?;
@@ -86,7 +90,7 @@ pub(super) async fn delete(app: &App, person: &Person, run: &Run) -> Result<(), 
     Ok(db.commit().await?)
 }
 
-async fn cancel(app: &App, cluster: &Arc<Cluster>, run: &Run) -> Result<(), AppError> {
+async fn cancel(app: &App, cluster: &Arc<Cluster>, run: &Run) -> Result<(), Failure> {
     // Its job has ended, and only its output is waited for.
     if run.facts.problem.is_some() {
         let mut run = Run { state: State::CutShort, ..run.clone() };
@@ -96,7 +100,7 @@ async fn cancel(app: &App, cluster: &Arc<Cluster>, run: &Run) -> Result<(), AppE
 
     let id = run.facts.job_id.as_ref().and_then(|id| id.parse().ok());
     let id = id.ok_or_else(|| {
-        AppError::conflict("Its job is still being submitted. Try again in a moment.")
+        Failure::conflict("Its job is still being submitted. Try again in a moment.")
     })?;
     let user = ClusterUser::new(cluster, &account(app, cluster).await?)?;
     match user.slurm().await?.cancel(id).await {
@@ -124,7 +128,7 @@ async fn account(app: &App, cluster: &Cluster) -> sqlx::Result<Person> {
     .await
 }
 
-async fn advance(app: &App, cluster: &Arc<Cluster>) -> Result<(), AppError> {
+async fn advance(app: &App, cluster: &Arc<Cluster>) -> Result<(), Failure> {
     let Some(mut run) = store::waiting(&app.db, &cluster.system).await? else {
         return Ok(schedule(app, cluster).await?);
     };
@@ -135,7 +139,8 @@ async fn advance(app: &App, cluster: &Arc<Cluster>) -> Result<(), AppError> {
     };
     match step {
         Err(error)
-            if error.status.is_client_error() && error.status != StatusCode::TOO_MANY_REQUESTS =>
+            if crate::web::status_of(error.code).is_client_error()
+                && crate::web::status_of(error.code) != StatusCode::TOO_MANY_REQUESTS =>
         {
             (run.state, run.facts.problem) = (State::Failed, Some(error.message));
             Ok(run.update_waiting(&mut *app.db.acquire().await?, &[]).await.map(drop)?)
@@ -175,12 +180,12 @@ async fn submit(
     cluster: &Cluster,
     person: &Person,
     run: &mut Run,
-) -> Result<(), AppError> {
+) -> Result<(), Failure> {
     let suite = cluster
         .settings
         .benchmarks
         .get(run.name())
-        .ok_or_else(|| AppError::not_found("Its suite is no longer set up."))?;
+        .ok_or_else(|| Failure::not_found("Its suite is no longer set up."))?;
     let mut options = suite.options.clone();
     options.entry("job-name".to_owned()).or_insert_with(|| format!("benchmark-{}", run.name()));
     options.extend(
@@ -193,7 +198,7 @@ async fn submit(
     Ok(run.update_waiting(&mut *app.db.acquire().await?, &[]).await.map(drop)?)
 }
 
-async fn collect(app: &App, person: &Person, id: &str, run: &mut Run) -> Result<(), AppError> {
+async fn collect(app: &App, person: &Person, id: &str, run: &mut Run) -> Result<(), Failure> {
     let found = Found::recall(app, person, &run.system, id).await?;
     let (job, owner) = (&found.job, found.owner()?);
     if job.is_active() {
@@ -211,7 +216,7 @@ async fn collect(app: &App, person: &Person, id: &str, run: &mut Run) -> Result<
             Ok(size) if size > limit => {
                 let why =
                     format!("The job's output, {path}, is larger than {}.", words::bytes(limit));
-                return Err(AppError::invalid(why));
+                return Err(Failure::invalid(why));
             }
             Ok(size) => files.read(path, 0..size).await,
             Err(error) => Err(error),
@@ -225,7 +230,7 @@ async fn collect(app: &App, person: &Person, id: &str, run: &mut Run) -> Result<
             return wait_for_output(app, run, &error).await;
         }
         Err(error) => {
-            return Err(AppError::invalid(format!("The job's output could not be read. {error}")));
+            return Err(Failure::invalid(format!("The job's output could not be read. {error}")));
         }
     };
 
@@ -263,7 +268,7 @@ fn is_worth_retrying(error: &FileError, ended_ago: u64) -> bool {
     ended_ago < patience
 }
 
-async fn wait_for_output(app: &App, run: &mut Run, error: &FileError) -> Result<(), AppError> {
+async fn wait_for_output(app: &App, run: &mut Run, error: &FileError) -> Result<(), Failure> {
     let problem = Some(format!("Its job has ended, but its output cannot be read yet. {error}"));
     if run.facts.problem != problem {
         run.facts.problem = problem;

@@ -1,19 +1,16 @@
 //! Runs, each with its raw output.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
+use hpc_portal_base::{clock, clock::DAY, secret, workers};
 use hpc_portal_formats::benchmark::Series;
 use hpc_portal_shared::timestamp::Timestamp;
 use serde::{Deserialize, Serialize};
-use sqlx::{AnyConnection, AnyPool, FromRow};
+use sqlx::{AnyConnection, AnyPool};
 use utoipa::ToSchema;
 
 use crate::{
-    clock::{self, DAY},
     database::{from_json, to_json},
-    secret,
-    web::{AppError, Shell},
-    workers,
+    failure::Failure,
+    web::Shell,
 };
 
 /// The most that is read of a system's runs, beside their number.
@@ -21,7 +18,7 @@ const MOST_BYTES_READ: i64 = 32 << 20;
 
 /// Grows with time, and tells apart what happens within a second.
 pub(super) fn ordinal() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64
+    hpc_portal_base::clock::now_in_microseconds()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -213,7 +210,7 @@ impl Run {
     }
 }
 
-#[derive(FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Row {
     id: String,
     system: String,
@@ -270,14 +267,14 @@ pub async fn of_system(db: &mut AnyConnection, system: &str) -> sqlx::Result<Vec
     Ok(runs)
 }
 
-pub async fn get(db: &AnyPool, system: &str, id: &str) -> Result<Run, AppError> {
+pub async fn get(db: &AnyPool, system: &str, id: &str) -> Result<Run, Failure> {
     let row = select!("AND id = $2")
         .bind(system.replace('\0', ""))
         .bind(id.replace('\0', ""))
         .fetch_optional(db)
         .await?;
     Ok(row
-        .ok_or_else(|| AppError::not_found("There is no such run. It may have been deleted."))?
+        .ok_or_else(|| Failure::not_found("There is no such run. It may have been deleted."))?
         .run()?)
 }
 

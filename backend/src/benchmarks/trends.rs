@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hpc_portal_base::{config::Config, workers};
 use hpc_portal_formats::benchmark::{Dimension, Point, Series};
 use hpc_portal_shared::{timestamp::Timestamp, urls, words};
 use serde::Serialize;
@@ -9,11 +10,8 @@ use serde_json::json;
 use sqlx::AnyConnection;
 use utoipa::ToSchema;
 
-use super::{
-    regression::{self, Verdict},
-    store::{self, Run},
-};
-use crate::{config::Config, outbox, workers};
+use super::{regression, regression::Verdict, store, store::Run};
+use crate::messages::outbox;
 
 /// A test and its metric, as in `OSU Bandwidth` or `IMB PingPong latency`.
 pub(super) fn title(series: &Series) -> String {

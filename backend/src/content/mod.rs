@@ -1,36 +1,17 @@
 //! What the centre publishes. Each item is JSON in numbered revisions, and nothing is overwritten.
 
-pub mod api;
-mod item;
-mod kind;
-pub mod links;
+pub mod html_tree;
+pub mod markdown;
+pub mod media;
 pub mod merge;
-pub mod moving;
 mod proposal;
 mod published;
 pub mod readers;
+pub mod records;
 pub mod revisions;
+pub mod search;
 pub mod store;
 mod withheld;
 
-pub use item::{Item, Visibility, require_title};
-pub use kind::Kind;
 pub use proposal::{Proposal, require_publishable};
 pub use published::{Cache, Published};
-
-pub const SLUG_RULE: &str =
-    "a short name holds only lower-case letters, digits and hyphens, such as piz-daint";
-
-pub fn is_slug(text: &str) -> bool {
-    (1..=96).contains(&text.len())
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
-}
-
-/// A short name made from a title.
-pub fn slug_of(title: &str) -> String {
-    let mut slug = slug::slugify(title);
-    slug.truncate(80);
-    slug.trim_end_matches('-').to_owned()
-}

@@ -1,16 +1,15 @@
 //! A record from a form, a program or a file, on its way to being stored.
 
+use hpc_portal_base::{clock, config::Config};
 use hpc_portal_shared::{timestamp::Timestamp, words};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Kind, merge, readers, store::Change};
-use crate::{
-    app::App,
-    calendar, clock,
-    config::Config,
-    web::{AppError, record_form},
+use super::{
+    merge, readers,
+    records::{Kind, inputs},
 };
+use crate::failure::Failure;
 
 pub struct Proposal {
     pub kind: Kind,
@@ -40,25 +39,8 @@ impl Proposal {
         })
     }
 
-    /// Fills in and checks what depends on the rest of the site.
-    pub async fn settle(
-        &mut self,
-        app: &App,
-        change: &mut Change<'_>,
-        slug: &str,
-    ) -> Result<(), AppError> {
-        if !self.states_readers {
-            let kept = change.readers_at(self.kind, slug).await?;
-            readers::narrow(self.kind, &mut self.record, kept);
-        }
-        if self.kind == Kind::Event {
-            calendar::settle_systems(app, change, slug, &mut self.record).await?;
-        }
-        Ok(())
-    }
-
-    pub fn body(&self) -> Result<String, AppError> {
-        self.kind.body_of(&self.record).map_err(AppError::invalid)
+    pub fn body(&self) -> Result<String, Failure> {
+        self.kind.body_of(&self.record).map_err(Failure::invalid)
     }
 }
 
@@ -67,7 +49,7 @@ fn with_whole_times(kind: Kind, given: &Value, config: &Config) -> Result<Value,
     let mut record = given.clone();
     let inputs = kind.inputs().iter();
 
-    for input in inputs.filter(|input| matches!(input.kind, record_form::Kind::Moment)) {
+    for input in inputs.filter(|input| matches!(input.kind, inputs::Kind::Moment)) {
         let Some(value) = record.get_mut(input.key) else { continue };
         let time = Timestamp::deserialize(&*value)
             .ok()
@@ -81,7 +63,7 @@ fn with_whole_times(kind: Kind, given: &Value, config: &Config) -> Result<Value,
 }
 
 /// Every way to publish asks this first.
-pub fn require_publishable(kind: Kind, record: &Value) -> Result<(), AppError> {
+pub fn require_publishable(kind: Kind, record: &Value) -> Result<(), Failure> {
     let why = match kind.decode(record) {
         Err(why) => format!("This revision cannot be read: {why}"),
         Ok(_) if merge::has_marks(record) => {
@@ -89,5 +71,5 @@ pub fn require_publishable(kind: Kind, record: &Value) -> Result<(), AppError> {
         }
         Ok(_) => return Ok(()),
     };
-    Err(AppError::invalid(format!("Nothing was published. {why}.")))
+    Err(Failure::invalid(format!("Nothing was published. {why}.")))
 }

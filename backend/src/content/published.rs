@@ -3,14 +3,20 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
+use hpc_portal_api_types::{
+    calendar::Event, docs::Doc, job_templates::JobTemplate, news::Post, software::Catalogue,
+    visibility::Visibility,
+};
 use hpc_portal_shared::{system::System, timestamp::Timestamp};
+use sqlx::AnyPool;
 use tokio::sync::Mutex;
 
-use super::{Item, Kind, Visibility, revisions};
-use crate::{
-    app::Portal, calendar::Event, database::Held, docs::Doc, job_templates::JobTemplate, markdown,
-    news::Post, search, software::Catalogue, web::AppError,
+use super::{
+    markdown,
+    records::{Item, Kind},
+    revisions, search,
 };
+use crate::{database::Held, failure::Failure};
 
 #[derive(Clone, Default)]
 pub struct Published {
@@ -40,51 +46,55 @@ pub struct Cache(Mutex<Cached>);
 struct Cached {
     site: Option<Arc<Published>>,
     /// When the last look at the database began, and what it gave.
-    last_look: Option<(Instant, Result<Arc<Published>, AppError>)>,
+    last_look: Option<(Instant, Result<Arc<Published>, Failure>)>,
     connection: Held,
 }
 
-impl Portal {
-    pub async fn published(&self) -> Result<Arc<Published>, AppError> {
-        let (asked, mut cached) = (Instant::now(), self.content.0.lock().await);
+impl Cache {
+    pub async fn current(&self, db: &AnyPool) -> Result<Arc<Published>, Failure> {
+        let (asked, mut cached) = (Instant::now(), self.0.lock().await);
         // Requests that wait together share a look, but only one that began after they arrived.
         if let Some((_, outcome)) = cached.last_look.as_ref().filter(|(began, _)| *began > asked) {
             return outcome.clone();
         }
-        let (began, outcome) = (Instant::now(), self.look(&mut cached).await);
+        let (began, outcome) = (Instant::now(), Self::look(db, &mut cached).await);
         cached.last_look.insert((began, outcome)).1.clone()
     }
 
     /// For a request that has read the counter already.
-    pub async fn published_at(&self, generation: Option<i64>) -> Result<Arc<Published>, AppError> {
+    pub async fn at(
+        &self,
+        db: &AnyPool,
+        generation: Option<i64>,
+    ) -> Result<Arc<Published>, Failure> {
         if let Some(generation) = generation
-            && let Some(site) = &self.content.0.lock().await.site
+            && let Some(site) = &self.0.lock().await.site
             && site.is_current(generation)
         {
             return Ok(site.clone());
         }
-        self.published().await
+        self.current(db).await
     }
 
-    async fn look(&self, cached: &mut Cached) -> Result<Arc<Published>, AppError> {
+    async fn look(db: &AnyPool, cached: &mut Cached) -> Result<Arc<Published>, Failure> {
         let generation =
-            cached.connection.read(&self.db, |db| Box::pin(revisions::generation(db))).await?;
+            cached.connection.read(db, |db| Box::pin(revisions::generation(db))).await?;
         if let Some(current) = cached.site.as_ref().filter(|site| site.is_current(generation)) {
             return Ok(current.clone());
         }
         let mut fresh = Published {
             generation,
-            redirects: revisions::redirects(&self.db).await?,
+            redirects: revisions::redirects(db).await?,
             ..Published::default()
         };
-        for (kind, slug, body) in revisions::published(&self.db).await? {
+        for (kind, slug, body) in revisions::published(db).await? {
             if fresh.insert(kind, slug.clone(), &body).is_err() {
                 tracing::error!(kind = kind.name(), slug, "a published item cannot be read");
                 fresh.unreadable.push((kind, slug));
             }
         }
         fresh.follow_moved_systems();
-        fresh.withhold(&revisions::unpublished(&self.db, Kind::System).await?);
+        fresh.withhold(&revisions::unpublished(db, Kind::System).await?);
         if let Some(earlier) = &cached.site {
             fresh.take_over_from(earlier);
         }
@@ -93,15 +103,15 @@ impl Portal {
 }
 
 impl Published {
-    fn insert(&mut self, kind: Kind, slug: String, json: &str) -> Result<(), AppError> {
+    fn insert(&mut self, kind: Kind, slug: String, json: &str) -> Result<(), Failure> {
         fn put<T: serde::de::DeserializeOwned>(
             all: &mut BTreeMap<String, T>,
             slug: String,
             json: &str,
-        ) -> Result<(), AppError> {
+        ) -> Result<(), Failure> {
             all.insert(
                 slug,
-                serde_json::from_str(json).map_err(|cause| AppError::internal(&cause))?,
+                serde_json::from_str(json).map_err(|cause| Failure::internal(&cause))?,
             );
             Ok(())
         }
@@ -123,7 +133,7 @@ impl Published {
     }
 
     /// The site as it would be if this were published.
-    pub fn with(&self, kind: Kind, slug: &str, json: &str) -> Result<Self, AppError> {
+    pub fn with(&self, kind: Kind, slug: &str, json: &str) -> Result<Self, Failure> {
         let mut site = Self { rendered: Arc::default(), index: Arc::default(), ..self.clone() };
         site.insert(kind, slug.to_owned(), json).map(|()| site)
     }
@@ -143,7 +153,7 @@ impl Published {
             .chain(of(Kind::Template, &self.templates))
     }
 
-    pub fn system(&self, slug: &str) -> Result<&System, AppError> {
+    pub fn system(&self, slug: &str) -> Result<&System, Failure> {
         self.systems.get(slug).ok_or_else(|| self.missing(Kind::System, slug))
     }
 
@@ -159,12 +169,31 @@ impl Published {
     }
 
     /// "Not found", which sends a browser on if the item has moved and everyone may read it.
-    pub fn missing(&self, kind: Kind, slug: &str) -> AppError {
+    pub fn missing(&self, kind: Kind, slug: &str) -> Failure {
         let moved = self.moved(kind, slug).filter(|(_, readers)| *readers == Visibility::Public);
         let moved_to = moved.map(|(url, _)| url);
-        AppError {
+        Failure {
             moved_to,
-            ..AppError::not_found(format!("There is no {} called “{slug}”.", kind.one()))
+            ..Failure::not_found(format!("There is no {} called “{slug}”.", kind.one()))
+        }
+    }
+}
+
+impl Published {
+    /// Each old name of a system, with its present one.
+    pub fn moved_systems(&self) -> Vec<(String, String)> {
+        let moves = self.redirects.iter().filter(|((kind, _), _)| *kind == Kind::System);
+        moves.map(|((_, old), new)| (old.clone(), new.clone())).collect()
+    }
+
+    /// A revision can be older than a move of a system that it names.
+    pub(super) fn follow_moved_systems(&mut self) {
+        for system in self.events.values_mut().flat_map(|event| &mut event.systems) {
+            if !self.systems.contains_key(system)
+                && let Some(new) = self.redirects.get(&(Kind::System, system.clone()))
+            {
+                system.clone_from(new);
+            }
         }
     }
 }

@@ -1,12 +1,9 @@
 //! Who may read an item. A write that does not choose its readers takes them from here.
 
+use hpc_portal_api_types::visibility::Visibility;
 use serde_json::Value;
 
-use super::{
-    Kind, Visibility,
-    revisions::{self, Revision},
-    store::Change,
-};
+use super::{records::Kind, revisions, revisions::Revision, store::Change};
 
 const KEY: &str = "visibility";
 

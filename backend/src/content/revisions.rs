@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hpc_portal_base::secret;
 use hpc_portal_shared::timestamp::Timestamp;
 use serde_json::Value;
-use sqlx::{AnyConnection, AnyPool, FromRow};
+use sqlx::{AnyConnection, AnyPool};
 
-use super::Kind;
-use crate::secret;
+use super::records::Kind;
 
 pub async fn generation(db: &mut AnyConnection) -> sqlx::Result<i64> {
     sqlx::query_scalar("SELECT counter FROM content_generation").fetch_one(db).await
@@ -84,7 +84,7 @@ pub async fn redirects(db: &AnyPool) -> sqlx::Result<BTreeMap<(Kind, String), St
     Ok(with_kinds(rows).map(|(kind, old, new)| ((kind, old), new)).collect())
 }
 
-#[derive(Clone, FromRow)]
+#[derive(Clone, sqlx_macros::FromRow)]
 pub struct Revision {
     pub slug: String,
     pub revision: i64,

@@ -1,13 +1,11 @@
 //! Changing what is stored.
 
+use hpc_portal_base::clock;
 use serde_json::Value;
 use sqlx::{Any, AnyConnection, AnyPool, Transaction};
 
-use super::{
-    Kind,
-    revisions::{self, Revision},
-};
-use crate::{audit::Actor, clock};
+use super::{records::Kind, revisions, revisions::Revision};
+use crate::audit::Actor;
 
 /// Changes that are kept together or not at all.
 pub struct Change<'a> {

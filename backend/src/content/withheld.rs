@@ -3,8 +3,9 @@
 
 use std::collections::BTreeSet;
 
+use hpc_portal_base::clock;
+
 use super::Published;
-use crate::clock;
 
 impl Published {
     /// `unpublished` are the systems that have a record which readers do not see.

@@ -5,10 +5,10 @@ use std::{fs::File, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::TryStreamExt;
+use hpc_portal_base::config::Database;
 use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Row};
 
 use super::{MIGRATIONS, connect, open, placeholders, version};
-use crate::config::Database;
 
 struct Table {
     name: String,

@@ -2,18 +2,20 @@
 
 pub mod backup;
 mod held;
-pub mod retention;
 mod sqlite;
 
-use std::time::Duration;
+use std::{str::FromStr, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 pub use held::Held;
-use sqlx::{AnyPool, any::AnyPoolOptions, migrate::Migrator};
+use hpc_portal_base::config::Database;
+use sqlx::{
+    AnyPool, Row,
+    any::{AnyPoolOptions, AnyRow},
+    migrate::Migrator,
+};
 
-use crate::config::Database;
-
-static MIGRATIONS: Migrator = sqlx::migrate!("../migrations");
+static MIGRATIONS: Migrator = sqlx_macros::migrate!("../migrations");
 
 /// Makes it if need be, and brings it up to date.
 pub async fn open(database: &Database) -> Result<AnyPool> {
@@ -106,13 +108,17 @@ pub fn containing(text: &str) -> String {
     )
 }
 
-/// A `BIGINT` that stands for yes or no.
-#[derive(sqlx::Type)]
-#[sqlx(transparent, no_pg_array)]
-pub struct Flag(i64);
+/// Reads a column that holds 0 or 1, because the two databases share no boolean type.
+pub fn flag(row: &AnyRow, column: &str) -> sqlx::Result<bool> {
+    let number: i64 = row.try_get(column)?;
+    Ok(number != 0)
+}
 
-impl From<Flag> for bool {
-    fn from(flag: Flag) -> Self {
-        flag.0 != 0
-    }
+/// Reads a text column as the type that it spells.
+pub fn parsed<T>(row: &AnyRow, column: &str) -> sqlx::Result<T>
+where
+    T: FromStr<Err: std::error::Error + Send + Sync + 'static>,
+{
+    let text: String = row.try_get(column)?;
+    text.parse().map_err(|cause| sqlx::Error::Decode(Box::new(cause)))
 }

@@ -1,5 +1,6 @@
 use std::{
-    fs::{self, OpenOptions},
+    fs,
+    fs::OpenOptions,
     os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},

@@ -5,19 +5,22 @@ use axum::{
     http::{HeaderMap, Method, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use hpc_portal_api_types::error::ErrorCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Place, Where, changes, content,
-    editor::{self, Text},
-    listing::{self, Filter, Listing},
+    Place, Where, changes, content, editor,
+    editor::Text,
+    listing,
+    listing::{Filter, Listing},
     upload,
     versions::Replacing,
 };
 use crate::{
     app::App,
+    failure::Failure,
     web::{AppError, paging::Paging},
 };
 
@@ -27,6 +30,7 @@ pub fn router(app: &App) -> OpenApiRouter<App> {
         .layer(crate::jobs::script_body_limit(app))
         .routes(routes!(list_files, make_folder, move_file, delete_file))
         .routes(routes!(download_file, upload_file))
+        .merge(super::keep::api(app))
 }
 
 /// A folder's entries
@@ -43,7 +47,7 @@ async fn list_files(
 /// Makes a folder
 #[utoipa::path(post, path = "/systems/{system}/files", tag = "files", security(("token" = [])), params(("system" = String, Path), Where), responses((status = 204, description = "Made")))]
 async fn make_folder(place: Place) -> Result<StatusCode, AppError> {
-    changes::make_folder(&place).await.map(|()| StatusCode::NO_CONTENT)
+    Ok(changes::make_folder(&place).await.map(|()| StatusCode::NO_CONTENT)?)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -57,7 +61,7 @@ struct Move {
 #[utoipa::path(patch, path = "/systems/{system}/files", tag = "files", security(("token" = [])), params(("system" = String, Path), Where), request_body = Move,
     responses((status = 204, description = "Renamed")))]
 async fn move_file(place: Place, Json(to): Json<Move>) -> Result<StatusCode, AppError> {
-    changes::rename(&place, &place.at(&to.path)?).await.map(|()| StatusCode::NO_CONTENT)
+    Ok(changes::rename(&place, &place.at(&to.path)?).await.map(|()| StatusCode::NO_CONTENT)?)
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -71,7 +75,7 @@ struct Deletion {
 /// Deletes a file, a link or a folder
 #[utoipa::path(delete, path = "/systems/{system}/files", tag = "files", security(("token" = [])), params(("system" = String, Path), Where, Deletion), responses((status = 204, description = "Deleted")))]
 async fn delete_file(place: Place, Query(how): Query<Deletion>) -> Result<StatusCode, AppError> {
-    changes::delete(&place, how.recursive).await.map(|()| StatusCode::NO_CONTENT)
+    Ok(changes::delete(&place, how.recursive).await.map(|()| StatusCode::NO_CONTENT)?)
 }
 
 /// A file's bytes
@@ -84,7 +88,7 @@ async fn download_file(
     method: Method,
     headers: HeaderMap,
 ) -> Result<Response, AppError> {
-    content::send(&place, &method, &headers).await
+    Ok(content::send(&place, &method, &headers).await?)
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -112,8 +116,8 @@ async fn upload_file(
 
     let if_match = headers.get(header::IF_MATCH).map(|tag| tag.to_str().unwrap_or_default());
     if if_match == Some("*") && place.files().find(&place.resolved().await?).await?.is_none() {
-        let error = AppError::conflict("“If-Match: *” needs a file to replace, and there is none.");
-        return Err(AppError { status: StatusCode::PRECONDITION_FAILED, ..error });
+        let error = Failure::conflict("“If-Match: *” needs a file to replace, and there is none.");
+        return Err(AppError::with_status(StatusCode::PRECONDITION_FAILED, error));
     }
 
     let replacing = match if_match.or(how.version.as_deref().filter(|version| !version.is_empty()))
@@ -128,10 +132,10 @@ async fn upload_file(
         Ok(version) => {
             Ok((StatusCode::NO_CONTENT, [(header::ETAG, format!("\"{version}\""))]).into_response())
         }
-        Err(error) if if_match.is_some() && error.code == "conflict" => {
-            Err(AppError { status: StatusCode::PRECONDITION_FAILED, ..error })
+        Err(error) if if_match.is_some() && error.code == ErrorCode::Conflict => {
+            Err(AppError::with_status(StatusCode::PRECONDITION_FAILED, error))
         }
-        Err(error) => Err(error),
+        Err(error) => Err(error.into()),
     }
 }
 

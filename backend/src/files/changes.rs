@@ -2,41 +2,39 @@
 
 use std::{collections::HashSet, path::Path};
 
-use axum::http::StatusCode;
+use hpc_portal_api_types::error::ErrorCode;
+use hpc_portal_base::workers;
+use hpc_portal_cluster::sftp::{Attributes, FileError, Files, names};
 use hpc_portal_shared::words;
 
 use super::Place;
-use crate::{
-    cluster::sftp::{Attributes, FileError, Files, names},
-    web::AppError,
-    workers,
-};
+use crate::failure::Failure;
 
 const MOST_DELETED: usize = 10_000;
 const MOST_NAMED: usize = 100;
 
-pub async fn make_folder(place: &Place) -> Result<(), AppError> {
+pub async fn make_folder(place: &Place) -> Result<(), Failure> {
     Ok(place.files().make_folder(&place.entry().await?).await?)
 }
 
-pub async fn rename(from: &Place, to: &Place) -> Result<(), AppError> {
+pub async fn rename(from: &Place, to: &Place) -> Result<(), Failure> {
     match from.files().rename(&from.removable_entry().await?, &to.entry().await?).await {
-        Err(FileError::NotWritable(_)) => Err(AppError::forbidden(
-            "file_denied",
+        Err(FileError::NotWritable(_)) => Err(Failure::new(
+            ErrorCode::FileDenied,
             format!("You may not move {} to {}.", names::shown(&from.path), names::shown(&to.path)),
         )),
-        Err(FileError::NoRoom(_)) => Err(AppError::invalid(
+        Err(FileError::NoRoom(_)) => Err(Failure::invalid(
             "It cannot be renamed so. A name cannot move to another file system, or into itself.",
         )),
         Err(FileError::Missing(_)) if from.files().find(&from.path).await?.is_some() => {
-            Err(AppError::not_found(format!("There is no folder {}.", names::shown(to.folder()))))
+            Err(Failure::not_found(format!("There is no folder {}.", names::shown(to.folder()))))
         }
         done => Ok(done?),
     }
 }
 
 /// The entry and all that is in it, each folder before what it holds. Links are not followed.
-pub async fn contents(place: &Place) -> Result<Vec<(String, Attributes)>, AppError> {
+pub async fn contents(place: &Place) -> Result<Vec<(String, Attributes)>, Failure> {
     let (files, path) = (place.files(), place.removable_entry().await?);
     let own = files.find(&path).await?.ok_or_else(|| FileError::Missing(place.path.clone()))?;
     let (mut all, mut next) = (vec![(path, own)], 0);
@@ -51,7 +49,7 @@ pub async fn contents(place: &Place) -> Result<Vec<(String, Attributes)>, AppErr
             );
         }
         if all.len() > MOST_DELETED {
-            return Err(AppError::invalid(format!(
+            return Err(Failure::invalid(format!(
                 "It holds more than {} entries. Delete it over SSH, or in a job.",
                 words::grouped(MOST_DELETED as u64)
             )));
@@ -61,11 +59,11 @@ pub async fn contents(place: &Place) -> Result<Vec<(String, Attributes)>, AppErr
     Ok(all)
 }
 
-pub async fn delete(place: &Place, is_recursive: bool) -> Result<(), AppError> {
+pub async fn delete(place: &Place, is_recursive: bool) -> Result<(), Failure> {
     let files = place.files();
     let mut all = contents(place).await?;
     if all.len() > 1 && !is_recursive {
-        return Err(AppError::conflict("The folder is not empty, so nothing was deleted."));
+        return Err(Failure::conflict("The folder is not empty, so nothing was deleted."));
     }
     require_removable(&files, &all).await?;
     require_writable_folders(place, &all).await?;
@@ -75,7 +73,7 @@ pub async fn delete(place: &Place, is_recursive: bool) -> Result<(), AppError> {
     super::see_through(async move { remove_all(&files, &all).await }).await
 }
 
-async fn remove_all(files: &Files, all: &[(String, Attributes)]) -> Result<(), AppError> {
+async fn remove_all(files: &Files, all: &[(String, Attributes)]) -> Result<(), Failure> {
     for (index, (path, entry)) in all.iter().enumerate().rev() {
         let outcome = if entry.is_folder() {
             files.remove_empty_folder(path).await
@@ -85,7 +83,7 @@ async fn remove_all(files: &Files, all: &[(String, Attributes)]) -> Result<(), A
 
         let cause = match outcome {
             Ok(()) | Err(FileError::Missing(_)) => continue,
-            Err(FileError::NoRoom(_)) => AppError::conflict(format!(
+            Err(FileError::NoRoom(_)) => Failure::conflict(format!(
                 "{} could not be deleted. It may be in use, read-only, or have new files in it.",
                 names::shown(path)
             )),
@@ -100,13 +98,13 @@ fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').unwrap_or_default().0
 }
 
-fn refusal(path: &str) -> AppError {
+fn refusal(path: &str) -> Failure {
     let message = format!("You may not delete {}, so nothing was deleted.", names::shown(path));
-    AppError::forbidden("file_denied", message)
+    Failure::new(ErrorCode::FileDenied, message)
 }
 
 /// The right to remove an entry lies with its folder, and in a sticky folder with its owner too.
-async fn require_removable(files: &Files, all: &[(String, Attributes)]) -> Result<(), AppError> {
+async fn require_removable(files: &Files, all: &[(String, Attributes)]) -> Result<(), Failure> {
     let mut tried: HashSet<(&str, u32)> = HashSet::new();
 
     for (path, entry) in all {
@@ -124,7 +122,7 @@ async fn require_removable(files: &Files, all: &[(String, Attributes)]) -> Resul
 async fn require_writable_folders(
     place: &Place,
     all: &[(String, Attributes)],
-) -> Result<(), AppError> {
+) -> Result<(), Failure> {
     // A single removal cannot stop half way.
     let [(top, _), _, ..] = all else { return Ok(()) };
 
@@ -151,7 +149,7 @@ async fn require_writable_folders(
 }
 
 /// Says what is gone, where a delete has stopped half way. `removed` is in the order of its paths.
-fn stopped(cause: AppError, removed: &[(String, Attributes)], total: usize) -> AppError {
+fn stopped(cause: Failure, removed: &[(String, Attributes)], total: usize) -> Failure {
     if removed.is_empty() {
         return cause;
     }
@@ -175,7 +173,7 @@ fn stopped(cause: AppError, removed: &[(String, Attributes)], total: usize) -> A
         removed.len(),
         words::listed(&list)
     );
-    AppError::new(StatusCode::CONFLICT, "partly_deleted", message)
+    Failure::new(ErrorCode::PartlyDeleted, message)
 }
 
 #[cfg(test)]
@@ -189,7 +187,7 @@ mod tests {
         assert!(error.message.ends_with("after 2 of 5 entries. These are gone: /a/b and /a/c."));
         assert_eq!(
             [error.code, stopped(FileError::Unavailable.into(), &[], 5).code],
-            ["partly_deleted", "files_unavailable"]
+            [ErrorCode::PartlyDeleted, ErrorCode::FilesUnavailable]
         );
     }
 }

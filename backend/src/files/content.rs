@@ -1,19 +1,23 @@
 //! A file's bytes as a response.
 
 use axum::{
+    body::Body,
     http::{HeaderMap, HeaderValue, Method, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use hpc_portal_api_types::error::ErrorCode;
+use hpc_portal_base::media_types;
+use hpc_portal_cluster::sftp::names;
 
 use super::{Place, versions};
 use crate::{
-    cluster::sftp::names,
+    failure::Failure,
     jobs::byte_range,
     web::{AppError, assets},
 };
 
 pub fn image_type(name: &str) -> Option<&'static str> {
-    assets::media_type(name.as_ref()).filter(|kind| kind.starts_with("image/"))
+    media_types::media_type(name.as_ref()).filter(|kind| kind.starts_with("image/"))
 }
 
 /// Everything is a download in a sandbox, so that nothing of a user's runs on the portal's origin.
@@ -22,7 +26,7 @@ pub async fn send(
     place: &Place,
     method: &Method,
     request: &HeaderMap,
-) -> Result<Response, AppError> {
+) -> Result<Response, Failure> {
     let (files, path) = (place.files(), place.resolved().await?);
     let it = files.regular(&path).await?;
     let version = format!("\"{}\"", versions::of_file(&it));
@@ -38,7 +42,7 @@ pub async fn send(
         );
         return Ok((
             [(header::CONTENT_RANGE, format!("bytes */{}", it.size))],
-            AppError::new(StatusCode::RANGE_NOT_SATISFIABLE, "bad_range", message),
+            AppError::from(Failure::new(ErrorCode::BadRange, message)),
         )
             .into_response());
     };
@@ -62,7 +66,9 @@ pub async fn send(
         (header::ETAG, version),
     ];
     let sent = if method == Method::HEAD { 0..0 } else { range.clone() };
-    let mut response = (headers, files.download(&path, sent).await?.into_body()).into_response();
+    let mut response =
+        (headers, Body::from_stream(files.download(&path, sent).await?.into_stream()))
+            .into_response();
     if asked.is_some()
         && let Ok(value) =
             HeaderValue::try_from(format!("bytes {}-{}/{}", range.start, range.end - 1, it.size))

@@ -3,22 +3,21 @@
 use askama::Template;
 use axum::{
     Router,
-    http::StatusCode,
     response::{IntoResponse, Response},
     routing::get,
 };
+use hpc_portal_api_types::error::ErrorCode;
+use hpc_portal_cluster::sftp::{Lane, names};
 use hpc_portal_shared::words;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{
-    Place,
-    versions::{self, Replacing},
-};
+use super::{Place, versions, versions::Replacing};
 use crate::{
     app::App,
-    cluster::sftp::{Lane, names},
-    web::{self, AppError, PostedForm, Shell, page},
+    failure::Failure,
+    web,
+    web::{AppError, PostedForm, Shell, page},
 };
 
 pub fn router() -> Router<App> {
@@ -42,35 +41,35 @@ fn too_large(app: &App) -> String {
     format!("Only files of up to {} can be edited here.", words::bytes(limit(app)))
 }
 
-pub async fn read(app: &App, place: &Place) -> Result<Text, AppError> {
+pub async fn read(app: &App, place: &Place) -> Result<Text, Failure> {
     let files = place.files();
     let path = place.resolved().await?;
     if files.size(&path).await? > limit(app) {
-        return Err(AppError::invalid(too_large(app)));
+        return Err(Failure::invalid(too_large(app)));
     }
 
     // It may have grown since, and its start must not pass for all of it.
     let bytes = files.read(&path, 0..limit(app) + 1).await?;
     if bytes.len() as u64 > limit(app) {
-        return Err(AppError::invalid(too_large(app)));
+        return Err(Failure::invalid(too_large(app)));
     }
 
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     let text = text.ok_or_else(|| {
-        AppError::invalid("This is not UTF-8 text, so editing it here would damage it.")
+        Failure::invalid("This is not UTF-8 text, so editing it here would damage it.")
     })?;
     Ok(Text { version: versions::of_text(&text), text })
 }
 
 /// Takes only what `read` would give back. Returns the new version.
-pub async fn write(app: &App, place: &Place, new: &Text) -> Result<String, AppError> {
+pub async fn write(app: &App, place: &Place, new: &Text) -> Result<String, Failure> {
     place.require_writable()?;
     if new.text.len() as u64 > limit(app) {
         let message = format!("{} Upload this one instead.", too_large(app));
-        return Err(AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
+        return Err(Failure::new(ErrorCode::TooLarge, message));
     }
     if new.text.contains('\0') {
-        return Err(AppError::invalid("Text cannot hold a NUL. Upload this file instead."));
+        return Err(Failure::invalid("Text cannot hold a NUL. Upload this file instead."));
     }
 
     let replacing = match new.version.as_str() {
@@ -106,9 +105,10 @@ async fn show(shell: Shell, place: Place) -> Result<Response, AppError> {
         Text::default()
     };
     if form.text.contains('\r') && !has_only_crlf(&form.text) {
-        return Err(AppError::invalid(
+        return Err(Failure::invalid(
             "This file mixes kinds of line end, which a browser would change.",
-        ));
+        )
+        .into());
     }
     Ok(page(&Editor { shell, place, form, error: None, theirs: None }))
 }
@@ -124,14 +124,14 @@ async fn save(
         Err(error) => {
             return Ok((
                 error.status,
-                page(&Unsaved { shell, error: error.message, text: form.text }),
+                page(&Unsaved { shell, error: error.failure.message, text: form.text }),
             )
                 .into_response());
         }
     };
     let saved = match verified {
         Some(_) => write_from_browser(&shell.app, &place, &mut form).await,
-        None => Err(AppError::lapsed_form(&shell)),
+        None => Err(crate::web::lapsed_form(&shell)),
     };
     let Err(error) = saved else {
         return Ok(web::done(place.url(), "The file is saved.").into_response());
@@ -139,7 +139,7 @@ async fn save(
 
     // The form moves on to another version only together with showing it.
     let mut theirs = None;
-    if ["conflict", "not_found"].contains(&error.code) {
+    if [ErrorCode::Conflict, ErrorCode::NotFound].contains(&error.code) {
         match read(&shell.app, &place).await {
             // A second press of the button finds its own work.
             Ok(current) if current.text == form.text => {
@@ -149,16 +149,16 @@ async fn save(
                 form.version = current.version;
                 theirs = Some(current.text);
             }
-            Err(gone) if gone.code == "not_found" => form.version.clear(),
+            Err(gone) if gone.code == ErrorCode::NotFound => form.version.clear(),
             Err(_) => {}
         }
     }
     let editor = Editor { shell, place, form, error: Some(error.message), theirs };
-    Ok((error.status, page(&editor)).into_response())
+    Ok((crate::web::status_of(error.code), page(&editor)).into_response())
 }
 
 /// Browsers send every line break as CRLF, so the file has to tell which kind is meant.
-async fn write_from_browser(app: &App, place: &Place, form: &mut Text) -> Result<String, AppError> {
+async fn write_from_browser(app: &App, place: &Place, form: &mut Text) -> Result<String, Failure> {
     if form.version.is_empty() || !has_only_crlf(&read(app, place).await?.text) {
         form.text = form.text.replace("\r\n", "\n");
     }

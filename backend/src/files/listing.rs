@@ -1,15 +1,13 @@
 //! A folder's entries, a page at a time.
 
+use hpc_portal_base::workers;
+use hpc_portal_cluster::sftp::{Attributes, names};
 use hpc_portal_shared::timestamp::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Place, versions};
-use crate::{
-    cluster::sftp::{Attributes, names},
-    web::{AppError, paging::Paging},
-    workers,
-};
+use crate::{failure::Failure, web::paging::Paging};
 
 const PER_PAGE: usize = 100;
 const MOST_ENTRIES: usize = 250_000;
@@ -91,11 +89,7 @@ impl Listing {
     }
 }
 
-pub async fn read(
-    place: &Place,
-    filter: &Filter,
-    paging: &mut Paging,
-) -> Result<Listing, AppError> {
+pub async fn read(place: &Place, filter: &Filter, paging: &mut Paging) -> Result<Listing, Failure> {
     let mut all = place.files().list(&place.resolved().await?, MOST_ENTRIES).await?;
     let (is_partial, wanted) = (all.len() > MOST_ENTRIES, filter.q.trim().to_lowercase());
     workers::run(|| {

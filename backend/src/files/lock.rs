@@ -2,10 +2,12 @@
 
 use std::{convert::Infallible, time::Duration};
 
+use hpc_portal_api_types::error::ErrorCode;
+use hpc_portal_base::{clock, secret};
 use sqlx::AnyPool;
 use tokio::time::{Instant, sleep};
 
-use crate::{clock, secret, web::AppError};
+use crate::failure::Failure;
 
 /// Rewriting a large file can outlast a lock, so its holder renews it this often.
 const RENEWAL: Duration = Duration::from_secs(10);
@@ -18,8 +20,8 @@ const PAUSE: Duration = Duration::from_millis(40);
 pub(super) async fn holding<T>(
     db: &AnyPool,
     path: &str,
-    work: impl Future<Output = Result<T, AppError>>,
-) -> Result<T, AppError> {
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
     let path_hash = secret::hash(path);
     let holder = secret::id();
 
@@ -27,7 +29,7 @@ pub(super) async fn holding<T>(
     while !try_to_take(db, &path_hash, &holder).await? {
         if began.elapsed() > LONGEST_WAIT {
             let message = "Others are writing this file, so it was not changed. Try again.";
-            return Err(AppError::unavailable("files_unavailable", message));
+            return Err(Failure::new(ErrorCode::FilesUnavailable, message));
         }
         sleep(PAUSE).await;
     }

@@ -4,6 +4,7 @@ pub mod api;
 mod changes;
 mod content;
 mod editor;
+pub mod keep;
 mod listing;
 mod lock;
 mod pace;
@@ -12,22 +13,28 @@ mod provided;
 mod upload;
 mod versions;
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
 use axum::{Router, extract::FromRequestParts, http::request::Parts};
+use hpc_portal_api_types::error::ErrorCode;
+use hpc_portal_base::config::FileAccess;
+use hpc_portal_cluster::{
+    ClusterUser,
+    sftp::{FileError, Files, names},
+};
+use hpc_portal_shared::names::ProjectName;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::{
     app::App,
-    auth::Viewer,
-    cluster::{
-        ClusterUser,
-        sftp::{FileError, Files, names},
+    content::{Published, records::system::tier_rules},
+    failure::Failure,
+    identity::Viewer,
+    storage::{
+        paths::{is_within, query, tidy, url},
+        tiers,
     },
-    config::FileAccess,
-    content::Published,
-    storage::tiers,
     web::{AppError, Shell},
 };
 
@@ -35,51 +42,14 @@ pub fn router(app: &App) -> Router<App> {
     pages::router()
         .merge(editor::router().layer(crate::jobs::script_body_limit(app)))
         .merge(upload::router())
-}
-
-pub fn url(system: &str, path: &str) -> String {
-    format!("/files?{}", query(system, path))
-}
-
-fn query(system: &str, path: &str) -> String {
-    serde_urlencoded::to_string([("system", system), ("path", path)]).unwrap_or_default()
-}
-
-/// Absolute, and without `.` or `..`.
-pub fn tidy(base: &str, path: &str) -> Result<String, AppError> {
-    // By way of its bytes, so that a slash or a dot has only one spelling.
-    let path = names::text(&names::bytes(path));
-    let whole = if path.starts_with('/') {
-        path
-    } else {
-        format!("{base}/{}", path.strip_prefix("~/").unwrap_or(&path))
-    };
-    let mut parts: Vec<&str> = Vec::new();
-    for part in whole.split('/').filter(|part| !["", "."].contains(part)) {
-        if part == ".." {
-            parts.pop();
-        } else {
-            parts.push(part);
-        }
-    }
-    if whole.contains('\0')
-        || whole.len() > 8000
-        || parts.iter().any(|part| names::bytes(part).len() > 255)
-    {
-        return Err(AppError::invalid("A name can have at most 255 bytes, and no NUL."));
-    }
-    Ok(format!("/{}", parts.join("/")))
-}
-
-pub fn is_within(path: &str, folder: &str) -> bool {
-    Path::new(path).starts_with(folder)
+        .merge(keep::router(app))
 }
 
 /// Goes on when the client leaves, so that a closed tab does not stop a change half way.
 async fn see_through<T: Send + 'static>(
-    change: impl Future<Output = Result<T, AppError>> + Send + 'static,
-) -> Result<T, AppError> {
-    tokio::spawn(change).await.map_err(|cause| AppError::internal(&cause))?
+    change: impl Future<Output = Result<T, Failure>> + Send + 'static,
+) -> Result<T, Failure> {
+    tokio::spawn(change).await.map_err(|cause| Failure::internal(&cause))?
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -109,7 +79,7 @@ impl FromRequestParts<App> for Place {
         let (viewer, shell) =
             (Viewer::from_request_parts(parts, app).await?, Shell::new(app, parts));
         let asked: Where = serde_urlencoded::from_str(parts.uri.query().unwrap_or_default())
-            .map_err(|why| AppError::bad_request(why.to_string()))?;
+            .map_err(|why| Failure::bad_request(why.to_string()))?;
         let in_route =
             axum::extract::Path::<String>::from_request_parts(parts, app).await.ok().map(|it| it.0);
         let system = in_route
@@ -118,10 +88,11 @@ impl FromRequestParts<App> for Place {
             .unwrap_or_default();
         let user = ClusterUser::new(app.cluster(&system)?, &viewer.person)?;
         if user.cluster.settings.file_access() == FileAccess::Off {
-            return Err(AppError::forbidden(
-                "files_off",
+            return Err(Failure::new(
+                ErrorCode::FilesOff,
                 "The centre has turned the file pages off for this system.",
-            ));
+            )
+            .into());
         }
         let home = tidy("/", &user.home().await?)?;
         let tiers = shell.published.systems.get(&system).into_iter().flat_map(|it| &it.storage);
@@ -129,7 +100,7 @@ impl FromRequestParts<App> for Place {
             .into_iter()
             .chain(tiers.filter_map(|tier| tidy("/", &tier.mount).ok()))
             .collect();
-        Self { user, path: home.clone(), home, roots, site: shell.published }.at(&asked.path)
+        Ok(Self { user, path: home.clone(), home, roots, site: shell.published }.at(&asked.path)?)
     }
 }
 
@@ -167,9 +138,9 @@ impl Place {
         )
     }
 
-    fn outside(&self) -> AppError {
-        AppError::forbidden(
-            "file_denied",
+    fn outside(&self) -> Failure {
+        Failure::new(
+            ErrorCode::FileDenied,
             format!(
                 "The portal reaches only what lies in {}.",
                 hpc_portal_shared::words::listed(&self.roots)
@@ -177,7 +148,7 @@ impl Place {
         )
     }
 
-    fn at(&self, path: &str) -> Result<Self, AppError> {
+    fn at(&self, path: &str) -> Result<Self, Failure> {
         let path = tidy(&self.home, if path == "~" { "" } else { path })?;
         self.roots
             .iter()
@@ -186,17 +157,17 @@ impl Place {
             .ok_or_else(|| self.outside())
     }
 
-    fn child(&self, name: &str) -> Result<Self, AppError> {
+    fn child(&self, name: &str) -> Result<Self, Failure> {
         match names::bytes(name).as_slice() {
             bytes if bytes.contains(&b'/') || matches!(bytes, b"" | b"." | b"..") => {
-                Err(AppError::invalid("Give a name that has no slash, and is not . or .. alone."))
+                Err(Failure::invalid("Give a name that has no slash, and is not . or .. alone."))
             }
             _ => self.at(&format!("{}/{name}", self.path)),
         }
     }
 
     /// Where its links lead, which must be within bounds too.
-    async fn resolved(&self) -> Result<String, AppError> {
+    async fn resolved(&self) -> Result<String, Failure> {
         let files = self.files();
         let real = match files.real_path(&self.path).await {
             Err(FileError::Missing(_)) if !self.is_root() => {
@@ -224,9 +195,9 @@ impl Place {
     }
 
     /// Their home, and where each tier has them and their projects work.
-    fn shortcuts(&self, projects: &[String]) -> Vec<String> {
+    fn shortcuts(&self, projects: &[ProjectName]) -> Vec<String> {
         let own = tiers::of(&self.site, self.system()).iter().flat_map(|tier| {
-            Some(tiers::paths(tier, &self.user.name, projects))
+            Some(tier_rules::paths(tier, &self.user.name, projects))
                 .filter(|it| !it.is_empty())
                 .unwrap_or_else(|| vec![tier.mount.clone()])
         });
@@ -237,16 +208,16 @@ impl Place {
         self.user.cluster.settings.file_access() == FileAccess::ReadWrite
     }
 
-    fn require_writable(&self) -> Result<(), AppError> {
-        self.user.cluster.settings.require_writable_files()
+    fn require_writable(&self) -> Result<(), Failure> {
+        Ok(self.user.require_writable_files()?)
     }
 
     /// For a change to the entry itself: a link is not followed.
-    async fn entry(&self) -> Result<String, AppError> {
+    async fn entry(&self) -> Result<String, Failure> {
         self.require_writable()?;
         if self.is_root() {
-            return Err(AppError::forbidden(
-                "file_denied",
+            return Err(Failure::new(
+                ErrorCode::FileDenied,
                 "Your home and the tiers themselves cannot be changed here.",
             ));
         }
@@ -254,11 +225,11 @@ impl Place {
     }
 
     /// As `entry`, for a change that takes it away.
-    async fn removable_entry(&self) -> Result<String, AppError> {
+    async fn removable_entry(&self) -> Result<String, Failure> {
         let entry = self.entry().await?;
         if provided::is_or_holds_one(self, &entry).await? {
-            return Err(AppError::forbidden(
-                "file_denied",
+            return Err(Failure::new(
+                ErrorCode::FileDenied,
                 "The centre provides this folder. You can rename or delete only what is in it.",
             ));
         }

@@ -5,20 +5,23 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
+use hpc_portal_base::text_file;
+use hpc_portal_cluster::sftp::names;
 use hpc_portal_shared::{terminal, words};
 use serde::Deserialize;
 
 use super::{
-    Place, changes, content, is_within,
-    listing::{self, Entry, Filter, Listing, Order},
+    Place, changes, content, listing,
+    listing::{Entry, Filter, Listing, Order},
     provided,
 };
 use crate::{
     app::App,
-    cluster::sftp::names,
-    storage::tiers,
-    text_file,
-    web::{self, AppError, Done, Shell, VerifiedForm, page, paging::Paging},
+    content::records::system::tier_rules,
+    failure::Failure,
+    storage::{paths::is_within, tiers},
+    web,
+    web::{AppError, Done, Shell, VerifiedForm, page, paging::Paging},
 };
 
 const SHOWN_BYTES: u64 = 256 << 10;
@@ -81,7 +84,7 @@ async fn look(
     place: &Place,
     filter: &Filter,
     paging: &mut Paging,
-) -> Result<(Entry, Body), AppError> {
+) -> Result<(Entry, Body), Failure> {
     let (files, real) = (place.files(), place.resolved().await?);
     let it = files.stat(&real).await?;
     let body = if it.is_folder() {
@@ -92,10 +95,7 @@ async fn look(
         Body::Image
     } else {
         let bytes = files.read(&real, 0..it.size.min(SHOWN_BYTES)).await?;
-        let text = text_file::decode(&bytes)
-            .ok()
-            .filter(|_| bytes.starts_with(&[0xff, 0xfe]))
-            .unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned());
+        let (text, _damage) = text_file::decode_lossy(&bytes);
         if text.contains('\0') { Body::Binary } else { Body::Text(terminal::plain_text(&text)) }
     };
     Ok((Entry::new(place.path.clone(), &it), body))
@@ -116,9 +116,13 @@ async fn show(
     let are_projects_known = projects.is_some();
     let shortcuts = place.shortcuts(&projects.unwrap_or_default());
 
-    let purge_rule =
-        tiers.iter().find(|tier| is_within(&place.path, &tier.mount)).and_then(tiers::purge_rule);
-    let status = looked.as_ref().map_or_else(|error| error.status, |_| axum::http::StatusCode::OK);
+    let purge_rule = tiers
+        .iter()
+        .find(|tier| is_within(&place.path, &tier.mount))
+        .and_then(tier_rules::purge_rule);
+    let status = looked
+        .as_ref()
+        .map_or_else(|error| crate::web::status_of(error.code), |_| axum::http::StatusCode::OK);
     let (entry, body) = looked.map_or_else(
         |error| (None, Body::Failure(error.message)),
         |(entry, body)| (Some(entry), body),
@@ -152,10 +156,10 @@ async fn make(
     folder: Place,
     VerifiedForm(_, form): VerifiedForm<Named>,
 ) -> Result<Response, AppError> {
-    make_named(&folder, &form).await.map_err(|error| error.at("name"))
+    Ok(make_named(&folder, &form).await.map_err(|error| error.at("name"))?)
 }
 
-async fn make_named(folder: &Place, form: &Named) -> Result<Response, AppError> {
+async fn make_named(folder: &Place, form: &Named) -> Result<Response, Failure> {
     let place = folder.child(&form.name)?;
     if form.file.is_some() {
         place.files().require_absent(&place.entry().await?).await?;
@@ -215,9 +219,10 @@ async fn delete(
     if let Some(inside) = form.inside
         && changes::contents(&place).await?.len() - 1 > inside
     {
-        return Err(AppError::conflict(
+        return Err(Failure::conflict(
             "The folder holds more than when you were asked, so nothing was deleted.",
-        ));
+        )
+        .into());
     }
     changes::delete(&place, true).await?;
 

@@ -2,8 +2,10 @@
 
 use std::{collections::BTreeSet, path::Path};
 
+use hpc_portal_cluster::sftp::FileError;
+
 use super::Place;
-use crate::{cluster::sftp::FileError, storage::tiers};
+use crate::{content::records::system::tier_rules, storage::tiers};
 
 const ANY_PROJECT: &str = "{project}";
 
@@ -48,8 +50,8 @@ async fn patterns(place: &Place) -> BTreeSet<String> {
             pattern.split_once(ANY_PROJECT).is_some_and(|(above, _)| above.contains("{user}/"));
         let known = if lies_in_own { place.user.projects().await } else { None };
 
-        let projects = known.unwrap_or_else(|| vec![ANY_PROJECT.to_owned()]);
-        patterns.extend(tiers::paths(tier, &place.user.name, &projects));
+        let projects = known.unwrap_or_else(|| vec![ANY_PROJECT.to_owned().into()]);
+        patterns.extend(tier_rules::paths(tier, &place.user.name, &projects));
         patterns.insert(tier.mount.clone());
     }
     patterns

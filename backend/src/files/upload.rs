@@ -6,23 +6,21 @@ use axum::{
     Router,
     body::Bytes,
     extract::{DefaultBodyLimit, FromRequest, Multipart, Request, multipart::Field},
-    http::StatusCode,
     routing::post,
 };
 use futures_util::{Stream, StreamExt};
+use hpc_portal_api_types::error::ErrorCode;
+use hpc_portal_cluster::sftp::{Lane, names};
 use hpc_portal_shared::words;
 use tokio::time::timeout;
 
-use super::{
-    Place,
-    pace::Pace,
-    versions::{self, Replacing},
-};
+use super::{Place, pace::Pace, versions, versions::Replacing};
 use crate::{
     app::App,
-    auth::Viewer,
-    cluster::sftp::{Lane, names},
-    web::{self, AppError, Done, Shell, Typed},
+    failure::Failure,
+    identity::Viewer,
+    web,
+    web::{AppError, Done, Shell, Typed},
 };
 
 /// Room for the names and versions of a page of files.
@@ -34,11 +32,11 @@ pub fn router() -> Router<App> {
     Router::new().route("/files/upload", post(take)).layer(DefaultBodyLimit::disable())
 }
 
-fn interrupted<E>(_: E) -> AppError {
-    AppError::bad_request("The upload broke off, so the file was not changed.")
+fn interrupted<E>(_: E) -> Failure {
+    Failure::bad_request("The upload broke off, so the file was not changed.")
 }
 
-pub fn admit_size(app: &App, bytes: u64) -> Result<(), AppError> {
+pub fn admit_size(app: &App, bytes: u64) -> Result<(), Failure> {
     let limit = app.config.limits.upload_bytes.get();
     if bytes <= limit {
         return Ok(());
@@ -47,7 +45,7 @@ pub fn admit_size(app: &App, bytes: u64) -> Result<(), AppError> {
         "The file is larger than the limit of {}. Copy it with scp or rsync.",
         words::bytes(limit)
     );
-    Err(AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message))
+    Err(Failure::new(ErrorCode::TooLarge, message))
 }
 
 /// Returns the new version.
@@ -56,7 +54,7 @@ pub async fn store<E>(
     place: &Place,
     replacing: Replacing,
     pieces: impl Stream<Item = Result<Bytes, E>>,
-) -> Result<String, AppError> {
+) -> Result<String, Failure> {
     let patience = place.files().stalled_after();
     let mut pieces = pin!(pieces);
     let mut upload = versions::begin(app, place, &replacing, Lane::Uploads).await?;
@@ -79,7 +77,7 @@ async fn take(
     let typed = Typed::of(&request);
     let pace = Pace::default();
     let parts = Multipart::from_request(request.map(|body| pace.apply(body)), &shell.app).await;
-    let mut parts = parts.map_err(|why| AppError::bad_request(why.body_text()))?;
+    let mut parts = parts.map_err(|why| Failure::bad_request(why.body_text()))?;
     web::verify_first_part(&viewer, &mut parts).await?;
 
     let mut stored = Stored::default();
@@ -88,7 +86,7 @@ async fn take(
     else {
         let message = stored.sentence();
         let message =
-            message.ok_or_else(|| AppError::bad_request("Choose a file first.").at("file"))?;
+            message.ok_or_else(|| Failure::bad_request("Choose a file first.").at("file"))?;
         return Ok(web::done(folder.url(), message));
     };
 
@@ -102,7 +100,7 @@ async fn take(
     if let Some(done) = stored.sentence() {
         error.message = format!("{} {done} No other file is.", error.message);
     }
-    Err(error.at("file"))
+    Err(error.at("file").into())
 }
 
 async fn store_all(
@@ -112,7 +110,7 @@ async fn store_all(
     pace: &Pace,
     typed: &Typed,
     stored: &mut Stored,
-) -> Result<(), AppError> {
+) -> Result<(), Failure> {
     let mut may_replace = false;
     let mut saw_all = false;
     let mut seen: HashMap<String, String> = HashMap::new();
@@ -142,7 +140,7 @@ async fn store_all(
         let pieces = (&mut part).inspect(|_| pace.note_progress());
         let outcome = async { store(app, &folder.child(&name)?, replacing, pieces).await }.await;
         if let Err(mut error) = outcome {
-            if is_unseen && error.status == StatusCode::CONFLICT {
+            if is_unseen && error.code == ErrorCode::Conflict {
                 error.message +=
                     " This page did not show it as a file. Reload the page, and look at it first.";
             }
@@ -163,12 +161,12 @@ async fn discard(part: &mut Field<'_>, pace: &Pace) {
 }
 
 /// The versions that the page showed, by name, as `Listing::versions` writes them.
-async fn read_seen(part: &mut Field<'_>) -> Result<HashMap<String, String>, AppError> {
+async fn read_seen(part: &mut Field<'_>) -> Result<HashMap<String, String>, Failure> {
     let mut encoded = Vec::new();
     while let Some(piece) = part.chunk().await.map_err(interrupted)? {
         encoded.extend(piece);
         if encoded.len() > MOST_SEEN_BYTES {
-            return Err(AppError::bad_request("The form cannot be read. Reload its page."));
+            return Err(Failure::bad_request("The form cannot be read. Reload its page."));
         }
     }
     Ok(url::form_urlencoded::parse(&encoded).into_owned().collect())

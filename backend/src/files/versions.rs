@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
+use hpc_portal_base::secret;
+use hpc_portal_cluster::sftp::{Attributes, FileError, Files, Lane, Staged, Upload, names};
+
 use super::{Place, lock};
-use crate::{
-    app::App,
-    cluster::sftp::{Attributes, FileError, Files, Lane, Staged, Upload, names},
-    secret,
-    web::AppError,
-};
+use crate::{app::App, failure::Failure};
 
 /// What a write may replace.
 #[derive(Clone, PartialEq, Eq)]
@@ -34,7 +32,7 @@ pub async fn begin(
     place: &Place,
     replacing: &Replacing,
     lane: Lane,
-) -> Result<Upload, AppError> {
+) -> Result<Upload, Failure> {
     place.require_writable()?;
     let files = place.files();
     let path = place.resolved().await?;
@@ -49,7 +47,7 @@ pub async fn finish(
     place: &Place,
     replacing: Replacing,
     upload: Upload,
-) -> Result<String, AppError> {
+) -> Result<String, Failure> {
     let staged = upload.finish().await?;
     let app = app.clone();
     let files = place.files();
@@ -66,7 +64,7 @@ async fn replace(
     files: &Files,
     staged: Staged,
     replacing: &Replacing,
-) -> Result<String, AppError> {
+) -> Result<String, Failure> {
     let mut new = staged.attributes().await?;
     let Some(old) = check(app, files, staged.path(), replacing).await? else {
         staged.put_in_place().await?;
@@ -100,7 +98,7 @@ async fn check(
     files: &Files,
     path: &str,
     replacing: &Replacing,
-) -> Result<Option<Attributes>, AppError> {
+) -> Result<Option<Attributes>, Failure> {
     let Some(old) = files.find(path).await? else {
         return match replacing {
             Replacing::Version(_) => Err(FileError::Missing(path.to_owned()).into()),
@@ -116,7 +114,7 @@ async fn check(
     {
         let limit = u64::from(app.config.limits.script_bytes.get());
         if old.size > limit || *version != of_text(files.read(path, 0..limit + 1).await?) {
-            return Err(AppError::conflict(format!(
+            return Err(Failure::conflict(format!(
                 "{} has changed since you opened it, so it was not replaced.",
                 names::shown(path)
             )));

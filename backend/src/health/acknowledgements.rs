@@ -2,21 +2,15 @@
 
 use std::collections::HashMap;
 
+use hpc_portal_api_types::people::{Person, Role};
+use hpc_portal_base::{clock, clock::DAY, secret};
 use hpc_portal_shared::{health::Event, timestamp::Timestamp};
-use sqlx::{AnyPool, FromRow};
+use sqlx::AnyPool;
 
-use super::findings::{self, Nature};
-use crate::{
-    app::App,
-    audit::Actor,
-    auth::{Person, Role},
-    clock::{self, DAY},
-    database::to_json,
-    secret,
-    web::AppError,
-};
+use super::{findings, findings::Nature};
+use crate::{app::App, audit::Actor, database::to_json, failure::Failure, health::Monitor};
 
-#[derive(FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Row {
     /// A `scope`. One that has been superseded has `:ID:END` after that, with the end that it was given.
     topic: String,
@@ -94,11 +88,11 @@ pub(super) async fn acknowledge(
     note: &str,
     until: Timestamp,
     expecting: Expecting,
-) -> Result<String, AppError> {
+) -> Result<String, Failure> {
     person.require(Role::Admin)?;
     let open = findings::open(&app.db, system).await?;
     let event = open.into_iter().find(|event| event.id == id).ok_or_else(|| {
-        AppError::not_found("There is no such open finding. It may have cleared, or changed.")
+        Failure::not_found("There is no such open finding. It may have cleared, or changed.")
     })?;
 
     let now = clock::now();
@@ -108,11 +102,11 @@ pub(super) async fn acknowledge(
         !note.is_empty() && note.chars().count() <= 500 && !note.contains(char::is_control);
     if !is_taken_back && !is_one_line {
         return Err(
-            AppError::invalid("Write a note: one line of at most 500 characters.").at("note")
+            Failure::invalid("Write a note: one line of at most 500 characters.").at("note")
         );
     }
     if until > now.plus(367 * DAY) {
-        return Err(AppError::invalid("An acknowledgement can last a year at most.").at("until"));
+        return Err(Failure::invalid("An acknowledgement can last a year at most.").at("until"));
     }
 
     let mut current = [event.clone()];
@@ -180,10 +174,10 @@ pub(super) async fn acknowledge(
     }
     db.commit().await?;
 
-    app.health.look_after_a_write(app).await?;
+    app.features.get::<Monitor>().look_after_a_write(app).await?;
     Ok(event.finding.node)
 }
 
-fn overtaken(why: &str) -> AppError {
-    AppError::conflict(format!("{why}, so nothing was changed."))
+fn overtaken(why: &str) -> Failure {
+    Failure::conflict(format!("{why}, so nothing was changed."))
 }

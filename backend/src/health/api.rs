@@ -4,24 +4,27 @@ use axum::{
     extract::{Path, Query, rejection::BytesRejection},
     http::StatusCode,
 };
-use hpc_portal_formats::hardware::{self, Inventory};
+use hpc_portal_api_types::people::Role;
+use hpc_portal_formats::{hardware, hardware::Inventory};
 use hpc_portal_shared::{health::Board, timestamp::Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    acknowledgements, board,
-    pages::{self, Moment},
-    paste,
-    reports::Report,
-    status::{self, SystemUptime},
+    acknowledgements, board, pages, pages::Moment, paste, reports::Report, status,
+    status::SystemUptime,
 };
 use crate::{
     app::App,
-    auth::{Role, Viewer},
-    feeds::{Feed, Purpose},
-    web::{self, AppError, Senders, Shell},
+    failure::Failure,
+    health::{Intake, Monitor},
+    identity::{
+        Viewer,
+        feeds::{Feed, Purpose},
+    },
+    web,
+    web::{Admin, AppError, Editor, Senders, Shell},
 };
 
 pub fn router(app: &App) -> OpenApiRouter<App> {
@@ -87,20 +90,21 @@ async fn put_node_report(
 ) -> Result<StatusCode, AppError> {
     let app = &shell.app;
     feed.require(Purpose::Health, &path.system)?;
-    feed.require_node(app, &path.name)?;
+    feed.require_node(&app.feed_hostlists, &path.name)?;
     shell.require_system(&path.system)?;
     let inventory: Inventory =
         serde_json::from_slice(&web::within_limit(body, app.config.limits.probe_report_bytes)?)
-            .map_err(|why| AppError::invalid(format!("The report cannot be read: {why}.")))?;
+            .map_err(|why| Failure::invalid(format!("The report cannot be read: {why}.")))?;
     if !hardware::is_node_name(&path.name) || inventory == Inventory::default() {
-        return Err(AppError::invalid(
+        return Err(Failure::invalid(
             "The report is empty, or its node's name is not a host name.",
-        ));
+        )
+        .into());
     }
     inventory
         .check_size()
-        .map_err(|why| AppError::invalid(format!("The report was not stored: {why}.")))?;
-    app.health_intake.save(path.system, path.name, inventory).await?;
+        .map_err(|why| Failure::invalid(format!("The report was not stored: {why}.")))?;
+    app.features.get::<Intake>().save(path.system, path.name, inventory).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -109,13 +113,19 @@ async fn put_node_report(
     responses((status = 200, description = "Its last report", body = Report)))]
 async fn get_node_report(
     shell: Shell,
-    viewer: Viewer,
+    _: Editor,
     Path(path): Path<NodePath>,
 ) -> Result<Json<Report>, AppError> {
-    viewer.person.require(Role::Editor)?;
-    let report =
-        shell.app.health.of(&path.system).reports.get(&path.name).map(|it| Json(Report::clone(it)));
-    report.ok_or_else(|| AppError::not_found(format!("There is no report of “{}”.", path.name)))
+    let report = shell
+        .app
+        .features
+        .get::<Monitor>()
+        .of(&path.system)
+        .reports
+        .get(&path.name)
+        .map(|it| Json(Report::clone(it)));
+    Ok(report
+        .ok_or_else(|| Failure::not_found(format!("There is no report of “{}”.", path.name)))?)
 }
 
 /// Forgets a node that is gone, and clears its findings. For admins
@@ -123,13 +133,12 @@ async fn get_node_report(
     responses((status = 204, description = "Forgotten")))]
 async fn delete_node_report(
     shell: Shell,
-    viewer: Viewer,
+    Admin(viewer): Admin,
     Path(path): Path<NodePath>,
 ) -> Result<StatusCode, AppError> {
-    viewer.person.require(Role::Admin)?;
-    pages::forget_node(&shell.app, &viewer.person, &path.system, &path.name)
+    Ok(pages::forget_node(&shell.app, &viewer.person, &path.system, &path.name)
         .await
-        .map(|()| StatusCode::NO_CONTENT)
+        .map(|()| StatusCode::NO_CONTENT)?)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -145,12 +154,11 @@ struct Whose {
     request_body(content = String, content_type = "text/plain"), responses((status = 200, description = "Their health", body = Board)))]
 async fn post_tool_output(
     shell: Shell,
-    viewer: Viewer,
+    Admin(viewer): Admin,
     Path(system): Path<String>,
     Query(whose): Query<Whose>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<Board>, AppError> {
-    viewer.person.require(Role::Admin)?;
     shell.require_system(&system)?;
     let text = web::within_limit(body, shell.app.config.limits.import_bytes)?;
     let texts = vec![("The text".to_owned(), text.into())];
@@ -180,7 +188,7 @@ async fn put_acknowledgement(
     Json(it): Json<Acknowledgement>,
 ) -> Result<StatusCode, AppError> {
     shell.require_system(&system)?;
-    acknowledgements::acknowledge(
+    Ok(acknowledgements::acknowledge(
         &shell.app,
         &viewer.person,
         (&system, &id),
@@ -189,5 +197,5 @@ async fn put_acknowledgement(
         acknowledgements::Expecting::Anything,
     )
     .await
-    .map(|_| StatusCode::NO_CONTENT)
+    .map(|_| StatusCode::NO_CONTENT)?)
 }

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use hpc_portal_base::config::Config;
 use hpc_portal_shared::{
     health::{Board, Check, Event, NodeHealth, Severity},
     timestamp::Timestamp,
 };
 
 use super::{findings, history, judging, monitor::Watched};
-use crate::{app::App, config::Config, content::Published};
+use crate::{app::App, content::Published, health::Monitor};
 
 /// Load and the hottest GPU, for each node whose report is current.
 pub(super) type Readings = BTreeMap<String, (Option<f64>, Option<f64>)>;
@@ -22,7 +23,7 @@ pub(super) fn readings(watched: &Watched, config: &Config) -> Readings {
 }
 
 pub(super) fn now(app: &App, site: &Published, system: &str, is_staff: bool) -> Board {
-    let watched = app.health.of(system);
+    let watched = app.features.get::<Monitor>().of(system);
     let reported_at =
         watched.reports.values().map(|it| Timestamp(it.reported_at.0 / 60 * 60)).max();
     Board {

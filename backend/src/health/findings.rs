@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use hpc_portal_base::{clock, secret};
 use hpc_portal_shared::{
     health::{Check, Event, Finding},
     hostlist,
@@ -10,14 +11,13 @@ use hpc_portal_shared::{
     urls, words,
 };
 use serde_json::json;
-use sqlx::{AnyPool, FromRow};
+use sqlx::AnyPool;
 
 use super::acknowledgements;
 use crate::{
     app::App,
-    clock,
     database::{from_json, to_json},
-    outbox, secret,
+    messages::outbox,
 };
 
 const MOST_TOLD: usize = 100;
@@ -61,7 +61,7 @@ impl Nature {
     }
 }
 
-#[derive(FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Row {
     id: String,
     finding: String,

@@ -1,15 +1,12 @@
 //! Snapshots of the past few days, and the bounds on what is kept.
 
+use hpc_portal_base::{clock, clock::DAY};
 use hpc_portal_shared::timestamp::Timestamp;
 use sqlx::AnyPool;
 
-use super::{
-    board::{self, Readings},
-    monitor::Watched,
-};
+use super::{board, board::Readings, monitor::Watched};
 use crate::{
     app::App,
-    clock::{self, DAY},
     database::{from_json, to_json},
 };
 

@@ -2,17 +2,18 @@
 
 use std::{sync::Arc, time::Duration};
 
+use hpc_portal_base::tasks::Tasks;
 use hpc_portal_formats::hardware::Inventory;
 use sqlx::AnyPool;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
-use super::reports::{self, Arrival};
-use crate::{tasks::Tasks, web::AppError};
+use super::{reports, reports::Arrival};
+use crate::failure::Failure;
 
 const PAUSE: Duration = Duration::from_millis(200);
 const MOST_AT_ONCE: usize = 500;
 
-type Waiting = (Arrival, oneshot::Sender<Result<(), AppError>>);
+type Waiting = (Arrival, oneshot::Sender<Result<(), Failure>>);
 
 pub struct Intake(mpsc::Sender<Waiting>);
 
@@ -31,10 +32,10 @@ impl Intake {
         system: String,
         node: String,
         inventory: Inventory,
-    ) -> Result<(), AppError> {
+    ) -> Result<(), Failure> {
         let (sender, outcome) = oneshot::channel();
         self.0.send((((system, node), inventory), sender)).await.ok();
-        outcome.await.map_err(|cause| AppError::internal(&cause))?
+        outcome.await.map_err(|cause| Failure::internal(&cause))?
     }
 }
 
@@ -44,7 +45,7 @@ async fn write(db: AnyPool, arrivals: Arc<Mutex<mpsc::Receiver<Waiting>>>) {
 
     while arrivals.recv_many(&mut waiting, MOST_AT_ONCE).await > 0 {
         let (batch, senders): (Vec<Arrival>, Vec<_>) = waiting.drain(..).unzip();
-        let outcome = reports::save_probed(&db, batch).await.map_err(AppError::from);
+        let outcome = reports::save_probed(&db, batch).await.map_err(Failure::from);
         for sender in senders {
             sender.send(outcome.clone()).ok();
         }

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use hpc_portal_probe::judge::{self, Expectations};
+use hpc_portal_base::config::Config;
+use hpc_portal_probe::{judge, judge::Expectations};
 use hpc_portal_shared::{
     health::{Basis, Check, Event, Finding, Severity},
     hostlist,
@@ -14,7 +15,6 @@ use super::{
     monitor::Reports,
     reports::Source,
 };
-use crate::config::Config;
 
 /// Of one severity, on one node. A report can hold thousands of devices.
 const MOST_ALIKE: usize = 50;

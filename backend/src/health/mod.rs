@@ -15,14 +15,11 @@ mod reports;
 pub mod status;
 
 use axum::Router;
+use hpc_portal_api_types::people::Role;
 pub use intake::Intake;
 pub use monitor::{Monitor, run};
 
-use crate::{
-    app::App,
-    auth::Role,
-    web::{self, Senders},
-};
+use crate::{app::App, web, web::Senders};
 
 pub fn router(app: &App) -> Router<App> {
     pages::router()

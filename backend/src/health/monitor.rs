@@ -7,15 +7,16 @@ use std::{
 };
 
 use futures_util::{Stream, stream};
+use hpc_portal_base::{clock, workers};
 use hpc_portal_shared::{health::Event, timestamp::Timestamp};
 use tokio::sync::{Mutex, watch};
 
 use super::{
-    findings, history, judging,
-    reports::{self, Report, Source},
+    findings, history, judging, reports,
+    reports::{Report, Source},
     status,
 };
-use crate::{app::App, clock, web::AppError, workers};
+use crate::{app::App, failure::Failure};
 
 const PAUSE: Duration = Duration::from_secs(2);
 const SAMPLE_EVERY: Duration = Duration::from_secs(60);
@@ -62,14 +63,14 @@ impl Monitor {
     }
 
     /// So that the answer to a write shows its effect.
-    pub(super) async fn look_after_a_write(&self, app: &App) -> Result<(), AppError> {
-        self.look(app).await.map_err(|error| AppError {
+    pub(super) async fn look_after_a_write(&self, app: &App) -> Result<(), Failure> {
+        self.look(app).await.map_err(|error| Failure {
             message: format!("That was saved, but does not show yet. {}", error.message),
             ..error
         })
     }
 
-    pub async fn look(&self, app: &App) -> Result<(), AppError> {
+    pub async fn look(&self, app: &App) -> Result<(), Failure> {
         let (mut read_until, began, site) =
             (self.read_until.lock().await, clock::now(), app.published().await?);
         let mut known = self.systems.borrow().clone();
@@ -120,8 +121,8 @@ pub async fn run(app: App) {
     loop {
         let began = Instant::now();
         let work = async {
-            app.health.look(&app).await?;
-            let systems = app.health.systems.borrow().clone();
+            app.features.get::<Monitor>().look(&app).await?;
+            let systems = app.features.get::<Monitor>().systems.borrow().clone();
             let nodes: usize = systems.values().map(|it| it.reports.len()).sum();
             if sampled.is_none_or(|(then, known)| then.elapsed() >= SAMPLE_EVERY || known != nodes)
             {
@@ -132,7 +133,7 @@ pub async fn run(app: App) {
                 history::prune_versions(&app).await?;
                 status::record(&app).await?;
             }
-            Ok::<(), AppError>(())
+            Ok::<(), Failure>(())
         };
         // The cause is logged where it arises.
         work.await.ok();

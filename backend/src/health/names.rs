@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hpc_portal_shared::words;
 
-use crate::web::AppError;
+use crate::failure::Failure;
 
 /// Names, by their `plain` form.
 #[derive(Default)]
@@ -47,7 +47,7 @@ impl Names {
     }
 
     /// Asks back if it could be more than one.
-    pub fn find(&self, typed: &str) -> Result<Option<String>, AppError> {
+    pub fn find(&self, typed: &str) -> Result<Option<String>, Failure> {
         let mut candidates = self.candidates(&plain(typed));
         if candidates.iter().any(|name| name == typed) {
             return Ok(Some(typed.to_owned()));
@@ -59,7 +59,7 @@ impl Names {
                 "Nothing was stored. Which node is “{typed}”? It fits {}. Write its name in full.",
                 words::listed(&candidates)
             );
-            return Err(AppError::invalid(question).at("node"));
+            return Err(Failure::invalid(question).at("node"));
         }
         Ok(candidates.pop())
     }

@@ -7,6 +7,8 @@ use axum::{
     response::Response,
     routing::{get, post},
 };
+use hpc_portal_api_types::people::{Person, Role};
+use hpc_portal_base::{clock, clock::DAY};
 use hpc_portal_formats::hardware::{DeviceRole, Inventory, Link};
 use hpc_portal_frontend::{LiveHealth, health_board_at};
 use hpc_portal_probe::judge;
@@ -20,16 +22,17 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::{
-    acknowledgements, board, findings, history,
-    reports::{self, Report, Source},
+    acknowledgements, board, findings, history, reports,
+    reports::{Report, Source},
 };
 use crate::{
     app::App,
     audit::Actor,
-    auth::{Person, Role},
-    clock::{self, DAY},
-    systems::known,
-    web::{self, AppError, Done, Shell, VerifiedForm, islands, page},
+    content::records::system::facts::known,
+    failure::Failure,
+    health::Monitor,
+    islands, web,
+    web::{Admin, AppError, Csrf, Done, Shell, VerifiedForm, page, streams},
 };
 
 pub(super) fn router() -> Router<App> {
@@ -48,13 +51,13 @@ pub(super) struct Moment {
 }
 
 impl Moment {
-    pub fn read(&self, shell: &Shell) -> Result<Option<Timestamp>, AppError> {
+    pub fn read(&self, shell: &Shell) -> Result<Option<Timestamp>, Failure> {
         let Some(text) = self.at.as_deref().filter(|text| !text.is_empty()) else {
             return Ok(None);
         };
 
         let time = clock::parse(text, &shell.site().zone)
-            .ok_or_else(|| AppError::bad_request("Write the time as 2026-03-01T14:30.").at("at"))?;
+            .ok_or_else(|| Failure::bad_request("Write the time as 2026-03-01T14:30.").at("at"))?;
         Ok(Some(time).filter(|time| *time <= clock::now()))
     }
 }
@@ -104,7 +107,7 @@ async fn show(
 async fn stream(shell: Shell, Path(system): Path<String>) -> Result<Response, AppError> {
     shell.require_system(&system)?;
     let (is_staff, Shell { app, viewer, published, .. }) = (shell.has_role(Role::Editor), shell);
-    Ok(islands::follow_on(app.health.looks(), app.clone(), viewer, move || {
+    Ok(streams::follow_on(app.features.get::<Monitor>().looks(), app.clone(), viewer, move || {
         std::future::ready(Some(board::now(&app, &published, &system, is_staff)))
     }))
 }
@@ -227,7 +230,7 @@ async fn node(
     };
     let state = board.nodes.iter().find(|node| node.name == name).map(|node| node.state);
     let state = state.ok_or_else(|| {
-        AppError::not_found(format!("No node called “{name}” is in the record, or has reported."))
+        Failure::not_found(format!("No node called “{name}” is in the record, or has reported."))
     })?;
     let open = board.findings.into_iter().filter(|event| event.finding.node == name).collect();
 
@@ -243,23 +246,29 @@ async fn node(
         .map(|event| event.for_reader(is_staff))
         .collect();
 
-    let report = app.health.of(&system).reports.get(&name).filter(|_| at.is_none()).cloned();
+    let report = app
+        .features
+        .get::<Monitor>()
+        .of(&system)
+        .reports
+        .get(&name)
+        .filter(|_| at.is_none())
+        .cloned();
     Ok(page(&NodePage { shell, system, name, state, at, report, open, past }))
 }
 
 async fn acknowledge(
     shell: Shell,
     Path((system, _)): Path<(String, String)>,
-    VerifiedForm(viewer, form): VerifiedForm<Acknowledgement>,
+    VerifiedForm(Admin(viewer), form): VerifiedForm<Acknowledgement, Admin>,
 ) -> Result<Done, AppError> {
-    viewer.person.require(Role::Admin)?;
     shell.require_system(&system)?;
 
     let (until, message) = match &form.until {
         Some(day) => {
             let end = clock::parse(&format!("{day}T23:59:59"), &shell.site().zone)
                 .filter(|end| *end > clock::now())
-                .ok_or_else(|| AppError::invalid("Give a last day, from today on.").at("until"))?;
+                .ok_or_else(|| Failure::invalid("Give a last day, from today on.").at("until"))?;
             (end, "The finding is acknowledged.")
         }
         None => (clock::now(), "The acknowledgement is taken back."),
@@ -283,9 +292,9 @@ pub(super) async fn forget_node(
     person: &Person,
     system: &str,
     name: &str,
-) -> Result<(), AppError> {
-    if !app.health.of(system).reports.contains_key(name) {
-        return Err(AppError::not_found(format!("There is no report of “{name}”.")));
+) -> Result<(), Failure> {
+    if !app.features.get::<Monitor>().of(system).reports.contains_key(name) {
+        return Err(Failure::not_found(format!("There is no report of “{name}”.")));
     }
 
     let mut db = app.db.begin().await?;
@@ -293,15 +302,14 @@ pub(super) async fn forget_node(
     Actor::from(person).did(&mut *db, "forgot the node", &format!("{system}/{name}"), "").await?;
     db.commit().await?;
 
-    app.health.look_after_a_write(app).await
+    app.features.get::<Monitor>().look_after_a_write(app).await
 }
 
 async fn forget(
     shell: Shell,
     Path((system, name)): Path<(String, String)>,
-    VerifiedForm(viewer, _): VerifiedForm,
+    VerifiedForm(Admin(viewer), _): VerifiedForm<Csrf, Admin>,
 ) -> Result<Done, AppError> {
-    viewer.person.require(Role::Admin)?;
     forget_node(&shell.app, &viewer.person, &system, &name).await?;
     Ok(web::done(urls::health(&system), format!("The report of {name} is forgotten.")))
 }

@@ -4,21 +4,19 @@ use std::collections::BTreeMap;
 
 use askama::Template;
 use axum::{Router, extract::Path, response::Response, routing::get};
-use hpc_portal_formats::hardware::{self, Inventory};
+use hpc_portal_api_types::people::Person;
+use hpc_portal_base::{text_file, workers};
+use hpc_portal_formats::{hardware, hardware::Inventory};
 use hpc_portal_shared::{hostlist, urls, words};
 
-use super::{
-    judging,
-    names::Names,
-    reports::{self, Source},
-};
+use super::{judging, names::Names, reports, reports::Source};
 use crate::{
     app::App,
     audit::Actor,
-    auth::{Person, Role, Viewer},
-    text_file,
-    web::{self, AppError, Done, Shell, TextsForm, page},
-    workers,
+    failure::Failure,
+    health::Monitor,
+    web,
+    web::{Admin, AppError, Done, Shell, TextsForm, page},
 };
 
 const MOST_NODES_OF_A_SYSTEM: usize = 50_000;
@@ -63,14 +61,14 @@ fn read(
     system: &str,
     node: &str,
     texts: Vec<(String, Vec<u8>)>,
-) -> Result<(BTreeMap<String, Inventory>, Vec<String>), AppError> {
+) -> Result<(BTreeMap<String, Inventory>, Vec<String>), Failure> {
     let recorded =
         shell.published.systems.get(system).map(judging::named_nodes).unwrap_or_default();
     let snapshot = shell.app.clusters.get(system).map(|cluster| cluster.snapshot());
     let in_slurm = snapshot.iter().flat_map(|snapshot| snapshot.nodes.iter());
     let official: Names =
         recorded.into_keys().chain(in_slurm.map(|node| node.name.clone())).collect();
-    let watched = shell.app.health.of(system);
+    let watched = shell.app.features.get::<Monitor>().of(system);
     let mut reported: Names = watched.reports.keys().cloned().collect();
 
     let mut nodes: BTreeMap<String, Inventory> = BTreeMap::new();
@@ -78,7 +76,7 @@ fn read(
     let mut weight = 0;
     for (file, bytes) in texts {
         let refusal = |why: String| {
-            AppError::invalid(format!("Nothing was stored. {file}: {why}.")).at("text")
+            Failure::invalid(format!("Nothing was stored. {file}: {why}.")).at("text")
         };
         let text = text_file::decode(&bytes).map_err(|why| refusal(why.to_string()))?;
         let mut capture = hardware::parse(&text).map_err(refusal)?;
@@ -88,7 +86,7 @@ fn read(
                 let why = format!(
                     "Nothing was stored. {file} does not name its node, so give the name of one node."
                 );
-                return Err(AppError::invalid(why).at("node"));
+                return Err(Failure::invalid(why).at("node"));
             }
             capture.nodes.insert(node.to_owned(), capture.inventory);
         }
@@ -113,7 +111,7 @@ fn read(
     let new = nodes.keys().filter(|name| !watched.reports.contains_key(*name)).count();
     if new > 0 && watched.reports.len() + new > MOST_NODES_OF_A_SYSTEM {
         let most = words::count(MOST_NODES_OF_A_SYSTEM as u64, "node");
-        return Err(AppError::invalid(format!(
+        return Err(Failure::invalid(format!(
             "Nothing was stored. A system can have reports of {most}. Forget those that are gone."
         )));
     }
@@ -130,7 +128,7 @@ pub(super) async fn judge(
     system: &str,
     node: &str,
     texts: Vec<(String, Vec<u8>)>,
-) -> Result<Pasted, AppError> {
+) -> Result<Pasted, Failure> {
     let app = &shell.app;
     let (inventories, unknown) = workers::run(|| read(shell, system, node.trim(), texts)).await?;
     let nodes: Vec<String> = inventories.keys().cloned().collect();
@@ -149,7 +147,7 @@ pub(super) async fn judge(
     }
     db.commit().await?;
 
-    app.health.look_after_a_write(app).await?;
+    app.features.get::<Monitor>().look_after_a_write(app).await?;
     Ok(Pasted { nodes, with_probe, unknown })
 }
 
@@ -161,15 +159,10 @@ struct Paste {
     with_probe: Option<String>,
 }
 
-async fn show(
-    shell: Shell,
-    viewer: Viewer,
-    Path(system): Path<String>,
-) -> Result<Response, AppError> {
-    viewer.person.require(Role::Admin)?;
+async fn show(shell: Shell, _: Admin, Path(system): Path<String>) -> Result<Response, AppError> {
     shell.require_system(&system)?;
 
-    let watched = shell.app.health.of(&system);
+    let watched = shell.app.features.get::<Monitor>().of(&system);
     let probed = watched.reports.iter().filter(|(_, report)| report.source == Source::Probe);
     let probed: Vec<String> = probed.map(|(node, _)| node.clone()).collect();
     let with_probe = (!probed.is_empty()).then(|| short_list(&probed));
@@ -179,11 +172,10 @@ async fn show(
 
 async fn take(
     shell: Shell,
-    viewer: Viewer,
+    Admin(viewer): Admin,
     Path(system): Path<String>,
     form: TextsForm,
 ) -> Result<Done, AppError> {
-    viewer.person.require(Role::Admin)?;
     shell.require_system(&system)?;
 
     let node = form.field("node").to_owned();

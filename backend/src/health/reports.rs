@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use hpc_portal_base::{
+    clock,
+    clock::{DAY, HOUR},
+    config::Config,
+};
 use hpc_portal_formats::hardware::Inventory;
-use hpc_portal_probe::judge::{self, ErrorCounts};
+use hpc_portal_probe::{judge, judge::ErrorCounts};
 use hpc_portal_shared::timestamp::Timestamp;
 use serde::{Deserialize, Serialize};
-use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, FromRow};
+use sqlx::{AnyConnection, AnyPool, AssertSqlSafe};
 use utoipa::ToSchema;
 
-use crate::{
-    clock::{self, DAY, HOUR},
-    config::Config,
-    database::{from_json, placeholders, to_json},
-};
+use crate::database::{from_json, placeholders, to_json};
 
 const PASTED_LASTS: i64 = 7 * DAY;
 const MOST_RISES: usize = 500;
@@ -96,7 +97,7 @@ impl Counters {
     }
 }
 
-#[derive(FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub struct Row {
     pub system: String,
     pub node: String,

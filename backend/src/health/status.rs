@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use askama::Template;
 use axum::{Router, response::Response, routing::get};
+use hpc_portal_base::clock;
 use hpc_portal_probe::judge;
 use hpc_portal_shared::{health::Severity, words};
 use jiff::Span;
@@ -13,8 +14,9 @@ use utoipa::ToSchema;
 use super::{monitor::Watched, reports::Source};
 use crate::{
     app::App,
-    clock,
     content::Published,
+    failure::Failure,
+    health::Monitor,
     web::{AppError, Shell, page},
 };
 
@@ -151,7 +153,7 @@ fn fewest_witnesses(recorded: u64) -> u64 {
 pub fn parts(app: &App, site: &Published, system: &str) -> Vec<Part> {
     let groups = site.systems.get(system).into_iter().flat_map(|record| &record.node_groups);
     let recorded: u64 = groups.filter_map(|group| group.nodes()).sum();
-    let (watched, mut parts) = (app.health.of(system), Vec::new());
+    let (watched, mut parts) = (app.features.get::<Monitor>().of(system), Vec::new());
     if let Some(cluster) = app.clusters.get(system) {
         let snapshot = cluster.snapshot();
         let status = snapshot.status(system, system);
@@ -208,7 +210,7 @@ fn day(app: &App, ago: i32) -> String {
         .to_string()
 }
 
-pub(super) async fn record(app: &App) -> Result<(), AppError> {
+pub(super) async fn record(app: &App) -> Result<(), Failure> {
     let site = app.published().await?;
     for system in app.system_slugs(&site) {
         for Part { id, state, .. } in
@@ -218,7 +220,7 @@ pub(super) async fn record(app: &App) -> Result<(), AppError> {
                 "INSERT INTO uptime (system, part, day, up, degraded, down) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (system, part, day)
                  DO UPDATE SET up = uptime.up + $4, degraded = uptime.degraded + $5, down = uptime.down + $6",
             );
-            let query = query.bind(&system).bind(id).bind(day(app, 0));
+            let query = query.bind(&system.as_str()).bind(id).bind(day(app, 0));
             [Service::Up, Service::Degraded, Service::Down]
                 .into_iter()
                 .fold(query, |query, it| query.bind(i64::from(it == state)))
@@ -273,7 +275,7 @@ pub(super) async fn read(app: &App, site: &Published) -> sqlx::Result<Vec<System
         systems.push(SystemUptime {
             name: site.system_name(&system).to_owned(),
             state: overall(&parts),
-            system,
+            system: system.into(),
             parts,
         });
     }

@@ -4,6 +4,8 @@ use axum::{
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use hpc_portal_api_types::error::ErrorCode;
+use hpc_portal_cluster::ClusterUser;
 use hpc_portal_shared::{
     job::{Job, JobId, JobView, Row},
     submission::{Assessment, Cost, Draft, Problem, interactive_command},
@@ -15,16 +17,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{
-    control::{self, Action},
-    find::Found,
-    list::{self, Listing},
-    submit,
-};
+use super::{control, control::Action, find::Found, list, list::Listing, submit};
 use crate::{
     app::App,
-    auth::Viewer,
-    cluster::ClusterUser,
+    failure::Failure,
+    identity::Viewer,
     web::{AppError, paging::Paging},
 };
 
@@ -81,7 +78,7 @@ async fn submit_job(
     let key = headers.get("idempotency-key").map(|key| {
         let key = key.to_str().ok().filter(|key| (1..=255).contains(&key.len()));
         key.map(str::to_owned).ok_or_else(|| {
-            AppError::bad_request("An Idempotency-Key holds 1 to 255 ASCII characters.")
+            Failure::bad_request("An Idempotency-Key holds 1 to 255 ASCII characters.")
         })
     });
     let submit::Accepted { id, warnings } =
@@ -160,11 +157,11 @@ async fn list_jobs(
         .map_or(Some(50), |limit| limit.parse().ok())
         .filter(|limit| (1..=MOST_ITEMS).contains(limit));
     let limit =
-        limit.ok_or_else(|| AppError::bad_request("limit: write a number from 1 to 1000."))?;
+        limit.ok_or_else(|| Failure::bad_request("limit: write a number from 1 to 1000."))?;
     let cursor: Option<JobId> = cursor
         .map(|cursor| cursor.parse())
         .transpose()
-        .map_err(|_| AppError::bad_request("cursor: pass the last answer's “next”."))?;
+        .map_err(|_| Failure::bad_request("cursor: pass the last answer's “next”."))?;
     require_current(cluster.snapshot().outage())?;
 
     let matches = |job: &Job| {
@@ -189,8 +186,8 @@ async fn list_jobs(
 }
 
 /// A program would take an old state for the current one.
-pub(super) fn require_current(outage: Option<String>) -> Result<(), AppError> {
-    outage.map_or(Ok(()), |outage| Err(AppError::unavailable("slurm_unavailable", outage)))
+pub(super) fn require_current(outage: Option<String>) -> Result<(), Failure> {
+    outage.map_or(Ok(()), |outage| Err(Failure::new(ErrorCode::SlurmUnavailable, outage)))
 }
 
 /// One job, or a whole array
@@ -244,7 +241,7 @@ async fn change_job(
         asked.time_limit.map(|minutes| Change::TimeLimit(TimeLimit::Minutes(minutes.get())));
     let hold = asked.held.map(|held| if held { Change::Hold } else { Change::Release });
     if limit.or(hold).is_none() {
-        return Err(AppError::bad_request("Give “held”, “time_limit” or both."));
+        return Err(Failure::bad_request("Give “held”, “time_limit” or both.").into());
     }
     for change in limit.into_iter().chain(hold) {
         control::perform(&app, &viewer.person, &path.system, &path.id, Action::Change(change))

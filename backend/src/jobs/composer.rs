@@ -8,6 +8,8 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
+use hpc_portal_base::{secret, workers};
+use hpc_portal_cluster::ClusterUser;
 use hpc_portal_frontend::Composer;
 use hpc_portal_shared::{
     job::JobId,
@@ -18,19 +20,14 @@ use hpc_portal_shared::{
 use leptos::view;
 use serde::Deserialize;
 
-use super::{
-    sources,
-    submit::{self, review},
-};
+use super::{sources, submit, submit::review};
 use crate::{
-    admin,
-    app::App,
-    auth::Viewer,
-    cluster::ClusterUser,
-    markdown, secret,
-    systems::{self, Scheduled},
-    web::{AppError, Fields, PostedForm, Shell, VerifiedForm, done, islands, page},
-    workers,
+    app::{App, systems::Scheduled},
+    content::{markdown, records::system::facts},
+    failure::Failure,
+    identity::Viewer,
+    islands,
+    web::{AppError, Fields, PostedForm, Shell, VerifiedForm, done, page, preview},
 };
 
 /// Each changed field reads the whole script again. Without a sign-in, that is done only for a form this small.
@@ -51,7 +48,7 @@ pub struct Opening {
     /// The arguments as they were typed, which may not be readable.
     pub typed_arguments: Option<String>,
     pub notice: Option<String>,
-    pub error: Option<AppError>,
+    pub error: Option<Failure>,
     /// Makes a double click or a reload harmless.
     pub key: Option<String>,
 }
@@ -70,7 +67,7 @@ struct Page {
 }
 
 impl Opening {
-    pub async fn page(mut self, shell: Shell) -> Result<Response, AppError> {
+    pub async fn page(mut self, shell: Shell) -> Result<Response, Failure> {
         let (app, site) = (shell.app.clone(), shell.published.clone());
         let systems = Scheduled::all(&app, &site);
         let system = systems
@@ -78,10 +75,10 @@ impl Opening {
             .find(|system| self.system.as_ref().is_none_or(|slug| *slug == system.slug));
         let system = system
             .cloned()
-            .ok_or_else(|| AppError::not_found("No such system takes jobs through this portal."))?;
+            .ok_or_else(|| Failure::not_found("No such system takes jobs through this portal."))?;
         let cluster = app.cluster(&system.slug)?;
         let user = shell.viewer.as_ref().map(|viewer| ClusterUser::new(cluster, &viewer.person));
-        let no_account = user.as_ref().and_then(|user| Some(user.as_ref().err()?.message.clone()));
+        let no_account = user.as_ref().and_then(|user| Some(user.as_ref().err()?.to_string()));
         let user = user.and_then(Result::ok);
 
         let draft =
@@ -114,11 +111,12 @@ impl Opening {
                 .map(|viewer| format!("draft {} {}", viewer.person.id, system.slug)),
             ssh_command: access
                 .zip(user)
-                .and_then(|(access, user)| systems::ssh_command(access, &user.name)),
+                .and_then(|(access, user)| facts::ssh_command(access, &user.name)),
         };
         let composer = (no_account.is_none() || self.draft.is_some())
             .then(|| islands::render(|| view! { <Composer start /> }));
-        let status = self.error.as_ref().map_or(StatusCode::OK, |error| error.status);
+        let status =
+            self.error.as_ref().map_or(StatusCode::OK, |error| crate::web::status_of(error.code));
         let outage = cluster.controller_outage();
         Ok((
             status,
@@ -159,7 +157,7 @@ async fn show(
     viewer: Viewer,
     Query(source): Query<Source>,
 ) -> Result<Response, AppError> {
-    let system = source.system.or_else(|| app.clusters.keys().next().cloned());
+    let system = source.system.or_else(|| app.clusters.keys().next().map(ToString::to_string));
     let slug = system.as_deref().unwrap_or_default();
     let opened = match (source.again, source.file) {
         (Some(job), _) => sources::of_job(&app, &viewer.person, slug, &job, source.fix)
@@ -171,14 +169,14 @@ async fn show(
         (None, None) => match source.script {
             Some(id) => {
                 let preview = source.preview.as_deref();
-                let site = admin::previewed_site(&shell, &viewer.person, preview).await?;
+                let site = preview::previewed_site(&shell, &viewer.person, preview).await?;
                 let find =
                     || markdown::find_script(&site, shell.clearance(), &id, shell.unix_name());
                 workers::run(find)
                     .await
                     .map(|script| (Some(Draft { script, ..Draft::default() }), None))
                     .ok_or_else(|| {
-                        AppError::not_found(
+                        Failure::not_found(
                             "That script has changed. Go back, reload its page and open it again.",
                         )
                     })
@@ -190,7 +188,7 @@ async fn show(
         Ok((draft, notice)) => Opening { system, draft, notice, ..Opening::default() },
         Err(error) => Opening { system, error: Some(error), ..Opening::default() },
     };
-    opening.page(shell).await
+    Ok(opening.page(shell).await?)
 }
 
 /// The fields that were changed without JavaScript, each with its new value.
@@ -211,7 +209,7 @@ fn skips_fields(shell: &Shell, fields: &Fields) -> bool {
 }
 
 /// As `draft_of`, once the form's size and its sender allow the work.
-pub async fn posted_draft(shell: &Shell, fields: &Fields) -> Result<Draft, AppError> {
+pub async fn posted_draft(shell: &Shell, fields: &Fields) -> Result<Draft, Failure> {
     let typed = unedited_draft(fields);
     let changed = changed_fields(fields);
 
@@ -259,7 +257,7 @@ async fn act(
     let system = field("system");
     let mut draft = posted_draft(&shell, &fields).await?;
     let outcome = match (verified, serde_json::from_str::<Edit>(&field("edit"))) {
-        (None, _) => Err(AppError::lapsed_form(&shell)),
+        (None, _) => Err(crate::web::lapsed_form(&shell)),
         (Some(viewer), Ok(Edit::MakeDirectory { path })) => {
             async {
                 Ok(ClusterUser::new(app.cluster(&system)?, &viewer.person)?
@@ -295,20 +293,15 @@ async fn act(
         key: Some(field("key")).filter(|key| !key.is_empty()),
     };
     match shell.viewer {
-        Some(_) => opening.page(shell).await,
+        Some(_) => Ok(opening.page(shell).await?),
         // Drawing the composer reads the script, and a visitor's must not hold an async thread.
-        None => workers::aside(Box::pin(opening.page(shell))).await,
+        None => Ok(workers::aside(Box::pin(opening.page(shell))).await?),
     }
 }
 
-async fn send(
-    app: &App,
-    viewer: &Viewer,
-    fields: &Fields,
-    draft: Draft,
-) -> Result<JobId, AppError> {
+async fn send(app: &App, viewer: &Viewer, fields: &Fields, draft: Draft) -> Result<JobId, Failure> {
     let field = |name: &str| fields.get(name).map_or("", String::as_str);
-    arguments::split(field("arguments")).map_err(|problem| AppError::refused(vec![problem]))?;
+    arguments::split(field("arguments")).map_err(|problem| Failure::refused(vec![problem]))?;
 
     // Going back and changing the form makes a new job; sending it again unchanged does not.
     let attempt = secret::hash(format!("{} {}", field("key"), submit::fingerprint(&draft)));

@@ -5,20 +5,22 @@ use axum::{
     extract::{Path, State},
     routing::post,
 };
+use hpc_portal_api_types::{error::ErrorCode, people::Person};
+use hpc_portal_base::clock;
 use hpc_portal_shared::{
     job::{Job, JobId, Phase},
     submission::Problem,
     urls, words,
 };
-use hpc_portal_slurm::{self as slurm, Change};
+use hpc_portal_slurm as slurm;
+use hpc_portal_slurm::Change;
 use serde::Deserialize;
 
-use super::find::{self, Found};
+use super::{find, find::Found};
 use crate::{
     app::App,
     audit::Actor,
-    auth::Person,
-    clock,
+    failure::Failure,
     web::{AppError, Done, VerifiedForm, done},
 };
 
@@ -34,7 +36,7 @@ pub async fn perform(
     system: &str,
     id: &str,
     action: Action,
-) -> Result<(), AppError> {
+) -> Result<(), Failure> {
     let found = Found::load(app, person, system, id).await?;
     let owner = found.owner()?;
     owner.require_controller("The job was not changed.").await?;
@@ -43,7 +45,7 @@ pub async fn perform(
         Action::Cancel => slurm.cancel(found.id).await,
         Action::Change(change) => {
             if let Some(why) = objection(&found, change) {
-                return Err(AppError::refused(vec![Problem::error(why)]));
+                return Err(Failure::refused(vec![Problem::error(why)]));
             }
             slurm.change(found.id, change).await
         }
@@ -52,7 +54,7 @@ pub async fn perform(
     done.map_err(|error| {
         if error == slurm::Error::UnknownJob { slurm::Error::JobFinished } else { error }
     })?;
-    tracing::info!(system, user = owner.name, job = id, ?action, "changed a job");
+    tracing::info!(system, user = %owner.name, job = id, ?action, "changed a job");
     let (verb, detail) = match action {
         Action::Cancel => ("cancelled", found.job.name.clone()),
         Action::Change(Change::Hold) => ("held", found.job.name.clone()),
@@ -132,17 +134,17 @@ async fn one(
     Path((system, id, action)): Path<(String, String, String)>,
     VerifiedForm(viewer, details): VerifiedForm<Details>,
 ) -> Result<Done, AppError> {
-    let page: JobId = id.parse().map_err(AppError::not_found)?;
+    let page: JobId = id.parse().map_err(Failure::not_found)?;
     let (action, outcome) = match action.as_str() {
         "cancel" => (Action::Cancel, "is cancelled"),
         "hold" => (Action::Change(Change::Hold), "is held"),
         "release" => (Action::Change(Change::Release), "is released"),
         "shorten" => {
             let limit = details.time.trim().parse();
-            let limit = limit.map_err(|why| AppError::bad_request(why).at("time"))?;
+            let limit = limit.map_err(|why| Failure::bad_request(why).at("time"))?;
             (Action::Change(Change::TimeLimit(limit)), "has its new time limit")
         }
-        _ => return Err(AppError::not_found("There is nothing at this address.")),
+        _ => return Err(Failure::not_found("There is nothing at this address.").into()),
     };
     let target = match details.task.trim() {
         _ if details.scope == "array" => page.job.to_string(),
@@ -164,13 +166,13 @@ async fn several(
         .filter_map(|(_, job)| job.split_once('/'))
         .collect();
     if chosen.is_empty() {
-        return Err(AppError::bad_request("Tick the jobs that you want to cancel."));
+        return Err(Failure::bad_request("Tick the jobs that you want to cancel.").into());
     }
     let mut refusals: Vec<Problem> = Vec::new();
     for (system, id) in &chosen {
         match perform(&app, &viewer.person, system, id, Action::Cancel).await {
             // Cancelling its array may have taken it along.
-            Err(error) if error.code != "job_finished" => {
+            Err(error) if error.code != ErrorCode::JobFinished => {
                 refusals.push(Problem::error(format!("Job {id}: {}", error.message)))
             }
             _ => {}
@@ -185,5 +187,5 @@ async fn several(
         refusals.len(),
         words::count(chosen.len() as u64, "job")
     );
-    Err(AppError { message, ..AppError::refused(refusals) })
+    Err(Failure { message, ..Failure::refused(refusals) }.into())
 }

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use hpc_portal_shared::job::{self, Component, Job, JobId, JobView};
-use hpc_portal_slurm::{self as slurm, Session};
+use hpc_portal_api_types::{error::ErrorCode, people::Person};
+use hpc_portal_cluster::{Cluster, ClusterUser, Queue, briefly, visibility::Access};
+use hpc_portal_shared::{
+    job,
+    job::{Component, Job, JobId, JobView},
+};
+use hpc_portal_slurm as slurm;
+use hpc_portal_slurm::Session;
 
 use super::array::Tasks;
-use crate::{
-    app::App,
-    auth::Person,
-    cluster::{Cluster, ClusterUser, Queue, briefly, visibility::Access},
-    web::AppError,
-};
+use crate::{app::App, failure::Failure};
 
 /// The records of a larger array are left to the poller: every reader of the queue copies those noted.
 const MOST_NOTED: usize = 200;
@@ -36,20 +37,20 @@ impl Found {
         person: &Person,
         system: &str,
         written: &str,
-    ) -> Result<Self, AppError> {
+    ) -> Result<Self, Failure> {
         let cluster = app.cluster(system)?;
         let (id, component) =
-            parse(written).map_err(|why| AppError::not_found(format!("{why}.")))?;
+            parse(written).map_err(|why| Failure::not_found(format!("{why}.")))?;
 
         let Latest { job, family, outage } = latest(cluster, person, id).await?;
         let job = job.filter(|job| component.is_none_or(|asked| job.component == Some(asked)));
         let Some(job) = job.and_then(|job| cluster.shown(person, &job)) else {
             return Err(match outage {
-                Some(outage) => AppError::unavailable(
-                    "slurm_unavailable",
+                Some(outage) => Failure::new(
+                    ErrorCode::SlurmUnavailable,
                     format!("{outage} Job {written} cannot be looked up until it is back."),
                 ),
-                None => AppError::not_found(format!("You have no job {written} on this system.")),
+                None => Failure::not_found(format!("You have no job {written} on this system.")),
             });
         };
 
@@ -79,7 +80,7 @@ impl Found {
         person: &Person,
         system: &str,
         written: &str,
-    ) -> Result<Self, AppError> {
+    ) -> Result<Self, Failure> {
         let cluster = app.cluster(system)?;
         let queue = cluster.queue_for(person).await;
         let known = written.parse().ok().and_then(|id: JobId| {
@@ -151,14 +152,14 @@ impl Found {
     }
 
     /// The way to the job's output and controls.
-    pub fn owner(&self) -> Result<ClusterUser, AppError> {
+    pub fn owner(&self) -> Result<ClusterUser, Failure> {
         if self.cluster.access(&self.person, &self.job) != Access::Owner {
-            return Err(AppError::forbidden(
-                "not_owner",
+            return Err(Failure::new(
+                ErrorCode::NotOwner,
                 "Only a job's owner can read its output or change it here.",
             ));
         }
-        ClusterUser::new(&self.cluster, &self.person)
+        Ok(ClusterUser::new(&self.cluster, &self.person)?)
     }
 }
 
@@ -176,21 +177,6 @@ fn parse(written: &str) -> Result<(JobId, Option<Component>), String> {
     }
 }
 
-impl Cluster {
-    /// `%N` in a file's name is the first node's host name, which need not be its name in Slurm.
-    pub(super) fn with_host_names(&self, mut job: Job) -> Job {
-        let patterns = [&mut job.output, &mut job.error_output].into_iter().flatten();
-        for pattern in patterns.filter(|pattern| pattern.contains("%N")) {
-            let snapshot = self.snapshot();
-            let first = snapshot.nodes_in(job.hostlist.as_deref().unwrap_or_default()).next();
-            if let Some(host) = first.and_then(|node| node.hostname.as_deref()?.split('.').next()) {
-                *pattern = pattern.replace("%N", host);
-            }
-        }
-        job
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Latest {
     job: Option<Job>,
@@ -204,7 +190,7 @@ pub(super) async fn latest(
     cluster: &Arc<Cluster>,
     person: &Person,
     id: JobId,
-) -> Result<Latest, AppError> {
+) -> Result<Latest, Failure> {
     // An earlier answer must not be noted after this one.
     cluster.catch_up_with(person).await;
     let user = ClusterUser::new(cluster, person).ok();

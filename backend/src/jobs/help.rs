@@ -2,6 +2,8 @@
 
 use askama::Template;
 use axum::{Json, Router, extract::Path, http::StatusCode, response::Response, routing::get};
+use hpc_portal_api_types::{error::ErrorCode, people::Person};
+use hpc_portal_base::{clock, clock::HOUR, secret};
 use hpc_portal_shared::{live::Output, terminal, urls};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -15,11 +17,11 @@ use super::{
 };
 use crate::{
     app::App,
-    auth::{Person, Viewer},
-    clock::{self, HOUR},
-    outbox::{Asker, Letter},
-    secret,
-    web::{self, AppError, Done, Shell, VerifiedForm, page},
+    failure::Failure,
+    identity::Viewer,
+    messages::outbox::{Asker, Letter},
+    web,
+    web::{AppError, Done, Shell, VerifiedForm, page},
 };
 
 const LOG_LINES: usize = 60;
@@ -42,7 +44,7 @@ struct Message {
     report: String,
 }
 
-async fn report(app: &App, found: &Found) -> Result<String, AppError> {
+async fn report(app: &App, found: &Found) -> Result<String, Failure> {
     found.owner()?;
     let (job, system) = (&found.job, &found.cluster.system);
     let diagnosis = Analyst::default().analyse(app, found).await.diagnosis;
@@ -92,21 +94,16 @@ async fn report(app: &App, found: &Found) -> Result<String, AppError> {
 }
 
 /// The same message goes only once an hour.
-async fn send(
-    app: &App,
-    person: &Person,
-    found: &Found,
-    message: &Message,
-) -> Result<(), AppError> {
+async fn send(app: &App, person: &Person, found: &Found, message: &Message) -> Result<(), Failure> {
     let (user, now) = (found.owner()?.name, clock::now().0);
     let recipient = app.config.site.help_email.clone().filter(|_| app.config.mail.is_some());
     let recipient = recipient.ok_or_else(|| {
-        AppError::not_found("This portal is not set up to send mail to the help desk.")
+        Failure::not_found("This portal is not set up to send mail to the help desk.")
     })?;
     if message.question.trim().is_empty()
         || message.question.len() + message.report.len() > 256 << 10
     {
-        return Err(AppError::invalid(
+        return Err(Failure::invalid(
             "Write your question, and keep the whole message under 256 KiB.",
         )
         .at("question"));
@@ -142,9 +139,8 @@ async fn send(
                 .fetch_one(&mut *db)
                 .await?;
         if sent > MOST_IN_AN_HOUR {
-            return Err(AppError::new(
-                StatusCode::TOO_MANY_REQUESTS,
-                "too_many_messages",
+            return Err(Failure::new(
+                ErrorCode::TooManyMessages,
                 format!("You have reached the limit of {MOST_IN_AN_HOUR} messages an hour."),
             ));
         }
@@ -209,5 +205,5 @@ async fn send_help_message(
     Json(message): Json<Message>,
 ) -> Result<StatusCode, AppError> {
     let found = Found::load(&shell.app, &viewer.person, &path.system, &path.id).await?;
-    send(&shell.app, &viewer.person, &found, &message).await.map(|()| StatusCode::ACCEPTED)
+    Ok(send(&shell.app, &viewer.person, &found, &message).await.map(|()| StatusCode::ACCEPTED)?)
 }

@@ -7,18 +7,18 @@ use std::{
     sync::Arc,
 };
 
+use hpc_portal_api_types::people::Person;
+use hpc_portal_cluster::{
+    Cluster, ClusterUser, Dated, Queue, selection::Selection, visibility::Access,
+};
 use hpc_portal_shared::{
-    job::{self, Job, JobId, JobView, Phase, Row},
+    job,
+    job::{Job, JobId, JobView, Phase, Row},
     live::JobList,
 };
 use hpc_portal_slurm as slurm;
 
-use crate::{
-    app::App,
-    auth::Person,
-    cluster::{Cluster, ClusterUser, Dated, Queue, selection::Selection, visibility::Access},
-    web::paging::Paging,
-};
+use crate::{app::App, web::paging::Paging};
 
 pub struct Listing<'a> {
     cluster: &'a Cluster,
@@ -33,7 +33,7 @@ impl<'a> Listing<'a> {
             Ok(user) => user.past_jobs().await,
             Err(_) if person.unix_name.is_none() => Dated::default(),
             Err(refusal) => Dated {
-                error: Some(slurm::Error::AccountRefused(refusal.message)),
+                error: Some(slurm::Error::AccountRefused(refusal.to_string())),
                 ..Dated::default()
             },
         };

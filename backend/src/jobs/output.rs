@@ -2,17 +2,16 @@
 
 use std::ops::Range;
 
+use hpc_portal_cluster::sftp::{FileError, Files};
 use hpc_portal_shared::{
     job::{Job, Phase},
     live::Output,
 };
 use http_range_header::{EndPosition, StartPosition};
-
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{find::Found, log_part::Part};
-use crate::cluster::sftp::{FileError, Files};
 
 pub const TAIL_BYTES: u64 = 64 << 10;
 

@@ -9,6 +9,8 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
+use hpc_portal_api_types::error::ErrorCode;
+use hpc_portal_cluster::{ClusterUser, sftp::FileError};
 use hpc_portal_shared::{job::Job, terminal, urls, words};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -17,12 +19,13 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::{
     api::JobPath,
     find::Found,
-    output::{self, Channel, TAIL_BYTES},
+    output,
+    output::{Channel, TAIL_BYTES},
 };
 use crate::{
     app::App,
-    auth::Viewer,
-    cluster::{ClusterUser, sftp::FileError},
+    failure::Failure,
+    identity::Viewer,
     web::{AppError, Shell, page},
 };
 
@@ -84,7 +87,7 @@ async fn get_job_output(
         let body = if size == 0 {
             Body::empty()
         } else {
-            owner.files().download(&path, 0..size).await?.into_body()
+            Body::from_stream(owner.files().download(&path, 0..size).await?.into_stream())
         };
         let name =
             format!("attachment; filename=\"job-{}-{}.txt\"", found.job.id, choice.stream.name());
@@ -125,7 +128,7 @@ async fn get_job_output(
             format!("Ask for one range, such as bytes=0-1023, within the output's {size} bytes.");
         return Ok((
             [(header::CONTENT_RANGE, format!("bytes */{size}"))],
-            AppError::new(StatusCode::RANGE_NOT_SATISFIABLE, "bad_range", message),
+            AppError::from(Failure::new(ErrorCode::BadRange, message)),
         )
             .into_response());
     };
@@ -165,7 +168,7 @@ async fn show(
     let owner = found.owner()?;
     let (file, size) = locate(&owner, &found.job, choice.stream)
         .await?
-        .ok_or_else(|| AppError::not_found("The job has written nothing yet."))?;
+        .ok_or_else(|| Failure::not_found("The job has written nothing yet."))?;
     let end = place.before.unwrap_or(size).min(size);
     let part = output::tail(&owner.files(), &file, end).await?;
     let (text, job_url) = (

@@ -28,9 +28,10 @@ use super::{
 };
 use crate::{
     app::App,
-    auth::Viewer,
-    notices::wishes,
-    web::{AppError, Shell, islands, page, paging::Paging},
+    identity::Viewer,
+    islands,
+    messages::subscriptions,
+    web::{AppError, Shell, page, paging::Paging, streams},
 };
 
 const PER_PAGE: usize = 50;
@@ -66,7 +67,7 @@ async fn mine_stream(
     viewer: Viewer,
     Query(paging): Query<Paging>,
 ) -> Response {
-    islands::follow(app.clone(), Some(viewer.clone()), move || {
+    streams::follow(app.clone(), Some(viewer.clone()), move || {
         let app = app.clone();
         let person = viewer.person.clone();
         async move { Some(list::mine(&app, &person, paging, PER_PAGE).await) }
@@ -137,9 +138,12 @@ async fn show(
     let found = Found::load(&app, &viewer.person, &system, &id).await?;
     let is_own = found.owner().is_ok();
     let csrf_token = is_own.then(|| shell.csrf_token().to_owned());
-    let is_watched =
-        wishes::is_watching(&app.db, &viewer.person.id, &wishes::job_key(&system, found.job.id))
-            .await?;
+    let is_watched = subscriptions::is_watching(
+        &app.db,
+        &viewer.person.id,
+        &subscriptions::job_key(&system, found.job.id),
+    )
+    .await?;
     let is_watched = Some(is_watched).filter(|_| is_own && found.job.is_active());
 
     let view = found.view();
@@ -164,7 +168,7 @@ async fn job_stream(
     }
 
     let updates = stream::unfold(
-        (Box::pin(islands::ticks()), Feed::new(&app, found), None::<JobUpdate>),
+        (Box::pin(streams::ticks()), Feed::new(&app, found), None::<JobUpdate>),
         |(mut ticks, mut feed, last)| async move {
             loop {
                 ticks.next().await;
@@ -181,14 +185,14 @@ async fn job_stream(
             }
         },
     );
-    Ok(islands::send(app, Some(viewer), updates))
+    Ok(streams::send(app, Some(viewer), updates))
 }
 
 fn array_stream(app: App, viewer: Viewer, found: Found) -> Response {
     let polls = found.cluster.polls();
     let state = Arc::new(Mutex::new((found, Survey::default())));
 
-    islands::follow_on(polls, app.clone(), Some(viewer), move || {
+    streams::follow_on(polls, app.clone(), Some(viewer), move || {
         let app = app.clone();
         let state = state.clone();
         async move {

@@ -9,6 +9,11 @@ use axum::{
     response::Response,
     routing::get,
 };
+use hpc_portal_api_types::people::Person;
+use hpc_portal_cluster::{
+    Cluster,
+    selection::{Order, Selection, Stage},
+};
 use hpc_portal_frontend::live_queue;
 use hpc_portal_shared::{job::Row, live::QueuePage};
 use serde::{Deserialize, Serialize};
@@ -18,12 +23,9 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::list::Listing;
 use crate::{
     app::App,
-    auth::{Person, Viewer},
-    cluster::{
-        Cluster,
-        selection::{Order, Selection, Stage},
-    },
-    web::{AppError, Shell, islands, page, paging::Paging},
+    identity::Viewer,
+    islands,
+    web::{AppError, Shell, page, paging::Paging, streams},
 };
 
 const PER_PAGE: usize = 50;
@@ -171,7 +173,7 @@ async fn stream(
     Query(paging): Query<Paging>,
 ) -> Result<Response, AppError> {
     let cluster = app.cluster(&system)?.clone();
-    Ok(islands::follow_on(cluster.polls(), app, Some(viewer.clone()), move || {
+    Ok(streams::follow_on(cluster.polls(), app, Some(viewer.clone()), move || {
         let (cluster, person, filter) = (cluster.clone(), viewer.person.clone(), filter.clone());
         async move { Some(read(&cluster, &person, &filter, paging).await) }
     }))

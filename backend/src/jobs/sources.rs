@@ -1,8 +1,11 @@
 //! Where a draft can come from: a past job, a file on the cluster, or nothing.
 
-use axum::http::StatusCode;
+use hpc_portal_api_types::{error::ErrorCode, people::Person};
+use hpc_portal_base::text_file;
+use hpc_portal_cluster::{ClusterUser, Snapshot};
 use hpc_portal_shared::{
-    sbatch::{self, CommandLine, edit, values},
+    sbatch,
+    sbatch::{CommandLine, edit, values},
     submission::{Draft, Edit},
     words,
 };
@@ -12,13 +15,7 @@ use super::{
     find::Found,
     submit::{launcher, store},
 };
-use crate::{
-    app::App,
-    auth::Person,
-    cluster::{ClusterUser, Snapshot},
-    text_file,
-    web::AppError,
-};
+use crate::{app::App, failure::Failure};
 
 /// Each costs a look at the file system.
 const MOST_PIECES_IN_A_PATH: usize = 8;
@@ -50,7 +47,7 @@ pub async fn of_file(
     person: &Person,
     system: &str,
     path: &str,
-) -> Result<(Draft, Option<String>), AppError> {
+) -> Result<(Draft, Option<String>), Failure> {
     let user = ClusterUser::new(app.cluster(system)?, person)?;
     let path = values::path_from(&user.home().await?, path.trim().trim_start_matches("~/"));
     let (directory, name) = path.rsplit_once('/').unwrap_or_default();
@@ -70,7 +67,7 @@ pub async fn of_job(
     system: &str,
     id: &str,
     with_fix: bool,
-) -> Result<(Draft, Option<String>), AppError> {
+) -> Result<(Draft, Option<String>), Failure> {
     let found = Found::load(app, person, system, id).await?;
     let (mut draft, mut notice) = as_it_was(app, &found).await?;
     if let Some(task) = found.id.task {
@@ -101,7 +98,7 @@ pub(super) fn edited(draft: Draft, edits: &[Edit]) -> Draft {
 pub(super) async fn as_it_was(
     app: &App,
     found: &Found,
-) -> Result<(Draft, Option<String>), AppError> {
+) -> Result<(Draft, Option<String>), Failure> {
     let user = found.owner()?;
     let job = &found.job;
     if let Some(draft) =
@@ -136,7 +133,7 @@ pub(super) async fn as_it_was(
             (text(&read(app, &user, &path).await?, &path)?, format!("This is {path} as it is now."))
         }
         (None, None) => {
-            return Err(AppError::not_found(format!(
+            return Err(Failure::not_found(format!(
                 "The script of job {} is not known: it was not submitted here, and Slurm did not keep it.",
                 found.id
             )));
@@ -196,22 +193,22 @@ fn named(script: String, name: &str) -> String {
     if sbatch::read(&script).first().has("job-name") {
         script
     } else {
-        edit::set(&script, 0, "job-name", &crate::cluster::sftp::names::shown(name))
+        edit::set(&script, 0, "job-name", &hpc_portal_cluster::sftp::names::shown(name))
     }
 }
 
-async fn read(app: &App, user: &ClusterUser, path: &str) -> Result<Vec<u8>, AppError> {
+async fn read(app: &App, user: &ClusterUser, path: &str) -> Result<Vec<u8>, Failure> {
     let files = user.files();
     let limit = app.config.limits.script_bytes.get().into();
     let size = files.size(path).await?;
     if size > limit {
         let message =
             format!("{path} is larger than the limit of {} for a script.", words::bytes(limit));
-        return Err(AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
+        return Err(Failure::new(ErrorCode::TooLarge, message));
     }
     Ok(files.read(path, 0..size).await?)
 }
 
-fn text(bytes: &[u8], path: &str) -> Result<String, AppError> {
-    text_file::decode(bytes).map_err(|why| AppError::bad_request(format!("{path}: {why}.")))
+fn text(bytes: &[u8], path: &str) -> Result<String, Failure> {
+    text_file::decode(bytes).map_err(|why| Failure::bad_request(format!("{path}: {why}.")))
 }

@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{Filter, Sight, why_no_nodes, why_no_reservations};
-use crate::{app::App, auth::Viewer, web::AppError};
+use crate::{app::App, identity::Viewer, web::AppError};
 
 pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -61,9 +61,9 @@ async fn list_nodes(
     Path(system): Path<String>,
     Query(filter): Query<Filter>,
 ) -> Result<Json<Polled<NodeView>>, AppError> {
-    answer(&app, &system, viewer.as_ref(), why_no_nodes, |sight| {
+    Ok(answer(&app, &system, viewer.as_ref(), why_no_nodes, |sight| {
         sight.nodes(&filter).into_iter().map(|node| sight.view(node)).collect()
-    })
+    })?)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -84,7 +84,7 @@ async fn list_partitions(
     viewer: Option<Viewer>,
     Path(system): Path<String>,
 ) -> Result<Json<Polled<Partition>>, AppError> {
-    answer(&app, &system, viewer.as_ref(), why_no_nodes, |sight| {
+    Ok(answer(&app, &system, viewer.as_ref(), why_no_nodes, |sight| {
         let availability = |name: &str| {
             Availability::of(
                 sight.nodes(&Filter { partition: name.to_owned(), ..Filter::default() }),
@@ -99,7 +99,7 @@ async fn list_partitions(
                 availability: availability(&it.name),
             })
             .collect()
-    })
+    })?)
 }
 
 #[derive(Serialize, ToSchema)]

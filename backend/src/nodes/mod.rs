@@ -5,6 +5,9 @@ mod pages;
 
 use std::{collections::HashSet, sync::Arc};
 
+use hpc_portal_api_types::people::{Person, Role};
+use hpc_portal_base::clock;
+use hpc_portal_cluster::{Cluster, Snapshot};
 use hpc_portal_shared::{
     cluster::{Availability, Condition, GpuShare, Node, NodeView, Partition, Reservation, Share},
     hostlist,
@@ -16,12 +19,7 @@ pub use pages::router;
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
-use crate::{
-    auth::{Person, Role},
-    clock,
-    cluster::{Cluster, Snapshot},
-    web::paging::Paging,
-};
+use crate::web::paging::Paging;
 
 const PER_PAGE: usize = 50;
 
@@ -58,11 +56,11 @@ impl Sight<'_> {
 
     /// Only admins are told who else may use it.
     fn users_of(&self, reservation: &Reservation) -> Vec<String> {
-        let own = self.person.and_then(|person| person.unix_name.as_ref());
+        let own = self.person.and_then(|person| person.unix_name.as_deref());
         reservation
             .users
             .iter()
-            .filter(|user| self.is_admin() || Some(*user) == own)
+            .filter(|user| self.is_admin() || Some(user.as_str()) == own)
             .cloned()
             .collect()
     }
@@ -116,7 +114,7 @@ async fn read(
     let notice = sight.snapshot.notice().or_else(|| why_no_nodes(&sight));
     let one = nodes.first().copied().filter(|_| !filter.name.is_empty());
     NodesPage {
-        system: cluster.system.clone(),
+        system: cluster.system.clone().into(),
         free: if notice.is_none() { free(&nodes) } else { Vec::new() },
         map: nodes.iter().map(|node| (node.name.clone(), node.condition())).collect(),
         jobs: match one.zip(person) {

@@ -5,6 +5,7 @@ use axum::{
     response::Response,
     routing::get,
 };
+use hpc_portal_api_types::error::ErrorCode;
 use hpc_portal_frontend::LiveNodes;
 use hpc_portal_shared::{
     cluster::{Condition, Partition, Reservation},
@@ -15,9 +16,11 @@ use leptos::view;
 use super::{Filter, Sight, read, why_no_reservations};
 use crate::{
     app::App,
-    auth::Viewer,
-    systems::known,
-    web::{AppError, Shell, islands, page, paging::Paging},
+    content::records::system::facts::known,
+    failure::Failure,
+    identity::Viewer,
+    islands,
+    web::{AppError, Shell, page, paging::Paging, streams},
 };
 
 pub fn router() -> Router<App> {
@@ -87,7 +90,7 @@ async fn show(
         _ => (String::new(), Some(Vec::new())),
     };
     let Some(facts) = facts else {
-        return Err(not_listed(&sight, &filter, &title));
+        return Err(not_listed(&sight, &filter, &title).into());
     };
     let (url, initial) = (
         paging.url(&format!("/systems/{system}/nodes"), &filter),
@@ -107,10 +110,10 @@ async fn show(
 }
 
 /// Why a node, partition or reservation has no page.
-fn not_listed(sight: &Sight, filter: &Filter, title: &str) -> AppError {
+fn not_listed(sight: &Sight, filter: &Filter, title: &str) -> Failure {
     if let Some(outage) = sight.snapshot.layout_outage() {
         let message = format!("{outage} This cannot be looked up until it is back.");
-        return AppError::unavailable("slurm_unavailable", message);
+        return Failure::new(ErrorCode::SlurmUnavailable, message);
     }
 
     let hidden = sight.snapshot.hidden;
@@ -121,7 +124,7 @@ fn not_listed(sight: &Sight, filter: &Filter, title: &str) -> AppError {
     } else {
         why_no_reservations(sight)
     };
-    AppError::not_found(match why {
+    Failure::not_found(match why {
         Some(why) => format!("{title} cannot be shown. {why}"),
         None => format!("{title} is not known to Slurm."),
     })
@@ -160,7 +163,7 @@ async fn stream(
     Query(paging): Query<Paging>,
 ) -> Result<Response, AppError> {
     let cluster = app.cluster(&system)?.clone();
-    Ok(islands::follow_on(cluster.polls(), app, viewer.clone(), move || {
+    Ok(streams::follow_on(cluster.polls(), app, viewer.clone(), move || {
         let (cluster, viewer, filter) = (cluster.clone(), viewer.clone(), filter.clone());
         async move { Some(read(&cluster, viewer.as_ref().map(|it| &it.person), &filter, paging).await) }
     }))

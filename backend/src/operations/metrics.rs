@@ -7,6 +7,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use hpc_portal_base::secret;
 use prometheus_client::{
     encoding::{EncodeLabelSet, text},
     metrics::{
@@ -18,7 +19,10 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::{app::App, markdown, search, secret};
+use crate::{
+    app::App,
+    content::{markdown, search},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 pub struct Kind {
@@ -72,16 +76,20 @@ pub async fn show(State(app): State<App>, headers: HeaderMap) -> Response {
 
 async fn registry(app: &App) -> Registry {
     let mut all = Registry::with_prefix("hpc_portal");
-    all.register("requests", "Requests that were answered", app.metrics.requests.clone());
+    all.register(
+        "requests",
+        "Requests that were answered",
+        app.features.get::<Metrics>().requests.clone(),
+    );
     all.register(
         "request_duration_seconds",
         "The time until an answer began",
-        app.metrics.durations.clone(),
+        app.features.get::<Metrics>().durations.clone(),
     );
 
     let [up, read_at]: [Family<[(&str, String); 1], Gauge>; 2] = Default::default();
     for (system, cluster) in &app.clusters {
-        let (label, snapshot) = ([("system", system.clone())], cluster.snapshot());
+        let (label, snapshot) = ([("system", system.to_string())], cluster.snapshot());
         up.get_or_create(&label).set(snapshot.outage().is_none().into());
         read_at.get_or_create(&label).set(snapshot.checked_at.unwrap_or_default().0);
     }

@@ -6,9 +6,10 @@ pub mod requests;
 use std::time::Duration;
 
 use axum::{Router, extract::State, http::StatusCode, routing::get};
+use hpc_portal_base::tasks::Tasks;
 pub use metrics::Metrics;
 
-use crate::{app::App, content::revisions, tasks::Tasks};
+use crate::{app::App, content::revisions};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 

@@ -18,7 +18,7 @@ use ipnet::IpNet;
 use tracing::Span;
 
 use super::metrics::Kind;
-use crate::app::App;
+use crate::{app::App, operations::Metrics};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 const METHODS: [&str; 6] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"];
@@ -69,7 +69,7 @@ impl Visit {
                 status: response.status().as_u16(),
             },
         );
-        app.metrics.count(&kind, took);
+        app.features.get::<Metrics>().count(&kind, took);
         // The addresses of sign-in links hold secrets, mistyped ones too. So can any query.
         let path = Some(self.uri.path()).filter(|path| !path.contains("/auth/")).unwrap_or(route);
         let (request_id, client) =

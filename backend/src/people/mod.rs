@@ -1,163 +1,27 @@
-//! Where admins link people to cluster accounts, and disable them.
+//! The pages about people: signing in, one's account, and the admins' lists of people, tokens and actions.
 
-mod accounts;
 pub mod api;
-pub mod pages;
+pub mod audit_log;
+pub mod directory;
+pub mod feed_tokens;
+pub mod sign_in;
+pub mod tokens;
+pub mod undelivered_mail;
 
-use serde::{Deserialize, Serialize};
-use sqlx::{AnyPool, FromRow};
-use utoipa::{IntoParams, ToSchema};
+use axum::Router;
+use utoipa_axum::router::OpenApiRouter;
 
-use crate::{
-    app::App,
-    audit::Actor,
-    auth::{Person, Role, Viewer},
-    database,
-    web::{AppError, paging::Paging},
-};
+use crate::app::App;
 
-const PER_PAGE: usize = 50;
-
-#[derive(FromRow, Serialize, ToSchema)]
-struct Member {
-    #[sqlx(flatten)]
-    #[serde(flatten)]
-    person: Person,
-    /// `local` for someone made by `login-link`.
-    issuer: String,
-    subject: String,
-    /// Whether an admin set `unix_name`.
-    #[sqlx(try_from = "database::Flag")]
-    is_mapped: bool,
-    #[sqlx(try_from = "database::Flag")]
-    is_disabled: bool,
-    /// Why the provider gave no groups at their last sign-in, which left them without a staff role.
-    groups_fault: Option<String>,
+pub fn router() -> Router<App> {
+    sign_in::router()
+        .merge(tokens::router())
+        .merge(feed_tokens::router())
+        .merge(directory::pages::router())
+        .merge(audit_log::router())
+        .merge(undelivered_mail::router())
 }
 
-#[derive(Default, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-#[serde(default)]
-struct Filter {
-    /// A part of a name, an address or an account.
-    #[param(required = false)]
-    q: String,
-}
-
-async fn matching(
-    db: &AnyPool,
-    viewer: &Viewer,
-    filter: &Filter,
-    paging: &mut Paging,
-) -> Result<Vec<Member>, AppError> {
-    macro_rules! select {
-        ($columns:literal, $rest:literal) => {
-            concat!("SELECT ", $columns, r" FROM people WHERE LOWER(name || ' ' || COALESCE(email, '') || ' ' || COALESCE(unix_name, '')) LIKE LOWER($1) ESCAPE '\' ", $rest)
-        };
-    }
-    viewer.person.require(Role::Admin)?;
-    let pattern = database::containing(&filter.q);
-    let total: i64 =
-        sqlx::query_scalar(select!("COUNT(*)", "")).bind(&pattern).fetch_one(db).await?;
-    paging.count(total as usize, PER_PAGE);
-    let query = sqlx::query_as(select!("*", "ORDER BY LOWER(name), id LIMIT $2 OFFSET $3"));
-    let query = query.bind(&pattern).bind(PER_PAGE as i64).bind(paging.skipped(PER_PAGE) as i64);
-    Ok(query.fetch_all(db).await?)
-}
-
-async fn find(db: &AnyPool, id: &str) -> Result<Member, AppError> {
-    let found = sqlx::query_as("SELECT * FROM people WHERE id = $1")
-        .bind(id.replace('\0', ""))
-        .fetch_optional(db)
-        .await?;
-    found.ok_or_else(|| AppError::not_found("There is no such person."))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct PersonChange {
-    /// Their cluster account. An empty one lets the provider name it again, at their next sign-in.
-    unix_name: Option<String>,
-    is_disabled: Option<bool>,
-}
-
-/// Any change ends the person's sign-ins, links and tokens. Says whether there was one.
-async fn change(
-    app: &App,
-    admin: &Person,
-    id: &str,
-    wanted: PersonChange,
-) -> Result<bool, AppError> {
-    admin.require(Role::Admin)?;
-    let Member { person, is_mapped, is_disabled, .. } = find(&app.db, id).await?;
-    let account = wanted.unix_name.as_deref().map(str::trim);
-    let account = account.filter(|new| {
-        if new.is_empty() {
-            is_mapped
-        } else {
-            !is_mapped || person.unix_name.as_deref() != Some(new)
-        }
-    });
-    let disabling = wanted.is_disabled.filter(|new| *new != is_disabled);
-    if disabling.is_some() && person.id == admin.id {
-        return Err(AppError::invalid("You cannot disable yourself. Ask another admin."));
-    } else if account.is_none() && disabling.is_none() {
-        return Ok(false);
-    }
-
-    if let Some(name) = account.filter(|name| !name.is_empty()) {
-        accounts::require_available(app, &person, name).await?;
-    } else if account.is_none() && disabling == Some(false) {
-        accounts::require_not_given_away(&app.db, &person).await?;
-    }
-
-    let (mut db, actor) = (app.db.begin().await?, Actor::from(admin));
-    if let Some(name) = account {
-        let update = sqlx::query(
-            "UPDATE people SET unix_name = NULLIF($1, ''), is_mapped = $2 WHERE id = $3",
-        );
-        match update
-            .bind(name)
-            .bind(i64::from(!name.is_empty()))
-            .bind(&person.id)
-            .execute(&mut *db)
-            .await
-        {
-            Err(sqlx::Error::Database(cause)) if cause.is_unique_violation() => {
-                return Err(accounts::taken("Someone else", name));
-            }
-            updated => _ = updated?,
-        }
-        let (old, new) = (
-            person.unix_name.as_deref().unwrap_or("no account"),
-            if name.is_empty() { "the provider's choice" } else { name },
-        );
-        actor.did(&mut *db, "mapped", &person.name, &format!("From {old} to {new}")).await?;
-    }
-    if let Some(disabled) = disabling {
-        sqlx::query("UPDATE people SET is_disabled = $1 WHERE id = $2")
-            .bind(i64::from(disabled))
-            .bind(&person.id)
-            .execute(&mut *db)
-            .await?;
-        actor
-            .did(
-                &mut *db,
-                if disabled { "disabled" } else { "enabled" },
-                &person.name,
-                person.unix_name.as_deref().unwrap_or_default(),
-            )
-            .await?;
-    }
-    for statement in [
-        "DELETE FROM logins WHERE person_id = $1",
-        "DELETE FROM login_links WHERE person_id = $1",
-        "DELETE FROM api_tokens WHERE person_id = $1",
-        // For these the portal would go on acting as them.
-        "DELETE FROM notice_wishes WHERE person_id = $1",
-    ] {
-        sqlx::query(statement).bind(&person.id).execute(&mut *db).await?;
-    }
-    db.commit().await?;
-    Ok(true)
+pub fn api() -> OpenApiRouter<App> {
+    api::router().merge(directory::api::router()).merge(audit_log::api())
 }

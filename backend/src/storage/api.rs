@@ -2,26 +2,24 @@ use axum::{
     Json,
     body::Bytes,
     extract::{Path, Query, rejection::BytesRejection},
-    http::StatusCode,
 };
-use hpc_portal_shared::job::JobId;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    keep,
-    pages::Rescan,
-    purge::PurgeList,
-    purge_check, purge_feed,
-    quotas::{self, Standing},
-    tiers::{self, View},
+    pages::Rescan, purge::PurgeList, purge_check, purge_feed, quotas, quotas::Standing, tiers,
+    tiers::View,
 };
 use crate::{
     app::App,
-    auth::Viewer,
-    feeds::{Feed, Purpose},
-    web::{self, AppError, Senders, Shell},
+    failure::Failure,
+    identity::{
+        Viewer,
+        feeds::{Feed, Purpose},
+    },
+    web,
+    web::{AppError, Senders, Shell},
 };
 
 pub fn router(app: &App) -> OpenApiRouter<App> {
@@ -29,7 +27,6 @@ pub fn router(app: &App) -> OpenApiRouter<App> {
         .routes(routes!(post_quotas))
         .routes(routes!(put_purge_list))
         .layer(web::import_body_limit(app, Senders::FeedsAndAdmins))
-        .merge(OpenApiRouter::new().routes(routes!(keep_files)).layer(super::paths_body_limit(app)))
         .routes(routes!(get_storage))
         .routes(routes!(get_purge_lists))
 }
@@ -65,26 +62,6 @@ async fn get_purge_lists(
     Query(rescan): Query<Rescan>,
 ) -> Result<Json<PurgeLists>, AppError> {
     Ok(Json(PurgeLists { items: purge_check::mine(&shell, rescan.care()).await? }))
-}
-
-#[derive(Serialize, ToSchema)]
-struct KeepJob {
-    id: JobId,
-}
-
-/// Submits a job that moves files off a purged tier
-#[utoipa::path(post, path = "/systems/{system}/storage/keep", tag = "storage", security(("token" = [])), params(("system" = String, Path)), request_body = keep::Request,
-    responses((status = 201, description = "The job", body = KeepJob)))]
-async fn keep_files(
-    shell: Shell,
-    viewer: Viewer,
-    Path(system): Path<String>,
-    Json(request): Json<keep::Request>,
-) -> Result<(StatusCode, Json<KeepJob>), AppError> {
-    Ok((
-        StatusCode::CREATED,
-        Json(KeepJob { id: keep::submit(&shell, &viewer.person, &system, &request, None).await? }),
-    ))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -143,7 +120,7 @@ async fn put_purge_list(
         .iter()
         .find(|tier| tier.mount == labels.tier && tier.is_purged());
     let tier = tier.ok_or_else(|| {
-        AppError::not_found(format!(
+        Failure::not_found(format!(
             "The system's record has no purged tier called “{}”.",
             labels.tier
         ))

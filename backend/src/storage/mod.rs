@@ -1,8 +1,8 @@
 //! Storage tiers, quotas and purge warnings.
 
 pub mod api;
-mod keep;
 mod pages;
+pub mod paths;
 pub mod purge;
 mod purge_check;
 pub mod purge_feed;
@@ -11,16 +11,17 @@ pub mod quotas;
 pub mod reminder;
 pub mod tiers;
 pub mod warnings;
+pub mod ways_in;
 
-pub use pages::router;
+use axum::Router;
+use utoipa_axum::router::OpenApiRouter;
 
-use crate::{
-    app::App,
-    auth::Role,
-    web::{BodyLimit, Senders, body_limit},
-};
+use crate::app::App;
 
-/// Room for a long list of files to keep.
-fn paths_body_limit(app: &App) -> BodyLimit {
-    body_limit(app, Senders::People(Role::User), 4 << 20)
+pub fn router() -> Router<App> {
+    pages::router().merge(ways_in::router())
+}
+
+pub fn api(app: &App) -> OpenApiRouter<App> {
+    api::router(app).merge(ways_in::api())
 }

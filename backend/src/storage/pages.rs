@@ -2,27 +2,32 @@ use std::time::Duration;
 
 use askama::Template;
 use axum::{Router, extract::Query, response::Response, routing::get};
+use hpc_portal_base::secret;
+use hpc_portal_cluster::sftp::names;
 use hpc_portal_shared::{
     chart::{Axis, Chart, Series},
     system::TierRole,
-    urls, words,
+    words,
 };
 use serde::Deserialize;
 
 use super::{
-    keep,
-    purge::{self, PurgeList},
-    purge_check::{self, Care},
-    quotas::{self, Quotas, Standing, State},
-    tiers::{self, View},
+    paths, purge,
+    purge::PurgeList,
+    purge_check,
+    purge_check::Care,
+    quotas,
+    quotas::{Quotas, Standing, State},
+    tiers,
+    tiers::View,
     warnings,
 };
 use crate::{
     app::App,
-    auth::Viewer,
-    cluster::sftp::names,
-    files, secret, systems,
-    web::{self, AppError, Done, Shell, VerifiedForm, islands, page},
+    content::records::system::facts,
+    identity::Viewer,
+    islands,
+    web::{AppError, Shell, page},
 };
 
 /// How long a scan serves before a visit starts another.
@@ -30,11 +35,8 @@ const SCAN_SECONDS: u64 = 600;
 /// `/storage` has more to show than purge warnings, so it does not wait for a slow scan.
 const IN_PASSING: Care = Care { fresh_for: SCAN_SECONDS, patience: Duration::from_secs(2) };
 
-pub fn router(app: &App) -> Router<App> {
-    Router::new().route("/storage", get(show)).route(
-        "/storage/purge",
-        get(show_purge).post(keep_these).layer(super::paths_body_limit(app)),
-    )
+pub fn router() -> Router<App> {
+    Router::new().route("/storage", get(show)).route("/storage/purge", get(show_purge))
 }
 
 #[derive(Template)]
@@ -140,49 +142,13 @@ async fn show_purge(
         let user = shell.cluster_user(&list.system);
 
         let mut places = Vec::new();
-        if let Some(user) =
-            user.filter(|user| user.cluster.settings.require_writable_files().is_ok())
-        {
+        if let Some(user) = user.filter(|user| user.require_writable_files().is_ok()) {
             match tiers::projects(&user, tiers).await {
-                Some(projects) => places = keep::destinations(tiers, &user.name, &projects),
+                Some(projects) => places = tiers::destinations(tiers, &user.name, &projects),
                 None => are_projects_known = false,
             }
         }
         lists.push((list, places.into_iter().map(|(path, _)| path).collect()));
     }
     Ok(page(&Purge { shell, lists, are_projects_known }))
-}
-
-async fn keep_these(
-    shell: Shell,
-    VerifiedForm(viewer, fields): VerifiedForm<Vec<(String, String)>>,
-) -> Result<Done, AppError> {
-    let all = |name: &'static str| {
-        fields.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.clone())
-    };
-    let [system, tier, destination, key] = ["system", "tier", "destination", "key"]
-        .map(|name| all(name).next().unwrap_or_default().replace('\0', ""));
-    let paths: Vec<String> = match all("all").next() {
-        Some(_) => {
-            let list =
-                purge::stored(&shell.app.db, &system, &tier, shell.unix_name().unwrap_or_default())
-                    .await?;
-            list.into_iter().flat_map(|it| it.files).map(|it| it.path).collect()
-        }
-        None => all("path").collect(),
-    };
-    if paths.is_empty() && all("all").next().is_some() {
-        return Err(AppError::invalid("None of these files is due any more, so nothing was done."));
-    }
-
-    let key = secret::hash(format!("{key} {destination} {paths:?}"));
-    let job = keep::submit(
-        &shell,
-        &viewer.person,
-        &system,
-        &keep::Request { paths, destination },
-        Some(key),
-    )
-    .await?;
-    Ok(web::done(urls::job(&system, job), "This job is submitted to move your files."))
 }

@@ -1,14 +1,12 @@
 //! Which of a user's files a tier's rule will delete, from the site's list or from a scan.
 
+use hpc_portal_base::{clock, clock::DAY};
 use hpc_portal_shared::timestamp::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlx::{AnyConnection, AnyPool};
 use utoipa::ToSchema;
 
-use crate::{
-    clock::{self, DAY},
-    database::{from_json, to_json},
-};
+use crate::database::{from_json, to_json};
 
 const MOST_KEPT: usize = 5000;
 const SITE_LIST_LASTS: i64 = 31 * DAY;

@@ -6,22 +6,20 @@ use std::{
     time::{Duration, Instant},
 };
 
+use hpc_portal_base::{clock, clock::DAY, per_user::PerUser};
+use hpc_portal_cluster::{
+    ClusterUser,
+    sftp::{Attributes, FileError, Files, names},
+};
 use hpc_portal_shared::{system::StorageTier, timestamp::Timestamp};
 use tokio::sync::Mutex;
 
 use super::{
-    purge::{self, PurgeList, SHOWN},
+    purge,
+    purge::{PurgeList, SHOWN},
     purge_scan, tiers,
 };
-use crate::{
-    app::App,
-    clock::{self, DAY},
-    cluster::{
-        ClusterUser, PerUser,
-        sftp::{Attributes, FileError, Files, names},
-    },
-    web::Shell,
-};
+use crate::{app::App, web::Shell};
 
 const LONGEST_LOOK: Duration = Duration::from_secs(8);
 /// A scan that failed is tried again this many times sooner than a good one.

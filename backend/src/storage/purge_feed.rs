@@ -2,13 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use hpc_portal_shared::system::StorageTier;
+use hpc_portal_base::{clock, text_file};
+use hpc_portal_cluster::sftp::names;
+use hpc_portal_shared::{names::is_unix_name, system::StorageTier};
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::purge::{DoomedFile, PurgeList};
-use crate::{app::App, auth::people, clock, cluster::sftp::names, files, text_file, web::AppError};
+use super::{
+    paths,
+    purge::{DoomedFile, PurgeList},
+};
+use crate::{app::App, failure::Failure};
 
 #[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -28,7 +33,7 @@ pub async fn store(
     tier: &StorageTier,
     raw: &[u8],
     labels: &Labels,
-) -> Result<u64, AppError> {
+) -> Result<u64, Failure> {
     let by_user = read(tier, raw, labels, &app.config.site.zone)?;
     let (mut db, total) =
         (app.db.begin().await?, by_user.values().map(|files| files.len() as u64).sum());
@@ -54,11 +59,11 @@ pub fn read(
     raw: &[u8],
     labels: &Labels,
     zone: &TimeZone,
-) -> Result<BTreeMap<String, Vec<DoomedFile>>, AppError> {
+) -> Result<BTreeMap<String, Vec<DoomedFile>>, Failure> {
     let text = text_file::decode(raw).unwrap_or_else(|_| names::text(raw));
     let mut by_user: BTreeMap<String, Vec<DoomedFile>> = BTreeMap::new();
-    if !labels.user.as_deref().is_none_or(people::is_unix_name) {
-        return Err(AppError::invalid("user= is not a user's name."));
+    if !labels.user.as_deref().is_none_or(is_unix_name) {
+        return Err(Failure::invalid("user= is not a user's name."));
     }
     by_user.insert(labels.user.clone().unwrap_or_default(), Vec::new());
     for (line, number) in text
@@ -67,13 +72,13 @@ pub fn read(
         .filter(|(line, _)| !line.trim().is_empty() && !line.starts_with('#'))
     {
         let refusal =
-            |why: &str| AppError::invalid(format!("Nothing was stored: line {number}: {why}."));
+            |why: &str| Failure::invalid(format!("Nothing was stored: line {number}: {why}."));
         let dated = line.split_once('\t').filter(|_| !line.starts_with('/'));
         let (date, path) =
             dated.map_or((labels.date.as_deref(), line), |(date, path)| (Some(date), path));
-        let path = files::tidy("/", path)
+        let path = paths::tidy("/", path)
             .ok()
-            .filter(|it| path.starts_with('/') && files::is_within(it, &tier.mount));
+            .filter(|it| path.starts_with('/') && paths::is_within(it, &tier.mount));
         let path = path.ok_or_else(|| refusal(&format!("this is not a path in {}", tier.mount)))?;
         let purge_at = date.and_then(|date| clock::parse(date, zone)).ok_or_else(|| {
             refusal("it needs a date such as 2026-03-01, in front of a tab or as date=")
@@ -100,5 +105,5 @@ fn owner_of<'a>(tier: &StorageTier, path: &'a str) -> Option<&'a str> {
         .split('/')
         .zip(path.split('/'))
         .all(|(pattern, part)| pattern.starts_with('{') || pattern == part);
-    path.split('/').nth(place).filter(|name| is_as_pattern && people::is_unix_name(name))
+    path.split('/').nth(place).filter(|name| is_as_pattern && is_unix_name(name))
 }

@@ -5,6 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use hpc_portal_base::{clock, clock::DAY, workers};
+use hpc_portal_cluster::{
+    ClusterUser,
+    sftp::{Attributes, FileError, Files},
+};
 use hpc_portal_shared::{
     system::{PurgeClock, StorageTier},
     timestamp::Timestamp,
@@ -16,15 +21,7 @@ use super::{
     purge_check::explain,
     tiers,
 };
-use crate::{
-    app::App,
-    clock::{self, DAY},
-    cluster::{
-        ClusterUser,
-        sftp::{Attributes, FileError, Files},
-    },
-    workers,
-};
+use crate::{app::App, content::records::system::tier_rules};
 
 const MOST_SCANNED: usize = 100_000;
 const LONGEST_SCAN: Duration = Duration::from_secs(8);
@@ -56,7 +53,7 @@ pub(super) async fn scan(
     let mut walk = Walk::default();
     match tiers::projects(user, std::slice::from_ref(tier)).await {
         Some(projects) => {
-            let roots = tiers::paths(tier, &user.name, &projects);
+            let roots = tier_rules::paths(tier, &user.name, &projects);
             let roots: Vec<String> =
                 roots.iter().map(|root| root.trim_end_matches('/').to_owned()).collect();
             walk.run(&user.files(), &roots, due).await;

@@ -1,6 +1,15 @@
 //! Quotas as the site's scripts report them.
 
-use hpc_portal_formats::quota::{self, Allowance, Quota, Scope};
+use hpc_portal_base::{
+    clock,
+    clock::{DAY, HOUR},
+    text_file,
+};
+use hpc_portal_cluster::ClusterUser;
+use hpc_portal_formats::{
+    quota,
+    quota::{Allowance, Quota, Scope},
+};
 use hpc_portal_shared::{timestamp::Timestamp, words};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyPool;
@@ -8,11 +17,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     app::App,
-    clock::{self, DAY, HOUR},
-    cluster::ClusterUser,
     database::{from_json, to_json},
-    text_file,
-    web::{AppError, Shell},
+    failure::Failure,
+    web::Shell,
 };
 
 /// What the output may not say.
@@ -35,8 +42,8 @@ pub async fn feed(
     system: &str,
     raw: &[u8],
     labels: &Labels,
-) -> Result<Vec<(String, String)>, AppError> {
-    let refusal = |why: String| AppError::invalid(format!("Nothing was stored: {why}."));
+) -> Result<Vec<(String, String)>, Failure> {
+    let refusal = |why: String| Failure::invalid(format!("Nothing was stored: {why}."));
     let output = text_file::decode(raw)
         .map_err(|why| why.to_string())
         .and_then(|text| quota::parse(&text))
@@ -309,7 +316,7 @@ pub async fn on_system(
             all.push(Standing {
                 system: system.to_owned(),
                 place,
-                project: project.clone(),
+                project: project.clone().map(String::from),
                 state,
                 measured_at: Timestamp(measured_at),
                 quota,

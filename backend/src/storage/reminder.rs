@@ -5,20 +5,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{
-    purge_check::{self, Care},
-    tiers, warnings,
-};
+use hpc_portal_base::{clock, clock::DAY};
+use hpc_portal_cluster::{ClusterUser, sftp::names};
+
+use super::{purge_check, purge_check::Care, tiers, warnings};
 use crate::{
     app::App,
-    auth::people,
-    clock::{self, DAY},
-    cluster::{ClusterUser, sftp::names},
-    notices::{
-        store::{self, Notice},
-        wishes::{self, Wish},
-    },
-    web::AppError,
+    failure::Failure,
+    identity::people,
+    messages::{notices, notices::Notice, subscriptions, subscriptions::Wish},
 };
 
 const PAUSE: Duration = Duration::from_secs(10);
@@ -30,7 +25,7 @@ pub async fn run(app: App) {
     let mut looked: HashMap<String, Instant> = HashMap::new();
     loop {
         looked.retain(|_, then| then.elapsed() < EVERY);
-        let wishes = wishes::all(&app.db).await.unwrap_or_else(|cause| {
+        let wishes = subscriptions::all(&app.db).await.unwrap_or_else(|cause| {
             tracing::warn!(%cause, "purge reminders wait for the database");
             Vec::new()
         });
@@ -44,7 +39,7 @@ pub async fn run(app: App) {
     }
 }
 
-async fn remind(app: &App, wish: &Wish) -> Result<(), AppError> {
+async fn remind(app: &App, wish: &Wish) -> Result<(), Failure> {
     let (person, site) = (people::by_id(&app.db, &wish.person_id).await?, app.published().await?);
     for user in app.clusters.values().filter_map(|cluster| ClusterUser::new(cluster, &person).ok())
     {
@@ -55,8 +50,10 @@ async fn remind(app: &App, wish: &Wish) -> Result<(), AppError> {
             let [id, last_weeks] = [now.0 / WEEK, now.0 / WEEK - 1].map(|week| {
                 Notice::id_of(&person.id, &format!("{system}{} {week}", tier.mount), None, "purge")
             });
-            if store::told_at(&app.db, &id).await?.is_none()
-                && store::told_at(&app.db, &last_weeks).await?.is_none_or(|it| it.plus(WEEK) <= now)
+            if notices::told_at(&app.db, &id).await?.is_none()
+                && notices::told_at(&app.db, &last_weeks)
+                    .await?
+                    .is_none_or(|it| it.plus(WEEK) <= now)
                 && let Some(list) = purge_check::current(app, &user, tier, DAILY).await?
                 && let Some(title) = warnings::of_purge(app, &list)
             {
@@ -70,7 +67,7 @@ async fn remind(app: &App, wish: &Wish) -> Result<(), AppError> {
                 let (event, url) = ("purge".to_owned(), "/storage/purge".to_owned());
                 let notice = Notice {
                     id,
-                    system: system.clone(),
+                    system: system.clone().into(),
                     job_id: None,
                     event,
                     title,
@@ -79,7 +76,7 @@ async fn remind(app: &App, wish: &Wish) -> Result<(), AppError> {
                     created_at: clock::now(),
                     unread: 1,
                 };
-                store::add(app, &person.id, &notice, wish.has("email")).await?;
+                notices::add(app, &person.id, &notice, wish.has("email")).await?;
             }
         }
     }

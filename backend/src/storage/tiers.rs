@@ -2,38 +2,50 @@
 
 use std::time::Duration;
 
+use hpc_portal_base::clock;
+use hpc_portal_cluster::ClusterUser;
 use hpc_portal_probe::judge;
-use hpc_portal_shared::{
-    system::{PurgeClock, StorageTier},
-    timestamp::Timestamp,
-    words,
-};
+use hpc_portal_shared::{names::ProjectName, system::StorageTier, timestamp::Timestamp};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    app::App, clock, cluster::ClusterUser, content::Published, markdown::ANY_USER, web::Shell,
+    app::App,
+    content::{
+        Published,
+        markdown::ANY_USER,
+        records::system::{tier_rules, tier_rules::paths},
+    },
+    health::Monitor,
+    web::Shell,
 };
 
 pub fn of<'a>(site: &'a Published, system: &str) -> &'a [StorageTier] {
     site.systems.get(system).map_or(&[], |it| &it.storage)
 }
 
-/// Where this user's files go: one path, or one for each project.
-pub fn paths(tier: &StorageTier, user: &str, projects: &[String]) -> Vec<String> {
-    match tier.path.as_ref().map(|path| path.replace("{user}", user)) {
-        Some(path) if path.contains("{project}") => {
-            projects.iter().map(|project| path.replace("{project}", project)).collect()
-        }
-        path => path.into_iter().collect(),
-    }
-}
-
 /// The projects that these tiers' paths need. `None` while Slurm cannot say which are the user's.
-pub async fn projects(user: &ClusterUser, tiers: &[StorageTier]) -> Option<Vec<String>> {
+pub async fn projects(user: &ClusterUser, tiers: &[StorageTier]) -> Option<Vec<ProjectName>> {
     let goes_by_project =
         tiers.iter().flat_map(|tier| &tier.path).any(|path| path.contains("{project}"));
     if goes_by_project { user.projects().await } else { Some(Vec::new()) }
+}
+
+/// A user's paths on the tiers that are not purged, each with the project that it belongs to.
+pub fn destinations(
+    tiers: &[StorageTier],
+    user: &str,
+    projects: &[ProjectName],
+) -> Vec<(String, Option<ProjectName>)> {
+    let of = |tier: &StorageTier| -> Vec<(String, Option<ProjectName>)> {
+        let is_shared = tier.path.as_ref().is_some_and(|path| path.contains("{project}"));
+        tier_rules::paths(tier, user, projects)
+            .into_iter()
+            .enumerate()
+            .map(|(index, path)| (path, is_shared.then(|| projects[index].clone())))
+            .collect()
+    };
+    tiers.iter().filter(|tier| !tier.is_purged()).flat_map(of).collect()
 }
 
 /// Each purged tier that the viewer has an account for.
@@ -44,15 +56,6 @@ pub fn purged(shell: &Shell) -> Vec<(ClusterUser, &StorageTier)> {
         purged.extend(tiers.filter(|tier| tier.is_purged()).map(|tier| (user.clone(), tier)));
     }
     purged
-}
-
-pub fn purge_rule(tier: &StorageTier) -> Option<String> {
-    let since =
-        if tier.purge_clock == Some(PurgeClock::Change) { "changed" } else { "read or changed" };
-    let after = tier
-        .purge_after_days
-        .map(|days| format!("{} after a file was last {since}", words::count(days, "day")));
-    after.or_else(|| tier.purge_rule.clone().filter(|_| tier.is_purged()))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -83,7 +86,7 @@ async fn capacity(
     tier: &StorageTier,
     user: Option<&ClusterUser>,
 ) -> Option<Capacity> {
-    let watched = app.health.of(system);
+    let watched = app.features.get::<Monitor>().of(system);
     let probed =
         watched.reports.values().filter(|it| it.is_current(&app.config)).filter_map(|report| {
             let mount = judge::mount_of(report.inventory.mounts.as_ref()?, &tier.mount)?;
@@ -129,7 +132,7 @@ async fn view(shell: &Shell, tier: &StorageTier, mut systems: Vec<String>) -> Vi
     let user = shell.cluster_user(&systems[0]);
     let projects = match &user {
         Some(user) => projects(user, std::slice::from_ref(tier)).await,
-        None => Some(vec!["PROJECT".to_owned()]),
+        None => Some(vec![ProjectName::new("PROJECT")]),
     };
     let capacity = if shell.viewer.is_some() {
         capacity(&shell.app, &systems[0], tier, user.as_ref()).await

@@ -2,19 +2,20 @@
 
 use std::time::Duration;
 
+use hpc_portal_base::{clock, clock::DAY};
+use hpc_portal_cluster::ClusterUser;
 use hpc_portal_shared::{sbatch::Reading, submission::Problem, system::StorageTier, words};
 
 use super::{
-    purge::{self, DoomedFile, PurgeList},
-    purge_check::{self, Care},
+    paths, purge,
+    purge::{DoomedFile, PurgeList},
+    purge_check,
+    purge_check::Care,
     quotas, tiers,
 };
 use crate::{
     app::App,
-    clock::{self, DAY},
-    cluster::ClusterUser,
-    content::Published,
-    files,
+    content::{Published, records::system::tier_rules},
     web::Shell,
 };
 
@@ -104,7 +105,8 @@ pub async fn for_job(
 
     let directory = reading.first().working_directory(directory.as_deref().unwrap_or("/"));
     if let Some(tier) = only_purged(tiers::of(site, system), &directory, &reading.script) {
-        let rule = tiers::purge_rule(tier).map(|rule| format!(" ({rule})")).unwrap_or_default();
+        let rule =
+            tier_rules::purge_rule(tier).map(|rule| format!(" ({rule})")).unwrap_or_default();
         problems.push(Problem::warning(format!("The job's results seem to go only to {}, which is purged{rule}. Copy what you want to keep to another tier.", tier.mount)));
     }
     problems
@@ -128,7 +130,7 @@ fn only_purged<'a>(
             || line.replace('{', "").contains(&format!("${variable}"))
     };
     let works_in = |tier: &&StorageTier| {
-        files::is_within(directory, &tier.mount)
+        paths::is_within(directory, &tier.mount)
             || commands.iter().any(|line| line.starts_with("cd ") && names(line, tier))
     };
     let purged = tiers.iter().filter(|tier| tier.is_purged()).find(works_in)?;
@@ -136,7 +138,7 @@ fn only_purged<'a>(
         let is_copy =
             ["cp ", "mv ", "rsync ", "scp ", "tar "].iter().any(|word| line.contains(word));
         let is_home = ["home", "~/"].iter().any(|word| line.contains(word))
-            || (line.contains("slurm_submit_dir") && !files::is_within(directory, &purged.mount));
+            || (line.contains("slurm_submit_dir") && !paths::is_within(directory, &purged.mount));
         (is_copy && is_home) || tiers.iter().any(|tier| !tier.is_purged() && names(line, tier))
     };
     (!commands.iter().any(is_lasting)).then_some(purged)

@@ -4,19 +4,16 @@ use axum::{
     http::header,
     response::IntoResponse,
 };
+use hpc_portal_api_types::error::ErrorCode;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{
-    Choice, export,
-    history::Run,
-    report::Report,
-    utilisation::{self, Utilisation},
-};
+use super::{Choice, export, history::Run, report::Report, utilisation, utilisation::Utilisation};
 use crate::{
     app::App,
-    auth::Viewer,
+    failure::Failure,
+    identity::Viewer,
     web::{AppError, Shell, paging::Paging},
 };
 
@@ -73,7 +70,7 @@ async fn get_history_csv(
     let report = Report::read(&shell, &viewer.person, &choice).await?;
     // A file cannot say that it is incomplete.
     if report.has_outage {
-        return Err(AppError::unavailable("slurm_unavailable", report.notices.join(" ")));
+        return Err(Failure::new(ErrorCode::SlurmUnavailable, report.notices.join(" ")).into());
     }
 
     let headers = [

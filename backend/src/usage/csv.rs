@@ -3,7 +3,7 @@
 use hpc_portal_shared::{submission::Cost, timestamp::Timestamp};
 
 use super::history::Run;
-use crate::spreadsheet::{self, text};
+use crate::web::{spreadsheet, spreadsheet::text};
 
 /// `core_hours`, `gpu_hours` and `units` count the part of a run that lies in the chosen days.
 const COLUMNS: [&str; 22] = [

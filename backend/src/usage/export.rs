@@ -5,6 +5,9 @@ use std::{collections::HashMap, ops::Range, sync::Arc};
 use anyhow::Result;
 use axum::body::Body;
 use futures_util::stream;
+use hpc_portal_api_types::people::Person;
+use hpc_portal_base::clock;
+use hpc_portal_cluster::{Dated, visibility::Access};
 use hpc_portal_shared::{submission::Cost, timestamp::Timestamp};
 use hpc_portal_slurm as slurm;
 use tokio::sync::mpsc;
@@ -13,11 +16,6 @@ use super::{
     DAYS_IN_A_READ, RUNS_IN_A_READ, csv,
     history::{Found, History, PastDay, Run, ended_within},
     sums::Hours,
-};
-use crate::{
-    auth::Person,
-    clock,
-    cluster::{Dated, visibility::Access},
 };
 
 /// A difference below this is rounding. One core for one second is far more.
@@ -92,7 +90,7 @@ impl Export<'_> {
         let Some(project) = &self.history.project else { return Ok(()) };
         for source in &self.history.sources {
             let cluster = &source.user.cluster;
-            let listed = self.listed.get(&cluster.system).copied().unwrap_or_default();
+            let listed = self.listed.get(cluster.system.as_str()).copied().unwrap_or_default();
             let rest: Hours = std::array::from_fn(|at| (source.total[at] - listed[at]).max(0.0));
 
             if cluster.access_to_others(&self.person) == Access::None && rest[0] > LEAST_HOURS {

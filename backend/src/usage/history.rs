@@ -2,6 +2,9 @@
 
 use std::{cmp::Reverse, ops::Range};
 
+use hpc_portal_api_types::people::Person;
+use hpc_portal_base::clock;
+use hpc_portal_cluster::{ClusterUser, Dated};
 use hpc_portal_shared::{
     job::{Job, JobView},
     submission::{Cost, Rates},
@@ -11,15 +14,7 @@ use hpc_portal_slurm as slurm;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{
-    Day,
-    sums::{self, Hours},
-};
-use crate::{
-    auth::Person,
-    clock,
-    cluster::{ClusterUser, Dated},
-};
+use super::{Day, sums, sums::Hours};
 
 /// A job that was requeued has one for each time it ran.
 #[derive(Serialize, ToSchema)]

@@ -11,13 +11,14 @@ mod standing;
 mod sums;
 pub mod utilisation;
 
+use hpc_portal_base::clock;
 use hpc_portal_shared::timestamp::Timestamp;
 use jiff::{Span, civil::Date, tz::TimeZone};
 pub use pages::router;
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
-use crate::{clock, web::AppError};
+use crate::failure::Failure;
 
 const MOST_DAYS: usize = 366;
 /// What one read from accounting should hold. slurmrestd takes about five seconds to list the runs.
@@ -48,11 +49,11 @@ struct Day {
 
 impl Choice {
     /// At least one.
-    fn days(&self, zone: &TimeZone) -> Result<Vec<Day>, AppError> {
+    fn days(&self, zone: &TimeZone) -> Result<Vec<Day>, Failure> {
         let date = |name: &'static str, text: &str, default: Date| match text.trim() {
             "" => Ok(default),
             text => text.parse().map_err(|_| {
-                AppError::bad_request(format!("{name}: write a day as 2027-01-31.")).at(name)
+                Failure::bad_request(format!("{name}: write a day as 2027-01-31.")).at(name)
             }),
         };
         let to = date("to", &self.to, clock::local(clock::now(), zone).date())?;
@@ -64,7 +65,7 @@ impl Choice {
             .map(|date| Some(Day { date, start: start(date)?, end: start(date.tomorrow().ok()?)? }))
             .collect();
         days.filter(|days| (1..=MOST_DAYS).contains(&days.len())).ok_or_else(|| {
-            AppError::bad_request(format!(
+            Failure::bad_request(format!(
                 "Choose from 1 to {MOST_DAYS} days, with “from” no later than “to”."
             ))
             .at("from")

@@ -7,20 +7,16 @@ use axum::{
     response::Response,
     routing::get,
 };
+use hpc_portal_base::clock;
 use hpc_portal_frontend::{bars, state_badge};
 use hpc_portal_shared::{job::Job, submission::Cost, urls, words};
 
-use super::{
-    Choice,
-    history::Run,
-    report::Report,
-    utilisation::{self, Period},
-};
+use super::{Choice, history::Run, report::Report, utilisation, utilisation::Period};
 use crate::{
     app::App,
-    auth::Viewer,
-    clock,
-    web::{AppError, Shell, islands, page, paging::Paging},
+    identity::Viewer,
+    islands,
+    web::{AppError, Shell, page, paging::Paging},
 };
 
 const PER_PAGE: usize = 50;

@@ -3,18 +3,13 @@
 
 use std::collections::HashMap;
 
+use hpc_portal_base::{clock, clock::DAY};
+use hpc_portal_cluster::ClusterUser;
 use hpc_portal_slurm as slurm;
 use sqlx::AnyPool;
 
-use super::{
-    DAYS_IN_A_READ, Day, RUNS_IN_A_READ,
-    sums::{self, DaySums},
-};
-use crate::{
-    clock::{self, DAY},
-    cluster::ClusterUser,
-    database::{from_json, to_json},
-};
+use super::{DAYS_IN_A_READ, Day, RUNS_IN_A_READ, sums, sums::DaySums};
+use crate::database::{from_json, to_json};
 
 /// Until it is known how many runs a day has.
 const DAYS_IN_FIRST_READ: usize = 3;
@@ -62,7 +57,10 @@ async fn stored(
         "SELECT starts_at, ends_at, sums FROM usage_days
          WHERE system = $1 AND reader = $2 AND project = $3 AND starts_at BETWEEN $4 AND $5 AND expires_at > $6",
     );
-    let query = query.bind(&user.cluster.system).bind(&user.name).bind(project.unwrap_or_default());
+    let query = query
+        .bind(user.cluster.system.as_str())
+        .bind(user.name.as_str())
+        .bind(project.unwrap_or_default());
     let rows: Vec<(i64, i64, String)> =
         query.bind(first.start.0).bind(last.start.0).bind(clock::now().0).fetch_all(db).await?;
     // By both ends, because the centre's time zone can change.
@@ -88,8 +86,10 @@ async fn store(
             "INSERT INTO usage_days (system, reader, project, starts_at, ends_at, sums, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
              ON CONFLICT (system, reader, project, starts_at) DO UPDATE SET ends_at = $5, sums = $6, expires_at = $7",
         );
-        let query =
-            query.bind(&user.cluster.system).bind(&user.name).bind(project.unwrap_or_default());
+        let query = query
+            .bind(user.cluster.system.as_str())
+            .bind(user.name.as_str())
+            .bind(project.unwrap_or_default());
         let query =
             query.bind(day.start.0).bind(day.end.0).bind(to_json(sums)).bind(now + lifetime);
         query.execute(&mut *transaction).await?;

@@ -2,6 +2,9 @@
 
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
+use hpc_portal_api_types::people::Person;
+use hpc_portal_base::{clock, clock::DAY};
+use hpc_portal_cluster::{Cluster, ClusterUser, Dated, aged, visibility::Access};
 use hpc_portal_shared::submission::{Cost, Rates};
 use hpc_portal_slurm as slurm;
 use serde::Serialize;
@@ -10,16 +13,12 @@ use utoipa::ToSchema;
 use super::{
     Choice, Day,
     history::{History, PastDay, Run, Source},
-    past_days,
-    standing::{self, Standing},
-    sums::{self, DaySums, Hours},
+    past_days, standing,
+    standing::Standing,
+    sums,
+    sums::{DaySums, Hours},
 };
-use crate::{
-    auth::Person,
-    clock::{self, DAY},
-    cluster::{Cluster, ClusterUser, Dated, aged, visibility::Access},
-    web::{AppError, Shell},
-};
+use crate::{failure::Failure, web::Shell};
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Usage)]
@@ -56,7 +55,7 @@ struct Period<'a> {
 
 impl Report {
     /// A system on which the person has no account is left out, with a notice, unless all are such.
-    pub async fn read(shell: &Shell, person: &Person, choice: &Choice) -> Result<Self, AppError> {
+    pub async fn read(shell: &Shell, person: &Person, choice: &Choice) -> Result<Self, Failure> {
         let days = choice.days(&shell.site().zone)?;
         let over = days.partition_point(|day| day.end <= clock::now().plus(-DAY));
         let (past, recent) = days.split_at(over.min(days.len() - 1));
@@ -84,7 +83,7 @@ impl Report {
         }
         if report.history.project.is_some() && report.history.sources.is_empty() {
             let message = format!("You are in no project called “{}”.", choice.project);
-            return Err(AppError::not_found(message));
+            return Err(Failure::not_found(message));
         }
         Ok(report)
     }
@@ -120,10 +119,10 @@ impl Report {
         person: &Person,
         cluster: &Arc<Cluster>,
         period: &Period<'_>,
-    ) -> sqlx::Result<Result<(), AppError>> {
+    ) -> sqlx::Result<Result<(), Failure>> {
         let user = match ClusterUser::new(cluster, person) {
             Ok(user) => user,
-            Err(refusal) => return Ok(Err(refusal)),
+            Err(refusal) => return Ok(Err(refusal.into())),
         };
 
         let project = self.history.project.clone();
@@ -153,7 +152,8 @@ impl Report {
         self.has_outage |=
             runs.error.iter().chain(&gap).any(|error| *error != slurm::Error::UnknownCall);
 
-        let rates = shell.published.systems.get(&cluster.system).and_then(|system| system.rates);
+        let rates =
+            shell.published.systems.get(cluster.system.as_str()).and_then(|system| system.rates);
         if let Some(note) = why_incomplete(&runs, gap.as_ref()) {
             self.note(shell, cluster, &note);
         } else if project.is_some()

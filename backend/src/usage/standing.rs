@@ -1,5 +1,6 @@
 //! Where a user stands in each project: fair-share, and limits with how much of each is taken.
 
+use hpc_portal_cluster::ClusterUser;
 use hpc_portal_shared::{
     cluster::{Association, Limit, Qos, Resource, Scope},
     job::{Job, Phase},
@@ -8,7 +9,7 @@ use hpc_portal_slurm::Share;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{cluster::ClusterUser, web::Shell};
+use crate::web::Shell;
 
 #[derive(Serialize, ToSchema)]
 pub struct Standing {
@@ -60,8 +61,8 @@ struct Facts<'a> {
 impl Facts<'_> {
     fn standing(&self, association: &Association) -> Standing {
         let (project, name) = (&association.account, &self.user.name);
-        let share = |user: Option<&String>| {
-            self.shares.iter().find(|it| it.account == *project && it.user.as_ref() == user)
+        let share = |user: Option<&str>| {
+            self.shares.iter().find(|it| it.account == *project && it.user.as_deref() == user)
         };
         let in_project = |job: &Job| job.account.as_ref() == Some(project);
         let mut limits: Vec<Allowance> = Vec::new();
@@ -92,7 +93,7 @@ impl Facts<'_> {
             }));
         }
         Standing {
-            system: self.user.cluster.system.clone(),
+            system: self.user.cluster.system.clone().into(),
             project: project.clone(),
             fair_share: share(Some(name)).and_then(|it| it.factor),
             limits,

@@ -55,10 +55,10 @@ pub(super) fn by_day(jobs: &[Job], days: &[Day], reader: &str, now: Timestamp) -
 
 #[cfg(test)]
 mod tests {
+    use hpc_portal_base::clock;
     use jiff::tz::TimeZone;
 
     use super::{super::Choice, *};
-    use crate::clock;
 
     #[test]
     fn a_job_is_split_at_the_centres_midnight_even_when_the_clocks_change() {

@@ -3,22 +3,19 @@
 use std::{pin::pin, sync::Arc};
 
 use futures_util::StreamExt;
+use hpc_portal_base::{clock, clock::HOUR};
+use hpc_portal_cluster::Cluster;
 use hpc_portal_shared::{
     cluster::{Availability, Node},
     gres,
     timestamp::Timestamp,
 };
 use serde::Serialize;
-use sqlx::{AnyPool, FromRow};
+use sqlx::AnyPool;
 use utoipa::ToSchema;
 
 use super::Choice;
-use crate::{
-    app::App,
-    clock::{self, HOUR},
-    cluster::Cluster,
-    web::AppError,
-};
+use crate::{app::App, failure::Failure};
 
 pub async fn record(app: App, cluster: Arc<Cluster>) {
     let mut polls = pin!(cluster.polls());
@@ -56,7 +53,7 @@ async fn add_sample(db: &AnyPool, system: &str, nodes: &[Node]) -> sqlx::Result<
         .map(drop)
 }
 
-#[derive(FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Sums {
     hour: i64,
     cores: i64,
@@ -80,13 +77,16 @@ pub struct Period {
     pub gpus_percent: Option<f64>,
 }
 
-pub async fn read(app: &App, system: &str) -> Result<Utilisation, AppError> {
+pub async fn read(app: &App, system: &str) -> Result<Utilisation, Failure> {
     let days = Choice::default().days(&app.config.site.zone)?;
     let query = sqlx::query_as(
         "SELECT hour, cores, used_cores, gpus, used_gpus FROM utilisation WHERE system = $1 AND hour >= $2",
     );
-    let sums: Vec<Sums> =
-        query.bind(&app.cluster(system)?.system).bind(days[0].start.0).fetch_all(&app.db).await?;
+    let sums: Vec<Sums> = query
+        .bind(&app.cluster(system)?.system.as_str())
+        .bind(days[0].start.0)
+        .fetch_all(&app.db)
+        .await?;
     let period = |start: Timestamp, end: Timestamp| {
         // Each hour weighs the same, however many samples it has.
         let percent = |part: fn(&Sums) -> (i64, i64)| {

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    path,
+    fs, io, path,
     sync::{LazyLock, OnceLock},
 };
 
@@ -14,34 +14,62 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
+use hpc_portal_base::{media_types::media_type, secret};
 use include_dir::{Dir, include_dir};
 
 use super::encoded::Encoded;
-use crate::{app::App, secret};
+use crate::app::App;
 
-static STATIC: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../static");
+static EMBEDDED: Dir<'_> = include_dir!("$OUT_DIR/static");
+const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../static");
+
 const ISLANDS_JS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/islands.js"));
 const ISLANDS_WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/islands_bg.wasm"));
 
 const ISLANDS_BROTLI: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/islands_bg.wasm.br"));
 
+/// The files in one folder of `static`, by name.
+fn folder(name: &str) -> BTreeMap<String, &'static [u8]> {
+    // A debug build takes them from its checkout, so that an edit needs no compile.
+    if cfg!(debug_assertions)
+        && let Ok(files) = read_folder(&path::Path::new(CHECKOUT).join(name))
+    {
+        return files;
+    }
+
+    let embedded = if name.is_empty() { Some(&EMBEDDED) } else { EMBEDDED.get_dir(name) };
+    let files = embedded.into_iter().flat_map(Dir::files);
+    files.map(|file| (name_of(file.path()), file.contents())).collect()
+}
+
+fn read_folder(folder: &path::Path) -> io::Result<BTreeMap<String, &'static [u8]>> {
+    let mut files: BTreeMap<String, &[u8]> = BTreeMap::new();
+
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_file() {
+            files.insert(name_of(&path), fs::read(&path)?.leak());
+        }
+    }
+    Ok(files)
+}
+
+fn name_of(file: &path::Path) -> String {
+    file.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
 /// `static/styles/`, joined in the order of the files' names.
 static STYLES: LazyLock<Vec<u8>> = LazyLock::new(|| {
-    let sheets = STATIC.get_dir("styles").into_iter().flat_map(Dir::files);
-    let by_name: BTreeMap<&path::Path, &[u8]> =
-        sheets.map(|file| (file.path(), file.contents())).collect();
-    by_name.into_values().collect::<Vec<&[u8]>>().concat()
+    let sheets: Vec<&[u8]> = folder("styles").into_values().collect();
+    sheets.concat()
 });
 
-static FILES: LazyLock<BTreeMap<&str, &[u8]>> = LazyLock::new(|| {
-    let plain = STATIC.files().filter_map(|file| Some((file.path().to_str()?, file.contents())));
-    plain
-        .chain([
-            ("portal.css", STYLES.as_slice()),
-            ("islands.js", ISLANDS_JS),
-            ("islands.wasm", ISLANDS_WASM),
-        ])
-        .collect()
+static FILES: LazyLock<BTreeMap<String, &[u8]>> = LazyLock::new(|| {
+    let mut files = folder("");
+    files.insert("portal.css".to_owned(), &STYLES);
+    files.insert("islands.js".to_owned(), ISLANDS_JS);
+    files.insert("islands.wasm".to_owned(), ISLANDS_WASM);
+    files
 });
 
 /// One hash for all files, so that they can name each other by relative addresses.
@@ -55,7 +83,7 @@ static VERSION: LazyLock<String> = LazyLock::new(|| {
 
 /// Each is compressed when it is first asked for.
 static ENCODED: LazyLock<BTreeMap<&str, OnceLock<Encoded>>> =
-    LazyLock::new(|| FILES.keys().map(|name| (*name, OnceLock::new())).collect());
+    LazyLock::new(|| FILES.keys().map(|name| (name.as_str(), OnceLock::new())).collect());
 
 pub fn url(name: &str) -> String {
     format!("/assets/{}/{name}", *VERSION)
@@ -63,20 +91,6 @@ pub fn url(name: &str) -> String {
 
 pub fn has_islands() -> bool {
     !ISLANDS_WASM.is_empty()
-}
-
-pub fn media_type(file: &path::Path) -> Option<&'static str> {
-    Some(match file.extension()?.to_ascii_lowercase().to_str()? {
-        "css" => "text/css; charset=utf-8",
-        "js" => "text/javascript; charset=utf-8",
-        "wasm" => "application/wasm",
-        "svg" => "image/svg+xml",
-        "png" => "image/png",
-        "jpg" | "jpeg" => "image/jpeg",
-        "gif" => "image/gif",
-        "webp" => "image/webp",
-        _ => return None,
-    })
 }
 
 pub fn router() -> Router<App> {

@@ -10,13 +10,14 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::future::BoxFuture;
+use hpc_portal_api_types::{error::ErrorCode, people::Role};
 use hpc_portal_shared::words;
 
 use super::{
-    AppError,
-    large_bodies::{self, Limit, Senders},
+    large_bodies,
+    large_bodies::{Limit, Senders},
 };
-use crate::{app::App, auth::Role};
+use crate::{app::App, failure::Failure, web::AppError};
 
 /// What a route takes unless it says otherwise. Anyone may send this much.
 pub(super) const SMALL: u32 = 64 << 10;
@@ -40,10 +41,10 @@ fn raised(app: &App, senders: Senders, named: u32, most: usize) -> BodyLimit {
 /// axum's own refusal does not say what the limit is.
 pub(super) fn name_limit(limit: u32, response: Response) -> Response {
     let error = response.extensions().get::<AppError>();
-    let is_named = error.is_some_and(|error| error.code == "too_large");
+    let is_named = error.is_some_and(|error| error.failure.code == ErrorCode::TooLarge);
 
     if response.status() == StatusCode::PAYLOAD_TOO_LARGE && !is_named {
-        return too_large(limit).into_response();
+        return AppError::from(too_large(limit)).into_response();
     }
     response
 }
@@ -66,17 +67,17 @@ pub fn import_body_limit(app: &App, senders: Senders) -> BodyLimit {
 pub fn within_limit(
     body: Result<Bytes, BytesRejection>,
     limit: NonZeroU32,
-) -> Result<Bytes, AppError> {
+) -> Result<Bytes, Failure> {
     match body {
         Ok(bytes) if bytes.len() <= limit.get() as usize => Ok(bytes),
         Err(refusal) if refusal.status() != StatusCode::PAYLOAD_TOO_LARGE => {
-            Err(AppError::bad_request(refusal.body_text()))
+            Err(Failure::bad_request(refusal.body_text()))
         }
         _ => Err(too_large(limit.get())),
     }
 }
 
-pub(super) fn too_large(limit: u32) -> AppError {
+pub(super) fn too_large(limit: u32) -> Failure {
     let message = format!("This is larger than the limit of {}.", words::bytes(limit.into()));
-    AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+    Failure::new(ErrorCode::TooLarge, message)
 }

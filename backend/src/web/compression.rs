@@ -9,7 +9,7 @@ use axum::{
 };
 use libdeflater::{CompressionLvl, Compressor};
 
-use super::AppError;
+use crate::{failure::Failure, web::AppError};
 
 const FEWEST_BYTES: u64 = 256;
 
@@ -37,7 +37,7 @@ pub async fn compress(mut response: Response, is_wanted: bool) -> Response {
     let (mut parts, body) = response.into_parts();
     let plain = match axum::body::to_bytes(body, usize::MAX).await {
         Ok(plain) => plain,
-        Err(cause) => return AppError::internal(&cause).into_response(),
+        Err(cause) => return AppError::from(Failure::internal(&cause)).into_response(),
     };
     let Some(packed) = QUICK.with_borrow_mut(|compressor| gzip(compressor, &plain)) else {
         return Response::from_parts(parts, plain.into());

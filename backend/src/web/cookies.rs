@@ -2,8 +2,7 @@
 
 use axum::http::{HeaderMap, HeaderName, header};
 use cookie::{Cookie, SameSite, time::Duration};
-
-use crate::config::Config;
+use hpc_portal_base::config::Config;
 
 pub type SetCookie = axum::response::AppendHeaders<[(HeaderName, String); 1]>;
 

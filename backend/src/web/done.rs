@@ -4,9 +4,9 @@ use axum::{
     http::{Method, request::Parts},
     response::{IntoResponse, Redirect, Response},
 };
+use hpc_portal_base::config::Config;
 
 use super::cookies;
-use crate::config::Config;
 
 const COOKIE: &str = "done";
 /// Long enough for a slow page, and too short to come up on a later visit.

@@ -5,10 +5,10 @@ use axum::{
     http::{HeaderMap, HeaderValue, StatusCode, header},
     response::Response,
 };
+use hpc_portal_base::secret;
 use libdeflater::Compressor;
 
 use super::compression::{accepts, gzip, listed};
-use crate::secret;
 
 pub struct Encoded {
     plain: Bytes,

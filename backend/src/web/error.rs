@@ -8,130 +8,85 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Redirect, Response},
 };
-use hpc_portal_shared::submission::Problem;
-use hpc_portal_slurm as slurm;
-use serde::Serialize;
-use utoipa::ToSchema;
+use hpc_portal_api_types::error::{ErrorCode, ProblemDetails};
 
 use super::{Shell, page, refused_form::Refusal};
+use crate::failure::Failure;
 
+/// A failure with its HTTP status. Only handlers and extractors return it.
 #[derive(Clone, Debug)]
 pub struct AppError {
     pub status: StatusCode,
-    pub code: &'static str,
-    /// For the person who asked. Internal causes go to the log.
-    pub message: String,
-    pub problems: Vec<Problem>,
-    /// Where a browser finds what is no longer here.
-    pub moved_to: Option<String>,
-    /// The form's field that the message is about.
-    pub field: Option<&'static str>,
+    pub failure: Box<Failure>,
 }
 
 impl AppError {
-    pub fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
-        let message = message.into();
-        Self { status, code, message, problems: Vec::new(), moved_to: None, field: None }
-    }
-
-    /// A form that comes back shows the message beside this field.
-    pub fn at(self, field: &'static str) -> Self {
-        Self { field: Some(field), ..self }
-    }
-
-    pub fn bad_request(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, "bad_request", message)
-    }
-
-    pub fn not_signed_in(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::UNAUTHORIZED, "not_signed_in", message)
-    }
-
-    pub fn forbidden(code: &'static str, message: impl Into<String>) -> Self {
-        Self::new(StatusCode::FORBIDDEN, code, message)
-    }
-
-    pub fn conflict(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::CONFLICT, "conflict", message)
-    }
-
-    pub fn invalid(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid", message)
-    }
-
-    /// For a form that is handed back with all that was typed.
-    pub fn lapsed_form(shell: &Shell) -> Self {
-        let message = match shell.viewer {
-            Some(_) => {
-                "You have signed in again since this form was opened. Check it, and send it once more."
-            }
-            None => "Your sign-in has ended. Sign in from another tab, then send this form again.",
-        };
-        Self::forbidden("stale_form", message)
-    }
-
-    /// For a form that cannot be handed back until its sender has signed in.
-    pub(super) fn sign_in_and_reload() -> Self {
-        Self::forbidden(
-            "stale_form",
-            "Your sign-in has ended, so nothing was done. Sign in from another tab, then reload this page: your browser still has what you typed.",
-        )
-    }
-
-    pub fn not_found(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::NOT_FOUND, "not_found", message)
-    }
-
-    pub fn unavailable(code: &'static str, message: impl Into<String>) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, code, message)
-    }
-
-    pub fn refused(problems: Vec<Problem>) -> Self {
-        let first = problems
-            .iter()
-            .find(|problem| problem.is_error())
-            .map(|problem| problem.message.clone());
-        Self {
-            problems,
-            ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, "job_refused", first.unwrap_or_default())
-        }
-    }
-
-    pub fn internal(cause: &dyn Debug) -> Self {
-        tracing::error!(?cause, "a request failed");
-        Self::new(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            "internal",
-            "The portal failed. The cause is in its log; please tell your centre.",
-        )
+    /// For the few answers whose status is not the one that their code has.
+    pub fn with_status(status: StatusCode, failure: Failure) -> Self {
+        Self { status, failure: Box::new(failure) }
     }
 }
 
-impl From<sqlx::Error> for AppError {
-    fn from(cause: sqlx::Error) -> Self {
-        tracing::error!(%cause, "the database failed");
-        let message = match crate::database::is_full(&cause) {
-            true => {
-                "The disk of the portal's database is full, so this was not saved. Please tell your centre."
-            }
-            false => "The portal's database is not working. Try again in a minute.",
-        };
-        Self::unavailable("database_unavailable", message)
+impl<Cause: Into<Failure>> From<Cause> for AppError {
+    fn from(cause: Cause) -> Self {
+        let failure = cause.into();
+        Self::with_status(status_of(failure.code), failure)
     }
 }
 
-impl From<slurm::Error> for AppError {
-    fn from(error: slurm::Error) -> Self {
-        let message = error.to_string();
-        match error {
-            slurm::Error::UnknownJob | slurm::Error::UnknownNode => Self::not_found(message),
-            slurm::Error::Denied => Self::forbidden("denied_by_slurm", message),
-            slurm::Error::AccountRefused(_) => Self::forbidden("no_cluster_account", message),
-            slurm::Error::JobFinished => Self::forbidden("job_finished", message),
-            _ if error.is_outage() => Self::unavailable("slurm_unavailable", message),
-            _ => Self::refused(vec![Problem::error(message)]),
-        }
+pub fn status_of(code: ErrorCode) -> StatusCode {
+    match code {
+        ErrorCode::BadRequest => StatusCode::BAD_REQUEST,
+        ErrorCode::NotSignedIn => StatusCode::UNAUTHORIZED,
+        ErrorCode::CrossSite
+        | ErrorCode::DeniedBySlurm
+        | ErrorCode::Disabled
+        | ErrorCode::FileDenied
+        | ErrorCode::FilesOff
+        | ErrorCode::FilesReadOnly
+        | ErrorCode::InsufficientScope
+        | ErrorCode::JobFinished
+        | ErrorCode::NoClusterAccount
+        | ErrorCode::NotAllowed
+        | ErrorCode::NotOwner
+        | ErrorCode::SignInRefused
+        | ErrorCode::StaffRightsLapsed
+        | ErrorCode::StaleForm => StatusCode::FORBIDDEN,
+        ErrorCode::NotFound => StatusCode::NOT_FOUND,
+        ErrorCode::TooSlow => StatusCode::REQUEST_TIMEOUT,
+        ErrorCode::Conflict | ErrorCode::PartlyDeleted => StatusCode::CONFLICT,
+        ErrorCode::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        ErrorCode::BadRange => StatusCode::RANGE_NOT_SATISFIABLE,
+        ErrorCode::Invalid | ErrorCode::JobRefused => StatusCode::UNPROCESSABLE_ENTITY,
+        ErrorCode::TooManyMessages | ErrorCode::TooManySubmissions => StatusCode::TOO_MANY_REQUESTS,
+        ErrorCode::Internal | ErrorCode::Unknown => StatusCode::INTERNAL_SERVER_ERROR,
+        ErrorCode::Busy
+        | ErrorCode::DatabaseUnavailable
+        | ErrorCode::FilesUnavailable
+        | ErrorCode::OutcomeUnknown
+        | ErrorCode::ProviderUnavailable
+        | ErrorCode::SlurmUnavailable => StatusCode::SERVICE_UNAVAILABLE,
+        ErrorCode::NoRoom => StatusCode::INSUFFICIENT_STORAGE,
     }
+}
+
+/// For a form that is handed back with all that was typed.
+pub fn lapsed_form(shell: &Shell) -> Failure {
+    let message = match shell.viewer {
+        Some(_) => {
+            "You have signed in again since this form was opened. Check it, and send it once more."
+        }
+        None => "Your sign-in has ended. Sign in from another tab, then send this form again.",
+    };
+    Failure::new(ErrorCode::StaleForm, message)
+}
+
+/// For a form that cannot be handed back until its sender has signed in.
+pub(super) fn sign_in_and_reload() -> Failure {
+    Failure::new(
+        ErrorCode::StaleForm,
+        "Your sign-in has ended, so nothing was done. Sign in from another tab, then reload this page: your browser still has what you typed.",
+    )
 }
 
 impl IntoResponse for AppError {
@@ -143,24 +98,13 @@ impl IntoResponse for AppError {
     }
 }
 
-/// An error, after RFC 9457.
-#[derive(Serialize, ToSchema)]
-pub struct ProblemDetails {
-    title: &'static str,
-    status: u16,
-    /// A word for programs to match on, such as `job_refused` or `slurm_unavailable`.
-    code: &'static str,
-    detail: String,
-    /// What is wrong with a job.
-    problems: Vec<Problem>,
-}
-
 #[derive(Template)]
 #[template(path = "error.html")]
 struct ErrorPage {
     shell: Shell,
     title: &'static str,
-    error: AppError,
+    status: StatusCode,
+    error: Failure,
 }
 
 pub(super) async fn present(response: Response, is_api: bool, shell: Shell) -> Response {
@@ -171,7 +115,7 @@ pub(super) async fn present(response: Response, is_api: bool, shell: Shell) -> R
         .get(header::CONTENT_TYPE)
         .is_none_or(|kind| kind.as_bytes().starts_with(b"text/plain"));
     let error = match parts.extensions.remove::<AppError>() {
-        Some(error) => error,
+        Some(error) => *error.failure,
         // axum's own refusals: a wrong method, or a path, query or body that it cannot read.
         None if status.is_client_error() && is_plain => {
             let text = axum::body::to_bytes(body, 4096).await.unwrap_or_default();
@@ -180,7 +124,7 @@ pub(super) async fn present(response: Response, is_api: bool, shell: Shell) -> R
             } else {
                 String::from_utf8_lossy(&text)
             };
-            AppError::new(status, "bad_request", text)
+            Failure::bad_request(text)
         }
         None => return Response::from_parts(parts, body),
     };
@@ -191,8 +135,8 @@ pub(super) async fn present(response: Response, is_api: bool, shell: Shell) -> R
         if status == StatusCode::UNAUTHORIZED {
             parts.headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
-        let AppError { code, message: detail, problems, .. } = error;
-        let title = status.canonical_reason().unwrap_or_default();
+        let Failure { code, message: detail, problems, .. } = error;
+        let title = status.canonical_reason().unwrap_or_default().to_owned();
         let details =
             Json(ProblemDetails { title, status: status.as_u16(), code, detail, problems });
         return (parts, [(header::CONTENT_TYPE, "application/problem+json")], details)
@@ -203,7 +147,9 @@ pub(super) async fn present(response: Response, is_api: bool, shell: Shell) -> R
     }
     let title = match status.as_u16() {
         401 => return Redirect::to(&shell.sign_in_url()).into_response(),
-        403 if error.code == "stale_form" && shell.viewer.is_none() => "Please sign in again",
+        403 if error.code == ErrorCode::StaleForm && shell.viewer.is_none() => {
+            "Please sign in again"
+        }
         403 => "That is not allowed",
         404 => "Not found",
         503 => "Not available right now",
@@ -212,6 +158,10 @@ pub(super) async fn present(response: Response, is_api: bool, shell: Shell) -> R
     };
 
     // The form that was refused may yet take this page's place.
-    parts.extensions.insert(Refusal { error: error.clone(), is_signed_in: shell.viewer.is_some() });
-    (parts, page(&ErrorPage { shell, title, error })).into_response()
+    parts.extensions.insert(Refusal {
+        status,
+        error: error.clone(),
+        is_signed_in: shell.viewer.is_some(),
+    });
+    (parts, page(&ErrorPage { shell, title, status, error })).into_response()
 }

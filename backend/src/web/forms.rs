@@ -5,19 +5,22 @@ use axum::{
     extract::{FromRequest, Multipart, Request, multipart::MultipartError},
     http::{StatusCode, header, request::Parts},
 };
+use hpc_portal_api_types::{error::ErrorCode, people::Role};
+use hpc_portal_base::secret;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{AppError, body_limit::too_large, pieces, refused_form::Typed};
+use super::{body_limit::too_large, callers::Caller, pieces, refused_form::Typed};
 use crate::{
     app::App,
-    auth::{Role, Viewer},
-    secret,
+    failure::Failure,
+    identity::Viewer,
+    web::{AppError, error::sign_in_and_reload},
 };
 
 const MOST_PARTS: usize = 20_000;
 
 /// Browsers say where a request comes from. This also covers the forms that come before sign-in.
-pub(super) fn refuse_cross_site(app: &App, request: &Parts) -> Result<(), AppError> {
+pub(super) fn refuse_cross_site(app: &App, request: &Parts) -> Result<(), Failure> {
     let header =
         |name: &str| request.headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let is_ours = match (header("sec-fetch-site"), header("origin")) {
@@ -33,8 +36,8 @@ pub(super) fn refuse_cross_site(app: &App, request: &Parts) -> Result<(), AppErr
     if is_ours || request.method.is_safe() {
         return Ok(());
     }
-    Err(AppError::forbidden(
-        "cross_site",
+    Err(Failure::new(
+        ErrorCode::CrossSite,
         "This form was sent from another site, so nothing was done.",
     ))
 }
@@ -48,9 +51,10 @@ pub struct PostedForm<T> {
     pub fields: T,
 }
 
-/// A form from a signed-in viewer that carried their CSRF token.
-pub struct VerifiedForm<T = Csrf>(pub Viewer, pub T);
+/// A form that carried its sender's CSRF token. `Who` says who may send it.
+pub struct VerifiedForm<T = Csrf, Who = Viewer>(pub Who, pub T);
 
+/// A form that has no field but its CSRF token.
 #[derive(Deserialize)]
 pub struct Csrf {
     #[serde(default)]
@@ -64,13 +68,13 @@ impl<T: DeserializeOwned> FromRequest<App> for PostedForm<T> {
         let viewer: Option<Viewer> = request.extensions().get().cloned();
         let typed = Typed::of(&request);
         let body = Bytes::from_request(request, app).await.map_err(|refusal| {
-            AppError::new(refusal.status(), "bad_request", refusal.body_text())
+            AppError::with_status(refusal.status(), Failure::bad_request(refusal.body_text()))
         })?;
         pieces::check_form(&body)?;
         typed.keep(body.clone());
 
         let unreadable = |why: serde_urlencoded::de::Error| {
-            AppError::bad_request(format!("The form cannot be read: {why}."))
+            Failure::bad_request(format!("The form cannot be read: {why}."))
         };
         let Csrf { csrf_token } = serde_urlencoded::from_bytes(&body).map_err(unreadable)?;
         let verified = viewer.filter(|viewer| is_own_token(viewer, &csrf_token));
@@ -78,14 +82,16 @@ impl<T: DeserializeOwned> FromRequest<App> for PostedForm<T> {
     }
 }
 
-impl<T: DeserializeOwned> FromRequest<App> for VerifiedForm<T> {
+impl<T: DeserializeOwned, Who: Caller> FromRequest<App> for VerifiedForm<T, Who> {
     type Rejection = AppError;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, AppError> {
         let is_signed_in = request.extensions().get::<Viewer>().is_some();
         let PostedForm { verified, fields } = PostedForm::from_request(request, app).await?;
-        let refusal = if is_signed_in { lapsed } else { AppError::sign_in_and_reload };
-        Ok(Self(verified.ok_or_else(refusal)?, fields))
+        let refusal = if is_signed_in { lapsed } else { sign_in_and_reload };
+        let viewer = verified.ok_or_else(refusal)?;
+
+        Ok(Self(Who::admit(viewer)?, fields))
     }
 }
 
@@ -93,15 +99,15 @@ fn is_own_token(viewer: &Viewer, token: &str) -> bool {
     viewer.csrf_token().is_some_and(|own| secret::equal(own, token))
 }
 
-fn lapsed() -> AppError {
-    AppError::forbidden(
-        "stale_form",
+fn lapsed() -> Failure {
+    Failure::new(
+        ErrorCode::StaleForm,
         "This form belongs to a sign-in that has ended, so nothing was done. Check it, and send it again.",
     )
 }
 
 /// The first part of a form with files is its CSRF token, so that nothing large is read without it.
-pub async fn verify_first_part(viewer: &Viewer, parts: &mut Multipart) -> Result<(), AppError> {
+pub async fn verify_first_part(viewer: &Viewer, parts: &mut Multipart) -> Result<(), Failure> {
     let (mut part, mut token) =
         (parts.next_field().await.ok().flatten().ok_or_else(lapsed)?, Vec::new());
     while token.len() < 100
@@ -125,7 +131,7 @@ impl FromRequest<App> for FileForm {
     async fn from_request(request: Request, app: &App) -> Result<Self, AppError> {
         let TextsForm { fields, files } = TextsForm::from_request(request, app).await?;
         let form = (!files.is_empty()).then_some(Self { fields, files });
-        form.ok_or_else(|| AppError::bad_request("Choose a file first."))
+        Ok(form.ok_or_else(|| Failure::bad_request("Choose a file first."))?)
     }
 }
 
@@ -142,7 +148,7 @@ impl TextsForm {
     }
 
     /// Each with its name. There is at least one.
-    pub fn into_texts(mut self) -> Result<Vec<(String, Vec<u8>)>, AppError> {
+    pub fn into_texts(mut self) -> Result<Vec<(String, Vec<u8>)>, Failure> {
         let pasted = self.fields.remove("text").filter(|text| !text.trim().is_empty());
         let all: Vec<(String, Vec<u8>)> = pasted
             .map(|text| ("The text".to_owned(), text.into()))
@@ -151,7 +157,7 @@ impl TextsForm {
             .collect();
         Some(all)
             .filter(|all| !all.is_empty())
-            .ok_or_else(|| AppError::invalid("Paste the output, or choose a file."))
+            .ok_or_else(|| Failure::invalid("Paste the output, or choose a file."))
     }
 }
 
@@ -159,18 +165,17 @@ impl FromRequest<App> for TextsForm {
     type Rejection = AppError;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, AppError> {
-        let viewer: Viewer =
-            request.extensions().get().cloned().ok_or_else(AppError::sign_in_and_reload)?;
+        let viewer: Viewer = request.extensions().get().cloned().ok_or_else(sign_in_and_reload)?;
         // Before the body is read: it is held in memory.
         viewer.person.require(Role::Editor)?;
         let unreadable = |why: MultipartError| match why.status() {
             StatusCode::PAYLOAD_TOO_LARGE => too_large(app.config.limits.import_bytes.get()),
-            _ => AppError::bad_request(why.body_text()),
+            _ => Failure::bad_request(why.body_text()),
         };
         let typed = Typed::of(&request);
         let mut parts = Multipart::from_request(request, app)
             .await
-            .map_err(|why| AppError::bad_request(why.body_text()))?;
+            .map_err(|why| Failure::bad_request(why.body_text()))?;
         verify_first_part(&viewer, &mut parts).await?;
         let mut form = Self { fields: Fields::new(), files: Vec::new() };
         while let Some(part) = parts.next_field().await.map_err(unreadable)? {

@@ -9,23 +9,24 @@ use std::{
 use axum::{
     body::{Body, BodyDataStream, HttpBody},
     extract::{FromRequestParts, OriginalUri, Request},
-    http::{StatusCode, request::Parts},
+    http::request::Parts,
     middleware::Next,
     response::Response,
 };
 use futures_util::StreamExt;
+use hpc_portal_api_types::{error::ErrorCode, people::Role};
+use hpc_portal_base::workers;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 use super::{
-    AppError,
     body_limit::{SMALL, too_large},
     pieces,
 };
 use crate::{
     app::App,
-    auth::{Role, Viewer},
-    feeds::Feed,
-    workers,
+    failure::Failure,
+    identity::{Viewer, feeds::Feed},
+    web::{AppError, error::sign_in_and_reload},
 };
 
 /// How much all large bodies together may hold.
@@ -86,16 +87,16 @@ struct Reservation<'a> {
 }
 
 impl LargeBodies {
-    async fn reserve(&self, sender: &Sender, bytes: usize) -> Result<Reservation<'_>, AppError> {
+    async fn reserve(&self, sender: &Sender, bytes: usize) -> Result<Reservation<'_>, Failure> {
         let turn = match sender {
             Sender::Person(id) => self.turns_of(id).acquire_owned().await.ok(),
             Sender::Feed => None,
             Sender::Lapsed if bytes > LAPSED_FORM_BYTES => {
-                return Err(AppError::sign_in_and_reload());
+                return Err(sign_in_and_reload());
             }
             Sender::Lapsed => {
                 let turn = self.lapsed_forms.clone().try_acquire_owned();
-                Some(turn.map_err(|_| AppError::sign_in_and_reload())?)
+                Some(turn.map_err(|_| sign_in_and_reload())?)
             }
         };
 
@@ -138,18 +139,19 @@ pub(super) async fn admit(
     let sender = identify(limit, &mut parts).await?;
     let most = declared.unwrap_or(limit.most);
     if most > limit.most {
-        return Err(too_large(limit.named));
+        return Err(too_large(limit.named).into());
     }
 
     let patience = app.config.server.timeout();
-    let reservation = tokio::time::timeout(patience, app.large_bodies.reserve(&sender, most));
+    let reservation =
+        tokio::time::timeout(patience, app.features.get::<LargeBodies>().reserve(&sender, most));
     let _reservation = reservation.await.map_err(|_| busy())??;
 
     bytes.reserve_exact(declared.unwrap_or(0));
     let deadline = patience + Duration::from_secs((most / LEAST_BYTES_PER_SECOND) as u64);
     let is_whole = tokio::time::timeout(deadline, read_up_to(most, &mut body, &mut bytes));
     if !is_whole.await.map_err(|_| too_slow())?? {
-        return Err(too_large(limit.named));
+        return Err(too_large(limit.named).into());
     }
 
     workers::aside(async {
@@ -209,25 +211,25 @@ async fn read_up_to(
     most: usize,
     body: &mut BodyDataStream,
     bytes: &mut Vec<u8>,
-) -> Result<bool, AppError> {
+) -> Result<bool, Failure> {
     while bytes.len() <= most {
         let Some(piece) = body.next().await else {
             return Ok(true);
         };
-        let piece = piece.map_err(|_| AppError::bad_request("The request was cut off."))?;
+        let piece = piece.map_err(|_| Failure::bad_request("The request was cut off."))?;
         bytes.extend_from_slice(&piece);
     }
     Ok(false)
 }
 
-fn busy() -> AppError {
-    AppError::unavailable(
-        "busy",
+fn busy() -> Failure {
+    Failure::new(
+        ErrorCode::Busy,
         "Other large requests are still being received, so nothing was done. Send this again in a minute.",
     )
 }
 
-fn too_slow() -> AppError {
+fn too_slow() -> Failure {
     let message = "This arrived too slowly, so nothing was done. Send it again.";
-    AppError::new(StatusCode::REQUEST_TIMEOUT, "too_slow", message)
+    Failure::new(ErrorCode::TooSlow, message)
 }

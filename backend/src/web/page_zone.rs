@@ -1,8 +1,7 @@
 //! A page that names a zone has all its times in it, also for a reader without JavaScript.
 
+use hpc_portal_base::clock;
 use jiff::tz::TimeZone;
-
-use crate::clock;
 
 const ZONE: &str = "<body data-zone=\"";
 const TIME: &str = "<local-time datetime=\"";

@@ -1,16 +1,17 @@
 //! Limits on how many pieces a body has. Each piece takes far more memory than its few bytes.
 
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, header};
+use hpc_portal_api_types::error::ErrorCode;
 use hpc_portal_shared::words;
 
-use super::AppError;
+use crate::failure::Failure;
 
 const MOST_FIELDS: usize = 200_000;
 const MOST_LINES: usize = 2_000_000;
 /// Names and values both count.
 const MOST_JSON_ITEMS: usize = 1_000_000;
 
-pub fn check(headers: &HeaderMap, body: &[u8]) -> Result<(), AppError> {
+pub fn check(headers: &HeaderMap, body: &[u8]) -> Result<(), Failure> {
     within(memchr::memchr_iter(b'\n', body).count(), MOST_LINES, "line")?;
 
     let kind = headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
@@ -20,16 +21,16 @@ pub fn check(headers: &HeaderMap, body: &[u8]) -> Result<(), AppError> {
     Ok(())
 }
 
-pub fn check_form(body: &[u8]) -> Result<(), AppError> {
+pub fn check_form(body: &[u8]) -> Result<(), Failure> {
     within(memchr::memchr_iter(b'&', body).count(), MOST_FIELDS, "field")
 }
 
-pub fn within(count: usize, most: usize, piece: &str) -> Result<(), AppError> {
+pub fn within(count: usize, most: usize, piece: &str) -> Result<(), Failure> {
     if count <= most {
         return Ok(());
     }
     let message = format!("This has more than the limit of {}.", words::count(most as u64, piece));
-    Err(AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message))
+    Err(Failure::new(ErrorCode::TooLarge, message))
 }
 
 /// One of these signs comes before each item but the outermost. Counting stops past the limit.

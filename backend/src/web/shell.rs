@@ -8,18 +8,25 @@ use axum::{
     http::{Method, request::Parts},
     response::{Html, IntoResponse, Response},
 };
-
+use hpc_portal_api_types::{people::Role, visibility::Visibility};
+use hpc_portal_base::{
+    clock,
+    config::{FileAccess, Site},
+};
+use hpc_portal_cluster::ClusterUser;
 use hpc_portal_shared::timestamp::Timestamp;
 
-use super::{AppError, assets, done, page_zone};
+use super::{assets, done, page_zone};
 use crate::{
-    app::App,
-    auth::{Role, Viewer},
-    calendar, clock,
-    cluster::ClusterUser,
-    config::{FileAccess, Site},
-    content::{Item, Kind, Published, Visibility},
-    markdown::Place,
+    app::{App, banners::Banners},
+    content::{
+        Published,
+        markdown::Place,
+        records::{Item, Kind},
+    },
+    failure::Failure,
+    identity::Viewer,
+    web::AppError,
 };
 
 pub struct Shell {
@@ -114,11 +121,11 @@ impl Shell {
     }
 
     pub fn system_slugs(&self) -> Vec<String> {
-        self.app.system_slugs(&self.published).into_iter().collect()
+        self.app.system_slugs(&self.published).into_iter().map(String::from).collect()
     }
 
     /// One that has a published record or a Slurm.
-    pub fn require_system(&self, system: &str) -> Result<(), AppError> {
+    pub fn require_system(&self, system: &str) -> Result<(), Failure> {
         if self.takes_jobs(system) {
             return Ok(());
         }
@@ -140,7 +147,7 @@ impl Shell {
     pub fn file_systems(&self) -> Vec<String> {
         let on =
             self.app.clusters.values().filter(|it| it.settings.file_access() != FileAccess::Off);
-        on.map(|it| it.system.clone()).collect()
+        on.map(|it| it.system.to_string()).collect()
     }
 
     pub fn takes_jobs(&self, system: &str) -> bool {
@@ -201,7 +208,7 @@ impl Shell {
     }
 
     pub fn clearance(&self) -> Visibility {
-        Visibility::of(self.viewer.as_ref())
+        Visibility::of(self.viewer.as_ref().map(|viewer| viewer.person.role))
     }
 
     /// A visitor is asked to sign in. To someone who has, what is closed does not exist.
@@ -210,7 +217,7 @@ impl Shell {
         kind: Kind,
         slug: &str,
         all: &'a BTreeMap<String, T>,
-    ) -> Result<&'a T, AppError> {
+    ) -> Result<&'a T, Failure> {
         let moved = match all.get(slug) {
             Some(item) if item.visibility() <= self.clearance() => return Ok(item),
             Some(_) => None,
@@ -220,10 +227,10 @@ impl Shell {
         let missing = self.published.missing(kind, slug);
         match moved {
             Some((url, readers)) if readers <= self.clearance() => {
-                Err(AppError { moved_to: Some(url), ..missing })
+                Err(Failure { moved_to: Some(url), ..missing })
             }
             _ if self.viewer.is_none() && (moved.is_some() || all.contains_key(slug)) => {
-                Err(AppError::not_signed_in("Sign in to read this."))
+                Err(Failure::not_signed_in("Sign in to read this."))
             }
             _ => Err(missing),
         }
@@ -239,10 +246,10 @@ impl Shell {
         clock::local(time, &self.site().zone).strftime("%-d %B %Y").to_string()
     }
 
-    pub fn banners(&self) -> calendar::Banners {
+    pub fn banners(&self) -> Banners {
         let below = self.here.strip_prefix("/systems/");
         let system = below.and_then(|rest| rest.split(['/', '?']).next());
-        calendar::Banners::new(&self.app, &self.published, system)
+        Banners::new(&self.app, &self.published, system)
     }
 }
 
@@ -256,5 +263,5 @@ impl FromRequestParts<App> for Shell {
 
 pub fn page(template: &impl Template) -> Response {
     let html = template.render().map(page_zone::apply);
-    html.map(Html).map_err(|cause| AppError::internal(&cause)).into_response()
+    html.map(Html).map_err(|cause| AppError::from(Failure::internal(&cause))).into_response()
 }

@@ -14,7 +14,7 @@ use axum::{
 };
 
 use super::{cookies, encoded::Encoded};
-use crate::{app::App, auth::logins};
+use crate::{app::App, identity::lookups};
 
 /// Pages also hold live figures and banners, so they are rendered again after this long.
 const LIFETIME: Duration = Duration::from_secs(1);
@@ -75,7 +75,7 @@ fn is_for_everyone(app: &App, request: &Request) -> bool {
     is_content
         && request.method() == Method::GET
         && request.uri().query().is_none()
-        && cookies::get(&app.config, request.headers(), logins::COOKIE).is_none()
+        && cookies::get(&app.config, request.headers(), lookups::COOKIE).is_none()
 }
 
 pub async fn serve(
@@ -89,7 +89,7 @@ pub async fn serve(
     let Ok(generation) = app.published().await.map(|site| site.generation) else {
         return render(request).await;
     };
-    if let Some(kept) = app.visitor_pages.find(request.uri().path(), generation) {
+    if let Some(kept) = app.features.get::<VisitorPages>().find(request.uri().path(), generation) {
         return kept.answer(request.headers());
     }
     // Without its headers, nothing of this visitor's can reach the page.
@@ -101,7 +101,7 @@ pub async fn serve(
     let Ok(plain) = axum::body::to_bytes(body, usize::MAX).await else {
         return (StatusCode::INTERNAL_SERVER_ERROR, Body::empty()).into_response();
     };
-    let same = app.visitor_pages.lock().get(&path).map(|it| it.body.clone());
+    let same = app.features.get::<VisitorPages>().lock().get(&path).map(|it| it.body.clone());
     let body = same
         .filter(|it| *it.plain() == plain)
         .unwrap_or_else(|| Arc::new(Encoded::new(plain, None)));
@@ -115,6 +115,6 @@ pub async fn serve(
         head: Arc::new((parts.headers, parts.extensions)),
         body,
     };
-    app.visitor_pages.keep(path, kept.clone());
+    app.features.get::<VisitorPages>().keep(path, kept.clone());
     kept.answer(&asked)
 }

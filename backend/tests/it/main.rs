@@ -8,4 +8,5 @@ mod demo;
 mod portal;
 mod sbatch;
 mod slurm;
+mod structure;
 mod support;

@@ -82,10 +82,9 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
         let read = |file: &PathBuf| {
             std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))
         };
-        let token = String::from_utf8_lossy(&read(&token_file)?)
-            .trim_start_matches('\u{feff}')
-            .trim()
-            .to_owned();
+        let token_bytes = read(&token_file)?;
+        let (token, ..) = encoding_rs::UTF_8.decode(&token_bytes);
+        let token = token.trim().to_owned();
         let destination = Destination::new(
             url,
             system,

@@ -3,9 +3,8 @@
 mod lists;
 
 use diffy::{ConflictStyle, MergeOptions};
+use hpc_portal_api_types::visibility::Visibility;
 use serde_json::Value;
-
-use super::Visibility;
 
 const CONFLICT_MARK: &str = "<<<<<<< yours";
 const END_OF_CONFLICT: &str = ">>>>>>> theirs";

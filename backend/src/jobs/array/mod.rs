@@ -12,7 +12,8 @@ use axum::{
     extract::{Path, State},
 };
 use hpc_portal_shared::{
-    job::{self, Diagnosis, Job, JobId, Phase, array},
+    job,
+    job::{Diagnosis, Job, JobId, Phase, array},
     live::{ArrayView, TaskFailure, TasksInPhase},
     timestamp::Timestamp,
 };
@@ -20,7 +21,7 @@ pub use tasks::Tasks;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{Analyst, Found, api::JobPath, diagnose};
-use crate::{app::App, auth::Viewer, web::AppError};
+use crate::{app::App, failure::Failure, identity::Viewer, web::AppError};
 
 /// How long one view may spend on reading failed tasks' output. The next view goes on from there.
 const READING_TIME: Duration = Duration::from_secs(2);
@@ -129,8 +130,7 @@ async fn get_array_tasks(
     let found = Found::load(&app, &viewer.person, &path.system, &path.id).await?;
     super::api::require_current(found.outage.clone())?;
 
-    let no_array =
-        || AppError::bad_request(format!("{} is not the id of a whole array.", found.id));
+    let no_array = || Failure::bad_request(format!("{} is not the id of a whole array.", found.id));
     let tasks = found.tasks.as_ref().ok_or_else(no_array)?;
     Ok(Json(Survey::default().view(&app, &found, tasks).await))
 }

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use hpc_portal_base::clock::DAY;
+use hpc_portal_cluster::Queue;
 use hpc_portal_shared::job::Job;
 use hpc_portal_slurm as slurm;
 
-use crate::{
-    clock::DAY,
-    cluster::Queue,
-    jobs::find::{self, Found},
-};
+use crate::jobs::{find, find::Found};
 
 /// Ids are used again, but not this soon. A requeued task has a later time of submission than its array.
 const SAME_ARRAY_SECONDS: u64 = 30 * DAY.unsigned_abs();

@@ -2,7 +2,8 @@
 
 use hpc_portal_shared::{
     job::{Efficiency, Job, Measure, Phase, Step},
-    units::{self, TimeLimit},
+    units,
+    units::TimeLimit,
     words,
 };
 

@@ -1,6 +1,11 @@
 //! What can be learnt about a job that has ended: from its steps, its script and its output.
 
-use hpc_portal_formats::failure::{self, Clue};
+use hpc_portal_base::workers;
+use hpc_portal_cluster::{
+    ClusterUser,
+    sftp::{FileError, Files},
+};
+use hpc_portal_formats::{failure, failure::Clue};
 use hpc_portal_shared::{
     job::{Job, Phase, Step},
     sbatch::values,
@@ -10,16 +15,7 @@ use hpc_portal_shared::{
 
 use crate::{
     app::App,
-    cluster::{
-        ClusterUser,
-        sftp::{FileError, Files},
-    },
-    jobs::{
-        find::Found,
-        log_part::{self, Part},
-        sources,
-    },
-    workers,
+    jobs::{find::Found, log_part, log_part::Part, sources},
 };
 
 const READ_BYTES: u64 = 256 << 10;

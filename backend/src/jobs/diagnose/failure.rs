@@ -1,6 +1,6 @@
 //! From the evidence to why a job failed. Slurm's word comes first, then the output, then the exit code.
 
-use hpc_portal_formats::failure::{self, Clue};
+use hpc_portal_formats::{failure, failure::Clue};
 use hpc_portal_shared::{
     job::{Diagnosis, Job, Phase, Step},
     words,

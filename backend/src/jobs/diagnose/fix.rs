@@ -1,17 +1,18 @@
 //! What "Run again" can change. A fix is offered only if the mended script passes the checks.
 
+use hpc_portal_cluster::ClusterUser;
 use hpc_portal_shared::{
     job::Job,
     sbatch,
     submission::{Draft, Edit, Problem},
-    units::{self, TimeLimit},
+    units,
+    units::TimeLimit,
     words,
 };
 
 use super::{failure, kept::Verdict};
 use crate::{
     app::App,
-    cluster::ClusterUser,
     jobs::{sources, submit::review},
 };
 
@@ -127,7 +128,7 @@ impl Workshop<'_> {
 
     async fn module_for(&self, command: &str) -> Option<Fix> {
         let site = self.app.published().await.ok()?;
-        let packages = &site.software.get(&self.owner.cluster.system)?.packages;
+        let packages = &site.software.get(self.owner.cluster.system.as_str())?.packages;
         let package = packages.iter().find(|package| package.name.eq_ignore_ascii_case(command))?;
         let (line, _) =
             package.commands().into_iter().rev().max_by_key(|(_, is_default)| *is_default)?;

@@ -1,17 +1,14 @@
 //! Keeping a cause once it is found: the output that told it can be overwritten or deleted.
 
+use hpc_portal_base::clock;
 use hpc_portal_shared::job::{Diagnosis, Job};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyPool;
 
 use super::{evidence::Evidence, failure};
 use crate::{
-    clock,
     database::{from_json, to_json},
-    jobs::{
-        find::Found,
-        log_part::{self, Sight},
-    },
+    jobs::{find::Found, log_part, log_part::Sight},
 };
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -73,7 +70,7 @@ async fn fetch(db: &AnyPool, Found { cluster, job, .. }: &Found) -> sqlx::Result
     let json: Option<String> = sqlx::query_scalar(
         "SELECT verdict FROM job_causes WHERE system = $1 AND owner = $2 AND slurm_job_id = $3 AND started_at = $4",
     )
-    .bind(&cluster.system)
+    .bind(&cluster.system.as_str())
     .bind(&job.user)
     .bind(i64::from(job.slurm_job_id))
     .bind(job.started_at.unwrap_or_default().0)
@@ -91,7 +88,7 @@ async fn store(
         "INSERT INTO job_causes (system, owner, slurm_job_id, started_at, verdict, found_at) VALUES ($1, $2, $3, $4, $5, $6)
          ON CONFLICT (system, owner, slurm_job_id, started_at) DO UPDATE SET verdict = $5, found_at = $6",
     )
-    .bind(&cluster.system)
+    .bind(&cluster.system.as_str())
     .bind(&job.user)
     .bind(i64::from(job.slurm_job_id))
     .bind(job.started_at.unwrap_or_default().0)

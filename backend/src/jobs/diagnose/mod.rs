@@ -14,6 +14,7 @@ use axum::{
     Json,
     extract::{Path, State},
 };
+use hpc_portal_base::clock;
 use hpc_portal_shared::{
     job::{Diagnosis, Efficiency, Job, Phase, reasons::LimitCode},
     submission::{Edit, Offer},
@@ -29,7 +30,12 @@ use super::{
     find::Found,
     log_part::{Part, can_be_shared},
 };
-use crate::{app::App, auth::Viewer, clock, health, web::AppError};
+use crate::{
+    app::{App, systems},
+    health,
+    identity::Viewer,
+    web::AppError,
+};
 
 /// Accounting and the file system can both be late with a job that has just ended.
 const SETTLES_IN_SECONDS: u64 = 30;
@@ -109,7 +115,7 @@ impl Analyst {
             && self.offer.as_ref().is_none_or(|(known, _)| *known != code)
             && let (Ok(owner), Ok(site)) = (found.owner(), app.published().await)
         {
-            self.offer = Some((code, owner.offer(app, &site).await));
+            self.offer = Some((code, systems::offer(app, &site, &owner).await));
         }
         let offer = self.offer.as_ref().map(|(_, offer)| offer);
         let diagnosis = waiting::diagnose(found, &found.queue().await, offer);

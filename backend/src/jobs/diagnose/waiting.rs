@@ -2,22 +2,17 @@
 
 use std::cmp::Reverse;
 
+use hpc_portal_base::clock;
+use hpc_portal_cluster::{Queue, Snapshot};
 use hpc_portal_shared::{
     cluster::{Bound, LimitInForce, Resource, Scope, Setter},
-    job::{
-        Diagnosis, Job, JobId, Phase,
-        reasons::{self, LimitCode},
-    },
+    job::{Diagnosis, Job, JobId, Phase, reasons, reasons::LimitCode},
     submission::Offer,
     units::TimeLimit,
     words,
 };
 
-use crate::{
-    clock,
-    cluster::{Queue, Snapshot},
-    jobs::find::Found,
-};
+use crate::jobs::find::Found;
 
 const MOST_NAMED: usize = 8;
 /// The scheduler needs a moment to start a shortened job.

@@ -3,13 +3,14 @@
 use std::{collections::HashSet, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
+use hpc_portal_api_types::people::Person;
+use hpc_portal_base::clock;
+use hpc_portal_cluster::{Cluster, ClusterUser};
 use hpc_portal_shared::{job::Job, timestamp::Timestamp};
 
 use crate::{
     app::App,
-    auth::{Person, people},
-    clock,
-    cluster::{Cluster, ClusterUser},
+    identity::people,
     jobs::{Found, log_part},
 };
 

@@ -1,13 +1,11 @@
 //! How long a shared output file was, at moments between two jobs.
 
+use hpc_portal_base::secret;
+use hpc_portal_cluster::{ClusterUser, sftp::FileError};
 use hpc_portal_shared::timestamp::Timestamp;
 use sqlx::AnyPool;
 
 use super::Sight;
-use crate::{
-    cluster::{ClusterUser, sftp::FileError},
-    secret,
-};
 
 /// A file that still has these bytes before a mark was added to, and not written anew.
 const DIGESTED_BYTES: u64 = 1024;

@@ -5,16 +5,14 @@ mod marks;
 
 use std::ops::Range;
 
+use hpc_portal_base::clock;
+use hpc_portal_cluster::{ClusterUser, sftp::FileError};
 use hpc_portal_shared::{job::Job, sbatch::values, timestamp::Timestamp, words};
 use hpc_portal_slurm::Submission;
 use sqlx::AnyPool;
 
 use self::marks::{Mark, Marks};
 use super::{find::Found, list::Listing};
-use crate::{
-    clock,
-    cluster::{ClusterUser, sftp::FileError},
-};
 
 /// Time for an epilog to add its lines, and for the file server's clock to differ.
 const LATE_WRITE_SECONDS: i64 = 120;
@@ -213,7 +211,7 @@ pub fn shared_paths(user: &ClusterUser, submission: &Submission) -> Vec<String> 
         id: u32::MAX.into(),
         slurm_job_id: u32::MAX,
         name: options.job_name().to_owned(),
-        user: user.name.clone(),
+        user: user.name.clone().into(),
         ..Job::default()
     };
 

@@ -1,5 +1,9 @@
 //! Can the job start where it asks to, and write its output? If not, it fails without a log.
 
+use hpc_portal_cluster::{
+    ClusterUser,
+    sftp::{FileError, Files},
+};
 use hpc_portal_shared::{
     job::Job,
     sbatch::{Options, Setting, values},
@@ -8,10 +12,6 @@ use hpc_portal_shared::{
 use hpc_portal_slurm::Version;
 
 use super::launch;
-use crate::cluster::{
-    ClusterUser,
-    sftp::{FileError, Files},
-};
 
 pub async fn check(
     user: &ClusterUser,
@@ -57,8 +57,11 @@ async fn look(
         other => other?,
     }
 
-    let job =
-        Job { name: options.job_name().to_owned(), user: user.name.clone(), ..Job::default() };
+    let job = Job {
+        name: options.job_name().to_owned(),
+        user: user.name.clone().into(),
+        ..Job::default()
+    };
     let mut problems: Vec<Problem> = Vec::new();
     let mut seen: Vec<String> = Vec::new();
     for setting in

@@ -2,23 +2,26 @@
 
 use std::collections::BTreeMap;
 
+use hpc_portal_base::config::ClusterSettings;
+use hpc_portal_cluster::ClusterUser;
 use hpc_portal_shared::{
-    sbatch::{self, Options, Reading, plugins::PluginEffect, values},
+    sbatch,
+    sbatch::{Options, Reading, plugins::PluginEffect, values},
     submission::{Draft, Edit, Problem, arguments},
 };
 use hpc_portal_slurm::{Submission, Version};
 
 use super::launcher::{Launcher, Login};
-use crate::{cluster::ClusterUser, config::ClusterSettings, web::AppError};
+use crate::failure::Failure;
 
 /// Where sbatch would have been run.
-pub async fn directory(user: &ClusterUser, draft: &Draft) -> Result<String, AppError> {
+pub async fn directory(user: &ClusterUser, draft: &Draft) -> Result<String, Failure> {
     match draft.directory.as_deref().map(str::trim).unwrap_or_default() {
-        path if path.contains(char::is_control) => Err(AppError::refused(vec![Problem::error(
+        path if path.contains(char::is_control) => Err(Failure::refused(vec![Problem::error(
             "The directory to submit from must be one line.",
         )])),
         path if path.starts_with('/') => Ok(values::path_from("/", path)),
-        "~" => user.home().await,
+        "~" => Ok(user.home().await?),
         path => Ok(values::path_from(&user.home().await?, path.strip_prefix("~/").unwrap_or(path))),
     }
 }
@@ -35,7 +38,7 @@ pub async fn prepare(
     draft: &Draft,
     reading: Reading,
     version: Version,
-) -> Result<Launch, AppError> {
+) -> Result<Launch, Failure> {
     let settings = &user.cluster.settings;
     let wants_nothing = export_keyword(reading.first(), "nil");
     let base = if wants_nothing { BTreeMap::new() } else { base_environment(user).await? };
@@ -70,11 +73,14 @@ pub async fn prepare(
 }
 
 /// What a login starts with. Nothing comes from the portal's own environment.
-async fn base_environment(user: &ClusterUser) -> Result<BTreeMap<String, String>, AppError> {
+async fn base_environment(user: &ClusterUser) -> Result<BTreeMap<String, String>, Failure> {
     let defaults =
         [("PATH", "/usr/local/bin:/usr/bin:/bin"), ("LANG", "C.UTF-8"), ("SHELL", "/bin/bash")];
-    let own =
-        [("HOME", user.home().await?), ("USER", user.name.clone()), ("LOGNAME", user.name.clone())];
+    let own = [
+        ("HOME", user.home().await?),
+        ("USER", user.name.clone().into()),
+        ("LOGNAME", user.name.clone().into()),
+    ];
 
     let mut environment = BTreeMap::new();
     environment.extend(defaults.map(|(name, value)| (name.to_owned(), value.to_owned())));

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use hpc_portal_cluster::sftp::names::for_bash;
 use hpc_portal_shared::words::shell_word;
-
-use crate::cluster::sftp::names::for_bash;
 
 /// With -p, bash reads no start-up file and takes no function or option from its environment.
 const FIRST_LINE: &str = "#!/bin/bash -p\n";

@@ -10,7 +10,9 @@ pub mod store;
 
 use std::time::Duration;
 
-use axum::http::StatusCode;
+use hpc_portal_api_types::{error::ErrorCode, people::Person};
+use hpc_portal_base::secret;
+use hpc_portal_cluster::ClusterUser;
 use hpc_portal_shared::{
     job::JobId,
     submission::{Draft, Problem},
@@ -22,7 +24,7 @@ use self::{
     store::{Intent, Outcome},
 };
 use super::{diagnose::watcher, log_part};
-use crate::{app::App, auth::Person, cluster::ClusterUser, secret, web::AppError};
+use crate::{app::App, failure::Failure};
 
 pub struct Accepted {
     pub id: JobId,
@@ -37,7 +39,7 @@ pub async fn submit(
     system: &str,
     draft: Draft,
     key: Option<String>,
-) -> Result<Accepted, AppError> {
+) -> Result<Accepted, Failure> {
     let user = ClusterUser::new(app.cluster(system)?, person)?;
     // Forcing makes it no other job, and "Run again" must not repeat it unasked.
     let is_forced = draft.force;
@@ -47,7 +49,7 @@ pub async fn submit(
     // A task of its own: a browser that gives up must not leave the outcome unrecorded.
     tokio::spawn(async move { attempt.run().await })
         .await
-        .map_err(|cause| AppError::internal(&cause))?
+        .map_err(|cause| Failure::internal(&cause))?
 }
 
 pub fn fingerprint(draft: &Draft) -> String {
@@ -64,7 +66,7 @@ struct Attempt {
 }
 
 impl Attempt {
-    async fn run(&self) -> Result<Accepted, AppError> {
+    async fn run(&self) -> Result<Accepted, Failure> {
         let (db, cluster) = (&self.app.db, &self.user.cluster);
         let intent = Intent {
             person_id: &self.person.id,
@@ -86,7 +88,7 @@ impl Attempt {
                 }
             };
             if earlier.request_hash != intent.request_hash {
-                return Err(AppError::refused(vec![Problem::error(
+                return Err(Failure::refused(vec![Problem::error(
                     "This Idempotency-Key was used for another job. Use a new key for each job.",
                 )]));
             }
@@ -103,7 +105,7 @@ impl Attempt {
         }
     }
 
-    async fn prepare(&self) -> Result<(Launch, Vec<Problem>), AppError> {
+    async fn prepare(&self) -> Result<(Launch, Vec<Problem>), Failure> {
         // First, because each of the checks' reads would wait for a slurmrestd that hangs.
         self.user.require_controller("The job was not submitted.").await?;
 
@@ -115,7 +117,7 @@ impl Attempt {
         }
         let problems = review::forced(examined.assessment().problems, self.is_forced);
         if problems.iter().any(Problem::is_error) {
-            return Err(AppError::refused(problems));
+            return Err(Failure::refused(problems));
         }
 
         let limit = self.app.config.limits.submissions_per_minute;
@@ -123,18 +125,14 @@ impl Attempt {
             let message = format!(
                 "You have reached the limit of {limit} submissions a minute. Wait a moment, or use a job array."
             );
-            return Err(AppError::new(
-                StatusCode::TOO_MANY_REQUESTS,
-                "too_many_submissions",
-                message,
-            ));
+            return Err(Failure::new(ErrorCode::TooManySubmissions, message));
         }
 
         // The poller may never have learnt the version, and what it cannot carry would be lost.
         let version = self.user.slurm().await?.version();
         let lost = review::lost_in(version, &self.draft, &examined.reading);
         if lost.iter().any(Problem::is_error) {
-            return Err(AppError::refused(lost));
+            return Err(Failure::refused(lost));
         }
 
         let launch = launch::prepare(&self.user, &self.draft, examined.reading, version).await?;
@@ -144,7 +142,7 @@ impl Attempt {
         Ok((launch, problems))
     }
 
-    async fn send(&self, Launch { submission, arguments }: &Launch) -> Result<JobId, AppError> {
+    async fn send(&self, Launch { submission, arguments }: &Launch) -> Result<JobId, Failure> {
         let id = &submission.mark;
         let (outcome, answer) = match self.user.slurm().await {
             Err(error) => (Outcome::Refused, Err(error.into())),
@@ -156,13 +154,13 @@ impl Attempt {
                 }
                 Err(error @ slurm::Error::UnknownNode) => {
                     let why = format!("{error} Check --nodelist and --exclude.");
-                    (Outcome::Refused, Err(AppError::refused(vec![Problem::error(why)])))
+                    (Outcome::Refused, Err(Failure::refused(vec![Problem::error(why)])))
                 }
                 Err(error) => (Outcome::Refused, Err(error.into())),
             },
         };
         if let Ok(job) = answer {
-            tracing::info!(system = self.user.cluster.system, user = self.user.name, %job, "submitted");
+            tracing::info!(system = self.user.cluster.system.as_str(), user = %self.user.name, %job, "submitted");
             self.user.read_back(job);
         }
         // What Slurm did is true even if it cannot be recorded; the mark then finds the job.
@@ -173,9 +171,9 @@ impl Attempt {
     }
 }
 
-fn outcome_unknown() -> AppError {
-    AppError::unavailable(
-        "outcome_unknown",
+fn outcome_unknown() -> Failure {
+    Failure::new(
+        ErrorCode::OutcomeUnknown,
         "Outcome unknown: Slurm did not answer, so the job may or may not exist. The portal is looking for it, \
          and My jobs will show what it finds. Submitting it again unchanged is safe: it is not sent twice.",
     )

@@ -2,20 +2,21 @@
 
 use std::time::Duration;
 
+use hpc_portal_api_types::people::Person;
+use hpc_portal_base::clock;
+use hpc_portal_cluster::ClusterUser;
 use hpc_portal_shared::{
     job::{Job, JobId},
     timestamp::Timestamp,
 };
+use hpc_portal_signer::TOKEN_SECONDS;
 use hpc_portal_slurm as slurm;
 
-use super::store::{self, Outcome, Submission};
-use crate::{
-    app::App,
-    auth::{Person, people},
-    clock,
-    cluster::ClusterUser,
-    signer::TOKEN_SECONDS,
+use super::{
+    store,
+    store::{Outcome, Submission},
 };
+use crate::{app::App, identity::people};
 
 /// A request that is held up for longer finds its token expired, with room for clocks that differ.
 const CANNOT_ARRIVE_AFTER: u64 = TOKEN_SECONDS.unsigned_abs() + 30;
@@ -36,8 +37,10 @@ pub async fn run(app: App) {
 async fn settle_all(app: &App) -> sqlx::Result<()> {
     for submission in store::unsettled(&app.db).await? {
         let person = people::by_id(&app.db, &submission.person_id).await?;
-        if let Some(Ok(user)) =
-            app.clusters.get(&submission.system).map(|cluster| ClusterUser::new(cluster, &person))
+        if let Some(Ok(user)) = app
+            .clusters
+            .get(submission.system.as_str())
+            .map(|cluster| ClusterUser::new(cluster, &person))
         {
             settle(app, &user, &submission).await?;
         }

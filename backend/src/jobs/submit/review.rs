@@ -1,6 +1,7 @@
 //! Everything that can be said of a draft without sending it.
 
-use axum::http::StatusCode;
+use hpc_portal_api_types::error::ErrorCode;
+use hpc_portal_cluster::ClusterUser;
 use hpc_portal_shared::{
     job::Phase,
     live::Review,
@@ -11,7 +12,11 @@ use hpc_portal_shared::{
 use hpc_portal_slurm::{Version, limitations};
 
 use super::{directories, launch, named_nodes};
-use crate::{app::App, cluster::ClusterUser, storage::warnings, web::AppError};
+use crate::{
+    app::{App, systems},
+    failure::Failure,
+    storage::warnings,
+};
 
 pub struct Examined {
     pub reading: Reading,
@@ -20,25 +25,25 @@ pub struct Examined {
     server_problems: Vec<Problem>,
 }
 
-pub fn check_size(app: &App, script_bytes: usize) -> Result<(), AppError> {
+pub fn check_size(app: &App, script_bytes: usize) -> Result<(), Failure> {
     let limit = app.config.limits.script_bytes.get().into();
     if script_bytes as u64 > limit {
         let message = format!(
             "The script is larger than the limit of {}. Keep data in files on the cluster.",
             words::bytes(limit)
         );
-        return Err(AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
+        return Err(Failure::new(ErrorCode::TooLarge, message));
     }
     Ok(())
 }
 
-pub async fn examine(app: &App, user: &ClusterUser, draft: &Draft) -> Result<Examined, AppError> {
+pub async fn examine(app: &App, user: &ClusterUser, draft: &Draft) -> Result<Examined, Failure> {
     check_size(app, draft.script.len())?;
     let reading = draft.read_on(&user.cluster.settings.plugin_options);
     let site = app.published().await?;
     let version = user.cluster.snapshot().version;
     let (offer, mut server_problems, of_storage) = tokio::join!(
-        user.offer(app, &site),
+        systems::offer(app, &site, user),
         directories::check(user, draft, reading.first(), version),
         async {
             warnings::for_job(app, &site, user, &reading, launch::directory(user, draft).await.ok())

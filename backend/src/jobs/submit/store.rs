@@ -1,19 +1,20 @@
 //! The record of each attempt to submit. Its id is the mark that its job carries.
 
+use hpc_portal_api_types::people::Person;
+use hpc_portal_base::{
+    clock,
+    clock::{DAY, HOUR},
+    secret,
+};
 use hpc_portal_shared::{
     job::{Job, JobId},
     sbatch::Options,
     submission::Draft,
     timestamp::Timestamp,
 };
-use sqlx::{AnyPool, FromRow};
+use sqlx::AnyPool;
 
-use crate::{
-    audit::Actor,
-    auth::Person,
-    clock::{self, DAY, HOUR},
-    secret,
-};
+use crate::audit::Actor;
 
 pub struct Intent<'a> {
     pub person_id: &'a str,
@@ -23,7 +24,7 @@ pub struct Intent<'a> {
     pub draft: &'a Draft,
 }
 
-#[derive(FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub struct Submission {
     pub id: String,
     pub person_id: String,

@@ -6,49 +6,13 @@ mod rows;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hpc_portal_base::clock;
 use jiff::tz::TimeZone;
 pub use rows::Row;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::clock;
-
-pub struct Input {
-    pub key: &'static str,
-    pub label: &'static str,
-    pub hint: &'static str,
-    pub kind: Kind,
-}
-
-#[derive(Clone, Copy)]
-pub enum Kind {
-    Text,
-    Number,
-    /// Values and their labels.
-    Choice(&'static [(&'static str, &'static str)]),
-    YesNo,
-    /// A date and time, typed in the centre's zone.
-    Moment,
-    /// A list of texts, one on each line.
-    Lines,
-    /// A list of systems, each with a box to tick.
-    Systems,
-    /// With this many rows.
-    Code(u8),
-    Group(&'static [Input]),
-    /// What one item is called, and its inputs.
-    List(&'static str, &'static [Input]),
-}
-
-impl Input {
-    pub const fn new(key: &'static str, label: &'static str, kind: Kind) -> Self {
-        Self { key, label, hint: "", kind }
-    }
-
-    pub const fn hint(self, hint: &'static str) -> Self {
-        Self { hint, ..self }
-    }
-}
+use crate::content::records::inputs::{Input, Kind, path};
 
 /// What is wrong, and with which field.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,29 +38,6 @@ pub struct RecordForm {
     pub fault: Option<Fault>,
     /// The item that was just added or that follows one just removed, or else the list of that one.
     focus: Option<String>,
-}
-
-fn path(prefix: &str, key: impl std::fmt::Display) -> String {
-    if prefix.is_empty() { key.to_string() } else { format!("{prefix}.{key}") }
-}
-
-/// The message starts with the key that is at fault.
-pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
-    serde_path_to_error::deserialize(value).map_err(|error| {
-        let (at, why) = (error.path().to_string(), error.inner().to_string());
-        match why.strip_prefix("missing field `") {
-            Some(key) => {
-                format!("{}: fill this in", path(at.trim_matches('.'), key.trim_end_matches('`')))
-            }
-            None if why.contains("expected u") => {
-                format!("{at}: write a whole number that is not too large, and no quotes")
-            }
-            None if why.contains("expected f64") => {
-                format!("{at}: write a number, with no quotes or unit")
-            }
-            None => format!("{at}: {why}"),
-        }
-    })
 }
 
 impl RecordForm {

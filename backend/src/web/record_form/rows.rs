@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Input, Kind, RecordForm, path};
-use crate::web::Shell;
+use super::RecordForm;
+use crate::{
+    content::records::inputs::{Input, Kind, path},
+    web::Shell,
+};
 
 pub enum Row {
     /// Starts a fieldset. An item of a list has the name that removes it.

@@ -14,11 +14,12 @@ use axum::{
     http::{HeaderMap, Method, StatusCode, Uri, header},
     response::Response,
 };
-use refill::Submission;
+use hpc_portal_api_types::error::ErrorCode;
+use hpc_portal_base::workers;
 use tower_service::Service;
 
-use super::AppError;
-use crate::workers;
+use self::refill::Submission;
+use crate::failure::Failure;
 
 /// Added to the forms of a page that is shown at another address than its own.
 const PAGE_FIELD: &str = "_page";
@@ -40,7 +41,8 @@ impl Typed {
 /// Marks a response as an error page.
 #[derive(Clone)]
 pub(super) struct Refusal {
-    pub error: AppError,
+    pub status: StatusCode,
+    pub error: Failure,
     pub is_signed_in: bool,
 }
 
@@ -90,10 +92,10 @@ impl Sent {
     }
 
     async fn hand_back(self, routes: &Router, refusal: Refusal, error_page: Response) -> Response {
-        let Refusal { error, is_signed_in } = refusal;
-        let is_bad_input = matches!(error.status.as_u16(), 400 | 422);
+        let Refusal { status, error, is_signed_in } = refusal;
+        let is_bad_input = matches!(status.as_u16(), 400 | 422);
         let is_get = self.method == Method::GET;
-        if error.code == "cross_site" || (is_get && !is_bad_input) {
+        if error.code == ErrorCode::CrossSite || (is_get && !is_bad_input) {
             return error_page;
         }
 

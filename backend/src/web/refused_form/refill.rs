@@ -7,7 +7,7 @@ use dom_query::{Document, NodeRef, Selection};
 use url::Url;
 
 use super::PAGE_FIELD;
-use crate::web::AppError;
+use crate::failure::Failure;
 
 const MESSAGE_ID: &str = "refusal";
 const TYPED_FIELDS: &str =
@@ -30,7 +30,7 @@ impl Submission {
 }
 
 /// `None` when a query came from no form on this page.
-pub fn form(page: &str, address: &Uri, sent: &Submission, error: &AppError) -> Option<String> {
+pub fn form(page: &str, address: &Uri, sent: &Submission, error: &Failure) -> Option<String> {
     let document = Document::from(page);
     let here = resolve(&Url::parse("http://portal/").ok()?, &address.to_string())?;
     let message = message(&document, error);
@@ -159,7 +159,7 @@ fn fill(document: &Document, form: &NodeRef, sent: &Submission) {
     }
 }
 
-fn message<'a>(document: &'a Document, error: &AppError) -> NodeRef<'a> {
+fn message<'a>(document: &'a Document, error: &Failure) -> NodeRef<'a> {
     let others = error.problems.iter().map(|problem| problem.message.as_str());
     let others = others.filter(|message| *message != error.message);
     let sentences: Vec<&str> = std::iter::once(error.message.as_str()).chain(others).collect();

@@ -7,7 +7,6 @@ mod socket;
 
 use std::{convert::Infallible, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
-use activity::{Activity, Wait};
 use anyhow::{Context, Result};
 use axum::{
     body::{Body, HttpBody},
@@ -20,14 +19,18 @@ use hyper_util::{
     rt::{TokioExecutor, TokioIo},
     server::conn::auto,
 };
-use room::Room;
-use socket::Socket;
 use tokio::{
     net::{TcpListener, TcpStream},
     task::JoinSet,
 };
 use tokio_util::sync::CancellationToken;
 use tower_service::Service;
+
+use self::{
+    activity::{Activity, Wait},
+    room::Room,
+    socket::Socket,
+};
 
 /// Bounds a request's headers, and so what a connection can hold before anything is known of it.
 const BUFFER_BYTES: usize = 64 << 10;

@@ -1,7 +1,8 @@
 //! A connection's socket. It notes what the client takes, and closes without losing the answer.
 
 use std::{
-    io::{self, IoSlice},
+    io,
+    io::IoSlice,
     pin::Pin,
     sync::Arc,
     task::{Context, Poll, ready},

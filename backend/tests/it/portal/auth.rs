@@ -23,14 +23,18 @@ async fn logins_links_and_tokens_outlive_a_restart_but_not_their_time() {
     let (alice, link) = (portal.sign_in("alice").await, portal.login_link(&["alice"]));
     let api = alice.api().await;
     portal.restart().await;
-    for (table, caller, path, refusal) in [
-        ("login_links", &portal.visitor(), link.as_str(), 404),
-        ("api_tokens", &api, "/api/v1/me", 401),
-        ("logins", &alice, "/account", 303),
+
+    let minute = 60;
+    let day = 86_400;
+    for (later, caller, path, refusal) in [
+        (16 * minute, &portal.visitor(), link.as_str(), 404),
+        (30 * day, &alice, "/account", 303),
+        (400 * day, &api, "/api/v1/me", 401),
     ] {
         caller.get(path).await.expect(200);
-        portal.sql(&format!("UPDATE {table} SET expires_at = 1")).await;
+        portal.set_clock_ahead(later);
         caller.get(path).await.expect(refusal);
+        portal.set_clock_ahead(0);
     }
 }
 

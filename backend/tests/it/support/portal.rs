@@ -164,12 +164,13 @@ impl Portal {
             .arg(EXECUTABLE)
             .args(arguments)
             .current_dir(self.dir.path())
-            .env("HPC_PORTAL_LOG", "error,hpc_portal::outbox=warn");
+            .env("HPC_PORTAL_LOG", "error,hpc_portal::messages=warn");
         // A test can put a program of its own in front of the system's.
         command.env(
             "PATH",
             format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap()),
         );
+        command.env("HPC_PORTAL_TEST_CLOCK", self.path("clock"));
         command.env("PORTAL_OWN_SECRET", "must reach no job");
         command
     }
@@ -183,6 +184,12 @@ impl Portal {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.dir.path().join(name)
+    }
+
+    /// Sets the portal's clock this many seconds ahead of the machine's, also while it runs.
+    pub fn set_clock_ahead(&self, seconds: i64) {
+        std::fs::write(self.path("clock.new"), seconds.to_string()).unwrap();
+        std::fs::rename(self.path("clock.new"), self.path("clock")).unwrap();
     }
 
     pub async fn sql(&self, statement: &str) {

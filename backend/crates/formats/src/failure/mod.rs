@@ -9,10 +9,9 @@ mod patterns;
 mod quote;
 mod table;
 
-use serde::Deserialize;
-
 use finding::Weight;
 use messages::Message;
+use serde::Deserialize;
 use table::{Rule, TABLE};
 
 /// An error, and the few lines that a script prints as it winds up.

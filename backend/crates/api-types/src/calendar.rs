@@ -1,0 +1,53 @@
+//! Maintenance, courses and other events.
+
+use hpc_portal_shared::timestamp::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Event {
+    pub title: String,
+    pub kind: EventKind,
+    pub start: Timestamp,
+    pub end: Timestamp,
+    /// Their short names. Maintenance that names none concerns the whole centre.
+    #[serde(default)]
+    pub systems: Vec<String>,
+    /// The nodes that it takes, if not all.
+    pub hostlist: Option<String>,
+    /// While Slurm has a reservation of this name, its times and nodes count instead.
+    pub reservation: Option<String>,
+    pub location: Option<String>,
+    /// Markdown.
+    #[serde(default)]
+    pub body: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    #[default]
+    Maintenance,
+    Course,
+    Other,
+}
+
+pub const KINDS: &[(&str, &str)] =
+    &[("maintenance", "Maintenance"), ("course", "Course"), ("other", "Event")];
+
+impl EventKind {
+    pub fn label(self) -> &'static str {
+        KINDS[self as usize].1
+    }
+}
+
+impl Event {
+    pub fn concerns(&self, system: &str) -> bool {
+        self.systems.is_empty() || self.systems.iter().any(|own| own == system)
+    }
+
+    pub fn is_maintenance(&self) -> bool {
+        self.kind == EventKind::Maintenance
+    }
+}

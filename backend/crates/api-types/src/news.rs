@@ -1,0 +1,20 @@
+//! News posts.
+
+use hpc_portal_shared::timestamp::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::visibility::Visibility;
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Post {
+    pub title: String,
+    pub date: Timestamp,
+    pub summary: Option<String>,
+    #[serde(default)]
+    pub visibility: Visibility,
+    /// Markdown.
+    #[serde(default)]
+    pub body: String,
+}

@@ -1,0 +1,82 @@
+//! People and their roles.
+
+use std::{fmt, str::FromStr};
+
+use hpc_portal_shared::names::UserName;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    User,
+    Editor,
+    Admin,
+}
+
+impl Role {
+    pub const ALL: [Self; 3] = [Self::User, Self::Editor, Self::Admin];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Editor => "editor",
+            Self::Admin => "admin",
+        }
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no role called “{0}”")]
+pub struct UnknownRole(String);
+
+impl FromStr for Role {
+    type Err = UnknownRole;
+
+    fn from_str(word: &str) -> Result<Self, UnknownRole> {
+        let role = Self::ALL.into_iter().find(|role| role.name() == word);
+        role.ok_or_else(|| UnknownRole(word.to_owned()))
+    }
+}
+
+impl TryFrom<String> for Role {
+    type Error = UnknownRole;
+
+    fn try_from(word: String) -> Result<Self, UnknownRole> {
+        word.parse()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Person {
+    pub id: String,
+    pub name: String,
+    pub email: Option<String>,
+    pub role: Role,
+    /// Their account on the clusters.
+    #[schema(value_type = Option<String>)]
+    pub unix_name: Option<UserName>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("This needs the {needed} role, and yours is {held}.")]
+pub struct MissingRole {
+    needed: Role,
+    held: Role,
+}
+
+impl Person {
+    /// Succeeds if the person has this role or a higher one.
+    pub fn require(&self, role: Role) -> Result<(), MissingRole> {
+        if self.role < role {
+            return Err(MissingRole { needed: role, held: self.role });
+        }
+        Ok(())
+    }
+}

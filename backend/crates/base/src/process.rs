@@ -1,0 +1,31 @@
+//! Signals to this process, and commands that it starts.
+
+use anyhow::Result;
+use tokio::{
+    process::Command,
+    signal::unix::{SignalKind, signal},
+};
+use tokio_util::sync::CancellationToken;
+
+/// Cancelled by SIGINT, SIGTERM or SIGHUP.
+pub fn stop_signals() -> Result<CancellationToken> {
+    let signalled = CancellationToken::new();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        let (mut signal, signalled) = (signal(kind)?, signalled.clone());
+        tokio::spawn(async move {
+            signal.recv().await;
+            signalled.cancel();
+        });
+    }
+    Ok(signalled)
+}
+
+/// The portal's environment may hold secrets, and the process may become the user's.
+pub fn bare_command(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command
+        .env_clear()
+        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+        .stdin(std::process::Stdio::null());
+    command
+}

@@ -1,0 +1,77 @@
+//! A system as pages name it: by its record, or by its Slurm.
+
+use hpc_portal_cluster::{Announcement, ClusterUser, SiteFacts};
+use hpc_portal_shared::{live::SystemStatus, submission::Offer, system::System};
+
+use super::App;
+use crate::{content::Published, failure::Failure};
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub slug: String,
+    pub system: System,
+}
+
+/// A system that takes jobs, and what to call it. It needs no published record.
+#[derive(Clone)]
+pub struct Scheduled {
+    pub slug: String,
+    pub name: String,
+}
+
+impl Scheduled {
+    pub fn all(app: &App, site: &Published) -> Vec<Self> {
+        let name =
+            |slug: &str| site.systems.get(slug).map_or(slug, |system| &system.name).to_owned();
+        app.clusters
+            .keys()
+            .map(|slug| Self { slug: slug.clone().into(), name: name(slug) })
+            .collect()
+    }
+
+    pub fn status(&self, app: &App) -> Option<SystemStatus> {
+        Some(app.clusters.get(self.slug.as_str())?.snapshot().status(&self.slug, &self.name))
+    }
+}
+
+impl Record {
+    /// By name.
+    pub fn all(site: &Published) -> Vec<Self> {
+        let mut records: Vec<Self> = site
+            .systems
+            .iter()
+            .map(|(slug, system)| Self { slug: slug.clone(), system: system.clone() })
+            .collect();
+        records.sort_by_key(|record| record.system.name.to_lowercase());
+        records
+    }
+
+    pub async fn get(app: &App, slug: &str) -> Result<Self, Failure> {
+        Ok(Self { slug: slug.to_owned(), system: app.published().await?.system(slug)?.clone() })
+    }
+
+    /// Absent for a system that has no Slurm.
+    pub fn status(&self, app: &App) -> Option<SystemStatus> {
+        Scheduled { slug: self.slug.clone(), name: self.system.name.clone() }.status(app)
+    }
+}
+
+/// What the user may ask of their cluster, by Slurm and by what the centre has published.
+pub async fn offer(app: &App, site: &Published, user: &ClusterUser) -> Offer {
+    let system = &user.cluster.system;
+    let maintenance =
+        site.events.values().filter(|event| event.is_maintenance() && event.concerns(system));
+    let announcements = maintenance.map(|event| Announcement {
+        start: event.start,
+        end: event.end,
+        hostlist: event.hostlist.as_deref(),
+        reservation: event.reservation.as_deref(),
+    });
+
+    let facts = SiteFacts {
+        record: site.systems.get(system.as_str()),
+        currency: &app.config.site.currency,
+        announcements: announcements.collect(),
+    };
+    user.offer(facts).await
+}

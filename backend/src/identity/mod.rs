@@ -1,0 +1,10 @@
+//! Who people and programs are: people, sign-ins and tokens, as they are stored.
+
+pub mod feeds;
+pub mod lookups;
+pub mod people;
+pub mod tokens;
+pub mod viewer;
+
+pub use lookups::Lookups;
+pub use viewer::Viewer;

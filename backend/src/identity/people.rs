@@ -1,0 +1,166 @@
+//! People, keyed by issuer and subject: the same name can be two people.
+
+use hpc_portal_api_types::people::{Person, Role};
+use hpc_portal_base::{clock, secret};
+use hpc_portal_shared::names::UserName;
+use sqlx::{AnyPool, FromRow, Row, any::AnyRow};
+
+use crate::database;
+
+/// The issuer of people made by `login-link` or the demo. A provider's issuer is always a URL.
+pub const LOCAL: &str = "local";
+
+/// A `Person` as the database gives it.
+pub struct PersonRow {
+    id: String,
+    name: String,
+    email: Option<String>,
+    role: Role,
+    unix_name: Option<String>,
+}
+
+impl FromRow<'_, AnyRow> for PersonRow {
+    fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
+        Ok(Self {
+            id: row.try_get("id")?,
+            name: row.try_get("name")?,
+            email: row.try_get("email")?,
+            role: database::parsed(row, "role")?,
+            unix_name: row.try_get("unix_name")?,
+        })
+    }
+}
+
+impl From<PersonRow> for Person {
+    fn from(row: PersonRow) -> Self {
+        Self {
+            id: row.id,
+            name: row.name,
+            email: row.email,
+            role: row.role,
+            unix_name: row.unix_name.map(UserName::from),
+        }
+    }
+}
+
+/// What a provider or an operator says of someone.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub issuer: String,
+    pub subject: String,
+    pub name: String,
+    pub email: Option<String>,
+    pub role: Role,
+    pub unix_name: Option<String>,
+}
+
+/// Creates or updates the person. They get no Unix name if someone else already has it.
+pub async fn save(db: &AnyPool, identity: &Identity) -> sqlx::Result<Person> {
+    match upsert(db, identity, identity.unix_name.as_deref()).await {
+        Err(sqlx::Error::Database(error)) if error.is_unique_violation() => {
+            tracing::warn!(
+                identity.subject,
+                identity.unix_name,
+                "another person already has this Unix name"
+            );
+            upsert(db, identity, None).await
+        }
+        saved => saved,
+    }
+}
+
+async fn upsert(
+    db: &AnyPool,
+    identity: &Identity,
+    unix_name: Option<&str>,
+) -> sqlx::Result<Person> {
+    let saved: Vec<PersonRow> = sqlx::query_as(
+        "INSERT INTO people (id, issuer, subject, name, email, role, unix_name, created_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+         ON CONFLICT (issuer, subject) DO UPDATE SET name = $4, email = $5, role = $6,
+             unix_name = CASE people.is_mapped WHEN 1 THEN people.unix_name ELSE $7 END
+         RETURNING *",
+    )
+    .bind(secret::id())
+    .bind(&identity.issuer)
+    .bind(&identity.subject)
+    .bind(&identity.name)
+    .bind(&identity.email)
+    .bind(identity.role.to_string())
+    .bind(unix_name)
+    .bind(clock::now().0)
+    // SQLite commits a RETURNING statement only once every row has been read.
+    .fetch_all(db)
+    .await?;
+    saved.into_iter().next().map(Person::from).ok_or(sqlx::Error::RowNotFound)
+}
+
+/// Of two people with this name, the provider's.
+pub async fn by_unix_name(db: &AnyPool, unix_name: &str) -> sqlx::Result<Option<Person>> {
+    let row: Option<PersonRow> = sqlx::query_as(
+        "SELECT * FROM people WHERE unix_name = $1 ORDER BY issuer = 'local' LIMIT 1",
+    )
+    .bind(unix_name)
+    .fetch_optional(db)
+    .await?;
+    Ok(row.map(Person::from))
+}
+
+pub async fn by_id(db: &AnyPool, id: &str) -> sqlx::Result<Person> {
+    let row: PersonRow =
+        sqlx::query_as("SELECT * FROM people WHERE id = $1").bind(id).fetch_one(db).await?;
+    Ok(row.into())
+}
+
+pub async fn by_identity(db: &AnyPool, identity: &Identity) -> sqlx::Result<Option<Person>> {
+    let row: Option<PersonRow> =
+        sqlx::query_as("SELECT * FROM people WHERE issuer = $1 AND subject = $2")
+            .bind(&identity.issuer)
+            .bind(&identity.subject)
+            .fetch_optional(db)
+            .await?;
+    Ok(row.map(Person::from))
+}
+
+/// Why the provider gave no groups at their last sign-in, if it failed to.
+pub async fn groups_fault(db: &AnyPool, person: &Person) -> sqlx::Result<Option<String>> {
+    sqlx::query_scalar("SELECT groups_fault FROM people WHERE id = $1 AND groups_fault IS NOT NULL")
+        .bind(&person.id)
+        .fetch_optional(db)
+        .await
+}
+
+pub async fn set_groups_fault(
+    db: &AnyPool,
+    person: &Person,
+    fault: Option<&str>,
+) -> sqlx::Result<()> {
+    sqlx::query("UPDATE people SET groups_fault = NULLIF($1, '') WHERE id = $2")
+        .bind(fault.unwrap_or_default())
+        .bind(&person.id)
+        .execute(db)
+        .await
+        .map(drop)
+}
+
+pub async fn is_disabled(db: &AnyPool, person: &Person) -> sqlx::Result<bool> {
+    let found =
+        sqlx::query("SELECT id FROM people WHERE id = $1 AND is_disabled = 1").bind(&person.id);
+    Ok(found.fetch_optional(db).await?.is_some())
+}
+
+pub async fn has_admin(db: &AnyPool) -> sqlx::Result<bool> {
+    Ok(sqlx::query("SELECT id FROM people WHERE role = 'admin' LIMIT 1")
+        .fetch_optional(db)
+        .await?
+        .is_some())
+}
+
+pub async fn set_role(db: &AnyPool, person: &Person, role: Role) -> sqlx::Result<()> {
+    sqlx::query("UPDATE people SET role = $1 WHERE id = $2")
+        .bind(role.to_string())
+        .bind(&person.id)
+        .execute(db)
+        .await
+        .map(drop)
+}

@@ -1,0 +1,7 @@
+//! What the portal tells people: notices, mail and webhook calls.
+
+pub mod notices;
+pub mod outbox;
+pub mod sender;
+pub mod subscriptions;
+pub mod undelivered;

@@ -1,0 +1,123 @@
+//! Verifying an ID token, after OpenID Connect Core 3.1.3.7.
+
+use anyhow::{Context, Result, ensure};
+use hpc_portal_base::{clock, secret};
+use serde_json::Value;
+
+use super::{
+    claims::Claims,
+    signed::{KeySet, LEEWAY_SECONDS},
+};
+
+pub struct Expected<'a> {
+    pub issuer: &'a str,
+    pub client_id: &'a str,
+    pub nonce: &'a str,
+}
+
+pub fn verify(token: &str, keys: &KeySet, expected: &Expected<'_>) -> Result<Claims> {
+    let required = ["iss", "sub", "aud", "exp"];
+    let claims = keys.verify(token, expected.issuer, expected.client_id, &required)?;
+
+    ensure!(
+        claims.text("nonce").is_some_and(|nonce| secret::equal(nonce, expected.nonce)),
+        "its nonce is another sign-in's"
+    );
+    let has_other_audiences =
+        claims.get("aud").and_then(Value::as_array).is_some_and(|all| all.len() > 1);
+    let party = claims.text("azp");
+    ensure!(
+        party == Some(expected.client_id) || (party.is_none() && !has_other_audiences),
+        "it was issued to another client"
+    );
+    let issued = claims.get("iat").and_then(Value::as_f64).context("it has no time of issue")?;
+    ensure!(
+        issued <= clock::now().plus(LEEWAY_SECONDS.into()).0 as f64,
+        "it was issued in the future; compare the clocks"
+    );
+    Ok(claims)
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
+    use jsonwebtoken::{Algorithm, EncodingKey, Header, jwk::Jwk};
+    use serde_json::json;
+
+    use super::*;
+
+    const EXPECTED: Expected<'_> =
+        Expected { issuer: "https://id.example.org", client_id: "portal", nonce: "n" };
+
+    fn new_key() -> EncodingKey {
+        let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+        EncodingKey::from_ec_der(&pair.serialize_der())
+    }
+
+    fn published(key: &EncodingKey) -> KeySet {
+        let shared = json!({ "kty": "oct", "k": BASE64.encode([7; 32]) });
+        KeySet {
+            keys: vec![
+                json!({ "kty": 1 }),
+                shared,
+                json!(Jwk::from_encoding_key(key, Algorithm::ES256).unwrap()),
+            ],
+        }
+    }
+
+    fn claims(changes: &Value) -> Value {
+        let now = clock::now().0;
+        let mut claims = json!({ "iss": EXPECTED.issuer, "aud": "portal", "sub": "1", "nonce": "n", "iat": now, "exp": now + 300 });
+        let fields = claims.as_object_mut().unwrap();
+        fields.extend(changes.as_object().unwrap().clone());
+        fields.retain(|_, value| !value.is_null());
+        claims
+    }
+
+    fn sign(key: &EncodingKey, changes: &Value) -> String {
+        jsonwebtoken::encode(&Header::new(Algorithm::ES256), &claims(changes), key).unwrap()
+    }
+
+    #[test]
+    fn each_claim_is_checked() {
+        let (key, now) = (new_key(), clock::now().0);
+        let accepts =
+            |changes: &Value| verify(&sign(&key, changes), &published(&key), &EXPECTED).is_ok();
+        assert!(accepts(&json!({})));
+        assert!(accepts(&json!({ "aud": ["portal", "other"], "azp": "portal" })));
+        for changes in [
+            json!({ "iss": "https://other.example.org" }),
+            json!({ "aud": "other" }),
+            json!({ "aud": ["portal", "other"] }),
+            json!({ "azp": "other" }),
+            json!({ "nonce": "m" }),
+            json!({ "exp": now - 600 }),
+            json!({ "nbf": now + 600 }),
+            json!({ "iat": now + 600 }),
+        ] {
+            assert!(!accepts(&changes), "{changes}");
+        }
+        for required in ["iss", "aud", "sub", "exp", "iat", "nonce"] {
+            assert!(!accepts(&json!({ required: null })), "{required}");
+        }
+    }
+
+    #[test]
+    fn only_the_providers_private_key_can_sign() {
+        let (keys, claims) = (published(&new_key()), claims(&json!({})));
+        let unsigned = format!(
+            "{}.{}.",
+            BASE64.encode(r#"{"alg":"none"}"#),
+            BASE64.encode(claims.to_string())
+        );
+        let shared = jsonwebtoken::encode(
+            &Header::default(),
+            &claims,
+            &EncodingKey::from_secret(&[7; 32]).unwrap(),
+        )
+        .unwrap();
+        for token in [sign(&new_key(), &json!({})), unsigned, shared] {
+            assert!(verify(&token, &keys, &EXPECTED).is_err(), "{token}");
+        }
+    }
+}

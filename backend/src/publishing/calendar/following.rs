@@ -1,0 +1,82 @@
+//! An event that follows a reservation takes its times into a revision, so that they outlive it.
+
+use std::{pin::pin, sync::Arc};
+
+use futures_util::StreamExt;
+use hpc_portal_api_types::calendar::Event;
+use hpc_portal_cluster::Cluster;
+use hpc_portal_shared::{cluster::Reservation, timestamp::Timestamp};
+use serde_json::{Value, json};
+
+use crate::{
+    app::{
+        App,
+        schedule::{Entry, entries},
+    },
+    audit::Actor,
+    content::{records::Kind, store::Change},
+    failure::Failure,
+};
+
+pub async fn follow(app: App, cluster: Arc<Cluster>) {
+    let mut polls = pin!(cluster.polls());
+    while polls.next().await.is_some() {
+        // The cause is logged where it arises, and the next poll tries again.
+        catch_up(&app, &cluster).await.ok();
+    }
+}
+
+fn agrees(event: &Event, reservation: &Reservation) -> bool {
+    event.start == reservation.start
+        && event.end == reservation.end
+        && event.hostlist == reservation.hostlist
+}
+
+async fn catch_up(app: &App, cluster: &Cluster) -> Result<(), Failure> {
+    let snapshot = cluster.snapshot();
+    let Some(seen_at) = snapshot.checked_at.filter(|_| !snapshot.reservations.is_empty()) else {
+        return Ok(());
+    };
+
+    let site = app.published().await?;
+    for Entry { id, event, .. } in entries(app, &site) {
+        let Some(stored) = site.events.get(&id) else { continue };
+        let followed = snapshot.reservations.iter().find(|reservation| {
+            event.reservation.as_ref() == Some(&reservation.name) && agrees(&event, reservation)
+        });
+
+        // A floating reservation would give a revision for each poll.
+        if let Some(reservation) = followed
+            && !reservation.is_floating
+            && !agrees(stored, reservation)
+        {
+            store(app, &id, reservation, seen_at).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn store(
+    app: &App,
+    slug: &str,
+    reservation: &Reservation,
+    seen_at: Timestamp,
+) -> sqlx::Result<()> {
+    let mut change = Change::begin(&app.db, Actor::Command("serve")).await?;
+
+    // Another replica may have seen the reservation later.
+    let history = change.history(Kind::Event, slug).await?;
+    if history.first().is_none_or(|latest| latest.created_at() > seen_at) {
+        return Ok(());
+    }
+
+    let edit = |record: &mut Value| {
+        if record["reservation"] == reservation.name.as_str() {
+            record["start"] = json!(reservation.start);
+            record["end"] = json!(reservation.end);
+            record["hostlist"] = json!(reservation.hostlist);
+        }
+    };
+    change.revise(Kind::Event, slug, &edit).await?;
+    change.commit().await
+}

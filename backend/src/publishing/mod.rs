@@ -1,0 +1,47 @@
+//! The centre's pages, and the ways in which staff write, import and export them.
+
+pub mod api;
+pub mod calendar;
+pub mod docs;
+pub mod editor;
+pub mod import_export;
+pub mod media;
+pub mod moving;
+pub mod news;
+pub mod search;
+pub mod software;
+pub mod systems;
+
+mod settle;
+
+use axum::Router;
+use hpc_portal_api_types::people::Role;
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::{
+    app::App,
+    web::{Senders, import_body_limit},
+};
+
+pub fn router(app: &App) -> Router<App> {
+    systems::router()
+        .merge(docs::router())
+        .merge(news::router())
+        .merge(calendar::router())
+        .merge(software::router())
+        .merge(search::router())
+        .merge(media::router())
+        .merge(editor::router(app))
+}
+
+pub fn api(app: &App) -> OpenApiRouter<App> {
+    let writes = api::router().layer(import_body_limit(app, Senders::People(Role::Editor)));
+
+    systems::api::router()
+        .merge(docs::api::router())
+        .merge(news::api::router())
+        .merge(calendar::api::router())
+        .merge(software::api::router())
+        .merge(search::api())
+        .merge(writes)
+}

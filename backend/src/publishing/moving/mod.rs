@@ -1,0 +1,4 @@
+//! Giving an item another address.
+
+pub mod addresses;
+pub mod systems;

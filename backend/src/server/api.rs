@@ -1,0 +1,78 @@
+//! `/api/v1`, and the OpenAPI file that is generated from its handlers.
+
+use std::sync::{Arc, OnceLock};
+
+use axum::{Router, body::Bytes, extract::State, http::header, routing::get};
+use hpc_portal_api_types::error::ProblemDetails;
+use utoipa::{
+    OpenApi,
+    openapi::{
+        Content, Ref, RefOr, ResponseBuilder, Schema,
+        schema::AdditionalProperties,
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
+};
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::{
+    app::App, benchmarks, database, files, health, jobs, nodes, people, publishing, storage, usage,
+};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "hpc-portal", description = "Systems, their live state, and Slurm jobs."),
+    components(schemas(ProblemDetails))
+)]
+struct Description;
+
+pub fn router(app: &App) -> Router<App> {
+    // Few ask for it, and it takes megabytes until it is text.
+    let text = Arc::new(OnceLock::<Bytes>::new());
+    let describe = async move |State(app): State<App>| {
+        let json = text.get_or_init(|| database::to_json(&description(&app)).into());
+        ([(header::CONTENT_TYPE, "application/json")], json.clone())
+    };
+    Router::from(calls(app)).route("/api/v1/openapi.json", get(describe))
+}
+
+fn calls(app: &App) -> OpenApiRouter<App> {
+    let calls = OpenApiRouter::new()
+        .merge(publishing::api(app))
+        .merge(jobs::api(app))
+        .merge(nodes::api::router())
+        .merge(usage::api::router())
+        .merge(health::api::router(app))
+        .merge(benchmarks::api::router(app))
+        .merge(storage::api(app))
+        .merge(files::api::router(app))
+        .merge(people::api());
+
+    OpenApiRouter::with_openapi(Description::openapi()).nest("/api/v1", calls)
+}
+
+fn description(app: &App) -> utoipa::openapi::OpenApi {
+    let mut description = calls(app).into_openapi();
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    let components = description.components.get_or_insert_default();
+    components.add_security_scheme("token", bearer);
+    // Records refuse unknown fields on the way in, but answers add some, and may gain more.
+    for schema in components.schemas.values_mut() {
+        if let RefOr::T(Schema::Object(object)) = schema {
+            object
+                .additional_properties
+                .take_if(|it| matches!(**it, AdditionalProperties::FreeForm(false)));
+        }
+    }
+    for path in description.paths.paths.values_mut() {
+        let calls =
+            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete];
+        for call in calls.into_iter().flatten() {
+            let body = Content::new(Some(Ref::from_schema_name("ProblemDetails")));
+            let error = ResponseBuilder::new()
+                .description("An error")
+                .content("application/problem+json", body);
+            call.responses.responses.insert("default".to_owned(), error.build().into());
+        }
+    }
+    description
+}

@@ -1,0 +1,11 @@
+//! `hpc-portal demo`: the example site on a real, private Slurm.
+
+mod content;
+mod probes;
+mod run;
+mod storage;
+
+use include_dir::{Dir, include_dir};
+pub use run::{Arguments, run};
+
+pub static EXAMPLE_SITE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../example-site");

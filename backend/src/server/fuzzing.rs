@@ -1,0 +1,152 @@
+//! The parsers written here, for `scripts/fuzz`. None may panic, hang or take much memory, and some
+//! have a property of their own.
+
+use std::sync::LazyLock;
+
+use hpc_portal_api_types::job_templates::JobTemplate;
+use hpc_portal_base::{config::Config, text_file};
+use hpc_portal_cluster::sftp::{names, protocol::Reply};
+use hpc_portal_formats::failure;
+use hpc_portal_shared::{gres, hostlist, job, sbatch, submission::Field, terminal, units};
+use jiff::tz::TimeZone;
+use serde_json::json;
+
+use crate::{
+    content::{Published, html_tree, markdown},
+    jobs::composer,
+    publishing::{
+        import_export,
+        import_export::{Files, html},
+    },
+    storage::purge_feed,
+    web::Fields,
+};
+
+type Parser = fn(&str);
+
+const PARSERS: [(&str, Parser); 15] = [
+    ("sbatch", |text| {
+        sbatch::read(&sbatch::edit::mended(text));
+        sbatch::read(&sbatch::edit::set(text, 0, "time", "5"));
+        sbatch::command_line(text);
+    }),
+    ("values", |text| {
+        gres::total(&gres::gpus(text));
+        let _ = (
+            gres::tres_total(text),
+            units::seconds(text),
+            units::mebibytes(text),
+            text.parse::<job::JobId>(),
+        );
+        let _ = job::array::Tasks::parse(text).map(|tasks| (tasks.count(), tasks.bounds()));
+        terminal::plain_text(text);
+    }),
+    ("hostlist", host_list),
+    ("composer", composer_form),
+    ("html", imported_html),
+    ("tools", |text| drop(hpc_portal_formats::parse(text))),
+    ("wiki", |text| import("page.txt", text, None)),
+    ("blog", |text| ["posts.json", "page.md"].iter().for_each(|name| import(name, text, None))),
+    ("record", |text| import("system.toml", text, None)),
+    ("modules", |text| import("modules", text, Some("castor"))),
+    ("log", |text| drop((failure::read(text), failure::passed_over(text)))),
+    ("template", |text| {
+        let (value, script) = text.split_once('\n').unwrap_or_default();
+        let record = json!({ "title": "t", "script": script, "parameters": [{ "name": "a" }] });
+        let template: JobTemplate = serde_json::from_value(record).expect("a template");
+        template.validate().ok();
+        template.fill(&[("a".to_owned(), value.to_owned())].into()).ok();
+    }),
+    ("purge", |text| {
+        let tier = json!({ "mount": "/scratch", "path": "/scratch/{user}" });
+        let tier = serde_json::from_value(tier).expect("a tier");
+        purge_feed::read(&tier, &names::bytes(text), &Default::default(), &TimeZone::UTC).ok();
+    }),
+    ("sftp", |text| {
+        Reply::new(text.chars().map(|it| it as u8).collect()).names().ok();
+    }),
+    ("markdown", |text| {
+        let html = Published::default().html(text, markdown::Place::PAGE, None);
+        assert!(!html.contains("<script"), "{html}");
+    }),
+];
+
+/// The count is that of the names, none is long, and their short form gives them back.
+fn host_list(text: &str) {
+    let Ok(names) = hostlist::expand(text, 1000) else { return };
+
+    assert_eq!(hostlist::count(text), Ok(names.len() as u64));
+    assert!(names.iter().all(|name| name.len() <= 64), "{names:?}");
+    assert_eq!(hostlist::expand(&hostlist::compress(&names), 1000), Ok(names));
+}
+
+/// Fields add little to a script, change nothing unless they were changed, and read as they were set.
+fn composer_form(text: &str) {
+    let mut fields: Fields = url::form_urlencoded::parse(text.as_bytes()).into_owned().collect();
+    let script = composer::draft_of(&fields).script;
+    assert!(script.len() <= text.len() * 16 + 1024, "{script}");
+
+    let reading = sbatch::read(&script);
+    fields.insert("script".to_owned(), script.clone());
+    for field in Field::ALL {
+        let shown = field.value(reading.first());
+        fields.insert(format!("was-{}", field.id()), shown.clone());
+        fields.insert(field.id().to_owned(), shown);
+    }
+    assert_eq!(composer::draft_of(&fields).script, script.replace("\r\n", "\n"));
+
+    if !reading.has_errors() {
+        fields.insert(Field::Name.id().to_owned(), "a new name".to_owned());
+        let renamed = sbatch::read(&composer::draft_of(&fields).script);
+        assert_eq!(renamed.first().job_name(), "a new name", "{}", renamed.script);
+    }
+}
+
+/// What is imported keeps the words before the HTML, and can run nothing once it is a page.
+fn imported_html(text: &str) {
+    let Ok(markdown) = html::to_markdown(&format!("<p>Opening</p>{text}")) else {
+        return;
+    };
+    assert!(markdown.starts_with("Opening"), "{markdown}");
+
+    let html = Published::default().html(&markdown, markdown::Place::PAGE, None);
+    let Ok(page) = html_tree::parse(&html) else { return };
+    let active = page.select("script, style, iframe, form, [onerror], [href^='javascript:']");
+    assert!(!active.exists(), "{html}");
+}
+
+fn import(name: &str, text: &str, system: Option<&str>) {
+    static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
+    import_export::read(&Files::from([(name.to_owned(), text.into())]), system, &CONFIG).ok();
+}
+
+fn run(parser: Parser, bytes: &[u8]) {
+    assert_eq!(names::bytes(&names::text(bytes)), bytes);
+    text_file::decode(bytes).ok();
+    parser(&String::from_utf8_lossy(bytes));
+}
+
+/// The variable `PARSER` names it.
+pub fn run_chosen(bytes: &[u8]) {
+    static CHOSEN: LazyLock<Parser> = LazyLock::new(|| {
+        let name = std::env::var("PARSER").unwrap_or_default();
+        PARSERS.iter().find(|(known, _)| *known == name).expect("PARSER names a parser").1
+    });
+    run(*CHOSEN, bytes);
+}
+
+#[cfg(test)]
+mod tests {
+    /// An input that once made a parser fail belongs among the seeds.
+    #[test]
+    fn every_parser_survives_every_seed() {
+        let seeds: Vec<_> = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds"))
+            .unwrap()
+            .collect();
+        assert!(!seeds.is_empty());
+        for seed in seeds {
+            let bytes = std::fs::read(seed.unwrap().path()).unwrap();
+            super::PARSERS.iter().for_each(|(_, parser)| super::run(*parser, &bytes));
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The server's life, from opening its database to its last answer.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use hpc_portal_base::{config::Config, process::stop_signals, tasks::Tasks};
+use hpc_portal_cluster::Cluster;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use super::{retention, router};
+use crate::{
+    app::{App, Demo, FeatureState, Portal},
+    benchmarks, content, database, health,
+    identity::{Lookups, feeds},
+    jobs, messages, operations,
+    people::sign_in::oidc::Provider,
+    publishing, storage, usage, web,
+};
+
+/// How long requests under way get to finish.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
+
+pub async fn open(config: Config, demo: Option<Demo>) -> Result<App> {
+    let mut clusters = BTreeMap::new();
+    for (system, settings) in &config.clusters {
+        clusters.insert(system.clone(), Arc::new(Cluster::new(&config, system, settings)?));
+    }
+
+    let mut features = FeatureState::default();
+    if let Some(oidc) = &config.auth.oidc {
+        features.insert(Provider::new(oidc, &config)?);
+    }
+
+    let db = database::open(&config.database.resolve()?).await?;
+    let tasks = Tasks::default();
+
+    features.insert(health::Intake::start(&tasks, db.clone()));
+    features.insert(health::Monitor::default());
+    features.insert(operations::Metrics::default());
+    features.insert(web::LargeBodies::default());
+    features.insert(web::VisitorPages::default());
+
+    Ok(Arc::new(Portal {
+        config,
+        clusters,
+        logins: Lookups::start(&tasks, db.clone()),
+        db,
+        feed_hostlists: feeds::Hostlists::default(),
+        content: content::Cache::default(),
+        tasks,
+        demo,
+        features,
+        stopping: CancellationToken::new(),
+    }))
+}
+
+/// Serves until SIGINT, SIGTERM or SIGHUP. `ready` runs once requests can be answered.
+pub async fn serve(
+    app: &App,
+    listener: TcpListener,
+    ready: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let signalled = stop_signals()?;
+    let stopping = app.stopping.clone();
+    tokio::spawn(async move {
+        signalled.cancelled().await;
+        tracing::info!("stopping");
+        stopping.cancel();
+    });
+
+    if !web::assets::has_islands() {
+        tracing::warn!(
+            "built without the WebAssembly target: pages work, but do not update by themselves"
+        );
+    }
+
+    let first_polls = app.clusters.values().map(|cluster| cluster.start_polling(&app.tasks));
+    futures_util::future::join_all(first_polls).await;
+    let outbox = app.tasks.spawn("outbox", app.clone(), messages::sender::run);
+    start_tasks(app);
+    ready()?;
+
+    let timeout = app.config.server.timeout();
+    let server = web::server::serve(listener, router::service(app), timeout, &app.stopping);
+    let deadline = async {
+        app.stopping.cancelled().await;
+        tokio::time::sleep(SHUTDOWN_GRACE).await;
+    };
+    tokio::select! {
+        (served, _) = futures_util::future::join(server, outbox) => served,
+        () = deadline => Ok(()),
+    }
+}
+
+fn start_tasks(app: &App) {
+    app.tasks.spawn("submissions", app.clone(), jobs::submit::reconcile::run);
+    app.tasks.spawn("retention", app.clone(), retention::run);
+    app.tasks.spawn("health", app.clone(), health::run);
+    app.tasks.spawn("purge-reminders", app.clone(), storage::reminder::run);
+
+    start_for_each_cluster(app, "notices", jobs::notices::watcher::run);
+    start_for_each_cluster(app, "reservations", publishing::calendar::follow);
+    start_for_each_cluster(app, "utilisation", usage::utilisation::record);
+    start_for_each_cluster(app, "failures", jobs::diagnose::watcher::run);
+    start_for_each_cluster(app, "benchmarks", benchmarks::runner::run);
+}
+
+fn start_for_each_cluster<F>(app: &App, name: &str, task: fn(App, Arc<Cluster>) -> F)
+where
+    F: Future<Output = ()> + Send + 'static,
+{
+    for (system, cluster) in &app.clusters {
+        let state = (app.clone(), cluster.clone());
+        app.tasks
+            .spawn(format!("{name}/{system}"), state, move |(app, cluster)| task(app, cluster));
+    }
+}

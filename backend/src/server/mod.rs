@@ -1,0 +1,12 @@
+//! The executable: its commands, its router and its background tasks. It alone knows every feature.
+
+mod api;
+pub mod cli;
+mod demo;
+mod doctor;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
+mod home;
+mod lifecycle;
+mod retention;
+mod router;

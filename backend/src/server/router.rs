@@ -1,0 +1,46 @@
+//! Every route of the portal.
+
+use axum::{
+    Router,
+    extract::Request,
+    routing::{MethodRouter, any},
+};
+
+use super::{api, home};
+use crate::{
+    app::App,
+    benchmarks, files, health, jobs, nodes,
+    operations::{self, requests::Visit},
+    people, publishing, storage, usage,
+    web::{assets, layers},
+};
+
+/// Answers each request, and logs and counts it.
+pub fn service(app: &App) -> MethodRouter {
+    let routes = routes(app);
+    let app = app.clone();
+
+    any(async move |request: Request| {
+        let visit = Visit::begin(&app, &request);
+        let response = layers::answer(&app, &routes, request, || visit.span()).await;
+        visit.end(&app, response)
+    })
+}
+
+fn routes(app: &App) -> Router {
+    let features = Router::new()
+        .merge(home::router())
+        .merge(publishing::router(app))
+        .merge(jobs::router(app))
+        .merge(nodes::router())
+        .merge(usage::router())
+        .merge(health::router(app))
+        .merge(benchmarks::router(app))
+        .merge(storage::router())
+        .merge(files::router(app))
+        .merge(people::router())
+        .merge(api::router(app));
+    let without_database = assets::router().merge(operations::router());
+
+    layers::wrap(app, features, without_database)
+}
