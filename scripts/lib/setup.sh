@@ -51,3 +51,18 @@ need_wasm() {
   fi
   export PORTAL_WASM_RUSTC=$own/bin/rustc
 }
+
+# Unpacks one Slurm where the sandbox looks for it, so that this can go on during the build.
+# It says nothing of a failure: the sandbox tries again, and reports the cause.
+#   prefetch_slurm RELEASE SUITE
+prefetch_slurm() {
+  local sandbox tree
+  sandbox=$(dirname "${BASH_SOURCE[0]}")/../../backend/crates/sandbox
+  tree=$cache/slurm-$1-r$(<"$sandbox/tree-revision")
+
+  mkdir -p "$cache"
+  {
+    flock 0
+    [ -d "$tree" ] || bash "$sandbox/fetch.sh" "$2" "$tree"
+  } <>"$cache/slurm-$1.lock"
+} >/dev/null 2>&1

@@ -10,8 +10,8 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-/// Raise this when `fetch.sh` changes what a tree holds.
-const TREE_REVISION: u32 = 3;
+/// Raise this when `fetch.sh` changes what a tree holds. `scripts/lib/setup.sh` reads it too.
+const TREE_REVISION: &str = include_str!("../tree-revision").trim_ascii();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Release {
