@@ -1,5 +1,7 @@
 //! Who published, submitted, cancelled and changed what.
 
+use std::collections::BTreeSet;
+
 use hpc_portal_api_types::people::Person;
 use hpc_portal_base::{clock, secret};
 use sqlx::{Any, Executor};
@@ -48,6 +50,19 @@ impl<'a> Actor<'a> {
             .await
             .map(drop)
     }
+}
+
+/// All that an action was done to, as far back as the log is kept.
+pub async fn subjects_of(
+    db: impl Executor<'_, Database = Any>,
+    action: &str,
+) -> sqlx::Result<BTreeSet<String>> {
+    let subjects: Vec<String> =
+        sqlx::query_scalar("SELECT DISTINCT subject FROM audit WHERE action = $1")
+            .bind(action)
+            .fetch_all(db)
+            .await?;
+    Ok(subjects.into_iter().collect())
 }
 
 impl<'a> From<&'a Person> for Actor<'a> {

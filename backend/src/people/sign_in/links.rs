@@ -42,19 +42,20 @@ pub async fn create(
         Some(person) => person,
         None => {
             let role = if people::has_admin(db).await? { Role::User } else { Role::Admin };
-            let (issuer, name) = (people::LOCAL.to_owned(), unix_name.to_owned());
-            people::save(
-                db,
-                &Identity {
-                    issuer,
-                    subject: name.clone(),
-                    unix_name: Some(name.clone()),
-                    name,
-                    email: None,
-                    role,
-                },
-            )
-            .await?
+            let identity = Identity {
+                issuer: people::LOCAL.to_owned(),
+                subject: unix_name.to_owned(),
+                name: unix_name.to_owned(),
+                email: None,
+                role,
+                unix_name: Some(unix_name.to_owned()),
+            };
+
+            // Someone whom this command made may have lost that Unix name since, or never had it.
+            match people::by_identity(db, &identity).await? {
+                Some(person) => person,
+                None => people::save(db, &identity).await?,
+            }
         }
     };
     ensure!(

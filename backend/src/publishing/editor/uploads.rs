@@ -28,6 +28,7 @@ struct List {
     uploads: Vec<Upload>,
     /// For the files that are uploaded next.
     readers: Visibility,
+    replaces: bool,
     error: Option<String>,
 }
 
@@ -44,6 +45,7 @@ async fn list(State(app): State<App>, shell: Shell, _: Editor) -> Result<Respons
         shell,
         uploads: media::all(&app.db).await?,
         readers: Visibility::Public,
+        replaces: false,
         error: None,
     }))
 }
@@ -60,11 +62,18 @@ async fn overtaken(
     shell: Shell,
     name: &str,
     readers: Visibility,
+    replaces: bool,
 ) -> Result<Response, Failure> {
     let message = format!(
         "Nothing was done: someone changed {name} after you opened this page. Look at it, and try again."
     );
-    let list = List { shell, uploads: media::all(&app.db).await?, readers, error: Some(message) };
+    let list = List {
+        shell,
+        uploads: media::all(&app.db).await?,
+        readers,
+        replaces,
+        error: Some(message),
+    };
     Ok((axum::http::StatusCode::CONFLICT, page(&list)).into_response())
 }
 
@@ -75,6 +84,7 @@ async fn upload(
     form: FileForm,
 ) -> Result<Response, AppError> {
     let asked = Visibility::named(form.fields.get("visibility").map_or("", String::as_str));
+    let replaces = form.fields.contains_key("replace");
     let mut change = Change::begin(&app.db, (&viewer.person).into()).await?;
     let closed = form.fields.get("closed").map_or("", String::as_str);
     let mut stored: Vec<String> = Vec::new();
@@ -95,10 +105,10 @@ async fn upload(
         let readers = match media::find(change.connection(), &name).await? {
             None if closed.split('/').any(|shown| shown == name) => {
                 drop(change);
-                return Ok(overtaken(&app, shell, &name, asked).await?);
+                return Ok(overtaken(&app, shell, &name, asked, replaces).await?);
             }
             None => asked,
-            Some(_) if !form.fields.contains_key("replace") => {
+            Some(_) if !replaces => {
                 let message = format!(
                     "Nothing was uploaded: there is a {name} already. Rename yours, or tick “Replace”."
                 );
@@ -106,7 +116,7 @@ async fn upload(
             }
             Some(old) if has_changed_since(&old, &form.fields) => {
                 drop(change);
-                return Ok(overtaken(&app, shell, &name, asked).await?);
+                return Ok(overtaken(&app, shell, &name, asked, replaces).await?);
             }
             // The form's choice is there for new files, and "Everyone" unless it is touched.
             Some(old) => old.visibility().max(asked),
@@ -136,7 +146,7 @@ async fn change(
     let name = &upload.name;
     if has_changed_since(&upload, &fields) {
         drop(change);
-        return Ok(overtaken(&app, shell, name, Visibility::Public).await?);
+        return Ok(overtaken(&app, shell, name, Visibility::Public, false).await?);
     }
 
     let outcome = match fields.get("visibility").filter(|_| !fields.contains_key("delete")) {

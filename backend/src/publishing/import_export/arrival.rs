@@ -1,5 +1,6 @@
 //! One imported item meets what the site holds. Unless told to overwrite, an import undoes
-//! nothing that staff did since the file was made: no edit, move, closing or unpublishing.
+//! nothing that staff did since the file was made: no edit, move, closing, unpublishing
+//! or deletion.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,6 +26,8 @@ pub(super) struct Arrivals {
     pub addresses: BTreeSet<(Kind, String)>,
     /// Those that the site did not have before.
     pub created: BTreeSet<(Kind, String)>,
+    /// What staff have deleted, as `docs/ssh` or `media/plan.pdf`.
+    pub deleted: BTreeSet<String>,
 }
 
 impl Arrivals {
@@ -42,6 +45,11 @@ impl Arrivals {
         let is_new = history.is_empty() || self.created.contains(&(item.kind, item.slug.clone()));
         if is_new {
             self.created.insert((item.kind, item.slug.clone()));
+        }
+
+        let was_deleted = self.deleted.contains(&format!("{}/{}", item.kind.name(), item.slug));
+        if is_new && was_deleted && item.publish && !self.overwrites {
+            item.hold_back("It was deleted on the site");
         }
 
         if known(item, &history).is_none() {
@@ -65,7 +73,8 @@ impl Arrivals {
                         revision.revision <= current.revision
                             && (was_exported || revision.imported_as == role)
                     });
-                    merged = base.and_then(|base| with_later_edits(item, base, current));
+                    let editor = last_editor(&history, current);
+                    merged = base.and_then(|base| with_later_edits(item, base, current, editor));
                 }
                 None => item.hold_back("It is not published on the site"),
             }
@@ -131,8 +140,31 @@ fn known<'a>(item: &Incoming, history: &'a [Revision]) -> Option<&'a Revision> {
     same.find(|revision| revision.is_published() || !item.publish)
 }
 
+/// Who last changed an item by hand. A revision that follows an imported file in the same second
+/// is the import's own merge, and no one's edit.
+fn last_editor<'a>(history: &'a [Revision], current: &Revision) -> Option<&'a str> {
+    let is_merge = |revision: &Revision| {
+        history.iter().any(|file| {
+            file.revision + 1 == revision.revision
+                && !file.imported_as.is_empty()
+                && file.author == revision.author
+                && file.created_at() == revision.created_at()
+        })
+    };
+
+    let mut up_to_current = history.iter().filter(|revision| revision.revision <= current.revision);
+    let edit =
+        up_to_current.find(|revision| revision.imported_as.is_empty() && !is_merge(revision));
+    edit.map(|revision| revision.author.as_str())
+}
+
 /// The file's changes since `base` together with the site's, if the site has any and they fit.
-fn with_later_edits(item: &mut Incoming, base: &Revision, current: &Revision) -> Option<String> {
+fn with_later_edits(
+    item: &mut Incoming,
+    base: &Revision,
+    current: &Revision,
+    editor: Option<&str>,
+) -> Option<String> {
     // A catalogue comes from Lmod, which is right whatever was edited.
     if item.kind == Kind::Software || base.body == current.body {
         return None;
@@ -144,7 +176,10 @@ fn with_later_edits(item: &mut Incoming, base: &Revision, current: &Revision) ->
     let whole = item.kind.decode(&merged.value).ok();
     let whole = whole.filter(|whole| whole.validate(&Limits::default()).is_ok());
 
-    let since = format!("{} changed it on the site after this file was made", current.author);
+    let since = match editor {
+        Some(editor) => format!("{editor} changed it on the site after this file was made"),
+        None => "It was changed on the site after this file was made".to_owned(),
+    };
     match whole.filter(|_| merged.conflicts.is_empty()) {
         Some(whole) => {
             item.notes.push(format!("{since}. Those changes are kept."));

@@ -14,7 +14,7 @@ use sqlx::AnyPool;
 
 use super::arrival::Arrivals;
 use crate::{
-    benchmarks,
+    audit, benchmarks,
     content::{Proposal, media, records::Kind, revisions, store::Change},
 };
 
@@ -120,11 +120,7 @@ impl Bundle {
         Self { overwrites, ..self }
     }
 
-    pub async fn store(
-        mut self,
-        db: &AnyPool,
-        author: crate::audit::Actor<'_>,
-    ) -> sqlx::Result<Report> {
+    pub async fn store(mut self, db: &AnyPool, author: audit::Actor<'_>) -> sqlx::Result<Report> {
         let mut change = Change::begin(db, author).await?;
         let mut report = Report { items: Vec::new(), uploads: 0, notes: self.notes };
         let mut arrivals = Arrivals {
@@ -132,6 +128,7 @@ impl Bundle {
             versions: self.versions,
             addresses: self.items.iter().map(|item| (item.kind, item.slug.clone())).collect(),
             created: BTreeSet::new(),
+            deleted: audit::subjects_of(change.connection(), "deleted").await?,
         };
 
         // A draft must end up later than what is published, and a page takes the readers of the one above.
@@ -153,9 +150,14 @@ impl Bundle {
                 let is_newer_on_site = exported == Some(&hash)
                     || (old.origin() == media::Origin::UploadsPage && exported != Some(&old.hash));
                 if old.hash != hash && (!may_replace || (is_newer_on_site && !self.overwrites)) {
-                    report
-                        .notes
-                        .push(format!("{name}: Another upload has this name, and was kept."));
+                    let why = if !may_replace {
+                        "Another upload has this name, and was kept."
+                    } else if exported == Some(&hash) {
+                        "It was replaced on the site after this file was made. That upload is kept."
+                    } else {
+                        "Another upload has this name, and was kept. The file differs from it."
+                    };
+                    report.notes.push(format!("{name}: {why}"));
                     continue;
                 }
                 if old.visibility() > readers && !self.overwrites {
@@ -167,6 +169,11 @@ impl Bundle {
                 if old.hash == hash && (!may_replace || old.visibility() == readers) {
                     continue;
                 }
+            } else if !self.overwrites && arrivals.deleted.contains(&format!("media/{name}")) {
+                readers = Visibility::Staff;
+                report
+                    .notes
+                    .push(format!("{name}: It was deleted on the site, so it is for staff only."));
             }
             media::put(&mut change, name, readers, bytes, media::Origin::Import).await?;
             report.uploads += 1;

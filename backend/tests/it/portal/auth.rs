@@ -18,6 +18,19 @@ async fn a_login_link_works_once_and_the_first_makes_an_admin() {
 }
 
 #[tokio::test]
+async fn a_link_leaves_an_admin_without_a_unix_name_as_they_are() {
+    let portal = Portal::start("").await;
+    portal.sign_in("admin").await;
+    portal.sql("UPDATE people SET unix_name = NULL").await;
+
+    let again = portal.redeem(&portal.login_link(&["admin"])).await;
+
+    let me = again.get("/api/v1/me").await.json();
+    assert_eq!(me["role"], "admin");
+    assert!(me["unix_name"].is_null(), "{me}");
+}
+
+#[tokio::test]
 async fn logins_links_and_tokens_outlive_a_restart_but_not_their_time() {
     let mut portal = Portal::start("").await;
     let (alice, link) = (portal.sign_in("alice").await, portal.login_link(&["alice"]));

@@ -206,3 +206,31 @@ async fn an_upload_that_changed_on_both_sides_is_replaced_only_when_asked() {
     portal.run(&["import", "out", "--overwrite"]).unwrap();
     assert_eq!(shown().await, "third");
 }
+
+#[tokio::test]
+async fn what_was_deleted_on_the_site_does_not_return_in_public() {
+    let portal = Portal::start("").await;
+    let admin = portal.sign_in("admin").await;
+    let api = admin.api().await;
+    api.write("old", "Withdrawn").await;
+    admin.upload("/admin/uploads", &[("visibility", "public")], "plan.pdf", "x").await.expect(303);
+    portal.visitor().get("/docs/old").await.expect(200);
+    portal.run(&["export", "out"]).unwrap();
+
+    for action in ["unpublish", "delete"] {
+        admin.post_form("/admin/docs/history?slug=old", &[("action", action)]).await.expect(303);
+    }
+    admin.post_form("/admin/uploads/plan.pdf", &[("delete", "")]).await.expect(303);
+
+    let report = portal.run(&["import", "out"]).unwrap();
+    assert_has(&report, "/docs/old: It was deleted on the site, so the file is only a draft.");
+    assert_has(&report, "plan.pdf: It was deleted on the site, so it is for staff only.");
+
+    portal.run(&["import", "out"]).unwrap();
+    portal.visitor().get("/docs/old").await.expect(404);
+    portal.sign_in("bob").await.get("/media/plan.pdf").await.expect(404);
+
+    portal.run(&["import", "out", "--overwrite"]).unwrap();
+    portal.visitor().get("/docs/old").await.expect(200);
+    portal.visitor().get("/media/plan.pdf").await.expect(200);
+}
