@@ -10,8 +10,8 @@ use leptos::prelude::*;
 use crate::{diagnosis, job_controls::Controls, job_page, stream, widgets};
 
 /// More would make the page slow, and no one would find a task among them.
-const MOST_ON_MAP: usize = 2000;
-const MOST_LINKED: usize = 30;
+const MAX_ON_MAP: usize = 2000;
+const MAX_LINKED: usize = 30;
 
 /// `csrf_token` is given to the array's owner alone, and brings the controls with it.
 #[island]
@@ -113,12 +113,12 @@ fn map(system: &str, array: JobId, phases: &[TasksInPhase]) -> impl IntoView + u
     let mut cells: Vec<(u32, Phase)> = Vec::new();
     for TasksInPhase { phase, tasks } in phases {
         if let Some(tasks) = Tasks::parse(tasks) {
-            cells.extend(tasks.iter().take(MOST_ON_MAP + 1).map(|task| (task, *phase)));
+            cells.extend(tasks.iter().take(MAX_ON_MAP + 1).map(|task| (task, *phase)));
         }
     }
     cells.sort_unstable();
-    let is_cut = cells.len() > MOST_ON_MAP;
-    cells.truncate(MOST_ON_MAP);
+    let is_cut = cells.len() > MAX_ON_MAP;
+    cells.truncate(MAX_ON_MAP);
 
     let cell = |(task, phase): (u32, Phase)| {
         let label = format!("Task {task}: {}", name(phase).to_lowercase());
@@ -126,14 +126,14 @@ fn map(system: &str, array: JobId, phases: &[TasksInPhase]) -> impl IntoView + u
     };
     view! {
         <nav class="task-map" aria-label="Tasks">{cells.into_iter().map(cell).collect_view()}</nav>
-        {is_cut.then(|| view! { <p class="hint">{format!("The map shows the first {}. The list has all.", words::count(MOST_ON_MAP as u64, "task"))}</p> })}
+        {is_cut.then(|| view! { <p class="hint">{format!("The map shows the first {}. The list has all.", words::count(MAX_ON_MAP as u64, "task"))}</p> })}
     }
 }
 
 fn failed(system: &str, array: JobId, failures: Vec<TaskFailure>) -> impl IntoView + use<> {
     let item = |failure: TaskFailure| {
         let link = |task: &u32| view! { <a href=task_url(system, array, *task)>{format!("Task {task}")}</a> };
-        let unlinked = failure.tasks.len().saturating_sub(MOST_LINKED);
+        let unlinked = failure.tasks.len().saturating_sub(MAX_LINKED);
         view! {
             <li class="stack">
                 <p>
@@ -142,7 +142,7 @@ fn failed(system: &str, array: JobId, failures: Vec<TaskFailure>) -> impl IntoVi
                 </p>
                 {failure.log_line.map(|line| view! { <p class="command"><code>{line}</code></p> })}
                 <p class="actions">
-                    {failure.tasks.iter().take(MOST_LINKED).map(link).collect_view()}
+                    {failure.tasks.iter().take(MAX_LINKED).map(link).collect_view()}
                     {(unlinked > 0).then(|| view! { <span class="hint">{format!("and {} more", words::grouped(unlinked as u64))}</span> })}
                 </p>
             </li>

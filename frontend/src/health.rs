@@ -9,7 +9,7 @@ use leptos::prelude::*;
 
 use crate::{stream, widgets};
 
-const MOST_ROWS: usize = 200;
+const MAX_ROWS: usize = 200;
 
 #[island]
 pub fn LiveHealth(initial: Board) -> impl IntoView {
@@ -65,9 +65,9 @@ pub fn health_board_at(board: Board, at: Option<Timestamp>) -> impl IntoView {
     } else {
         "Nothing was found on the nodes that reported."
     };
-    let more = (findings.len() > MOST_ROWS).then(|| {
+    let more = (findings.len() > MAX_ROWS).then(|| {
         format!(
-            "These are the first {MOST_ROWS} of {}. Each node's page has its own.",
+            "These are the first {MAX_ROWS} of {}. Each node's page has its own.",
             findings.len()
         )
     });
@@ -83,7 +83,7 @@ pub fn health_board_at(board: Board, at: Option<Timestamp>) -> impl IntoView {
             </section>
             <ul class="card flush entries findings" aria-label="Findings">
                 {findings.is_empty().then(|| view! { <li><p>{no_findings}</p></li> })}
-                {findings.into_iter().take(MOST_ROWS).map(|event| row(&system, event, at)).collect_view()}
+                {findings.into_iter().take(MAX_ROWS).map(|event| row(&system, event, at)).collect_view()}
             </ul>
             {more.map(|text| view! { <p class="hint">{text}</p> })}
         </div>

@@ -39,7 +39,7 @@ impl Axis {
     }
 }
 
-const MOST_POINTS: usize = 5000;
+const MAX_POINTS: usize = 5000;
 
 impl Chart {
     pub fn points(&self) -> impl Iterator<Item = (f64, f64)> + Clone {
@@ -50,8 +50,8 @@ impl Chart {
         let fits = |value: f64, axis: &Axis| value.abs() < 1e18 && (!axis.log || value > 1e-18);
         match self.points().find(|(x, y)| !fits(*x, &self.x) || !fits(*y, &self.y)) {
             Some((x, y)) => Err(format!("the point ({x}, {y}) cannot be drawn on these axes")),
-            None if !(1..=MOST_POINTS).contains(&self.points().count()) => {
-                Err(format!("a chart has from 1 to {MOST_POINTS} points"))
+            None if !(1..=MAX_POINTS).contains(&self.points().count()) => {
+                Err(format!("a chart has from 1 to {MAX_POINTS} points"))
             }
             None => Ok(()),
         }

@@ -3,7 +3,9 @@
 use crate::units::whole_number;
 
 /// The bound for a list that Slurm gave, or that was checked when it was stored.
-pub const MOST_NAMES: u64 = 1 << 20;
+pub const MAX_NAMES: u64 = 1 << 20;
+/// Another name for [`MAX_NAMES`], which programs written against 0.1.0 use.
+pub const MOST_NAMES: u64 = MAX_NAMES;
 /// Linux's limit for a host name. With the count, it bounds what a short list can grow to.
 const LONGEST_NAME: usize = 64;
 

@@ -10,8 +10,8 @@ use crate::content::Published;
 
 /// How long before maintenance its banner goes up.
 const NOTICE: i64 = 7 * DAY;
-const MOST_BANNERS: usize = 3;
-const MOST_NAMED: usize = 5;
+const MAX_BANNERS: usize = 3;
+const MAX_NAMED: usize = 5;
 
 pub struct Banners {
     pub shown: Vec<Entry>,
@@ -39,9 +39,9 @@ impl Banners {
             (!is_here, !stops_jobs, is_partial, event.start.0.abs_diff(now.0))
         });
 
-        let mut named = shown.split_off(shown.len().min(MOST_BANNERS));
-        let others = named.len().saturating_sub(MOST_NAMED);
-        named.truncate(MOST_NAMED);
+        let mut named = shown.split_off(shown.len().min(MAX_BANNERS));
+        let others = named.len().saturating_sub(MAX_NAMED);
+        named.truncate(MAX_NAMED);
         Self { shown, named, others }
     }
 }

@@ -18,7 +18,7 @@ use crate::{
     web::{Shell, spreadsheet},
 };
 
-const MOST_LINES: usize = 8;
+const MAX_LINES: usize = 8;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -186,7 +186,7 @@ pub(super) fn of(sides: &[Side]) -> Vec<Figure> {
 fn figure((view, test, unit): (View, String, String), lines: Lines) -> Option<Figure> {
     let mut lines: Vec<_> = lines.into_iter().collect();
     lines.sort_by_key(|(_, line)| -line.0);
-    lines.truncate(MOST_LINES);
+    lines.truncate(MAX_LINES);
     lines.sort_by(|a, b| a.0.cmp(&b.0));
     let series = lines.into_iter().map(|(label, (_, mut points))| {
         // Logarithmic axes have no zero.

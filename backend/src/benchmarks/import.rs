@@ -22,8 +22,8 @@ use super::{
 use crate::{audit::Actor, database::to_json, failure::Failure};
 
 /// For all the files of one import.
-const MOST_RUNS: usize = 2500;
-const MOST_VALUES: usize = 200_000;
+const MAX_RUNS: usize = 2500;
+const MAX_VALUES: usize = 200_000;
 const SHARED_OUTPUT: &[u8] =
     b"This run is one of several in a CSV file, which is kept with the last of them.\n";
 
@@ -220,11 +220,11 @@ fn read_all(
         let series = incoming.runs().flat_map(|run| &run.facts.series);
         values += series.map(|series| series.points.len()).sum::<usize>();
         runs += incoming.runs().count();
-        if runs > MOST_RUNS || values > MOST_VALUES {
+        if runs > MAX_RUNS || values > MAX_VALUES {
             return Err(Failure::invalid(format!(
                 "Nothing was imported. One import can have {} and {}. Import the files in parts.",
-                words::count(MOST_RUNS as u64, "run"),
-                words::count(MOST_VALUES as u64, "value")
+                words::count(MAX_RUNS as u64, "run"),
+                words::count(MAX_VALUES as u64, "value")
             )));
         }
         all.push(incoming);

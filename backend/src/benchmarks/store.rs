@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The most that is read of a system's runs, beside their number.
-const MOST_BYTES_READ: i64 = 32 << 20;
+const MAX_BYTES_READ: i64 = 32 << 20;
 
 /// Grows with time, and tells apart what happens within a second.
 pub(super) fn ordinal() -> i64 {
@@ -256,7 +256,7 @@ pub async fn of_system(db: &mut AnyConnection, system: &str) -> sqlx::Result<Vec
              WINDOW newest AS (ORDER BY is_baseline DESC, ordinal DESC)
          ) ranked WHERE place <= 5000 AND total <= $2) ORDER BY ordinal"
     );
-    let rows = query.bind(system).bind(MOST_BYTES_READ).fetch_all(db).await?;
+    let rows = query.bind(system).bind(MAX_BYTES_READ).fetch_all(db).await?;
     if rows.is_empty() {
         return Ok(Vec::new());
     }

@@ -6,9 +6,9 @@ use std::cell::Cell;
 use dom_query::{Document, NodeData, NodeId};
 use html5ever::{ParseOpts, tendril::TendrilSink, tree_builder::Tracer};
 
-const MOST_DEPTH: usize = 100;
-const MOST_NODES: usize = 300_000;
-const MOST_ATTRIBUTES: usize = 200;
+const MAX_DEPTH: usize = 100;
+const MAX_NODES: usize = 300_000;
+const MAX_ATTRIBUTES: usize = 200;
 /// The parser is asked how deep it is after this many bytes.
 const STEP: usize = 512;
 /// What an attribute weighs beside its value.
@@ -16,18 +16,18 @@ const ATTRIBUTE_BYTES: usize = 8;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TooIntricate {
-    #[error("its HTML nests more than {MOST_DEPTH} deep; close its tags")]
+    #[error("its HTML nests more than {MAX_DEPTH} deep; close its tags")]
     Depth,
     #[error("its HTML has more than 300,000 elements and texts; split it")]
     Nodes,
-    #[error("one of its HTML tags has more than {MOST_ATTRIBUTES} attributes")]
+    #[error("one of its HTML tags has more than {MAX_ATTRIBUTES} attributes")]
     Attributes,
     #[error("its HTML leaves a long tag open across many paragraphs; close it")]
     Copies,
 }
 
 pub fn parse(html: &str) -> Result<Document, TooIntricate> {
-    if most_attributes(html) > MOST_ATTRIBUTES {
+    if most_attributes(html) > MAX_ATTRIBUTES {
         return Err(TooIntricate::Attributes);
     }
 
@@ -48,12 +48,12 @@ pub fn parse(html: &str) -> Result<Document, TooIntricate> {
         // The parser holds each open element, and those that format text a second time.
         let held = Counter::default();
         builder.trace_handles(&held);
-        if held.0.get() > MOST_DEPTH * 2 + 4 {
+        if held.0.get() > MAX_DEPTH * 2 + 4 {
             return Err(TooIntricate::Depth);
         }
 
         let nodes = document.tree.len();
-        if nodes > MOST_NODES {
+        if nodes > MAX_NODES {
             return Err(TooIntricate::Nodes);
         }
         if nodes > measure_at {
@@ -92,7 +92,7 @@ fn measure(document: &Document, most_weight: usize) -> Result<(), TooIntricate> 
 
     while let Some((node, depth)) = waiting.pop() {
         // The parser puts `<html>` and `<body>` above all, and a text is below its element.
-        if depth > MOST_DEPTH + 3 {
+        if depth > MAX_DEPTH + 3 {
             return Err(TooIntricate::Depth);
         }
         waiting.extend(node.children_it(false).map(|child| (child, depth + 1)));

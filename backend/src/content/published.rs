@@ -16,7 +16,7 @@ use super::{
     records::{Item, Kind},
     revisions, search,
 };
-use crate::{database::Held, failure::Failure};
+use crate::{database::CachedConnection, failure::Failure};
 
 #[derive(Clone, Default)]
 pub struct Published {
@@ -47,7 +47,7 @@ struct Cached {
     site: Option<Arc<Published>>,
     /// When the last look at the database began, and what it gave.
     last_look: Option<(Instant, Result<Arc<Published>, Failure>)>,
-    connection: Held,
+    connection: CachedConnection,
 }
 
 impl Cache {

@@ -1,13 +1,13 @@
 //! One pool type for SQLite and PostgreSQL. Queries keep to the SQL that both share.
 
 pub mod backup;
-mod held;
+mod cached_connection;
 mod sqlite;
 
 use std::{str::FromStr, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-pub use held::Held;
+pub use cached_connection::CachedConnection;
 use hpc_portal_base::config::Database;
 use sqlx::{
     AnyPool, Row,

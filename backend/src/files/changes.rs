@@ -10,8 +10,8 @@ use hpc_portal_shared::words;
 use super::Place;
 use crate::failure::Failure;
 
-const MOST_DELETED: usize = 10_000;
-const MOST_NAMED: usize = 100;
+const MAX_DELETED: usize = 10_000;
+const MAX_NAMED: usize = 100;
 
 pub async fn make_folder(place: &Place) -> Result<(), Failure> {
     Ok(place.files().make_folder(&place.entry().await?).await?)
@@ -40,7 +40,7 @@ pub async fn contents(place: &Place) -> Result<Vec<(String, Attributes)>, Failur
     let (mut all, mut next) = (vec![(path, own)], 0);
     while let Some((folder, it)) = all.get(next).cloned() {
         if it.is_folder() {
-            let entries = match files.list(&folder, MOST_DELETED).await {
+            let entries = match files.list(&folder, MAX_DELETED).await {
                 Err(FileError::Denied(_)) => return Err(refusal(&folder)),
                 entries => entries?,
             };
@@ -48,10 +48,10 @@ pub async fn contents(place: &Place) -> Result<Vec<(String, Attributes)>, Failur
                 entries.into_iter().map(|(name, entry)| (format!("{folder}/{name}"), entry)),
             );
         }
-        if all.len() > MOST_DELETED {
+        if all.len() > MAX_DELETED {
             return Err(Failure::invalid(format!(
                 "It holds more than {} entries. Delete it over SSH, or in a job.",
-                words::grouped(MOST_DELETED as u64)
+                words::grouped(MAX_DELETED as u64)
             )));
         }
         next += 1;
@@ -163,8 +163,8 @@ fn stopped(cause: Failure, removed: &[(String, Attributes)], total: usize) -> Fa
         })
         .collect();
 
-    if list.len() > MOST_NAMED {
-        let more = list.split_off(MOST_NAMED).len();
+    if list.len() > MAX_NAMED {
+        let more = list.split_off(MAX_NAMED).len();
         list.push(format!("the {more} others whose paths sort after these"));
     }
     let message = format!(

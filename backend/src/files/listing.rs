@@ -10,7 +10,7 @@ use super::{Place, versions};
 use crate::{failure::Failure, web::paging::Paging};
 
 const PER_PAGE: usize = 100;
-const MOST_ENTRIES: usize = 250_000;
+const MAX_ENTRIES: usize = 250_000;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -90,8 +90,8 @@ impl Listing {
 }
 
 pub async fn read(place: &Place, filter: &Filter, paging: &mut Paging) -> Result<Listing, Failure> {
-    let mut all = place.files().list(&place.resolved().await?, MOST_ENTRIES).await?;
-    let (is_partial, wanted) = (all.len() > MOST_ENTRIES, filter.q.trim().to_lowercase());
+    let mut all = place.files().list(&place.resolved().await?, MAX_ENTRIES).await?;
+    let (is_partial, wanted) = (all.len() > MAX_ENTRIES, filter.q.trim().to_lowercase());
     workers::run(|| {
         all.retain(|(name, _)| wanted.is_empty() || name.to_lowercase().contains(&wanted));
         all.sort_by_cached_key(|(name, it)| {

@@ -13,7 +13,7 @@ use axum::body::Body;
 use futures_util::{StreamExt, stream};
 
 /// How much the parser may take without giving anything for it.
-const MOST_UNPARSED_BYTES: usize = 1 << 20;
+const MAX_UNPARSED_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Default)]
 pub(super) struct Pace {
@@ -38,7 +38,7 @@ impl Pace {
                 context.waker().wake_by_ref();
                 return Poll::Pending;
             }
-            if unparsed > MOST_UNPARSED_BYTES {
+            if unparsed > MAX_UNPARSED_BYTES {
                 return Poll::Ready(Some(Err(axum::Error::new("a part's headers are too long"))));
             }
 

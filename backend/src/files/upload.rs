@@ -24,9 +24,9 @@ use crate::{
 };
 
 /// Room for the names and versions of a page of files.
-const MOST_SEEN_BYTES: usize = 256 << 10;
+const MAX_SEEN_BYTES: usize = 256 << 10;
 /// How many files an answer names.
-const MOST_NAMED: usize = 100;
+const MAX_NAMED: usize = 100;
 
 pub fn router() -> Router<App> {
     Router::new().route("/files/upload", post(take)).layer(DefaultBodyLimit::disable())
@@ -165,7 +165,7 @@ async fn read_seen(part: &mut Field<'_>) -> Result<HashMap<String, String>, Fail
     let mut encoded = Vec::new();
     while let Some(piece) = part.chunk().await.map_err(interrupted)? {
         encoded.extend(piece);
-        if encoded.len() > MOST_SEEN_BYTES {
+        if encoded.len() > MAX_SEEN_BYTES {
             return Err(Failure::bad_request("The form cannot be read. Reload its page."));
         }
     }
@@ -182,7 +182,7 @@ struct Stored {
 impl Stored {
     fn add(&mut self, name: &str) {
         self.count += 1;
-        if self.count <= MOST_NAMED {
+        if self.count <= MAX_NAMED {
             self.first_names.push(names::shown(name));
         }
     }
@@ -192,7 +192,7 @@ impl Stored {
         match self.count {
             0 => None,
             1 => Some(format!("{listed} is uploaded.")),
-            count @ 2..=MOST_NAMED => Some(format!("{count} files are uploaded: {listed}.")),
+            count @ 2..=MAX_NAMED => Some(format!("{count} files are uploaded: {listed}.")),
             count => Some(format!("The first {count} files are uploaded.")),
         }
     }

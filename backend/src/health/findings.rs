@@ -20,7 +20,7 @@ use crate::{
     messages::outbox,
 };
 
-const MOST_TOLD: usize = 100;
+const MAX_TOLD: usize = 100;
 
 /// What makes two findings the same one. It is hashed because a report may hold any text.
 pub(super) fn topic(finding: &Finding) -> String {
@@ -111,7 +111,7 @@ pub async fn of_job(db: &AnyPool, system: &str, job: &Job) -> sqlx::Result<Vec<E
     const LATE: i64 = 300;
     let (Some(start), Some(hosts)) = (job.started_at, &job.hostlist) else { return Ok(Vec::new()) };
     let nodes: HashSet<String> =
-        hostlist::expand(hosts, hostlist::MOST_NAMES).into_iter().flatten().collect();
+        hostlist::expand(hosts, hostlist::MAX_NAMES).into_iter().flatten().collect();
     let mut events =
         during(db, system, start, job.ended_at.unwrap_or_else(clock::now).plus(LATE)).await?;
     events.retain(|it| nodes.contains(&it.finding.node));
@@ -202,7 +202,7 @@ fn listing(heading: &str, findings: &[Finding]) -> String {
             it.staff_detail.as_ref().map(|detail| format!(" {detail}")).unwrap_or_default()
         )
     };
-    let more = (findings.len() > MOST_TOLD)
-        .then(|| format!("… and {} more.\n", findings.len() - MOST_TOLD));
-    findings.iter().take(MOST_TOLD).map(line).chain(more).collect()
+    let more =
+        (findings.len() > MAX_TOLD).then(|| format!("… and {} more.\n", findings.len() - MAX_TOLD));
+    findings.iter().take(MAX_TOLD).map(line).chain(more).collect()
 }

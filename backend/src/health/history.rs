@@ -14,7 +14,7 @@ use crate::{
 const SLOT_SECONDS: i64 = 15 * 60;
 /// The longest gap between two snapshots while the portal runs.
 const LONGEST_GAP: i64 = SLOT_SECONDS + 120;
-const MOST_VERSIONS: i64 = 200_000;
+const MAX_VERSIONS: i64 = 200_000;
 
 pub(super) async fn record(app: &App, system: &str, watched: &Watched) -> sqlx::Result<()> {
     let now = clock::now().0;
@@ -56,7 +56,7 @@ pub(super) async fn prune_versions(app: &App) -> sqlx::Result<()> {
         "DELETE FROM health_finding_versions WHERE replaced_at < $1 OR replaced_at <
          (SELECT replaced_at FROM health_finding_versions ORDER BY replaced_at DESC LIMIT 1 OFFSET $2)",
     );
-    query.bind(clock::now().0 - kept).bind(MOST_VERSIONS).execute(&app.db).await.map(drop)
+    query.bind(clock::now().0 - kept).bind(MAX_VERSIONS).execute(&app.db).await.map(drop)
 }
 
 /// Never a later one, which would tell of what had not yet happened.

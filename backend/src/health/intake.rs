@@ -11,7 +11,7 @@ use super::{reports, reports::Arrival};
 use crate::failure::Failure;
 
 const PAUSE: Duration = Duration::from_millis(200);
-const MOST_AT_ONCE: usize = 500;
+const MAX_AT_ONCE: usize = 500;
 
 type Waiting = (Arrival, oneshot::Sender<Result<(), Failure>>);
 
@@ -19,7 +19,7 @@ pub struct Intake(mpsc::Sender<Waiting>);
 
 impl Intake {
     pub fn start(tasks: &Tasks, db: AnyPool) -> Self {
-        let (queue, arrivals) = mpsc::channel(MOST_AT_ONCE);
+        let (queue, arrivals) = mpsc::channel(MAX_AT_ONCE);
         let arrivals = Arc::new(Mutex::new(arrivals));
 
         tasks.spawn("probe-reports", arrivals, move |arrivals| write(db.clone(), arrivals));
@@ -43,7 +43,7 @@ async fn write(db: AnyPool, arrivals: Arc<Mutex<mpsc::Receiver<Waiting>>>) {
     let mut arrivals = arrivals.lock().await;
     let mut waiting = Vec::new();
 
-    while arrivals.recv_many(&mut waiting, MOST_AT_ONCE).await > 0 {
+    while arrivals.recv_many(&mut waiting, MAX_AT_ONCE).await > 0 {
         let (batch, senders): (Vec<Arrival>, Vec<_>) = waiting.drain(..).unzip();
         let outcome = reports::save_probed(&db, batch).await.map_err(Failure::from);
         for sender in senders {

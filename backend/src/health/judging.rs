@@ -17,13 +17,13 @@ use super::{
 };
 
 /// Of one severity, on one node. A report can hold thousands of devices.
-const MOST_ALIKE: usize = 50;
+const MAX_ALIKE: usize = 50;
 /// With so many open on a system, a node gets only one finding of each severity.
 const CROWDED: usize = 20_000;
 
 /// The index of the group of each node that the record names.
 pub(super) fn named_nodes(system: &System) -> HashMap<String, usize> {
-    let names = |list: &String| hostlist::expand(list, hostlist::MOST_NAMES).unwrap_or_default();
+    let names = |list: &String| hostlist::expand(list, hostlist::MAX_NAMES).unwrap_or_default();
     let groups = system.node_groups.iter().enumerate();
     groups
         .flat_map(|(index, group)| {
@@ -130,7 +130,7 @@ fn within_bounds<'a>(open: &'a [Event], new: impl Iterator<Item = &'a Finding>) 
 
     let mut admitted = Vec::new();
     for finding in new {
-        let most = if open.len() + admitted.len() < CROWDED { MOST_ALIKE } else { 1 };
+        let most = if open.len() + admitted.len() < CROWDED { MAX_ALIKE } else { 1 };
         let count = counts.entry((&finding.node, finding.severity as u8)).or_default();
         if *count < most {
             *count += 1;

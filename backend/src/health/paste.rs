@@ -19,7 +19,7 @@ use crate::{
     web::{Admin, AppError, Done, Shell, TextsForm, page},
 };
 
-const MOST_NODES_OF_A_SYSTEM: usize = 50_000;
+const MAX_NODES_OF_A_SYSTEM: usize = 50_000;
 
 pub(super) fn router() -> Router<App> {
     Router::new().route("/systems/{system}/health/paste", get(show).post(take))
@@ -109,8 +109,8 @@ fn read(
     }
 
     let new = nodes.keys().filter(|name| !watched.reports.contains_key(*name)).count();
-    if new > 0 && watched.reports.len() + new > MOST_NODES_OF_A_SYSTEM {
-        let most = words::count(MOST_NODES_OF_A_SYSTEM as u64, "node");
+    if new > 0 && watched.reports.len() + new > MAX_NODES_OF_A_SYSTEM {
+        let most = words::count(MAX_NODES_OF_A_SYSTEM as u64, "node");
         return Err(Failure::invalid(format!(
             "Nothing was stored. A system can have reports of {most}. Forget those that are gone."
         )));

@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 use crate::database::{from_json, placeholders, to_json};
 
 const PASTED_LASTS: i64 = 7 * DAY;
-const MOST_RISES: usize = 500;
+const MAX_RISES: usize = 500;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[schema(as = ReportSource)]
@@ -81,7 +81,7 @@ impl Counters {
                 .map_or(0, |last| count.checked_sub(*last).unwrap_or(count));
             self.rises.extend((rise > 0).then(|| (now, port.clone(), counter.clone(), rise)));
         }
-        self.rises.drain(..self.rises.len().saturating_sub(MOST_RISES));
+        self.rises.drain(..self.rises.len().saturating_sub(MAX_RISES));
         if inventory.ports.is_some() {
             self.last = counts;
         }

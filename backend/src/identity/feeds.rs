@@ -154,7 +154,7 @@ impl Feed {
         let mut known = hostlists.0.lock().unwrap_or_else(PoisonError::into_inner);
         let expand = || {
             Arc::new(
-                hostlist::expand(&self.hostlist, hostlist::MOST_NAMES)
+                hostlist::expand(&self.hostlist, hostlist::MAX_NAMES)
                     .into_iter()
                     .flatten()
                     .collect(),

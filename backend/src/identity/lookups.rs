@@ -12,9 +12,9 @@ use sqlx::{
 };
 use tokio::sync::{Mutex, mpsc, oneshot};
 
-use crate::{database::Held, failure::Failure, identity::people::PersonRow};
+use crate::{database::CachedConnection, failure::Failure, identity::people::PersonRow};
 
-const MOST_AT_ONCE: usize = 64;
+const MAX_AT_ONCE: usize = 64;
 
 #[derive(Clone)]
 pub struct Login {
@@ -61,9 +61,9 @@ impl Lookups {
 async fn answer(db: AnyPool, arrivals: Arc<Mutex<mpsc::UnboundedReceiver<Waiting>>>) {
     let mut arrivals = arrivals.lock().await;
     let mut waiting = Vec::new();
-    let mut connection = Held::default();
+    let mut connection = CachedConnection::default();
 
-    while arrivals.recv_many(&mut waiting, MOST_AT_ONCE).await > 0 {
+    while arrivals.recv_many(&mut waiting, MAX_AT_ONCE).await > 0 {
         let hashes: Vec<String> = waiting.iter().map(|(hash, _)| hash.clone()).collect();
         let found = connection
             .read(&db, |db| Box::pin(query(&hashes).fetch_all(db)))

@@ -25,7 +25,7 @@ use crate::{
     web::{AppError, paging::Paging},
 };
 
-const MOST_ITEMS: usize = 1000;
+const MAX_ITEMS: usize = 1000;
 
 pub fn router(app: &App) -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -155,7 +155,7 @@ async fn list_jobs(
         .map(|value| value.filter(|value| !value.is_empty()));
     let limit = limit
         .map_or(Some(50), |limit| limit.parse().ok())
-        .filter(|limit| (1..=MOST_ITEMS).contains(limit));
+        .filter(|limit| (1..=MAX_ITEMS).contains(limit));
     let limit =
         limit.ok_or_else(|| Failure::bad_request("limit: write a number from 1 to 1000."))?;
     let cursor: Option<JobId> = cursor
@@ -265,7 +265,7 @@ async fn list_my_jobs(
     viewer: Viewer,
     Query(paging): Query<Paging>,
 ) -> Json<MyJobs> {
-    let list = list::mine(&app, &viewer.person, paging, MOST_ITEMS).await;
+    let list = list::mine(&app, &viewer.person, paging, MAX_ITEMS).await;
     Json(MyJobs { items: list.jobs, pages: list.pages, notices: list.notices })
 }
 

@@ -15,7 +15,7 @@ use super::array::Tasks;
 use crate::{app::App, failure::Failure};
 
 /// The records of a larger array are left to the poller: every reader of the queue copies those noted.
-const MOST_NOTED: usize = 200;
+const MAX_NOTED: usize = 200;
 
 pub struct Found {
     pub cluster: Arc<Cluster>,
@@ -242,7 +242,7 @@ async fn ask(
         family => family?,
     };
     let current = Job::find(&family, id);
-    let noted = family.iter().filter(|_| id.task.is_none() && family.len() <= MOST_NOTED);
+    let noted = family.iter().filter(|_| id.task.is_none() && family.len() <= MAX_NOTED);
     noted.chain(&current).for_each(|job| cluster.note(job));
 
     // Ids are used again, so the person may have an older job of this number.

@@ -19,14 +19,14 @@ use crate::{
     app::App,
     failure::Failure,
     identity::Viewer,
-    messages::outbox::{Asker, Letter},
+    messages::outbox::{Asker, OutgoingMessage},
     web,
     web::{AppError, Done, Shell, VerifiedForm, page},
 };
 
 const LOG_LINES: usize = 60;
-const MOST_CHARACTERS: usize = 20_000;
-const MOST_IN_AN_HOUR: i64 = 10;
+const MAX_CHARACTERS: usize = 20_000;
+const MAX_IN_AN_HOUR: i64 = 10;
 
 pub fn router() -> Router<App> {
     Router::new().route("/systems/{system}/jobs/{id}/help", get(show).post(ask))
@@ -72,8 +72,8 @@ async fn report(app: &App, found: &Found) -> Result<String, Failure> {
         .await
         .map_or_else(|error| error.message, |(draft, _)| draft.folded().script);
     text += &format!(
-        "\nScript\n{script:.MOST_CHARACTERS$}{}\n",
-        if script.chars().count() > MOST_CHARACTERS { "\n[cut]" } else { "" }
+        "\nScript\n{script:.MAX_CHARACTERS$}{}\n",
+        if script.chars().count() > MAX_CHARACTERS { "\n[cut]" } else { "" }
     );
     for channel in
         [Some(Channel::Stdout), job.error_path().map(|_| Channel::Stderr)].into_iter().flatten()
@@ -138,15 +138,15 @@ async fn send(app: &App, person: &Person, found: &Found, message: &Message) -> R
                 .bind(&person.id)
                 .fetch_one(&mut *db)
                 .await?;
-        if sent > MOST_IN_AN_HOUR {
+        if sent > MAX_IN_AN_HOUR {
             return Err(Failure::new(
                 ErrorCode::TooManyMessages,
-                format!("You have reached the limit of {MOST_IN_AN_HOUR} messages an hour."),
+                format!("You have reached the limit of {MAX_IN_AN_HOUR} messages an hour."),
             ));
         }
         let subject =
             format!("Help with job {} on {}, for {user}", found.job.id, found.cluster.system);
-        let letter = Letter { recipient, reply_to: person.email.clone(), subject, body };
+        let letter = OutgoingMessage { recipient, reply_to: person.email.clone(), subject, body };
 
         let job_id = found.job.id.to_string();
         let asker = Asker { person_id: &person.id, system: &found.cluster.system, job_id: &job_id };

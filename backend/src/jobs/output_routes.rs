@@ -29,7 +29,7 @@ use crate::{
     web::{AppError, Shell, page},
 };
 
-const MOST_RANGE_BYTES: u64 = 4 << 20;
+const MAX_RANGE_BYTES: u64 = 4 << 20;
 
 pub fn router() -> Router<App> {
     Router::new().route("/systems/{system}/jobs/{id}/output", get(show))
@@ -119,7 +119,7 @@ async fn get_job_output(
     let range = output::byte_range(range.to_str().unwrap_or_default(), size);
     let bytes = match &range {
         Some(range) => {
-            files.read(&path, range.start..range.end.min(range.start + MOST_RANGE_BYTES)).await?
+            files.read(&path, range.start..range.end.min(range.start + MAX_RANGE_BYTES)).await?
         }
         None => Vec::new(),
     };

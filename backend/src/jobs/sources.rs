@@ -18,7 +18,7 @@ use super::{
 use crate::{app::App, failure::Failure};
 
 /// Each costs a look at the file system.
-const MOST_PIECES_IN_A_PATH: usize = 8;
+const MAX_PIECES_IN_A_PATH: usize = 8;
 
 const STARTER: &str = r#"#!/bin/bash
 #SBATCH --job-name=my-job
@@ -154,7 +154,7 @@ async fn script_and_arguments(user: &ClusterUser, command: &str) -> CommandLine 
     let pieces: Vec<&str> = command.split(' ').collect();
     let mut path_length = 1;
     if pieces.len() > 1 && command.starts_with('/') {
-        for length in 1..=pieces.len().min(MOST_PIECES_IN_A_PATH) {
+        for length in 1..=pieces.len().min(MAX_PIECES_IN_A_PATH) {
             if user.files().regular(&pieces[..length].join(" ")).await.is_ok() {
                 path_length = length;
                 break;

@@ -4,7 +4,7 @@ use serde::Serialize;
 use sqlx::{AnyPool, FromRow, Row, any::AnyRow};
 use utoipa::ToSchema;
 
-use super::outbox::Letter;
+use super::outbox::OutgoingMessage;
 use crate::app::App;
 
 #[derive(Serialize, ToSchema)]
@@ -83,7 +83,7 @@ pub async fn add(app: &App, person: &str, notice: &Notice, by_email: bool) -> sq
             "{}\n\n{url}\n\nYou asked for this notice. To change that: {settings}\n",
             notice.text
         );
-        Letter { recipient, subject: notice.title.clone(), body, reply_to: None }
+        OutgoingMessage { recipient, subject: notice.title.clone(), body, reply_to: None }
             .post(&mut db)
             .await?;
     }

@@ -9,7 +9,7 @@ use sqlx::{AnyConnection, FromRow, Row, any::AnyRow};
 pub(super) const WEBHOOK: &str = "webhook";
 
 #[derive(Default, sqlx_macros::FromRow)]
-pub struct Letter {
+pub struct OutgoingMessage {
     pub recipient: String,
     pub reply_to: Option<String>,
     pub subject: String,
@@ -24,7 +24,7 @@ pub struct Asker<'a> {
     pub job_id: &'a str,
 }
 
-impl Letter {
+impl OutgoingMessage {
     /// Call it in the transaction of the change that it tells of.
     pub async fn post(&self, db: &mut AnyConnection) -> sqlx::Result<()> {
         self.post_for(db, &Asker::default()).await
@@ -64,11 +64,11 @@ pub async fn alert(
     text: &str,
     mut details: Value,
 ) -> sqlx::Result<()> {
-    let letter = |recipient: &str, body: String| Letter {
+    let letter = |recipient: &str, body: String| OutgoingMessage {
         recipient: recipient.to_owned(),
         subject: subject.to_owned(),
         body,
-        ..Letter::default()
+        ..OutgoingMessage::default()
     };
     for address in &config.alerts.email {
         letter(address, text.to_owned()).post(db).await?;
@@ -89,7 +89,7 @@ pub async fn alert(
 pub struct Stored {
     pub id: String,
     pub created_at: Timestamp,
-    pub letter: Letter,
+    pub letter: OutgoingMessage,
     /// Why it was given up, if it is known not to have arrived.
     pub refusal: Option<String>,
     pub asker_id: Option<String>,

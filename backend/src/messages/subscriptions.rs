@@ -25,7 +25,7 @@ pub struct Settings {
 }
 
 #[derive(sqlx_macros::FromRow)]
-pub struct Wish {
+pub struct Subscription {
     pub person_id: String,
     /// `SYSTEM/ID`, or empty for all of the person's jobs.
     pub job: String,
@@ -34,7 +34,7 @@ pub struct Wish {
     pub since: i64,
 }
 
-impl Wish {
+impl Subscription {
     pub fn has(&self, word: &str) -> bool {
         self.events.split(',').any(|own| own == word)
     }
@@ -45,11 +45,11 @@ pub fn job_key(system: &str, id: JobId) -> String {
     format!("{system}/{}", id.job)
 }
 
-pub async fn all(db: &AnyPool) -> sqlx::Result<Vec<Wish>> {
+pub async fn all(db: &AnyPool) -> sqlx::Result<Vec<Subscription>> {
     sqlx::query_as("SELECT person_id, job, events, since FROM notice_wishes").fetch_all(db).await
 }
 
-async fn find(db: &AnyPool, person: &str, job: &str) -> sqlx::Result<Option<Wish>> {
+async fn find(db: &AnyPool, person: &str, job: &str) -> sqlx::Result<Option<Subscription>> {
     sqlx::query_as(
         "SELECT person_id, job, events, since FROM notice_wishes WHERE person_id = $1 AND job = $2",
     )
@@ -75,7 +75,7 @@ async fn put(db: &AnyPool, person: &str, job: &str, events: &str) -> sqlx::Resul
 }
 
 pub async fn settings(db: &AnyPool, person: &str) -> sqlx::Result<Settings> {
-    let of = |it: Wish| Settings {
+    let of = |it: Subscription| Settings {
         started: it.has("started"),
         ended: it.has("ended"),
         failed: it.has("failed"),

@@ -6,11 +6,11 @@ use hpc_portal_shared::urls;
 use super::{
     notices,
     notices::Notice,
-    outbox::{Letter, Stored, WEBHOOK},
+    outbox::{OutgoingMessage, Stored, WEBHOOK},
 };
 use crate::app::App;
 
-const MOST_CHARACTERS: usize = 300;
+const MAX_CHARACTERS: usize = 300;
 
 impl Stored {
     /// Other letters are copies of notices, which their readers have in the portal too.
@@ -33,7 +33,7 @@ impl Stored {
         self.tell_asker(app, title, text).await?;
 
         let reason = refusal.map(|cause| format!("{cause:#}")).unwrap_or_default();
-        let reason: String = reason.replace('\0', "").chars().take(MOST_CHARACTERS).collect();
+        let reason: String = reason.replace('\0', "").chars().take(MAX_CHARACTERS).collect();
         sqlx::query(
             "UPDATE outbox SET may_be_sent = 1, due = $1, refusal = NULLIF($2, '') WHERE id = $3",
         )
@@ -59,7 +59,7 @@ impl Stored {
             .execute(&app.db)
             .await?;
 
-        let Letter { recipient, subject, .. } = &self.letter;
+        let OutgoingMessage { recipient, subject, .. } = &self.letter;
         let notice = Notice {
             id: Notice::id_of(asker, &self.id, Some(self.created_at), title),
             system: system.clone(),

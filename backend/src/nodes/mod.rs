@@ -153,7 +153,7 @@ async fn jobs_on(cluster: &Arc<Cluster>, person: &Person, node: &Node) -> Vec<Jo
         job.phase() == Phase::Running
             && cluster.may_see(person, job)
             && job.hostlist.as_ref().is_some_and(|hosts| {
-                hostlist::expand(hosts, hostlist::MOST_NAMES)
+                hostlist::expand(hosts, hostlist::MAX_NAMES)
                     .is_ok_and(|names| names.contains(&node.name))
             })
     };

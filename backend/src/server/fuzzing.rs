@@ -66,7 +66,7 @@ const PARSERS: [(&str, Parser); 15] = [
         Reply::new(text.chars().map(|it| it as u8).collect()).names().ok();
     }),
     ("markdown", |text| {
-        let html = Published::default().html(text, markdown::Place::PAGE, None);
+        let html = Published::default().html(text, markdown::RenderContext::PAGE, None);
         assert!(!html.contains("<script"), "{html}");
     }),
 ];
@@ -109,7 +109,7 @@ fn imported_html(text: &str) {
     };
     assert!(markdown.starts_with("Opening"), "{markdown}");
 
-    let html = Published::default().html(&markdown, markdown::Place::PAGE, None);
+    let html = Published::default().html(&markdown, markdown::RenderContext::PAGE, None);
     let Ok(page) = html_tree::parse(&html) else { return };
     let active = page.select("script, style, iframe, form, [onerror], [href^='javascript:']");
     assert!(!active.exists(), "{html}");

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::database::{from_json, to_json};
 
-const MOST_KEPT: usize = 5000;
+const MAX_KEPT: usize = 5000;
 const SITE_LIST_LASTS: i64 = 31 * DAY;
 /// This many of a list's first files are looked at again whenever it is shown.
 pub const SHOWN: usize = 200;
@@ -50,7 +50,7 @@ impl PurgeList {
     ) -> Self {
         let total = files.len() as u64;
         files.sort_by(|a, b| (a.purge_at, &a.path).cmp(&(b.purge_at, &b.path)));
-        files.truncate(MOST_KEPT);
+        files.truncate(MAX_KEPT);
         Self {
             system: system.to_owned(),
             tier: tier.to_owned(),

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{app::App, content::records::system::tier_rules};
 
-const MOST_SCANNED: usize = 100_000;
+const MAX_SCANNED: usize = 100_000;
 const LONGEST_SCAN: Duration = Duration::from_secs(8);
 
 #[derive(Default)]
@@ -75,7 +75,7 @@ impl Walk {
         let mut seen = 0;
 
         while let Some(folder) = folders.pop_front() {
-            match files.list(&folder, MOST_SCANNED - seen).await {
+            match files.list(&folder, MAX_SCANNED - seen).await {
                 Ok(entries) => {
                     seen += entries.len();
                     for (name, entry) in entries {
@@ -87,7 +87,7 @@ impl Walk {
                             self.doomed.push(DoomedFile { path, size: Some(entry.size), purge_at });
                         }
                     }
-                    if seen <= MOST_SCANNED {
+                    if seen <= MAX_SCANNED {
                         self.read.insert(folder);
                     }
                 }
@@ -98,7 +98,7 @@ impl Walk {
                 Err(error) => self.gap = Some(explain(&error)),
             }
 
-            if seen > MOST_SCANNED || (began.elapsed() > LONGEST_SCAN && !folders.is_empty()) {
+            if seen > MAX_SCANNED || (began.elapsed() > LONGEST_SCAN && !folders.is_empty()) {
                 let seen = words::grouped(seen as u64);
                 self.gap = Some(format!("The scan stopped after {seen} entries."));
                 return;

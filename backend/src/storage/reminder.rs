@@ -13,7 +13,7 @@ use crate::{
     app::App,
     failure::Failure,
     identity::people,
-    messages::{notices, notices::Notice, subscriptions, subscriptions::Wish},
+    messages::{notices, notices::Notice, subscriptions, subscriptions::Subscription},
 };
 
 const PAUSE: Duration = Duration::from_secs(10);
@@ -39,7 +39,7 @@ pub async fn run(app: App) {
     }
 }
 
-async fn remind(app: &App, wish: &Wish) -> Result<(), Failure> {
+async fn remind(app: &App, wish: &Subscription) -> Result<(), Failure> {
     let (person, site) = (people::by_id(&app.db, &wish.person_id).await?, app.published().await?);
     for user in app.clusters.values().filter_map(|cluster| ClusterUser::new(cluster, &person).ok())
     {

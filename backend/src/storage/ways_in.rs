@@ -12,7 +12,7 @@ use super::tiers;
 use crate::{
     app::App,
     content::{
-        markdown::{ANY_USER, Place},
+        markdown::{ANY_USER, RenderContext},
         records::system::{facts, tier_rules},
     },
     failure::Failure,
@@ -195,7 +195,11 @@ struct Page {
 
 impl Page {
     fn prose(&self, markdown: &str) -> String {
-        self.shell.published.html(markdown, Place::on_system(&self.system), self.shell.unix_name())
+        self.shell.published.html(
+            markdown,
+            RenderContext::on_system(&self.system),
+            self.shell.unix_name(),
+        )
     }
 }
 

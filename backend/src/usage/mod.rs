@@ -20,7 +20,7 @@ use utoipa::IntoParams;
 
 use crate::failure::Failure;
 
-const MOST_DAYS: usize = 366;
+const MAX_DAYS: usize = 366;
 /// What one read from accounting should hold. slurmrestd takes about five seconds to list the runs.
 const DAYS_IN_A_READ: usize = 31;
 const RUNS_IN_A_READ: usize = 5000;
@@ -60,13 +60,13 @@ impl Choice {
         let from = date("from", &self.from, to.saturating_sub(Span::new().days(29)))?;
         let start = |date: Date| clock::parse(&date.to_string(), zone);
         let dates =
-            from.series(Span::new().days(1)).take_while(|date| *date <= to).take(MOST_DAYS + 1);
+            from.series(Span::new().days(1)).take_while(|date| *date <= to).take(MAX_DAYS + 1);
         let days: Option<Vec<Day>> = dates
             .map(|date| Some(Day { date, start: start(date)?, end: start(date.tomorrow().ok()?)? }))
             .collect();
-        days.filter(|days| (1..=MOST_DAYS).contains(&days.len())).ok_or_else(|| {
+        days.filter(|days| (1..=MAX_DAYS).contains(&days.len())).ok_or_else(|| {
             Failure::bad_request(format!(
-                "Choose from 1 to {MOST_DAYS} days, with “from” no later than “to”."
+                "Choose from 1 to {MAX_DAYS} days, with “from” no later than “to”."
             ))
             .at("from")
         })

@@ -12,7 +12,7 @@ const COOKIE: &str = "done";
 /// Long enough for a slow page, and too short to come up on a later visit.
 const SECONDS: i64 = 30;
 /// Browsers drop a cookie of over 4 kB.
-const MOST_CHARACTERS: usize = 250;
+const MAX_CHARACTERS: usize = 250;
 
 #[derive(Clone)]
 pub struct Done {
@@ -38,7 +38,7 @@ impl IntoResponse for Done {
 pub(super) fn carry(config: &Config, mut response: Response, was_shown: bool) -> Response {
     if let Some(Done { url, message }) = response.extensions_mut().remove() {
         let path = url.split(['?', '#']).next().unwrap_or_default();
-        let message: String = message.chars().take(MOST_CHARACTERS).collect();
+        let message: String = message.chars().take(MAX_CHARACTERS).collect();
         let value = serde_urlencoded::to_string([(path, message)]).unwrap_or_default();
         return (cookies::set(config, COOKIE, &value, SECONDS), response).into_response();
     }

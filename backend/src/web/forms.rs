@@ -17,7 +17,7 @@ use crate::{
     web::{AppError, error::sign_in_and_reload},
 };
 
-const MOST_PARTS: usize = 20_000;
+const MAX_PARTS: usize = 20_000;
 
 /// Browsers say where a request comes from. This also covers the forms that come before sign-in.
 pub(super) fn refuse_cross_site(app: &App, request: &Parts) -> Result<(), Failure> {
@@ -179,7 +179,7 @@ impl FromRequest<App> for TextsForm {
         verify_first_part(&viewer, &mut parts).await?;
         let mut form = Self { fields: Fields::new(), files: Vec::new() };
         while let Some(part) = parts.next_field().await.map_err(unreadable)? {
-            pieces::within(form.fields.len() + form.files.len(), MOST_PARTS, "file")?;
+            pieces::within(form.fields.len() + form.files.len(), MAX_PARTS, "file")?;
             match part.file_name().map(str::to_owned) {
                 Some(name) if name.is_empty() => {}
                 Some(name) => {

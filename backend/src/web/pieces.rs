@@ -6,23 +6,23 @@ use hpc_portal_shared::words;
 
 use crate::failure::Failure;
 
-const MOST_FIELDS: usize = 200_000;
-const MOST_LINES: usize = 2_000_000;
+const MAX_FIELDS: usize = 200_000;
+const MAX_LINES: usize = 2_000_000;
 /// Names and values both count.
-const MOST_JSON_ITEMS: usize = 1_000_000;
+const MAX_JSON_ITEMS: usize = 1_000_000;
 
 pub fn check(headers: &HeaderMap, body: &[u8]) -> Result<(), Failure> {
-    within(memchr::memchr_iter(b'\n', body).count(), MOST_LINES, "line")?;
+    within(memchr::memchr_iter(b'\n', body).count(), MAX_LINES, "line")?;
 
     let kind = headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
     if kind.is_some_and(|kind| kind.to_ascii_lowercase().contains("json")) {
-        within(json_items(body), MOST_JSON_ITEMS, "JSON item")?;
+        within(json_items(body), MAX_JSON_ITEMS, "JSON item")?;
     }
     Ok(())
 }
 
 pub fn check_form(body: &[u8]) -> Result<(), Failure> {
-    within(memchr::memchr_iter(b'&', body).count(), MOST_FIELDS, "field")
+    within(memchr::memchr_iter(b'&', body).count(), MAX_FIELDS, "field")
 }
 
 pub fn within(count: usize, most: usize, piece: &str) -> Result<(), Failure> {
@@ -37,7 +37,7 @@ pub fn within(count: usize, most: usize, piece: &str) -> Result<(), Failure> {
 fn json_items(mut rest: &[u8]) -> usize {
     let mut count = 0;
 
-    while count <= MOST_JSON_ITEMS
+    while count <= MAX_JSON_ITEMS
         && let Some((byte, after)) = rest.split_first()
     {
         count += usize::from(matches!(byte, b'[' | b'{' | b',' | b':'));

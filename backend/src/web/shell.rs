@@ -21,7 +21,7 @@ use crate::{
     app::{App, banners::Banners},
     content::{
         Published,
-        markdown::Place,
+        markdown::RenderContext,
         records::{Item, Kind},
     },
     failure::Failure,
@@ -204,7 +204,7 @@ impl Shell {
 
     /// Markdown, as HTML for this reader.
     pub fn prose(&self, markdown: &str) -> String {
-        self.published.html(markdown, Place::PAGE, self.unix_name())
+        self.published.html(markdown, RenderContext::PAGE, self.unix_name())
     }
 
     pub fn clearance(&self) -> Visibility {

@@ -18,7 +18,7 @@ use crate::{app::App, identity::lookups};
 
 /// Pages also hold live figures and banners, so they are rendered again after this long.
 const LIFETIME: Duration = Duration::from_secs(1);
-const MOST_BYTES: usize = 8 << 20;
+const MAX_BYTES: usize = 8 << 20;
 
 #[derive(Clone)]
 struct Kept {
@@ -58,7 +58,7 @@ impl VisitorPages {
 
     fn keep(&self, path: String, kept: Kept) {
         let mut all = self.lock();
-        if all.values().map(|it| it.body.plain().len()).sum::<usize>() > MOST_BYTES {
+        if all.values().map(|it| it.body.plain().len()).sum::<usize>() > MAX_BYTES {
             all.clear();
         }
         all.insert(path, kept);

@@ -10,7 +10,7 @@ use super::State;
 use crate::widgets;
 
 /// A wrong file, pasted by mistake, can have a problem on every line.
-const MOST_SHOWN: usize = 20;
+const MAX_SHOWN: usize = 20;
 
 pub(super) fn checks(state: State) -> impl IntoView {
     let verdict = move || {
@@ -33,7 +33,7 @@ pub(super) fn checks(state: State) -> impl IntoView {
                 <h2>"Checks"</h2>
                 <span role="status" class=move || verdict().0>{move || verdict().1}</span>
             </header>
-            <ul>{move || state.problems().into_iter().take(MOST_SHOWN).map(|it| finding(state, it)).collect_view()}</ul>
+            <ul>{move || state.problems().into_iter().take(MAX_SHOWN).map(|it| finding(state, it)).collect_view()}</ul>
             <p class="cost">{move || cost(state.assessment.read().cost.as_ref())}</p>
             <p class="actions">
                 <button class="button primary" name="action" value="submit">"Submit job"</button>

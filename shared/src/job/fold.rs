@@ -8,7 +8,7 @@ use super::{Job, JobId, Phase, array::Tasks};
 use crate::words;
 
 /// The highest `MaxArraySize` that Slurm takes.
-const MOST_TASKS: usize = 4_000_001;
+const MAX_TASKS: usize = 4_000_001;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -122,7 +122,7 @@ pub fn tasks_by_phase(records: &[Job]) -> BTreeMap<Phase, Vec<u32>> {
     let mut phases: BTreeMap<u32, Phase> = BTreeMap::new();
     for job in records {
         if let Some(tasks) = job.waiting_tasks() {
-            phases.extend(tasks.iter().take(MOST_TASKS).map(|task| (task, job.phase())));
+            phases.extend(tasks.iter().take(MAX_TASKS).map(|task| (task, job.phase())));
         }
     }
     phases.extend(records.iter().filter_map(|job| Some((job.id.task?, job.phase()))));

@@ -82,9 +82,9 @@ pub(super) fn settings(script: &str, problems: &mut Vec<Problem>) -> Vec<Setting
             );
         }
     }
-    if let Some(extra) = words.get(header::MOST_WORDS) {
+    if let Some(extra) = words.get(header::MAX_WORDS) {
         problems.push(header::too_many_words().at_line(extra.line));
-        words.truncate(header::MOST_WORDS);
+        words.truncate(header::MAX_WORDS);
     }
     if let Some(first) = words.first() {
         let message = format!("{mark} lines are translated for Slurm, and win over #SBATCH lines.");

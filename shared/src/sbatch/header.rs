@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Enough for a heterogeneous job of 128 components, which is Slurm's limit.
-pub(super) const MOST_WORDS: usize = 2000;
+pub(super) const MAX_WORDS: usize = 2000;
 
 impl Line<'_> {
     /// The length of `#SBATCH`, or of its old name, if the line starts with it.
@@ -43,7 +43,7 @@ impl Line<'_> {
 pub(super) fn too_many_words() -> Problem {
     Problem::error(format!(
         "A script's directives can have at most {} words.",
-        grouped(MOST_WORDS as u64)
+        grouped(MAX_WORDS as u64)
     ))
 }
 
@@ -62,7 +62,7 @@ pub(super) fn words(script: &str, problems: &mut Vec<Problem>) -> Vec<Vec<Word>>
             (Some(skip), None) => {
                 for word in line.checked_words(skip, problems) {
                     count += 1;
-                    if count > MOST_WORDS {
+                    if count > MAX_WORDS {
                         problems.push(too_many_words().at_line(line.number));
                         break 'lines;
                     }

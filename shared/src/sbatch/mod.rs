@@ -29,7 +29,7 @@ use crate::{
     submission::{Edit, Problem},
 };
 
-const MOST_PROBLEMS: usize = 100;
+const MAX_PROBLEMS: usize = 100;
 
 /// A script, and what it asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -133,17 +133,17 @@ fn too_many_hosts(components: &[Options]) -> Option<Problem> {
         components.iter().flat_map(|options| [options.get("nodelist"), options.get("exclude")]);
     let names: u64 = lists.flatten().filter_map(|list| hostlist::count(list).ok()).sum();
 
-    (names > hostlist::MOST_NAMES).then(|| {
-        let most = crate::words::grouped(hostlist::MOST_NAMES);
+    (names > hostlist::MAX_NAMES).then(|| {
+        let most = crate::words::grouped(hostlist::MAX_NAMES);
         Problem::error(format!("A job's host lists can hold at most {most} names in all."))
     })
 }
 
 /// A wrong file has a problem on every line. Errors come first, so one is always among those kept.
 fn keep_first(problems: &mut Vec<Problem>) {
-    if problems.len() > MOST_PROBLEMS {
-        let rest = crate::words::count((problems.len() - MOST_PROBLEMS) as u64, "more problem");
-        problems.truncate(MOST_PROBLEMS);
+    if problems.len() > MAX_PROBLEMS {
+        let rest = crate::words::count((problems.len() - MAX_PROBLEMS) as u64, "more problem");
+        problems.truncate(MAX_PROBLEMS);
         problems.push(Problem::warning(format!("The script has {rest}.")));
     }
 }

@@ -10,7 +10,7 @@ use super::{
 use crate::{submission::Problem, words::nearest};
 
 /// Finding the nearest name costs more than reading a line, and a wrong file is wrong on every line.
-const MOST_GUESSES: usize = 20;
+const MAX_GUESSES: usize = 20;
 
 /// Names that other schedulers and older releases use, which no spelling distance would find.
 const OTHER_NAMES: [(&str, &str); 5] = [
@@ -44,7 +44,7 @@ pub(super) fn take_misspelt(
         });
 
         guesses += 1;
-        let meant = if guesses <= MOST_GUESSES { likely_meant(name, declared) } else { None };
+        let meant = if guesses <= MAX_GUESSES { likely_meant(name, declared) } else { None };
         let problem = match meant {
             Some(meant) => with_other_name(&word, name, meant, script),
             None => Problem::error(format!(

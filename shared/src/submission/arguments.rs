@@ -3,8 +3,8 @@
 use super::Problem;
 use crate::words::{self, shell_word};
 
-const MOST_ARGUMENTS: usize = 1000;
-const MOST_BYTES: usize = 64 << 10;
+const MAX_ARGUMENTS: usize = 1000;
+const MAX_BYTES: usize = 64 << 10;
 /// Stands in for `#` while a line is split, which would else end there as at a comment.
 const HASH: &str = "\0";
 
@@ -27,11 +27,11 @@ pub fn join(arguments: &[String]) -> String {
 
 pub fn check(arguments: &[String]) -> Option<Problem> {
     let bytes: usize = arguments.iter().map(String::len).sum();
-    if arguments.len() > MOST_ARGUMENTS || bytes > MOST_BYTES {
+    if arguments.len() > MAX_ARGUMENTS || bytes > MAX_BYTES {
         return Some(Problem::error(format!(
             "A script takes at most {} of {} in all. Put a longer list in a file.",
-            words::count(MOST_ARGUMENTS as u64, "argument"),
-            words::bytes(MOST_BYTES as u64)
+            words::count(MAX_ARGUMENTS as u64, "argument"),
+            words::bytes(MAX_BYTES as u64)
         )));
     }
     if arguments.iter().any(|argument| argument.contains(char::is_control)) {

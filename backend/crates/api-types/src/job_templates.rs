@@ -15,9 +15,9 @@ use hpc_portal_shared::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-const MOST_PARAMETERS: usize = 200;
+const MAX_PARAMETERS: usize = 200;
 /// What the values may take, counted once for each placeholder.
-const MOST_FILLED_BYTES: usize = 1 << 20;
+const MAX_FILLED_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -164,8 +164,8 @@ impl JobTemplate {
         if self.title.trim().is_empty() {
             return Err("title: a template needs a title".to_owned());
         }
-        if self.parameters.len() > MOST_PARAMETERS {
-            return Err(format!("parameters: a template can have at most {MOST_PARAMETERS}"));
+        if self.parameters.len() > MAX_PARAMETERS {
+            return Err(format!("parameters: a template can have at most {MAX_PARAMETERS}"));
         }
         for (index, parameter) in self.parameters.iter().enumerate() {
             let name = &parameter.name;
@@ -257,7 +257,7 @@ impl JobTemplate {
         let mut bytes = 0;
         for name in texts.flat_map(placeholders) {
             bytes += self.value(name, given).len();
-            if bytes > MOST_FILLED_BYTES {
+            if bytes > MAX_FILLED_BYTES {
                 return Some(name.to_owned());
             }
         }
@@ -290,7 +290,7 @@ impl JobTemplate {
         let unknown =
             given.keys().filter(|name| self.parameters.iter().all(|it| it.name != **name));
         let mut faults: BTreeMap<String, String> = unknown
-            .take(MOST_PARAMETERS)
+            .take(MAX_PARAMETERS)
             .map(|name| (name.clone(), "there is no such parameter.".to_owned()))
             .collect();
         for parameter in &self.parameters {

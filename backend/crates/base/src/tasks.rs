@@ -16,7 +16,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A task that has run for this long since its last panic has recovered.
 const RECOVERY: Duration = Duration::from_secs(120);
 /// After this many panics in a row, restarting is taken not to help.
-const MOST_IN_A_ROW: u32 = 3;
+const MAX_IN_A_ROW: u32 = 3;
 
 #[derive(Clone, Copy, Default)]
 pub struct Record {
@@ -27,7 +27,7 @@ pub struct Record {
 
 impl Record {
     pub fn keeps_failing(&self) -> bool {
-        self.in_a_row >= MOST_IN_A_ROW && !self.has_recovered()
+        self.in_a_row >= MAX_IN_A_ROW && !self.has_recovered()
     }
 
     fn has_recovered(&self) -> bool {

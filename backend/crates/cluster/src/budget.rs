@@ -10,7 +10,7 @@ pub(super) const TIME_TO_LIST_A_JOB: Duration = Duration::from_millis(1);
 /// With a poll's other calls, this fits in the 30 that `rl_enable` allows at once by default.
 const FIRST_READS: usize = 20;
 const FEWEST_READS: usize = 5;
-const MOST_READS: usize = 640;
+const MAX_READS: usize = 640;
 /// Over a rate limit, slurmrestd sleeps at least this long before it tries again.
 const SLOW_READ: Duration = Duration::from_secs(1);
 /// Reasons and estimates change without a change of state, so the whole is still read now and then.
@@ -81,7 +81,7 @@ impl Budget {
     /// A poll made so many reads, none was slow, and more are waiting.
     pub fn note_shortfall(&mut self, reads: usize) {
         if reads >= self.single_reads {
-            self.single_reads = MOST_READS.min(self.single_reads * 2);
+            self.single_reads = MAX_READS.min(self.single_reads * 2);
         }
     }
 }

@@ -19,7 +19,7 @@ use crate::{
 /// Up to this many records, the whole queue costs about as little as asking what changed.
 const SHORT_QUEUE: usize = 100;
 /// How many waiting jobs that have no reason yet are read again in a poll.
-const MOST_UNEXPLAINED: usize = 10;
+const MAX_UNEXPLAINED: usize = 10;
 
 #[derive(Default)]
 pub(super) struct Tracker {
@@ -124,7 +124,7 @@ impl Tracker {
             .iter()
             .filter(|job| job.reason.is_none() && job.phase() == Phase::Waiting)
             .map(|job| job.slurm_job_id);
-        let unexplained: Vec<u32> = unexplained.take(MOST_UNEXPLAINED).collect();
+        let unexplained: Vec<u32> = unexplained.take(MAX_UNEXPLAINED).collect();
 
         let mut fresh = Fresh::new();
         let mut calls = 0;

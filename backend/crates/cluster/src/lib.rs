@@ -56,8 +56,8 @@ const PATIENCE: Duration = Duration::from_secs(4);
 
 /// How many jobs the stores of users' answers may hold. Open tabs ask again for a list that was
 /// dropped, so those have more room.
-const MOST_JOBS_IN_REPORTS: usize = 50_000;
-const MOST_JOBS_IN_LISTS: usize = 200_000;
+const MAX_JOBS_IN_REPORTS: usize = 50_000;
+const MAX_JOBS_IN_LISTS: usize = 200_000;
 
 pub struct Cluster {
     pub system: SystemName,
@@ -93,12 +93,12 @@ impl Cluster {
             fails_pings: AtomicBool::new(false),
             private_accounting: PerUser::keeping_for(Duration::from_secs(10)),
             // Shorter than the controller's memory of a finished job, so that no job falls between the two.
-            history: Kept::new(Duration::from_secs(30), DAY, MOST_JOBS_IN_LISTS),
-            reports: Kept::new(Duration::from_secs(10), HOUR, MOST_JOBS_IN_REPORTS),
+            history: Kept::new(Duration::from_secs(30), DAY, MAX_JOBS_IN_LISTS),
+            reports: Kept::new(Duration::from_secs(10), HOUR, MAX_JOBS_IN_REPORTS),
             own_queues: Kept::new(
                 Duration::from_secs(settings.poll_seconds.get().into()),
                 DAY,
-                MOST_JOBS_IN_LISTS,
+                MAX_JOBS_IN_LISTS,
             ),
             steps: PerUser::keeping_for(Duration::from_secs(2)),
             shares: PerUser::keeping_for(Duration::from_secs(30)),

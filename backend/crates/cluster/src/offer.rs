@@ -195,7 +195,7 @@ fn window(
     hosts: Option<&str>,
 ) -> Maintenance {
     let taken: Option<HashSet<String>> = hosts
-        .and_then(|list| hostlist::expand(list, hostlist::MOST_NAMES).ok())
+        .and_then(|list| hostlist::expand(list, hostlist::MAX_NAMES).ok())
         .map(HashSet::from_iter);
     let nodes_left = snapshot.partitions.iter().filter_map(|partition| {
         let own = snapshot.nodes.iter().filter(|node| node.partitions.contains(&partition.name));

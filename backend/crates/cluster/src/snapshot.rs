@@ -118,7 +118,7 @@ impl Snapshot {
 
     pub fn nodes_in(&self, hosts: &str) -> impl Iterator<Item = &Node> + use<'_> {
         let names: HashSet<String> =
-            hostlist::expand(hosts, hostlist::MOST_NAMES).into_iter().flatten().collect();
+            hostlist::expand(hosts, hostlist::MAX_NAMES).into_iter().flatten().collect();
         self.nodes.iter().filter(move |node| names.contains(&node.name))
     }
 

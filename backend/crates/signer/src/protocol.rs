@@ -9,7 +9,7 @@ use tokio::{
     net::UnixStream,
 };
 
-const MOST_BYTES: u64 = 16 << 10;
+const MAX_BYTES: u64 = 16 << 10;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Deserialize, Serialize)]
@@ -43,7 +43,7 @@ pub async fn send(stream: &mut UnixStream, message: &impl Serialize) -> Result<(
 }
 
 pub async fn receive<T: DeserializeOwned>(stream: &mut UnixStream) -> Result<T> {
-    let (mut bytes, mut limited) = (Vec::new(), stream.take(MOST_BYTES));
+    let (mut bytes, mut limited) = (Vec::new(), stream.take(MAX_BYTES));
     tokio::time::timeout(PATIENCE, limited.read_to_end(&mut bytes))
         .await
         .context("nothing came")??;

@@ -11,7 +11,7 @@ use hpc_portal_shared::{job::Job, timestamp::Timestamp};
 use crate::Error;
 
 /// A month, with room for a change of the clocks.
-const MOST_SECONDS: i64 = 32 * 86_400;
+const MAX_SECONDS: i64 = 32 * 86_400;
 const LEAST_SECONDS: i64 = 60;
 
 /// How many seconds one query may span. slurmrestd does not tell `MaxQueryTimeRange`, so this is
@@ -20,7 +20,7 @@ pub(crate) struct QueryWidth(AtomicI64);
 
 impl Default for QueryWidth {
     fn default() -> Self {
-        Self(AtomicI64::new(MOST_SECONDS))
+        Self(AtomicI64::new(MAX_SECONDS))
     }
 }
 
@@ -94,7 +94,7 @@ mod tests {
     async fn a_refused_period_is_split_and_only_the_sites_limit_is_remembered() {
         let learnt = QueryWidth::default();
         assert_eq!(read(&learnt, 7006, 700).await, Ok(101));
-        assert_eq!(learnt.0.load(Ordering::Relaxed), MOST_SECONDS);
+        assert_eq!(learnt.0.load(Ordering::Relaxed), MAX_SECONDS);
 
         assert_eq!(read(&learnt, 7007, 700).await, Ok(101));
         assert_eq!(learnt.0.load(Ordering::Relaxed), 625);

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use crate::{Error, Session, wire::Tree};
 
 /// Deeper than any real tree of accounts.
-const MOST_LEVELS: usize = 12;
+const MAX_LEVELS: usize = 12;
 
 impl Session<'_> {
     /// All of them. Those that Slurm would not list to the session's user are marked as hidden.
@@ -59,7 +59,7 @@ impl Session<'_> {
 
         for association in associations {
             let mut next = Some(&association.account);
-            while let Some(name) = next.filter(|_| association.lineage.len() < MOST_LEVELS) {
+            while let Some(name) = next.filter(|_| association.lineage.len() < MAX_LEVELS) {
                 // Half a lineage would pass for a whole one.
                 let Some((account, parent)) = accounts.get(name) else {
                     association.lineage.clear();
@@ -81,7 +81,7 @@ impl Session<'_> {
         let mut wanted: BTreeSet<String> =
             associations.iter().map(|own| own.account.clone()).collect();
 
-        for _ in 0..MOST_LEVELS {
+        for _ in 0..MAX_LEVELS {
             if wanted.is_empty() {
                 break;
             }

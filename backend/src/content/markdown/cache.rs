@@ -8,7 +8,7 @@ use std::{
 use hpc_portal_base::{secret, workers};
 use prometheus_client::metrics::counter::Counter;
 
-use super::{Outline, Place, outline, render};
+use super::{Outline, RenderContext, outline, render};
 use crate::content::Published;
 
 pub static TEXTS_DRAWN: LazyLock<Counter> = LazyLock::new(Counter::default);
@@ -46,7 +46,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Cache {
-    fn slot(&self, markdown: &str, place: Place) -> Arc<Slot> {
+    fn slot(&self, markdown: &str, place: RenderContext) -> Arc<Slot> {
         let key = (secret::hash(markdown), place.system.map(str::to_owned), place.top_heading);
         lock(&self.slots).entry(key).or_default().clone()
     }
@@ -70,7 +70,7 @@ impl Cache {
 impl Published {
     /// Draws a text apart from the async threads, unless it is kept. A page calls this before its
     /// template asks for the text.
-    pub async fn draw(&self, markdown: &str, place: Place<'_>) -> Arc<Drawing> {
+    pub async fn draw(&self, markdown: &str, place: RenderContext<'_>) -> Arc<Drawing> {
         let slot = self.rendered.slot(markdown, place);
         if let Some(drawing) = slot.current(self) {
             return drawing;
@@ -84,7 +84,7 @@ impl Published {
     }
 
     /// As `draw`, on this thread.
-    pub fn drawing(&self, markdown: &str, place: Place) -> Arc<Drawing> {
+    pub fn drawing(&self, markdown: &str, place: RenderContext) -> Arc<Drawing> {
         let slot = self.rendered.slot(markdown, place);
         if let Some(drawing) = slot.current(self) {
             return drawing;

@@ -15,11 +15,11 @@ use crate::islands;
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(SyntaxSet::load_defaults_newlines);
 /// Longer blocks stay plain, so that no page is slow to draw.
-const MOST_HIGHLIGHTED: usize = 64 << 10;
-const MOST_HIGHLIGHTED_IN_ALL: usize = 256 << 10;
+const MAX_HIGHLIGHTED: usize = 64 << 10;
+const MAX_HIGHLIGHTED_IN_ALL: usize = 256 << 10;
 /// The highlighter's time can grow with the square of a line's length.
 const LONGEST_HIGHLIGHTED_LINE: usize = 2000;
-const MOST_CHARTS: usize = 100;
+const MAX_CHARTS: usize = 100;
 
 /// What the blocks of one text have cost so far.
 #[derive(Default)]
@@ -31,15 +31,15 @@ pub(super) struct Spent {
 impl Spent {
     fn chart(&mut self, text: &str) -> Result<Chart, String> {
         self.charts += 1;
-        if self.charts > MOST_CHARTS {
-            return Err(format!("A text can have at most {MOST_CHARTS} charts."));
+        if self.charts > MAX_CHARTS {
+            return Err(format!("A text can have at most {MAX_CHARTS} charts."));
         }
         read_chart(text)
     }
 
     fn highlight(&mut self, language: &str, text: &str) -> Option<String> {
-        let fits = text.len() <= MOST_HIGHLIGHTED
-            && self.highlighted_bytes + text.len() <= MOST_HIGHLIGHTED_IN_ALL
+        let fits = text.len() <= MAX_HIGHLIGHTED
+            && self.highlighted_bytes + text.len() <= MAX_HIGHLIGHTED_IN_ALL
             && text.lines().all(|line| line.len() <= LONGEST_HIGHLIGHTED_LINE);
 
         let html = fits.then(|| highlight(language, text))??;

@@ -30,14 +30,14 @@ pub const ANY_USER: &str = "USER";
 
 /// Where a text stands.
 #[derive(Clone, Copy, Debug)]
-pub struct Place<'a> {
+pub struct RenderContext<'a> {
     /// The system whose page it is on. Its figures need no prefix there.
     pub system: Option<&'a str>,
     /// The level of its largest headings.
     pub top_heading: usize,
 }
 
-impl<'a> Place<'a> {
+impl<'a> RenderContext<'a> {
     pub const PAGE: Self = Self { system: None, top_heading: 2 };
 
     pub fn on_system(slug: &'a str) -> Self {
@@ -48,7 +48,7 @@ impl<'a> Place<'a> {
 impl Published {
     /// HTML that is safe to put in a page, whoever wrote the Markdown. `user` is a Unix name, and
     /// those hold nothing that HTML would read.
-    pub fn html(&self, markdown: &str, place: Place, user: Option<&str>) -> String {
+    pub fn html(&self, markdown: &str, place: RenderContext, user: Option<&str>) -> String {
         let drawing = self.drawing(markdown, place);
         drawing.html.replace(READER.as_str(), user.unwrap_or(ANY_USER))
     }
@@ -62,7 +62,8 @@ impl Published {
             Kind::Event => self.events.get(slug).map(Item::prose),
             Kind::Software | Kind::Template => None,
         };
-        let place = if kind == Kind::System { Place::on_system(slug) } else { Place::PAGE };
+        let place =
+            if kind == Kind::System { RenderContext::on_system(slug) } else { RenderContext::PAGE };
 
         for text in texts.unwrap_or_default() {
             self.draw(text, place).await;
@@ -97,7 +98,7 @@ mod tests {
     use super::*;
 
     fn html(markdown: &str) -> String {
-        Published::default().html(markdown, Place::PAGE, Some("alice"))
+        Published::default().html(markdown, RenderContext::PAGE, Some("alice"))
     }
 
     #[test]

@@ -6,8 +6,8 @@ use pulldown_cmark::{CodeBlockKind, CowStr, Event, Options, Parser, Tag, TagEnd,
 use super::tags::Tags;
 use crate::content::html_tree;
 
-const MOST_ELEMENTS: usize = 100_000;
-const MOST_DEPTH: usize = 50;
+const MAX_ELEMENTS: usize = 100_000;
+const MAX_DEPTH: usize = 50;
 pub(super) const TOO_INTRICATE: &str = "The text is shown unformatted, because it has more than 100,000 elements or nests more than 50 deep. Split it, or close its HTML tags.";
 
 /// These have no end tag, or need none.
@@ -51,7 +51,7 @@ struct Size {
 
 impl Size {
     fn fits(&self) -> bool {
-        self.elements <= MOST_ELEMENTS && self.depth + self.open_tags.len() <= MOST_DEPTH
+        self.elements <= MAX_ELEMENTS && self.depth + self.open_tags.len() <= MAX_DEPTH
     }
 
     fn admits(&mut self, event: &Event) -> bool {

@@ -7,7 +7,7 @@ use ammonia::Builder;
 use hpc_portal_base::secret;
 use pulldown_cmark::{Event, HeadingLevel, Tag, TagEnd};
 
-use super::{Heading, Place, Quotes, code, outline, parse};
+use super::{Heading, Quotes, RenderContext, code, outline, parse};
 use crate::content::Published;
 
 static SANITISER: LazyLock<Builder<'static>> = LazyLock::new(|| {
@@ -29,7 +29,12 @@ static SANITISER: LazyLock<Builder<'static>> = LazyLock::new(|| {
     builder
 });
 
-pub(super) fn html(site: &Published, place: Place, markdown: &str, headings: &[Heading]) -> String {
+pub(super) fn html(
+    site: &Published,
+    place: RenderContext,
+    markdown: &str,
+    headings: &[Heading],
+) -> String {
     let (slot, mut widgets) = (format!("<span title=\"{}", secret::id()), Vec::<String>::new());
     let mut widget = |html: String| {
         widgets.push(html);

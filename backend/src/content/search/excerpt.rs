@@ -6,18 +6,18 @@ use tantivy::snippet::SnippetGenerator;
 
 pub(super) const CHARACTERS: usize = 200;
 const LEAD: usize = 60;
-const MOST_PLACES: usize = 32;
+const MAX_PLACES: usize = 32;
 /// A query may cost only so much on a huge page: this much of it is scanned, and this much stemmed.
-const MOST_SCANNED: usize = 256 << 10;
-const MOST_STEMMED: usize = 8 << 10;
+const MAX_SCANNED: usize = 256 << 10;
+const MAX_STEMMED: usize = 8 << 10;
 /// Of one stem, counting those within other words.
-const MOST_MATCHES: usize = 2000;
+const MAX_MATCHES: usize = 2000;
 
 /// HTML. `stems` are the query's words as the index has them.
 pub(super) fn of(text: &str, stems: &[String], snippets: &SnippetGenerator) -> String {
     // Stemming a whole page costs more than the search did, so the likeliest part is tried first.
-    let scanned = &text[..text.floor_char_boundary(MOST_SCANNED)];
-    let opening = std::iter::once(0..text.floor_char_boundary(MOST_STEMMED));
+    let scanned = &text[..text.floor_char_boundary(MAX_SCANNED)];
+    let opening = std::iter::once(0..text.floor_char_boundary(MAX_STEMMED));
     let found = likeliest(scanned, stems).into_iter().chain(opening).find_map(|part| {
         let mut snippet = snippets.snippet(&text[part.clone()]);
         if snippet.is_empty() {
@@ -44,9 +44,9 @@ fn likeliest(text: &str, stems: &[String]) -> Option<Range<usize>> {
         let start = stem.strip_suffix('i').filter(|rest| rest.len() > 2).unwrap_or(stem);
         let starts_word = |at: &usize| !lower[..*at].ends_with(char::is_alphanumeric);
         let found = memchr::memmem::find_iter(lower.as_bytes(), start)
-            .take(MOST_MATCHES)
+            .take(MAX_MATCHES)
             .filter(starts_word);
-        places.extend(found.take(MOST_PLACES).map(|at| (at, which)));
+        places.extend(found.take(MAX_PLACES).map(|at| (at, which)));
     }
     places.sort_unstable();
     let together = |first: &usize| {

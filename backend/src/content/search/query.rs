@@ -20,9 +20,9 @@ use super::{
 use crate::content::records::Kind;
 
 /// What a query has beyond these is left out.
-const MOST_BYTES: usize = 1000;
-const MOST_WORDS: usize = 12;
-const MOST_STEMS: usize = 24;
+const MAX_BYTES: usize = 1000;
+const MAX_WORDS: usize = 12;
+const MAX_STEMS: usize = 24;
 
 #[derive(Clone, Serialize, ToSchema)]
 #[schema(as = SearchHit)]
@@ -49,15 +49,15 @@ struct Word {
 
 impl Word {
     fn all_of(typed: &str) -> Vec<Self> {
-        let typed = &typed[..typed.floor_char_boundary(MOST_BYTES)];
+        let typed = &typed[..typed.floor_char_boundary(MAX_BYTES)];
         let texts = typed.split('"').enumerate().flat_map(|(index, part)| {
             let is_quoted = index % 2 == 1;
             if is_quoted { vec![part] } else { part.split_whitespace().collect() }
         });
 
         let mut words = Vec::new();
-        let mut room = MOST_STEMS;
-        for text in texts.take(MOST_WORDS) {
+        let mut room = MAX_STEMS;
+        for text in texts.take(MAX_WORDS) {
             let mut stems = Vec::new();
             analyser().token_stream(text).process(&mut |token| stems.push(token.text.clone()));
             stems.truncate(room);

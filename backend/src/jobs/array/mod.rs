@@ -26,7 +26,7 @@ use crate::{app::App, failure::Failure, identity::Viewer, web::AppError};
 /// How long one view may spend on reading failed tasks' output. The next view goes on from there.
 const READING_TIME: Duration = Duration::from_secs(2);
 /// Each costs a call to accounting and a read of a file.
-const MOST_CAUSES: usize = 500;
+const MAX_CAUSES: usize = 500;
 
 /// Remembers what one viewer's stream has found out.
 #[derive(Default)]
@@ -58,7 +58,7 @@ impl Survey {
             let key = (job.slurm_job_id, job.ended_at);
             let mut cause = self.causes.get(&key).cloned();
             if cause.is_none()
-                && place < MOST_CAUSES
+                && place < MAX_CAUSES
                 && Instant::now() < deadline
                 && let Some(task) = of_task(job)
             {

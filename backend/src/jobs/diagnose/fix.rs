@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// A partition, a QOS and a project can each allow less than the one before.
-const MOST_TRIES: usize = 4;
+const MAX_TRIES: usize = 4;
 
 pub(super) struct Fix {
     /// What follows "Run again".
@@ -67,7 +67,7 @@ impl Workshop<'_> {
         mut wanted: String,
         before: &[Edit],
     ) -> Option<String> {
-        for _ in 0..MOST_TRIES {
+        for _ in 0..MAX_TRIES {
             let errors = self.errors(&[before, &[set(option, wanted.clone())]].concat()).await?;
             let Some(first) = errors.into_iter().next() else { return Some(wanted) };
             match first.fix?.edit {

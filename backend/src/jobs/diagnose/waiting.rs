@@ -14,7 +14,7 @@ use hpc_portal_shared::{
 
 use crate::jobs::find::Found;
 
-const MOST_NAMED: usize = 8;
+const MAX_NAMED: usize = 8;
 /// The scheduler needs a moment to start a shortened job.
 const MARGIN_MINUTES: u64 = 5;
 
@@ -81,7 +81,7 @@ fn in_line(it: &mut Diagnosis, found: &Found, queue: &Queue) {
             ),
         });
         it.jobs_ahead = Some(sum(|_| 1));
-        it.waits_for = found.visible(ahead).take(MOST_NAMED).collect();
+        it.waits_for = found.visible(ahead).take(MAX_NAMED).collect();
     }
     // Slurm answers "in a year" when a job without a time limit is in the way.
     it.estimated_start = job
@@ -234,12 +234,12 @@ fn over_limit(it: &mut Diagnosis, found: &Found, queue: &Queue, offer: &Offer, c
         queue.iter().filter(counts).partition(|other| other.user == job.user);
     let held =
         |jobs: &[&Job]| resource.amount(jobs.iter().map(|other| other.amount_of(resource)).sum());
-    it.waits_for = own.iter().take(MOST_NAMED).map(|other| other.id).collect();
+    it.waits_for = own.iter().take(MAX_NAMED).map(|other| other.id).collect();
     let ids = it
         .waits_for
         .iter()
         .map(JobId::to_string)
-        .chain((own.len() > MOST_NAMED).then(|| format!("{} more", own.len() - MOST_NAMED)));
+        .chain((own.len() > MAX_NAMED).then(|| format!("{} more", own.len() - MAX_NAMED)));
     let ids = words::listed(&ids.collect::<Vec<String>>());
     it.details.push(format!("{allowance}."));
     it.details.extend(match (own.len(), resource) {

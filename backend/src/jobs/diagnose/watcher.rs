@@ -16,7 +16,7 @@ use crate::{
 
 /// A job that ended earlier is read when its owner asks.
 const RECENT_SECONDS: i64 = 120;
-const MOST_IN_A_POLL: usize = 10;
+const MAX_IN_A_POLL: usize = 10;
 const LONGEST_DELAY_OF_A_SUBMIT: Duration = Duration::from_secs(3);
 
 pub async fn run(app: App, cluster: Arc<Cluster>) {
@@ -35,7 +35,7 @@ pub async fn run(app: App, cluster: Arc<Cluster>) {
                 && log_part::paths(job).any(|path| log_part::can_be_shared(job, &path))
         };
         let due: Vec<Job> =
-            snapshot.jobs.iter().filter(is_due).take(MOST_IN_A_POLL).cloned().collect();
+            snapshot.jobs.iter().filter(is_due).take(MAX_IN_A_POLL).cloned().collect();
         drop(snapshot);
 
         for job in due {

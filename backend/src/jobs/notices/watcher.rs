@@ -21,7 +21,7 @@ use crate::{
     app::App,
     identity::people,
     jobs::{Analyst, Found, list::Listing},
-    messages::{notices, notices::Notice, subscriptions, subscriptions::Wish},
+    messages::{notices, notices::Notice, subscriptions, subscriptions::Subscription},
 };
 
 /// Under `PrivateData` each person costs Slurm a call, so they are looked at only every so many polls.
@@ -57,7 +57,7 @@ impl Memory {
         if is_private && self.is_caught_up && !self.polls.is_multiple_of(PRIVATE_POLLS) {
             return Ok(());
         }
-        let mut wishes = BTreeMap::<String, Vec<Wish>>::new();
+        let mut wishes = BTreeMap::<String, Vec<Subscription>>::new();
         subscriptions::all(&app.db)
             .await?
             .into_iter()
@@ -106,7 +106,7 @@ impl Memory {
 fn due<'a>(
     cluster: &Cluster,
     person: &Person,
-    wishes: &[Wish],
+    wishes: &[Subscription],
     jobs: &[&'a Job],
 ) -> Vec<(String, &'static str, Row<'a>)> {
     // For each job or array: its first submission, its first start and its last end.

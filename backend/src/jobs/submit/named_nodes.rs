@@ -11,7 +11,7 @@ use hpc_portal_shared::{
 };
 
 /// A list with this many names more than the system has nodes is not written out.
-const MOST_EXTRA_NAMES: u64 = 1000;
+const MAX_EXTRA_NAMES: u64 = 1000;
 
 /// These only warn, because Slurm also takes node sets, host names and nodes that it hides.
 pub fn check(options: &Options, nodes: &[Node]) -> Vec<Problem> {
@@ -25,7 +25,7 @@ fn unknown(setting: &Setting, nodes: &[Node]) -> Option<Problem> {
     }
 
     let count = hostlist::count(&setting.value).ok()?;
-    if count > nodes.len() as u64 + MOST_EXTRA_NAMES {
+    if count > nodes.len() as u64 + MAX_EXTRA_NAMES {
         let named = words::count(count, "node");
         let message =
             format!("This names {named}, more than the system has, so Slurm may refuse the job.");
@@ -33,7 +33,7 @@ fn unknown(setting: &Setting, nodes: &[Node]) -> Option<Problem> {
     }
 
     let known: HashSet<&str> = nodes.iter().map(|node| node.name.as_str()).collect();
-    let mut names = hostlist::expand(&setting.value, hostlist::MOST_NAMES).ok()?;
+    let mut names = hostlist::expand(&setting.value, hostlist::MAX_NAMES).ok()?;
     let stranger = names.iter_mut().find(|name| !known.contains(name.as_str()))?;
     let problem =
         setting.warning(format!("No node is called {stranger}, so Slurm may refuse the job."));

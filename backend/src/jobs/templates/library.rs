@@ -20,7 +20,7 @@ use crate::{
 };
 
 pub const OWN: &str = "my.";
-const MOST_OWN: usize = 200;
+const MAX_OWN: usize = 200;
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/job-templates");
 static SHIPPED: LazyLock<BTreeMap<String, JobTemplate>> = LazyLock::new(|| {
@@ -189,8 +189,8 @@ async fn put_own(
     .await?;
     let query = match body {
         None => sqlx::query("DELETE FROM saved_templates WHERE person_id = $1 AND slug = $2").bind(&person.id).bind(slug),
-        Some(_) if others >= MOST_OWN as i64 => {
-            return Err(Failure::bad_request(format!("You can keep {MOST_OWN} templates. Delete one first.")));
+        Some(_) if others >= MAX_OWN as i64 => {
+            return Err(Failure::bad_request(format!("You can keep {MAX_OWN} templates. Delete one first.")));
         }
         Some(body) => sqlx::query("INSERT INTO saved_templates (person_id, slug, body) VALUES ($1, $2, $3) ON CONFLICT (person_id, slug) DO UPDATE SET body = $3")
             .bind(&person.id)

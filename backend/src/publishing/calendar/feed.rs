@@ -5,7 +5,7 @@ use icalendar::{Calendar, Component, EventLike};
 
 use crate::{
     app::schedule::{Entry, entries},
-    content::{markdown::Place, records::Kind},
+    content::{markdown::RenderContext, records::Kind},
     web::Shell,
 };
 
@@ -16,7 +16,7 @@ pub async fn icalendar(shell: Shell) -> impl IntoResponse {
     calendar.name(&plain(&config.site.name));
     for Entry { id, event, note } in entries(&shell.app, &shell.published) {
         let (url, mut item) = (config.url(&Kind::Event.url(&id)), icalendar::Event::new());
-        let drawing = shell.published.draw(&event.body, Place::PAGE).await;
+        let drawing = shell.published.draw(&event.body, RenderContext::PAGE).await;
         item.uid(&url)
             .url(&url)
             .summary(&plain(&event.title))

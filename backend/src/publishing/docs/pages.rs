@@ -6,7 +6,7 @@ use super::{tree, tree::Entry};
 use crate::{
     app::App,
     content::{
-        markdown::{Heading, Place},
+        markdown::{Heading, RenderContext},
         records::Kind,
     },
     failure::Failure,
@@ -61,7 +61,7 @@ pub fn view(shell: &Shell, slug: &str) -> Result<Response, Failure> {
     menu.retain(|entry| {
         entry.parent.is_none_or(|parent| format!("{slug}/").starts_with(&format!("{parent}/")))
     });
-    let mut headings = site.drawing(&doc.body, Place::PAGE).outline.headings.clone();
+    let mut headings = site.drawing(&doc.body, RenderContext::PAGE).outline.headings.clone();
     headings.retain(|heading| heading.depth < 2);
     Ok(page(&Show { shell, slug, doc, menu, headings }))
 }

@@ -11,12 +11,12 @@ use crate::content::html_tree;
 
 pub(super) const NOT_KEPT: [&str; 10] =
     ["script", "style", "iframe", "form", "video", "audio", "object", "embed", "svg", "template"];
-const MOST_BYTES: usize = 8 << 20;
+const MAX_BYTES: usize = 8 << 20;
 
 pub fn to_markdown(html: &str) -> Result<String> {
     let size = likely_size(&html_tree::parse(html)?.root());
     ensure!(
-        size <= MOST_BYTES,
+        size <= MAX_BYTES,
         "as Markdown, its text and tables would take more than 8 MiB; split it"
     );
 

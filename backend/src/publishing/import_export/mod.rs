@@ -25,7 +25,7 @@ use serde_json::{Value, json};
 use super::software;
 use crate::content::{media, records::Kind};
 
-const MOST_NOTES: usize = 100;
+const MAX_NOTES: usize = 100;
 
 /// By their paths within what is imported.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -150,9 +150,9 @@ fn foreign(bundle: &mut Bundle, files: &Files, path: &str, config: &Config) -> R
 }
 
 fn first_of(mut notes: Vec<String>) -> Vec<String> {
-    if notes.len() > MOST_NOTES {
-        let rest = words::count((notes.len() - MOST_NOTES) as u64, "more note");
-        notes.truncate(MOST_NOTES);
+    if notes.len() > MAX_NOTES {
+        let rest = words::count((notes.len() - MAX_NOTES) as u64, "more note");
+        notes.truncate(MAX_NOTES);
         notes.push(format!("It has {rest}."));
     }
     notes

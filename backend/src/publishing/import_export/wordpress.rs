@@ -12,11 +12,11 @@ use super::{
 use crate::content::{Published, markdown, records::Kind};
 
 /// Each takes far more memory than its few bytes. Names and values both count.
-const MOST_JSON_ITEMS: usize = 1_000_000;
-const MOST_POSTS: usize = 20_000;
+const MAX_JSON_ITEMS: usize = 1_000_000;
+const MAX_POSTS: usize = 20_000;
 
 pub(super) fn read(text: &str, zone: &TimeZone) -> Result<Vec<Converted>> {
-    ensure!(json_items(text) <= MOST_JSON_ITEMS, "it has more than 1,000,000 JSON items; split it");
+    ensure!(json_items(text) <= MAX_JSON_ITEMS, "it has more than 1,000,000 JSON items; split it");
     let (strict, breaks) = escape_line_breaks(text);
     let json: Value = serde_json::from_str(&strict).map_err(|why| {
         let lines = strict.split_inclusive('\n').take(why.line().saturating_sub(1));
@@ -29,7 +29,7 @@ pub(super) fn read(text: &str, zone: &TimeZone) -> Result<Vec<Converted>> {
     })?;
     let posts = json.as_array().map_or(std::slice::from_ref(&json), Vec::as_slice);
     ensure!(!posts.is_empty(), "line 1: the list holds no posts");
-    ensure!(posts.len() <= MOST_POSTS, "it has more than 20,000 posts; split it");
+    ensure!(posts.len() <= MAX_POSTS, "it has more than 20,000 posts; split it");
     (1..)
         .zip(posts)
         .map(|(number, post)| convert(post, zone).with_context(|| format!("post {number}")))

@@ -5,7 +5,7 @@ use hpc_portal_base::workers;
 use hpc_portal_shared::timestamp::Timestamp;
 
 use crate::{
-    content::{markdown::Place, records::Kind},
+    content::{markdown::RenderContext, records::Kind},
     web::Shell,
 };
 
@@ -34,7 +34,7 @@ pub async fn atom(shell: Shell) -> impl IntoResponse {
         links: vec![link(&Kind::News.url(slug), "alternate")],
         summary: Some(super::teaser(post, &shell.published).into()),
         content: Some(Content {
-            value: Some(shell.published.html(&post.body, Place::PAGE, None)),
+            value: Some(shell.published.html(&post.body, RenderContext::PAGE, None)),
             content_type: Some("html".to_owned()),
             base: Some(config.url(&Kind::News.url(slug))),
             ..Content::default()

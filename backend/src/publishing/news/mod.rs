@@ -16,7 +16,7 @@ use crate::content::{Published, markdown, records};
 /// The summary, or else how the text starts.
 pub fn teaser(post: &Post, site: &Published) -> String {
     post.summary.clone().unwrap_or_else(|| {
-        let drawing = site.drawing(&post.body, markdown::Place::PAGE);
+        let drawing = site.drawing(&post.body, markdown::RenderContext::PAGE);
         let words: Vec<&str> = drawing.outline.text.split_whitespace().take(31).collect();
         if words.len() > 30 { words[..30].join(" ") + "…" } else { words.join(" ") }
     })

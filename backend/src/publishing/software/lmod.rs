@@ -6,7 +6,7 @@ use hpc_portal_api_types::software::{Catalogue, Package};
 use serde_json::Value;
 
 /// A module's name is written out again for each way to load it.
-const MOST_BYTES_OF_NAMES: usize = 32 << 20;
+const MAX_BYTES_OF_NAMES: usize = 32 << 20;
 
 pub fn read(text: &str) -> Result<Catalogue, String> {
     let mut found = Found::default();
@@ -28,7 +28,7 @@ pub fn read(text: &str) -> Result<Catalogue, String> {
         }
         None => found.terse(text)?,
     }
-    if found.bytes_of_names > MOST_BYTES_OF_NAMES {
+    if found.bytes_of_names > MAX_BYTES_OF_NAMES {
         return Err("the ways to load its modules take more than the limit of 32 MiB".to_owned());
     }
 
@@ -112,7 +112,7 @@ impl Found {
             .filter(|ways| !ways.is_empty())
             .map_or(&[Value::Null][..], Vec::as_slice);
         self.bytes_of_names += ways.len() * full.len();
-        if self.bytes_of_names > MOST_BYTES_OF_NAMES {
+        if self.bytes_of_names > MAX_BYTES_OF_NAMES {
             return;
         }
 

@@ -32,7 +32,7 @@ pub(super) fn is_same_memory(record_gb: f64, slurm_mib: u64) -> bool {
 }
 
 pub(super) fn hosts(group: &NodeGroup) -> Vec<String> {
-    hostlist::expand(group.hostlist.as_deref().unwrap_or_default(), hostlist::MOST_NAMES)
+    hostlist::expand(group.hostlist.as_deref().unwrap_or_default(), hostlist::MAX_NAMES)
         .unwrap_or_default()
 }
 
@@ -161,7 +161,7 @@ fn other_nodes(
     snapshot: &Snapshot,
 ) -> Option<(String, String)> {
     let list = note.hostlist.as_ref()?;
-    let mut own = hostlist::expand(list, hostlist::MOST_NAMES).unwrap_or_default();
+    let mut own = hostlist::expand(list, hostlist::MAX_NAMES).unwrap_or_default();
     own.retain(|host| !absent.contains(host));
     let members = snapshot.nodes.iter().filter(|node| node.partitions.contains(&note.name));
     let real: Vec<&String> = members.map(|node| &node.name).collect();

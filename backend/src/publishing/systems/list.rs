@@ -12,7 +12,7 @@ use crate::{
     web::{Shell, page},
 };
 
-const MOST_COMPARED: usize = 6;
+const MAX_COMPARED: usize = 6;
 
 pub fn router() -> Router<App> {
     Router::new().route("/systems", get(list)).route("/compare", get(compare))
@@ -69,7 +69,7 @@ async fn compare(shell: Shell, Query(asked): Query<Vec<(String, String)>>) -> Re
     let mut records = Record::all(&shell.published);
     records
         .retain(|record| asked.iter().any(|(key, slug)| key == "system" && *slug == record.slug));
-    records.truncate(MOST_COMPARED);
+    records.truncate(MAX_COMPARED);
     let mut rows: Vec<(&'static str, Vec<Vec<String>>)> = Vec::new();
     for (column, record) in records.iter().enumerate() {
         let mut next = 0;

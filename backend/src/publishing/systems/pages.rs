@@ -16,7 +16,7 @@ use leptos::view;
 use crate::{
     app::{App, systems::Record},
     content::{
-        markdown::{ANY_USER, Place},
+        markdown::{ANY_USER, RenderContext},
         records::{
             Kind,
             system::{facts, facts::Facts},
@@ -71,7 +71,7 @@ struct Show<'a> {
 
 impl Show<'_> {
     fn prose(&self, markdown: &str) -> String {
-        let place = Place::on_system(&self.card.slug);
+        let place = RenderContext::on_system(&self.card.slug);
         self.shell.published.html(markdown, place, self.shell.unix_name())
     }
 

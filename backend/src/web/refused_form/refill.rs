@@ -15,7 +15,7 @@ const TYPED_FIELDS: &str =
 /// These mean nothing to the person who sent the form.
 const UNSEEN_FIELDS: [&str; 7] =
     ["csrf_token", "key", "version", "seen", "closed", "action", PAGE_FIELD];
-const MOST_LISTED: usize = 50;
+const MAX_LISTED: usize = 50;
 
 pub struct Submission {
     pub is_post: bool,
@@ -207,7 +207,7 @@ fn list_of_typed<'a>(document: &'a Document, sent: &Submission) -> Option<NodeRe
     let typed = sent.fields.iter();
     let typed =
         typed.filter(|(name, value)| !value.is_empty() && !UNSEEN_FIELDS.contains(&name.as_str()));
-    let mut typed = typed.take(MOST_LISTED).peekable();
+    let mut typed = typed.take(MAX_LISTED).peekable();
     typed.peek()?;
 
     let list = document.tree.new_element("dl");

@@ -8,9 +8,9 @@ use super::activity::{Activity, State};
 
 /// Descriptors that are left for the database, Slurm and SFTP.
 const RESERVED: u64 = 256;
-const MOST_OPEN: u64 = 20_000;
+const MAX_OPEN: u64 = 20_000;
 /// Each of these can hold a buffer of headers and a small body.
-const MOST_AWAITING_CLIENT: usize = 2048;
+const MAX_AWAITING_CLIENT: usize = 2048;
 /// Connections are counted once for this many arrivals, since that looks at each of them.
 const ARRIVALS_PER_COUNT: usize = 64;
 
@@ -25,10 +25,10 @@ impl Room {
     /// Raises the limit on open files as far as the process may.
     pub fn for_this_process() -> nix::Result<Self> {
         let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
-        let files = hard.min(MOST_OPEN + RESERVED).max(soft);
+        let files = hard.min(MAX_OPEN + RESERVED).max(soft);
         setrlimit(Resource::RLIMIT_NOFILE, files, hard)?;
 
-        let most_open = files.saturating_sub(RESERVED).clamp(files.min(RESERVED) / 2, MOST_OPEN);
+        let most_open = files.saturating_sub(RESERVED).clamp(files.min(RESERVED) / 2, MAX_OPEN);
         Ok(Self::new(most_open as usize))
     }
 
@@ -64,7 +64,7 @@ impl Room {
         let surplus = open
             .len()
             .saturating_sub(most_kept)
-            .max(awaiting_client.saturating_sub(MOST_AWAITING_CLIENT));
+            .max(awaiting_client.saturating_sub(MAX_AWAITING_CLIENT));
 
         for (_, activity) in open.drain(..surplus.min(closable)) {
             activity.evict();

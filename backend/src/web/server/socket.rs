@@ -21,7 +21,7 @@ use super::activity::Activity;
 /// Closing on unread bytes resets the connection, and a refusal would then not be seen.
 const LINGER: Duration = Duration::from_secs(2);
 /// The kernel would queue megabytes, and a slow reader would then seem to have stalled.
-const MOST_UNSENT: u32 = 128 << 10;
+const MAX_UNSENT: u32 = 128 << 10;
 
 pub struct Socket {
     stream: TcpStream,
@@ -32,7 +32,7 @@ pub struct Socket {
 impl Socket {
     pub fn new(stream: TcpStream, activity: Arc<Activity>) -> Self {
         stream.set_nodelay(true).ok();
-        SockRef::from(&stream).set_tcp_notsent_lowat(MOST_UNSENT).ok();
+        SockRef::from(&stream).set_tcp_notsent_lowat(MAX_UNSENT).ok();
 
         Self { stream, activity, lingering: None }
     }

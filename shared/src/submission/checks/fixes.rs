@@ -5,7 +5,7 @@ use crate::{
     submission::{Edit, Problem},
 };
 
-const MOST_TRIALS: usize = 20;
+const MAX_TRIALS: usize = 20;
 /// Each trial reads the whole script again, at each key, so a very long script gets fewer.
 const BYTES_FOR_TRIALS: usize = 2 << 20;
 
@@ -15,7 +15,7 @@ pub(super) fn keep_working(
     reading: &Reading,
     problems_of: impl Fn(&Reading) -> Vec<Problem>,
 ) {
-    let most_trials = (BYTES_FOR_TRIALS / reading.script.len().max(1)).clamp(1, MOST_TRIALS);
+    let most_trials = (BYTES_FOR_TRIALS / reading.script.len().max(1)).clamp(1, MAX_TRIALS);
     let mut trials: Vec<(Edit, Vec<Problem>)> = Vec::new();
 
     for index in 0..problems.len() {

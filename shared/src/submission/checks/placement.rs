@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A list that is longer is no real one, and would only cost time.
-const MOST_NAMES: usize = 32;
+const MAX_NAMES: usize = 32;
 
 pub(super) struct Placement<'a> {
     pub offer: &'a Offer,
@@ -33,7 +33,7 @@ impl Offer {
         for partition in self.partitions_or_stand_in(options) {
             let association = self.association(account, &partition.name);
             let mut all_qos: Vec<Option<&str>> =
-                names(options, "qos").take(MOST_NAMES).map(Some).collect();
+                names(options, "qos").take(MAX_NAMES).map(Some).collect();
             if all_qos.is_empty() {
                 all_qos.push(association.map(Association::usual_qos));
             }

@@ -66,7 +66,7 @@ fn admits_account(reservation: &Reservation, own: &Association) -> bool {
 
 fn bound_nodes(reservation: &Reservation, nodes: &[Node]) -> Option<Vec<NodeKind>> {
     let hosts = reservation.hostlist.as_deref().filter(|_| !reservation.reaches_other_nodes)?;
-    let hosts = HashSet::<String>::from_iter(hostlist::expand(hosts, hostlist::MOST_NAMES).ok()?);
+    let hosts = HashSet::<String>::from_iter(hostlist::expand(hosts, hostlist::MAX_NAMES).ok()?);
 
     let kinds = NodeKind::group(nodes.iter().filter(|node| hosts.contains(&node.name)));
     let seen: u64 = kinds.iter().map(|kind| kind.count).sum();

@@ -3,22 +3,22 @@
 use crate::{sbatch::Setting, submission::Problem, words};
 
 /// More would bury the message.
-const MOST_LISTED: usize = 12;
+const MAX_LISTED: usize = 12;
 
 /// An error that lists the names that would do.
 pub(super) fn with_choices(setting: &Setting, message: &str, choices: &[&str]) -> Problem {
     let mut listed: Vec<&str> = Vec::new();
     for choice in choices {
-        if listed.len() <= MOST_LISTED && !listed.contains(choice) {
+        if listed.len() <= MAX_LISTED && !listed.contains(choice) {
             listed.push(choice);
         }
     }
 
     match listed.len() {
         0 => setting.error(message),
-        1..=MOST_LISTED => setting.error(format!("{message} You can use {}.", listed.join(", "))),
+        1..=MAX_LISTED => setting.error(format!("{message} You can use {}.", listed.join(", "))),
         _ => setting
-            .error(format!("{message} You can use {} and more.", listed[..MOST_LISTED].join(", "))),
+            .error(format!("{message} You can use {} and more.", listed[..MAX_LISTED].join(", "))),
     }
 }
 

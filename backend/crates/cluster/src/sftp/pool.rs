@@ -20,7 +20,7 @@ use super::{
 /// A new connection also picks up changes to the user's groups.
 const LIFETIME: Duration = Duration::from_secs(60);
 /// For one user.
-const MOST_IN_A_LANE: usize = 16;
+const MAX_IN_A_LANE: usize = 16;
 /// Transfers last longer than other calls, so one waits longer for its turn.
 const TRANSFER_WAIT: Duration = Duration::from_secs(15);
 
@@ -93,7 +93,7 @@ impl Pool {
         let new = || {
             Arc::new(Own {
                 idle: Mutex::default(),
-                room: std::array::from_fn(|_| Arc::new(Semaphore::new(MOST_IN_A_LANE))),
+                room: std::array::from_fn(|_| Arc::new(Semaphore::new(MAX_IN_A_LANE))),
                 connecting: None.into(),
             })
         };

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Outcome, Output};
 use crate::text::{after, excerpt, number, words};
 
-const MOST_TESTS_LISTED: usize = 1000;
+const MAX_TESTS_LISTED: usize = 1000;
 
 pub(super) fn read(text: &str) -> Option<Output> {
     let is_header = |line: &str| matches!(words(line)[..], ["T/V", "N", "NB", ..]);
@@ -33,7 +33,7 @@ pub(super) fn read(text: &str) -> Option<Output> {
             && let Some((mut test, gflops)) = unchecked.take()
         {
             test["residual_check"] = json!("PASSED");
-            if tests.len() < MOST_TESTS_LISTED {
+            if tests.len() < MAX_TESTS_LISTED {
                 tests.push(test);
             }
             best = Some(best.map_or(gflops, |best| best.max(gflops)));

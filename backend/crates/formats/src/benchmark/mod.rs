@@ -131,7 +131,7 @@ impl Output {
         }
 
         // `check_size` then says which limit it is.
-        if has_long_name || self.series.len() > MOST_SERIES || self.value_count() > MOST_POINTS {
+        if has_long_name || self.series.len() > MAX_SERIES || self.value_count() > MAX_POINTS {
             self.spoil(Outcome::Failed, "The output holds too much.");
         }
     }
@@ -143,7 +143,7 @@ impl Output {
     fn check_size(&self) -> Result<(), String> {
         let mut points = self.series.iter().flat_map(|series| &series.points);
 
-        if self.series.len() > MOST_SERIES || self.value_count() > MOST_POINTS {
+        if self.series.len() > MAX_SERIES || self.value_count() > MAX_POINTS {
             return Err(too_many_values());
         }
         if self.series.iter().any(Series::has_long_name) {
@@ -151,7 +151,7 @@ impl Output {
                 "a test's name, with its unit and stack, can have {LONGEST_NAME} bytes"
             ));
         }
-        if self.hosts.iter().map(String::len).sum::<usize>() > MOST_BYTES_OF_HOSTS {
+        if self.hosts.iter().map(String::len).sum::<usize>() > MAX_BYTES_OF_HOSTS {
             return Err("the names of its hosts come to more than 1 MiB".to_owned());
         }
         match points.find(|point| point.y.abs() >= 1e18) {
@@ -201,20 +201,20 @@ impl Output {
     }
 }
 
-const MOST_SERIES: usize = 2000;
-const MOST_POINTS: usize = 50_000;
+const MAX_SERIES: usize = 2000;
+const MAX_POINTS: usize = 50_000;
 const LONGEST_NAME: usize = 1000;
-const MOST_BYTES_OF_HOSTS: usize = 1 << 20;
+const MAX_BYTES_OF_HOSTS: usize = 1 << 20;
 /// For a CSV file or a JSON report, which is held whole while it is read.
-const MOST_CELLS: usize = 1_000_000;
+const MAX_CELLS: usize = 1_000_000;
 
 fn too_many_values() -> String {
-    format!("one run can have {MOST_SERIES} series and {MOST_POINTS} values; split the file")
+    format!("one run can have {MAX_SERIES} series and {MAX_POINTS} values; split the file")
 }
 
 fn check_cells(text: &str, marks: &[u8]) -> Result<(), String> {
-    if text.bytes().filter(|byte| marks.contains(byte)).count() > MOST_CELLS {
-        return Err(format!("one file can have {MOST_CELLS} cells or JSON values; split it"));
+    if text.bytes().filter(|byte| marks.contains(byte)).count() > MAX_CELLS {
+        return Err(format!("one file can have {MAX_CELLS} cells or JSON values; split it"));
     }
     Ok(())
 }

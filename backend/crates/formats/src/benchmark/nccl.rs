@@ -1,6 +1,6 @@
 //! nccl-tests.
 
-use super::{MOST_POINTS, Outcome, Output};
+use super::{MAX_POINTS, Outcome, Output};
 use crate::text::{after, excerpt, number, value, words};
 
 /// The programs are called `all_reduce_perf` and so on.
@@ -132,7 +132,7 @@ impl<'a> Table<'a> {
         };
 
         // One more than fits is enough for the run to be refused.
-        if self.rows.len() <= MOST_POINTS {
+        if self.rows.len() <= MAX_POINTS {
             self.rows.push(row);
         }
     }

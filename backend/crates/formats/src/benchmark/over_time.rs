@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::{Dimension, Output, Point, Series};
 use crate::text::number;
 
-const MOST_RUNS: usize = 2000;
+const MAX_RUNS: usize = 2000;
 
 #[derive(Default)]
 pub(super) struct Runs {
@@ -81,8 +81,8 @@ impl Runs {
         let series = Series::new(test, "", unit, bytes.map(|_| Dimension::Bytes));
         run.push(Series { stack, ..series }, Point { x: bytes, y });
 
-        if self.all.len() > MOST_RUNS {
-            return Err(format!("one file can hold {MOST_RUNS} runs; split it"));
+        if self.all.len() > MAX_RUNS {
+            return Err(format!("one file can hold {MAX_RUNS} runs; split it"));
         }
         Ok(())
     }

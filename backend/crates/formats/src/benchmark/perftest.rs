@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{MOST_POINTS, Outcome, Output};
+use super::{MAX_POINTS, Outcome, Output};
 use crate::text::{excerpt, number, words};
 
 pub(super) fn read(text: &str) -> Option<Output> {
@@ -35,7 +35,7 @@ pub(super) fn read(text: &str) -> Option<Output> {
                 output.spoil_row(line);
             }
             // The client and the server both print each result.
-            let is_new = seen.len() <= MOST_POINTS && seen.insert((test.clone(), size));
+            let is_new = seen.len() <= MAX_POINTS && seen.insert((test.clone(), size));
             for (column, cell) in columns.iter().zip(cells).filter(|_| is_new) {
                 let Some(((name, unit), figure)) = column.split_once('[').zip(number(cell)) else {
                     continue;

@@ -2,7 +2,7 @@
 //! `benchmark,series,x_unit,x,y_unit,y`, or one column is `bytes` or `nodes` and each other
 //! column is a measure, such as `Latency (us)`.
 
-use super::{Dimension, MOST_POINTS, Output, Point, Series, over_time::Runs};
+use super::{Dimension, MAX_POINTS, Output, Point, Series, over_time::Runs};
 use crate::text::number;
 
 struct Sheet {
@@ -51,7 +51,7 @@ impl Sheet {
                             .filter(|(_, row)| {
                                 row.iter().any(|cell| !cell.is_empty()) && !is_prompt(row)
                             })
-                            .take(MOST_POINTS + 1)
+                            .take(MAX_POINTS + 1)
                             .collect(),
                         ..sheet
                     });
@@ -109,7 +109,7 @@ fn whole(cell: &str) -> Result<u64, String> {
 pub(super) fn read(text: &str) -> Result<Option<Output>, String> {
     super::check_cells(text, b",;\t")?;
     let Some(sheet) = Sheet::find(text) else { return Ok(None) };
-    if sheet.rows.len() > MOST_POINTS || sheet.header.len() > super::MOST_SERIES + 1 {
+    if sheet.rows.len() > MAX_POINTS || sheet.header.len() > super::MAX_SERIES + 1 {
         return Err(super::too_many_values());
     }
 

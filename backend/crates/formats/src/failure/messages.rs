@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 use super::{patterns, table::TABLE};
 
 /// Each join searches the message again, so the bound keeps the cost linear.
-const MOST_JOINED_LINES: usize = 3;
+const MAX_JOINED_LINES: usize = 3;
 
 static LABELS: LazyLock<Regex> =
     LazyLock::new(|| patterns::compile(&format!("^(?:{})+", TABLE.layout.labels.join("|"))));
@@ -30,7 +30,7 @@ pub fn split(log: &str) -> Vec<Message<'_>> {
         }
 
         let mut text = Cow::Borrowed(line);
-        for _ in 0..MOST_JOINED_LINES {
+        for _ in 0..MAX_JOINED_LINES {
             let Some(next) = lines.next_if(|next| belongs_to(&text, next)) else { break };
             text = Cow::Owned(format!("{text} {}", next.trim_start()));
         }

@@ -4,10 +4,10 @@ use hpc_portal_shared::words;
 
 use super::Inventory;
 
-pub(super) const MOST_NODES: usize = 20_000;
+pub(super) const MAX_NODES: usize = 20_000;
 /// For the [`Inventory::weight`] of all the nodes of one paste.
-const MOST_WEIGHT: usize = 32 << 20;
-const MOST_WEIGHT_OF_ONE: usize = 2 << 20;
+const MAX_WEIGHT: usize = 32 << 20;
+const MAX_WEIGHT_OF_ONE: usize = 2 << 20;
 
 pub(super) struct Bound(usize, &'static str);
 
@@ -31,12 +31,12 @@ impl Bound {
 
 /// Refuses more than one paste may tell of.
 pub fn check_paste(nodes: usize, weight: usize) -> Result<(), String> {
-    if nodes > MOST_NODES {
-        let most = words::count(MOST_NODES as u64, "node");
+    if nodes > MAX_NODES {
+        let most = words::count(MAX_NODES as u64, "node");
         return Err(format!("one paste can tell of {most}; paste it in parts"));
     }
-    if weight > MOST_WEIGHT {
-        let most = words::bytes(MOST_WEIGHT as u64);
+    if weight > MAX_WEIGHT {
+        let most = words::bytes(MAX_WEIGHT as u64);
         return Err(format!("its nodes' readings come to more than {most}; paste it in parts"));
     }
     Ok(())
@@ -66,8 +66,8 @@ impl Inventory {
         if names.any(|name| name.len() > 1000) {
             return Err("an adapter's name is longer than 1,000 bytes".to_owned());
         }
-        if self.weight() > MOST_WEIGHT_OF_ONE {
-            let most = words::bytes(MOST_WEIGHT_OF_ONE as u64);
+        if self.weight() > MAX_WEIGHT_OF_ONE {
+            let most = words::bytes(MAX_WEIGHT_OF_ONE as u64);
             return Err(format!("one node's readings come to more than {most}"));
         }
         Ok(())

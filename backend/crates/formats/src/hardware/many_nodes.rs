@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hpc_portal_shared::hostlist;
 
-use super::bounds::MOST_NODES;
+use super::bounds::MAX_NODES;
 
 #[derive(Default)]
 pub(super) struct Gathered {
@@ -43,16 +43,16 @@ pub(super) fn split(text: &str) -> Gathered {
             (None, None) => prefixed(line).filter(|(name, _)| *name != "Warning"),
         };
         if let Some((hosts, rest)) = owned
-            && (texts.len() <= 2 * MOST_NODES || texts.contains_key(hosts))
+            && (texts.len() <= 2 * MAX_NODES || texts.contains_key(hosts))
         {
             texts.entry(hosts).or_default().extend([rest, "\n"]);
         }
     }
 
     let mut gathered = Gathered::default();
-    let mut room = MOST_NODES as u64;
+    let mut room = MAX_NODES as u64;
     // Some were passed over, so it is not known how many of them are nodes.
-    if texts.len() > 2 * MOST_NODES {
+    if texts.len() > 2 * MAX_NODES {
         gathered.left_out = Some(String::new());
     }
     for (hosts, text) in texts {

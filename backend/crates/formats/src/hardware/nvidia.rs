@@ -9,7 +9,7 @@ use crate::text::{leading, number};
 
 /// A query for every field gives a line of about 5 kB.
 const LONGEST_ROW: usize = 32 << 10;
-const MOST_XML_NODES: u32 = 500_000;
+const MAX_XML_NODES: u32 = 500_000;
 
 fn link(generation: Option<&str>, width: Option<&str>) -> Link {
     const SPEEDS: [f64; 7] = [2.5, 5.0, 8.0, 16.0, 32.0, 64.0, 128.0];
@@ -49,7 +49,7 @@ fn field<'a>(node: Node<'a, '_>, path: &str) -> Option<&'a str> {
 
 pub(super) fn xml(text: &str, inventory: &mut Inventory) -> Result<bool, String> {
     const END: &str = "</nvidia_smi_log>";
-    const MOST_DEPTH: i32 = 32;
+    const MAX_DEPTH: i32 = 32;
     // From the root on, which leaves out any prompt and the DTD.
     let Some(start) = text
         .lines()
@@ -69,12 +69,12 @@ pub(super) fn xml(text: &str, inventory: &mut Inventory) -> Result<bool, String>
     let mut depth = 0;
     if source.split('<').skip(1).any(|tag| {
         depth = (depth + step(tag)).max(0);
-        depth > MOST_DEPTH
+        depth > MAX_DEPTH
     }) || source.contains("<!")
     {
         return Err("this XML is not as nvidia-smi writes it".to_owned());
     }
-    let options = ParsingOptions { nodes_limit: MOST_XML_NODES, ..ParsingOptions::default() };
+    let options = ParsingOptions { nodes_limit: MAX_XML_NODES, ..ParsingOptions::default() };
     let document = Document::parse_with_options(source, options)
         .map_err(|why| format!("nvidia-smi's XML is damaged: {why}"))?;
     let root = document.root_element();

@@ -7,7 +7,7 @@ use hpc_portal_formats::hardware::{Inventory, Mount};
 use super::{Options, finish, start, whole};
 
 const NOT_STORAGE: [&str; 7] = ["/proc", "/sys", "/dev", "/run", "/boot", "/snap", "/var/lib"];
-const MOST_MOUNTS: usize = 64;
+const MAX_MOUNTS: usize = 64;
 
 pub(super) fn read(options: &Options) -> Result<Inventory, String> {
     let table = whole(options.root.join("proc/mounts"))?;
@@ -19,7 +19,7 @@ pub(super) fn read(options: &Options) -> Result<Inventory, String> {
     all.reverse();
     all.sort_by_key(|it| (it.path.matches('/').count(), it.path.clone()));
     all.dedup_by_key(|it| it.path.clone());
-    all.truncate(MOST_MOUNTS);
+    all.truncate(MAX_MOUNTS);
 
     let deadline = options.inner_deadline();
     let inside = |path: &str| options.root.join(path.trim_start_matches('/'));

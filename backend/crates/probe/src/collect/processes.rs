@@ -13,7 +13,7 @@ use super::{Options, entries, line};
 const WINDOW: Duration = Duration::from_secs(1);
 const BUSY_PERCENT: f64 = 50.0;
 const KERNEL_THREAD: u64 = 0x0020_0000;
-const MOST_LISTED: usize = 10;
+const MAX_LISTED: usize = 10;
 
 struct Stat {
     name: String,
@@ -93,7 +93,7 @@ pub(super) fn read(options: &Options) -> Result<Inventory, String> {
     };
     let mut busy: Vec<Process> = after.iter().filter_map(stray).collect();
     busy.sort_by(|a, b| b.cpu_percent.total_cmp(&a.cpu_percent));
-    busy.truncate(MOST_LISTED);
+    busy.truncate(MAX_LISTED);
     Ok(Inventory { processes: Some(busy), ..Inventory::default() })
 }
 

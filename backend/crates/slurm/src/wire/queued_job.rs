@@ -175,7 +175,7 @@ pub(super) fn output(
     };
 
     // Slurm puts the node's name for %N here, but its host name in the file's.
-    let names = hosts.and_then(|hosts| hostlist::expand(hosts, hostlist::MOST_NAMES).ok());
+    let names = hosts.and_then(|hosts| hostlist::expand(hosts, hostlist::MAX_NAMES).ok());
     match names.as_deref() {
         Some([first, ..]) if pattern.contains("%N") => Some(expanded.replace(first, "%N")),
         _ => Some(expanded),

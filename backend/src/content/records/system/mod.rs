@@ -30,7 +30,7 @@ impl Item for System {
 
         // The check below writes out the names of all groups.
         let limit = u64::from(limits.hostlist_names.get());
-        let most = limit.max(hostlist::MOST_NAMES);
+        let most = limit.max(hostlist::MAX_NAMES);
         let lists = self.node_groups.iter().filter_map(|group| group.hostlist.as_deref());
         let names: u64 = lists.filter_map(|list| hostlist::count_within(list, limit).ok()).sum();
         if names > most {

@@ -12,9 +12,9 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 /// With the time at which it was taken from the pool.
 #[derive(Default)]
-pub struct Held(Option<(Instant, PoolConnection<Any>)>);
+pub struct CachedConnection(Option<(Instant, PoolConnection<Any>)>);
 
-impl Held {
+impl CachedConnection {
     /// A query that fails on the held connection is tried again on another.
     pub async fn read<T, F>(&mut self, db: &AnyPool, query: F) -> sqlx::Result<T>
     where
