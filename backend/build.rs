@@ -134,7 +134,8 @@ fn compile(root: &Path, rustc: &str, out: &Path) -> Result<PathBuf> {
 
 fn bind(wasm: &Path, out: &Path) -> Result<()> {
     // Binding takes seconds, and an edit to the example site also brings us here.
-    let (bytes, last_input) = (fs::read(wasm)?, out.join("input.wasm"));
+    let bytes = fs::read(wasm)?;
+    let last_input = out.join("input.wasm");
     if fs::read(&last_input).is_ok_and(|last| last == bytes) {
         return Ok(());
     }
@@ -145,7 +146,8 @@ fn bind(wasm: &Path, out: &Path) -> Result<()> {
         .remove_name_section(true)
         .remove_producers_section(true)
         .generate(out)?;
-    let (mut plain, mut packed) = (fs::File::open(out.join("islands_bg.wasm"))?, Vec::new());
+    let mut plain = fs::File::open(out.join("islands_bg.wasm"))?;
+    let mut packed = Vec::new();
     // The best quality takes too long to do at each start, or in each debug build.
     let quality = if is_release() { 11 } else { 0 };
     let settings = brotli::enc::BrotliEncoderParams { quality, ..Default::default() };

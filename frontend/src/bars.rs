@@ -24,7 +24,8 @@ pub fn bars(title: &str, least_top: f64, bars: &[(String, Option<f64>)]) -> impl
         scale.ticks.iter().map(|tick| format!("M{LEFT} {:.1}H{WIDTH}", y(*tick))).collect();
     let ticks = scale.ticks.iter().map(|tick| view! { <text x=(LEFT - 6.0).to_string() y=format!("{:.1}", y(*tick)) dy="0.35em" text-anchor="end">{scale.label(*tick)}</text> });
     let bar = |(index, (label, value)): (usize, &(String, Option<f64>))| {
-        let (left, top) = (LEFT + step * (index as f64 + 0.1), value.map_or(TOP, y));
+        let left = LEFT + step * (index as f64 + 0.1);
+        let top = value.map_or(TOP, y);
         let shape = format!("M{left:.1} {BOTTOM}V{top:.1}h{:.1}V{BOTTOM}z", step * 0.8);
         view! { <path class=if value.is_some() { "bar" } else { "gap" } d=shape>{leptos::svg::title().child(format!("{label}: {}", text(*value)))}</path> }
     };

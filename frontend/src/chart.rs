@@ -37,10 +37,8 @@ pub fn chart(chart: &Chart) -> impl IntoView + use<> {
 
 /// `static/chart.js` reads out the point under the pointer or the keys.
 pub fn chart_with_csv(chart: &Chart, csv_url: Option<String>) -> impl IntoView + use<> {
-    let (across, up) = (
-        Scale::new(&chart.x, chart.points().map(|it| it.0)),
-        Scale::new(&chart.y, chart.points().map(|it| it.1)),
-    );
+    let across = Scale::new(&chart.x, chart.points().map(|it| it.0));
+    let up = Scale::new(&chart.y, chart.points().map(|it| it.1));
     let x = |value: f64| format!("{:.1}", LEFT + across.place(value) * (RIGHT - LEFT));
     let y = |value: f64| format!("{:.1}", BOTTOM - up.place(value) * (BOTTOM - TOP));
     let upright = across.ticks.iter().map(|tick| format!("M{} {TOP}V{BOTTOM}", x(*tick)));

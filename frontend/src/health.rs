@@ -91,7 +91,8 @@ pub fn health_board_at(board: Board, at: Option<Timestamp>) -> impl IntoView {
 }
 
 fn row(system: &str, event: Event, at: Option<Timestamp>) -> impl IntoView + use<> {
-    let (state, it) = (event.state(), event.finding);
+    let state = event.state();
+    let it = event.finding;
     view! {
         <li>
             <div>

@@ -96,7 +96,8 @@ fn row(
     let url = urls::job(&system, job.id);
     let tick = ticked.filter(|_| job.is_active()).map(|ticked| {
         let value = format!("{system}/{}", job.id);
-        let (shown, changed) = (value.clone(), value.clone());
+        let shown = value.clone();
+let changed = value.clone();
         let toggle = move |event| {
             ticked.write().retain(|other| *other != changed);
             ticked.write().extend(event_target_checked(&event).then(|| changed.clone()));

@@ -13,9 +13,11 @@ use crate::{diagnosis, job_controls::Controls, output::Log, stream, widgets};
 #[island]
 pub fn LiveJob(initial: JobUpdate, csrf_token: Option<String>) -> impl IntoView {
     let url = urls::job(&initial.job.system, initial.job.job.id);
-    let (current, notice, log) =
-        (RwSignal::new(initial.job), RwSignal::new(initial.notice), Log::new(initial.output));
-    let (why, efficiency) = (RwSignal::new(initial.diagnosis), RwSignal::new(initial.efficiency));
+    let current = RwSignal::new(initial.job);
+    let notice = RwSignal::new(initial.notice);
+    let log = Log::new(initial.output);
+    let why = RwSignal::new(initial.diagnosis);
+    let efficiency = RwSignal::new(initial.efficiency);
     let output_notices = RwSignal::new(initial.output_notices);
     let has_errors = RwSignal::new(initial.errors.is_some());
     let errors = Log::new(initial.errors.unwrap_or(Output::More { text: String::new() }));
@@ -30,7 +32,8 @@ pub fn LiveJob(initial: JobUpdate, csrf_token: Option<String>) -> impl IntoView 
     });
     let controls = Memo::new(move |_| Controls::of(&current.read()));
     let own_url = csrf_token.is_some().then_some(url);
-    let (why, efficiency) = (Memo::new(move |_| why.get()), Memo::new(move |_| efficiency.get()));
+    let why = Memo::new(move |_| why.get());
+    let efficiency = Memo::new(move |_| efficiency.get());
     let explained = move || {
         let JobView { system, job, .. } = current.get_untracked();
         why.get().map(|why| diagnosis::diagnosis(&system, job.id, job.is_active(), why))

@@ -9,7 +9,8 @@ use crate::{job_list, stream, widgets};
 /// until the first event: as props, fifty jobs would triple the page.
 #[island]
 pub fn LiveQueue(url: String, children: Children) -> impl IntoView {
-    let (page, first) = (RwSignal::new(None::<QueuePage>), NodeRef::<Div>::new());
+    let page = RwSignal::new(None::<QueuePage>);
+    let first = NodeRef::<Div>::new();
     let broken = stream::follow(format!("/live{url}"), move |next| {
         first.get_untracked().inspect(|first| first.remove());
         page.set(Some(next));

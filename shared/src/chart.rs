@@ -94,7 +94,8 @@ impl Scale {
                 ends: (base.powi(first), base.powi(last)),
             };
         }
-        let (low, high) = (low.min(0.0), high.max(0.0));
+        let low = low.min(0.0);
+        let high = high.max(0.0);
         let rough = Some((high - low) / 5.0).filter(|step| *step > 1e-18).unwrap_or(1.0);
         let power = 10_f64.powf(rough.log10().floor());
         let step = [1.0, 2.0, 5.0]
@@ -142,7 +143,8 @@ impl Scale {
     /// `16`, `64 Ki`, `10 k`.
     pub fn label(&self, tick: f64) -> String {
         if self.is_time {
-            let (text, step) = (Timestamp(tick as i64).rfc3339(), self.ticks[1] - self.ticks[0]);
+            let text = Timestamp(tick as i64).rfc3339();
+            let step = self.ticks[1] - self.ticks[0];
             let part = match step >= 86_400.0 {
                 true if self.ends.1 - self.ends.0 > 3e7 => 0..7,
                 _ if tick % 86_400.0 == 0.0 => 5..10,

@@ -5,7 +5,8 @@ use std::{iter::Peekable, str::Chars};
 /// Drops colour codes and other controls, and keeps only the last state of a `\r` progress bar.
 pub fn plain_text(raw: &str) -> String {
     let mut text = String::with_capacity(raw.len());
-    let (mut line_start, mut returned) = (0, false);
+    let mut line_start = 0;
+    let mut returned = false;
     let mut characters = raw.chars().peekable();
     while let Some(character) = characters.next() {
         match character {

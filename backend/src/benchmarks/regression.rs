@@ -82,7 +82,8 @@ fn against(
     higher_is_better: bool,
 ) -> Vec<(Verdict, Option<f64>)> {
     // Runs of a regression stay out of this, or the median would sink to meet them.
-    let (mut normal, mut previous) = (Vec::<f64>::new(), None::<f64>);
+    let mut normal = Vec::<f64>::new();
+    let mut previous = None::<f64>;
     let mut verdicts: Vec<(Verdict, Option<f64>)> = Vec::new();
     for &value in values {
         let before: Vec<f64> =
@@ -130,7 +131,8 @@ mod tests {
             [(0, true), (0, false), (5, true), (5, false), (1, true)]
         {
             let mut random = fastrand::Rng::with_seed(6);
-            let (mut false_alarms, mut missed) = (0, 0);
+            let mut false_alarms = 0;
+            let mut missed = 0;
             for _ in 0..SERIES {
                 let baseline = noisy(&mut random, 100.0, baseline_runs);
                 let worse = if higher_is_better { 85.0 } else { 100.0 / 0.85 };

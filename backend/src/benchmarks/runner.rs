@@ -111,7 +111,8 @@ async fn cancel(app: &App, cluster: &Arc<Cluster>, run: &Run) -> Result<(), Fail
 }
 
 async fn account(app: &App, cluster: &Cluster) -> sqlx::Result<Person> {
-    let (issuer, unix_name) = (people::LOCAL.to_owned(), cluster.settings.benchmark_user.clone());
+    let issuer = people::LOCAL.to_owned();
+    let unix_name = cluster.settings.benchmark_user.clone();
     // No login link can have this subject.
     let subject = format!("benchmarks of {}", cluster.system);
     people::save(
@@ -200,7 +201,8 @@ async fn submit(
 
 async fn collect(app: &App, person: &Person, id: &str, run: &mut Run) -> Result<(), Failure> {
     let found = Found::recall(app, person, &run.system, id).await?;
-    let (job, owner) = (&found.job, found.owner()?);
+    let job = &found.job;
+    let owner = found.owner()?;
     if job.is_active() {
         return Ok(());
     }
@@ -291,7 +293,8 @@ fn conclude(app: &App, run: &mut Run, job: &Job, raw: &[u8]) {
             },
         ),
     };
-    let (job_id, is_repeat) = (run.facts.job_id.take(), run.facts.is_repeat);
+    let job_id = run.facts.job_id.take();
+    let is_repeat = run.facts.is_repeat;
     run.facts = Facts {
         ran_at: job.started_at,
         hostlist: job.hostlist.clone(),

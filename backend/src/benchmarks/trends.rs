@@ -137,8 +137,8 @@ pub(super) fn rounded(value: f64) -> String {
 
 impl Trend {
     pub fn comparison(&self) -> Option<String> {
-        let (reference, name) =
-            (self.reference?, if self.has_baseline { "baseline" } else { "recent median" });
+        let reference = self.reference?;
+        let name = if self.has_baseline { "baseline" } else { "recent median" };
         Some(format!(
             "{:+.1}% against the {name}, {}",
             100.0 * (self.latest / reference - 1.0),

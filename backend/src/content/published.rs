@@ -52,12 +52,14 @@ struct Cached {
 
 impl Cache {
     pub async fn current(&self, db: &AnyPool) -> Result<Arc<Published>, Failure> {
-        let (asked, mut cached) = (Instant::now(), self.0.lock().await);
+        let asked = Instant::now();
+        let mut cached = self.0.lock().await;
         // Requests that wait together share a look, but only one that began after they arrived.
         if let Some((_, outcome)) = cached.last_look.as_ref().filter(|(began, _)| *began > asked) {
             return outcome.clone();
         }
-        let (began, outcome) = (Instant::now(), Self::look(db, &mut cached).await);
+        let began = Instant::now();
+        let outcome = Self::look(db, &mut cached).await;
         cached.last_look.insert((began, outcome)).1.clone()
     }
 

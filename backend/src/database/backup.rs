@@ -39,10 +39,9 @@ impl Table {
             self.columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<&str>>().join(", ");
         let places = placeholders(1, self.columns.len());
         let statement = format!("INSERT INTO {} ({names}) VALUES {places}", self.name);
-        let (mut rows, mut count) = (
-            sqlx::query(AssertSqlSafe(format!("SELECT {names} FROM {}", self.name))).fetch(from),
-            0,
-        );
+        let mut rows =
+            sqlx::query(AssertSqlSafe(format!("SELECT {names} FROM {}", self.name))).fetch(from);
+        let mut count = 0;
         while let Some(row) = rows.try_next().await? {
             let mut insert = sqlx::query(AssertSqlSafe(statement.as_str()));
             for (index, (_, kind)) in self.columns.iter().enumerate() {
@@ -86,7 +85,8 @@ async fn blank(path: &Path, version: i64) -> Result<AnyPool> {
 /// The data of one moment. The source is not migrated, and the file appears whole or not at all.
 pub async fn write(database: &Database, path: &Path) -> Result<u64> {
     ensure!(!path.exists(), "{} already exists, and was left as it is", path.display());
-    let (source, dir) = (connect(database).await?, std::path::absolute(path)?.with_file_name(""));
+    let source = connect(database).await?;
+    let dir = std::path::absolute(path)?.with_file_name("");
     let version = version(&source).await?;
     ensure!(version > 0, "database.url: it holds no portal's data");
     let partial = tempfile::Builder::new()
@@ -95,7 +95,8 @@ pub async fn write(database: &Database, path: &Path) -> Result<u64> {
         .with_context(|| format!("cannot write in {}", dir.display()))?;
     let file = blank(partial.path(), version).await?;
     let tables = tables(&file).await?;
-    let (mut from, mut to) = (source.begin().await?, file.begin().await?);
+    let mut from = source.begin().await?;
+    let mut to = file.begin().await?;
     if let Database::Postgres(_) = database {
         sqlx::query("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             .execute(&mut *from)

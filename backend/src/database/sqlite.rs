@@ -52,8 +52,8 @@ fn inode(path: &Path) -> Option<u64> {
 
 impl Watched {
     fn is_unchanged_for(&self, age: Duration) -> bool {
-        let (now, mut seen) =
-            (inode(&self.path), self.seen.lock().unwrap_or_else(PoisonError::into_inner));
+        let now = inode(&self.path);
+        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
         if seen.0 != now {
             *seen = (now, Instant::now());
         }

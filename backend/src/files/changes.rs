@@ -35,9 +35,11 @@ pub async fn rename(from: &Place, to: &Place) -> Result<(), Failure> {
 
 /// The entry and all that is in it, each folder before what it holds. Links are not followed.
 pub async fn contents(place: &Place) -> Result<Vec<(String, Attributes)>, Failure> {
-    let (files, path) = (place.files(), place.removable_entry().await?);
+    let files = place.files();
+    let path = place.removable_entry().await?;
     let own = files.find(&path).await?.ok_or_else(|| FileError::Missing(place.path.clone()))?;
-    let (mut all, mut next) = (vec![(path, own)], 0);
+    let mut all = vec![(path, own)];
+    let mut next = 0;
     while let Some((folder, it)) = all.get(next).cloned() {
         if it.is_folder() {
             let entries = match files.list(&folder, MAX_DELETED).await {

@@ -27,7 +27,8 @@ pub async fn send(
     method: &Method,
     request: &HeaderMap,
 ) -> Result<Response, Failure> {
-    let (files, path) = (place.files(), place.resolved().await?);
+    let files = place.files();
+    let path = place.resolved().await?;
     let it = files.regular(&path).await?;
     let version = format!("\"{}\"", versions::of_file(&it));
     let is_same = request.get(header::IF_RANGE).is_none_or(|known| *known == version);

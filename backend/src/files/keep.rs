@@ -55,10 +55,8 @@ pub async fn submit(
     request: &Request,
     key: Option<String>,
 ) -> Result<JobId, Failure> {
-    let (user, tiers) = (
-        ClusterUser::new(shell.app.cluster(system)?, person)?,
-        tiers::of(&shell.published, system),
-    );
+    let user = ClusterUser::new(shell.app.cluster(system)?, person)?;
+    let tiers = tiers::of(&shell.published, system);
     user.require_writable_files()?;
     if request.paths.is_empty() {
         return Err(nothing_ticked());

@@ -91,7 +91,8 @@ impl Listing {
 
 pub async fn read(place: &Place, filter: &Filter, paging: &mut Paging) -> Result<Listing, Failure> {
     let mut all = place.files().list(&place.resolved().await?, MAX_ENTRIES).await?;
-    let (is_partial, wanted) = (all.len() > MAX_ENTRIES, filter.q.trim().to_lowercase());
+    let is_partial = all.len() > MAX_ENTRIES;
+    let wanted = filter.q.trim().to_lowercase();
     workers::run(|| {
         all.retain(|(name, _)| wanted.is_empty() || name.to_lowercase().contains(&wanted));
         all.sort_by_cached_key(|(name, it)| {

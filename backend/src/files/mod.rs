@@ -76,8 +76,8 @@ impl FromRequestParts<App> for Place {
     type Rejection = AppError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, AppError> {
-        let (viewer, shell) =
-            (Viewer::from_request_parts(parts, app).await?, Shell::new(app, parts));
+        let viewer = Viewer::from_request_parts(parts, app).await?;
+        let shell = Shell::new(app, parts);
         let asked: Where = serde_urlencoded::from_str(parts.uri.query().unwrap_or_default())
             .map_err(|why| Failure::bad_request(why.to_string()))?;
         let in_route =

@@ -85,7 +85,8 @@ async fn look(
     filter: &Filter,
     paging: &mut Paging,
 ) -> Result<(Entry, Body), Failure> {
-    let (files, real) = (place.files(), place.resolved().await?);
+    let files = place.files();
+    let real = place.resolved().await?;
     let it = files.stat(&real).await?;
     let body = if it.is_folder() {
         Body::Folder(listing::read(place, filter, paging).await?)

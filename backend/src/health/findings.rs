@@ -134,8 +134,10 @@ impl Changes {
         if self.opened.is_empty() && self.altered.is_empty() && self.cleared.is_empty() {
             return Ok(());
         }
-        let (mut db, now) = (app.db.begin().await?, clock::now().0);
-        let (mut opened, mut cleared) = (Vec::new(), Vec::new());
+        let mut db = app.db.begin().await?;
+        let now = clock::now().0;
+        let mut opened = Vec::new();
+        let mut cleared = Vec::new();
         let end = |id: String| {
             sqlx::query(
                 "UPDATE health_findings SET cleared_at = $1 WHERE id = $2 AND cleared_at IS NULL",

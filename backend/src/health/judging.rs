@@ -43,7 +43,8 @@ fn current_findings(system: &System, reports: &Reports, config: &Config) -> Vec<
         nameless.next().filter(|_| nameless.next().is_none()).map(|(index, _)| index);
     let mut groups: BTreeMap<(Option<usize>, Option<&str>), Vec<judge::Node>> = BTreeMap::new();
     for (name, report) in reports.iter().filter(|(_, report)| report.is_current(config)) {
-        let (group, inventory) = (named.get(name).copied().or(only_nameless), &report.inventory);
+        let group = named.get(name).copied().or(only_nameless);
+        let inventory = &report.inventory;
         // Nodes that the record does not know are alike if their processors are.
         let model =
             inventory.cpu.as_ref().and_then(|cpu| cpu.model.as_deref()).filter(|_| group.is_none());

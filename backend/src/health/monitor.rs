@@ -71,8 +71,9 @@ impl Monitor {
     }
 
     pub async fn look(&self, app: &App) -> Result<(), Failure> {
-        let (mut read_until, began, site) =
-            (self.read_until.lock().await, clock::now(), app.published().await?);
+        let mut read_until = self.read_until.lock().await;
+        let began = clock::now();
+        let site = app.published().await?;
         let mut known = self.systems.borrow().clone();
         // The reports of a system that has moved are read again, under its new name.
         let moves = site.moved_systems();
@@ -88,7 +89,8 @@ impl Monitor {
         let mut all: BTreeMap<String, Reports> =
             known.iter().map(|(system, it)| (system.clone(), it.reports.clone())).collect();
         for row in reports::since(&app.db, read_until.plus(-OVERLAP_SECONDS)).await? {
-            let (report, own) = (row.report()?, all.entry(row.system).or_default());
+            let report = row.report()?;
+            let own = all.entry(row.system).or_default();
             match report.source {
                 Source::Forgotten => own.remove(&row.node),
                 _ => own.insert(row.node, Arc::new(report)),

@@ -88,7 +88,9 @@ async fn show(
     Query(moment): Query<Moment>,
 ) -> Result<Response, AppError> {
     shell.require_system(&system)?;
-    let (app, at, is_staff) = (&shell.app, moment.read(&shell)?, shell.has_role(Role::Editor));
+    let app = &shell.app;
+    let at = moment.read(&shell)?;
+    let is_staff = shell.has_role(Role::Editor);
     let [earlier, later] = history::steps(&app.db, &system, at.unwrap_or_else(clock::now)).await?;
     let board = match at {
         Some(time) => {
@@ -106,7 +108,8 @@ async fn show(
 
 async fn stream(shell: Shell, Path(system): Path<String>) -> Result<Response, AppError> {
     shell.require_system(&system)?;
-    let (is_staff, Shell { app, viewer, published, .. }) = (shell.has_role(Role::Editor), shell);
+    let is_staff = shell.has_role(Role::Editor);
+    let Shell { app, viewer, published, .. } = shell;
     Ok(streams::follow_on(app.features.get::<Monitor>().looks(), app.clone(), viewer, move || {
         std::future::ready(Some(board::now(&app, &published, &system, is_staff)))
     }))

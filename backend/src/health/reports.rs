@@ -184,7 +184,8 @@ pub async fn save_pasted(
 ) -> sqlx::Result<bool> {
     let query = sqlx::query_as("SELECT * FROM health_reports WHERE system = $1 AND node = $2");
     let old: Option<Row> = query.bind(&place.0).bind(&place.1).fetch_optional(&mut *db).await?;
-    let (mut inventory, mut counters) = (Inventory::default(), Counters::default());
+    let mut inventory = Inventory::default();
+    let mut counters = Counters::default();
     let mut source = Source::Pasted;
     let has_probe = old.as_ref().is_some_and(|old| old.source == Source::Probe.name());
     if let Some(old) = old {

@@ -153,7 +153,8 @@ fn fewest_witnesses(recorded: u64) -> u64 {
 pub fn parts(app: &App, site: &Published, system: &str) -> Vec<Part> {
     let groups = site.systems.get(system).into_iter().flat_map(|record| &record.node_groups);
     let recorded: u64 = groups.filter_map(|group| group.nodes()).sum();
-    let (watched, mut parts) = (app.features.get::<Monitor>().of(system), Vec::new());
+    let watched = app.features.get::<Monitor>().of(system);
+    let mut parts = Vec::new();
     if let Some(cluster) = app.clusters.get(system) {
         let snapshot = cluster.snapshot();
         let status = snapshot.status(system, system);
@@ -190,8 +191,8 @@ pub fn parts(app: &App, site: &Published, system: &str) -> Vec<Part> {
                 judge::mount_of(mounts, &tier.mount).is_some_and(|it| it.problem.is_none())
             })
             .collect();
-        let (working, all) =
-            (answers.iter().filter(|it| **it).count() as u64, answers.len() as u64);
+        let working = answers.iter().filter(|it| **it).count() as u64;
+        let all = answers.len() as u64;
         let detail = if all == 0 {
             "No node reports on it.".to_owned()
         } else {

@@ -68,7 +68,8 @@ struct Page {
 
 impl Opening {
     pub async fn page(mut self, shell: Shell) -> Result<Response, Failure> {
-        let (app, site) = (shell.app.clone(), shell.published.clone());
+        let app = shell.app.clone();
+        let site = shell.published.clone();
         let systems = Scheduled::all(&app, &site);
         let system = systems
             .iter()

@@ -46,7 +46,8 @@ struct Message {
 
 async fn report(app: &App, found: &Found) -> Result<String, Failure> {
     found.owner()?;
-    let (job, system) = (&found.job, &found.cluster.system);
+    let job = &found.job;
+    let system = &found.cluster.system;
     let diagnosis = Analyst::default().analyse(app, found).await.diagnosis;
     let explanation = diagnosis.map(|it| {
         [
@@ -95,7 +96,8 @@ async fn report(app: &App, found: &Found) -> Result<String, Failure> {
 
 /// The same message goes only once an hour.
 async fn send(app: &App, person: &Person, found: &Found, message: &Message) -> Result<(), Failure> {
-    let (user, now) = (found.owner()?.name, clock::now().0);
+    let user = found.owner()?.name;
+    let now = clock::now().0;
     let recipient = app.config.site.help_email.clone().filter(|_| app.config.mail.is_some());
     let recipient = recipient.ok_or_else(|| {
         Failure::not_found("This portal is not set up to send mail to the help desk.")

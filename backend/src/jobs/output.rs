@@ -121,7 +121,8 @@ impl Follower {
     }
 
     async fn read(&mut self, found: &Found) -> Result<Output, String> {
-        let (owner, job) = (found.owner().map_err(|error| error.message)?, &found.job);
+        let owner = found.owner().map_err(|error| error.message)?;
+        let job = &found.job;
         let path = self.channel.path(job).ok_or(match job.phase() {
             Phase::Waiting => "Output appears here when the job starts.",
             _ => "The job never started, so it has no output.",

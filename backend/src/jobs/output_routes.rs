@@ -100,10 +100,9 @@ async fn get_job_output(
         )
             .into_response());
     }
-    let (files, text) = (
-        owner.files(),
-        [(header::CONTENT_TYPE, "text/plain; charset=utf-8"), (header::ACCEPT_RANGES, "bytes")],
-    );
+    let files = owner.files();
+    let text =
+        [(header::CONTENT_TYPE, "text/plain; charset=utf-8"), (header::ACCEPT_RANGES, "bytes")];
     let Some(range) = headers.get(header::RANGE) else {
         let tail = if size == 0 {
             output::Tail::default()
@@ -171,10 +170,8 @@ async fn show(
         .ok_or_else(|| Failure::not_found("The job has written nothing yet."))?;
     let end = place.before.unwrap_or(size).min(size);
     let part = output::tail(&owner.files(), &file, end).await?;
-    let (text, job_url) = (
-        terminal::plain_text(&String::from_utf8_lossy(&part.bytes)),
-        urls::job(&path.system, found.job.id),
-    );
+    let text = terminal::plain_text(&String::from_utf8_lossy(&part.bytes));
+    let job_url = urls::job(&path.system, found.job.id);
     Ok(page(&Excerpt {
         shell,
         job: found.job,

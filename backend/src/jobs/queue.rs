@@ -101,7 +101,8 @@ async fn read(
     filter: &Filter,
     mut paging: Paging,
 ) -> QueuePage {
-    let (listing, selection) = (Listing::read(cluster, person).await, filter.selection());
+    let listing = Listing::read(cluster, person).await;
+    let selection = filter.selection();
     let rows = match filter.array {
         Some(array) => {
             let tasks = listing.family(array).into_iter().map(|job| Row { job, tasks: None });
@@ -145,10 +146,8 @@ async fn show(
     Query(paging): Query<Paging>,
 ) -> Result<Response, AppError> {
     let cluster = shell.app.cluster(&system)?;
-    let (url, initial) = (
-        paging.url(&format!("/systems/{system}/queue"), &filter),
-        read(cluster, &viewer.person, &filter, paging).await,
-    );
+    let url = paging.url(&format!("/systems/{system}/queue"), &filter);
+    let initial = read(cluster, &viewer.person, &filter, paging).await;
     let partitions = cluster
         .snapshot()
         .partitions
@@ -174,7 +173,9 @@ async fn stream(
 ) -> Result<Response, AppError> {
     let cluster = app.cluster(&system)?.clone();
     Ok(streams::follow_on(cluster.polls(), app, Some(viewer.clone()), move || {
-        let (cluster, person, filter) = (cluster.clone(), viewer.person.clone(), filter.clone());
+        let cluster = cluster.clone();
+        let person = viewer.person.clone();
+        let filter = filter.clone();
         async move { Some(read(&cluster, &person, &filter, paging).await) }
     }))
 }

@@ -53,7 +53,8 @@ pub async fn told_at(db: &AnyPool, id: &str) -> sqlx::Result<Option<Timestamp>> 
 }
 
 pub async fn add(app: &App, person: &str, notice: &Notice, by_email: bool) -> sqlx::Result<()> {
-    let (now, mut db) = (notice.created_at.0, app.db.begin().await?);
+    let now = notice.created_at.0;
+    let mut db = app.db.begin().await?;
 
     let query = sqlx::query(
         "INSERT INTO notices (person_id, id, system, job_id, event, title, text, url, created_at, unread)
@@ -78,7 +79,8 @@ pub async fn add(app: &App, person: &str, notice: &Notice, by_email: bool) -> sq
         .fetch_one(&mut *db)
         .await?;
     if let Some(recipient) = email.filter(|_| is_new && by_email && app.config.mail.is_some()) {
-        let (url, settings) = (app.config.url(&notice.url), app.config.url("/notices"));
+        let url = app.config.url(&notice.url);
+        let settings = app.config.url("/notices");
         let body = format!(
             "{}\n\n{url}\n\nYou asked for this notice. To change that: {settings}\n",
             notice.text

@@ -60,7 +60,8 @@ async fn find(db: &AnyPool, person: &str, job: &str) -> sqlx::Result<Option<Subs
 }
 
 async fn put(db: &AnyPool, person: &str, job: &str, events: &str) -> sqlx::Result<()> {
-    let (now, mut change) = (clock::now().0, db.begin().await?);
+    let now = clock::now().0;
+    let mut change = db.begin().await?;
     let clear = sqlx::query(
         "DELETE FROM notice_wishes WHERE (person_id = $1 AND job = $2) OR (job <> '' AND since < $3)",
     );

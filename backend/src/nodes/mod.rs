@@ -130,10 +130,8 @@ async fn read(
 }
 
 fn free(nodes: &[&Node]) -> Vec<(String, Share)> {
-    let (all, closed) = (
-        Availability::of(nodes.iter().copied()),
-        GpuShare::by_type(nodes.iter().copied().filter(|node| !node.takes_jobs())),
-    );
+    let all = Availability::of(nodes.iter().copied());
+    let closed = GpuShare::by_type(nodes.iter().copied().filter(|node| !node.takes_jobs()));
     let gpus = GpuShare::by_type(nodes.iter().copied()).into_iter().map(
         |GpuShare { kind, free, total }| {
             let unavailable = closed.iter().find(|it| it.kind == kind).map_or(0, |it| it.total);

@@ -72,8 +72,8 @@ async fn show(
     filter: Filter,
     paging: Paging,
 ) -> Result<Response, AppError> {
-    let (cluster, person) =
-        (shell.app.cluster(&system)?, shell.viewer.as_ref().map(|viewer| &viewer.person));
+    let cluster = shell.app.cluster(&system)?;
+    let person = shell.viewer.as_ref().map(|viewer| &viewer.person);
     let sight = Sight { snapshot: cluster.snapshot(), person };
     let (title, facts) = match &filter {
         Filter { name, .. } if !name.is_empty() => {
@@ -92,10 +92,8 @@ async fn show(
     let Some(facts) = facts else {
         return Err(not_listed(&sight, &filter, &title).into());
     };
-    let (url, initial) = (
-        paging.url(&format!("/systems/{system}/nodes"), &filter),
-        read(cluster, person, &filter, paging).await,
-    );
+    let url = paging.url(&format!("/systems/{system}/nodes"), &filter);
+    let initial = read(cluster, person, &filter, paging).await;
     let live = islands::render(|| view! { <LiveNodes initial url /> });
     Ok(page(&Show {
         shell: &shell,
@@ -164,7 +162,9 @@ async fn stream(
 ) -> Result<Response, AppError> {
     let cluster = app.cluster(&system)?.clone();
     Ok(streams::follow_on(cluster.polls(), app, viewer.clone(), move || {
-        let (cluster, viewer, filter) = (cluster.clone(), viewer.clone(), filter.clone());
+        let cluster = cluster.clone();
+        let viewer = viewer.clone();
+        let filter = filter.clone();
         async move { Some(read(&cluster, viewer.as_ref().map(|it| &it.person), &filter, paging).await) }
     }))
 }

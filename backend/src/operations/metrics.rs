@@ -89,7 +89,8 @@ async fn registry(app: &App) -> Registry {
 
     let [up, read_at]: [Family<[(&str, String); 1], Gauge>; 2] = Default::default();
     for (system, cluster) in &app.clusters {
-        let (label, snapshot) = ([("system", system.to_string())], cluster.snapshot());
+        let label = [("system", system.to_string())];
+        let snapshot = cluster.snapshot();
         up.get_or_create(&label).set(snapshot.outage().is_none().into());
         read_at.get_or_create(&label).set(snapshot.checked_at.unwrap_or_default().0);
     }

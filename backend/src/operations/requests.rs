@@ -34,7 +34,8 @@ pub struct Visit {
 
 impl Visit {
     pub fn begin(app: &App, request: &Request) -> Self {
-        let (proxies, headers) = (&app.config.server.trusted_proxies, request.headers());
+        let proxies = &app.config.server.trusted_proxies;
+        let headers = request.headers();
         let peer =
             request.extensions().get::<ConnectInfo<SocketAddr>>().map(|it| it.ip().to_canonical());
         let is_plain = |id: &&HeaderValue| {
@@ -61,19 +62,17 @@ impl Visit {
 
     pub fn end(self, app: &App, mut response: Response) -> Response {
         let route = response.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str);
-        let (took, kind) = (
-            self.began.elapsed(),
-            Kind {
-                method: self.method,
-                route: route.to_owned(),
-                status: response.status().as_u16(),
-            },
-        );
+        let took = self.began.elapsed();
+        let kind = Kind {
+            method: self.method,
+            route: route.to_owned(),
+            status: response.status().as_u16(),
+        };
         app.features.get::<Metrics>().count(&kind, took);
         // The addresses of sign-in links hold secrets, mistyped ones too. So can any query.
         let path = Some(self.uri.path()).filter(|path| !path.contains("/auth/")).unwrap_or(route);
-        let (request_id, client) =
-            (self.id.to_str().unwrap_or_default(), self.client.map(tracing::field::display));
+        let request_id = self.id.to_str().unwrap_or_default();
+        let client = self.client.map(tracing::field::display);
         tracing::info!(
             request_id,
             client,

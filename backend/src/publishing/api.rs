@@ -50,7 +50,8 @@ async fn newest(db: &mut AnyConnection, kind: Kind, slug: &str) -> Result<Json<S
     let latest = history.into_iter().next().ok_or_else(|| {
         Failure::not_found(format!("There is no {} called “{slug}”.", kind.one()))
     })?;
-    let (saved_at, record) = (latest.created_at(), latest.value());
+    let saved_at = latest.created_at();
+    let record = latest.value();
     Ok(Json(Stored {
         slug: latest.slug,
         revision: latest.revision,

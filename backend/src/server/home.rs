@@ -87,7 +87,9 @@ async fn show(
 async fn stream(State(app): State<App>, viewer: Option<Viewer>) -> Result<Response, AppError> {
     let scheduled = Scheduled::all(&app, &*app.published().await?);
     Ok(streams::follow(app.clone(), viewer.clone(), move || {
-        let (app, viewer, scheduled) = (app.clone(), viewer.clone(), scheduled.clone());
+        let app = app.clone();
+        let viewer = viewer.clone();
+        let scheduled = scheduled.clone();
         async move { Some(overview(&app, viewer.as_ref(), &scheduled).await) }
     }))
 }

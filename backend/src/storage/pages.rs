@@ -83,10 +83,8 @@ fn history_chart(it: &Standing) -> String {
         .iter()
         .map(|day| (day.day.0 as f64, (day.bytes as f64 / f64::from(1 << 30) * 1e3).round() / 1e3))
         .collect();
-    let (x, y) = (
-        Axis { label: "Date (UTC)".to_owned(), log: false, time: true },
-        Axis { label: "GiB".to_owned(), ..Axis::default() },
-    );
+    let x = Axis { label: "Date (UTC)".to_owned(), log: false, time: true };
+    let y = Axis { label: "GiB".to_owned(), ..Axis::default() };
     let chart = Chart {
         title: format!("Space on {}", it.place),
         x,

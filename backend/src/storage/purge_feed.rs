@@ -35,8 +35,8 @@ pub async fn store(
     labels: &Labels,
 ) -> Result<u64, Failure> {
     let by_user = read(tier, raw, labels, &app.config.site.zone)?;
-    let (mut db, total) =
-        (app.db.begin().await?, by_user.values().map(|files| files.len() as u64).sum());
+    let mut db = app.db.begin().await?;
+    let total = by_user.values().map(|files| files.len() as u64).sum();
     let query = sqlx::query(
         "DELETE FROM purge_lists WHERE system = $1 AND tier = $2 AND source = 'site' AND $3 IN (unix_name, '')",
     );

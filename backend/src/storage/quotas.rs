@@ -142,7 +142,8 @@ pub enum State {
 
 impl State {
     pub fn of(it: &Allowance) -> Self {
-        let (used, first_limit) = (it.used.unwrap_or(0), it.soft.or(it.hard));
+        let used = it.used.unwrap_or(0);
+        let first_limit = it.soft.or(it.hard);
         match () {
             () if it.grace_expired || it.hard.is_some_and(|hard| used >= hard) => Self::Full,
             () if it.grace.is_some() || it.soft.is_some_and(|soft| used > soft) => Self::Over,
@@ -204,10 +205,8 @@ impl Standing {
             .project
             .as_ref()
             .map_or("Your".to_owned(), |project| format!("Project {project}'s"));
-        let (used, start) = (
-            show(it.used.unwrap_or(0)),
-            format!("{whose} {} on {}", label.to_lowercase(), self.place),
-        );
+        let used = show(it.used.unwrap_or(0));
+        let start = format!("{whose} {} on {}", label.to_lowercase(), self.place);
         let limit = show(it.hard.filter(|hard| it.used >= Some(*hard)).or(it.soft).unwrap_or(0));
         Some(match (self.state, &it.grace) {
             (State::Full, _) => format!(

@@ -40,7 +40,8 @@ pub async fn run(app: App) {
 }
 
 async fn remind(app: &App, wish: &Subscription) -> Result<(), Failure> {
-    let (person, site) = (people::by_id(&app.db, &wish.person_id).await?, app.published().await?);
+    let person = people::by_id(&app.db, &wish.person_id).await?;
+    let site = app.published().await?;
     for user in app.clusters.values().filter_map(|cluster| ClusterUser::new(cluster, &person).ok())
     {
         let system = &user.cluster.system;
@@ -64,7 +65,8 @@ async fn remind(app: &App, wish: &Subscription) -> Result<(), Failure> {
                     .map(|it| names::shown(&it.path))
                     .collect::<Vec<String>>()
                     .join("\n");
-                let (event, url) = ("purge".to_owned(), "/storage/purge".to_owned());
+                let event = "purge".to_owned();
+                let url = "/storage/purge".to_owned();
                 let notice = Notice {
                     id,
                     system: system.clone().into(),

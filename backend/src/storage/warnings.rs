@@ -93,7 +93,8 @@ pub async fn for_job(
     reading: &Reading,
     directory: Option<String>,
 ) -> Vec<Problem> {
-    let (system, mut problems) = (&user.cluster.system, Vec::new());
+    let system = &user.cluster.system;
+    let mut problems = Vec::new();
     let of_quotas = match quotas::on_system(app, system, &user.name, Some(user)).await {
         Ok(quotas) => quotas.warnings(),
         Err(cause) => {

@@ -64,12 +64,15 @@ async fn steps(shell: &Shell, system: &str) -> Vec<Step> {
     let step = |id: &'static str, title: &'static str, is_done: Option<bool>, detail: String| {
         Step { id, title, is_done, detail }
     };
-    let (person, user) = (shell.viewer.as_ref().map(|it| &it.person), shell.cluster_user(system));
+    let person = shell.viewer.as_ref().map(|it| &it.person);
+    let user = shell.cluster_user(system);
     let has_account =
         if shell.takes_jobs(system) { user.is_some() } else { shell.unix_name().is_some() };
-    let (mut projects, mut has_run) = (None, None);
+    let mut projects = None;
+    let mut has_run = None;
     if let Some((user, person)) = user.zip(person) {
-        let (past, queue) = (user.past_jobs().await, user.cluster.queue_for(person).await);
+        let past = user.past_jobs().await;
+        let queue = user.cluster.queue_for(person).await;
         let has_job = !past.jobs.is_empty() || queue.of_user(&user.name).next().is_some();
         let query = sqlx::query(
             "SELECT id FROM submissions WHERE person_id = $1 AND system = $2 AND job_id IS NOT NULL LIMIT 1",
@@ -119,10 +122,8 @@ async fn steps(shell: &Shell, system: &str) -> Vec<Step> {
 }
 
 fn commands(access: &Access, user: &str, folder: &str) -> Option<Vec<Commands>> {
-    let (ssh, target) = (
-        facts::ssh_command(access, user)?,
-        words::shell_word(&format!("{user}@{}:{folder}", access.login_host.as_ref()?)),
-    );
+    let ssh = facts::ssh_command(access, user)?;
+    let target = words::shell_word(&format!("{user}@{}:{folder}", access.login_host.as_ref()?));
     let jump = access.jump_host.as_ref().map(|host| format!("-J {user}@{host}"));
     let scp = format!(
         "scp -r {}data {target}",
@@ -154,7 +155,8 @@ async fn guide(shell: &Shell, system: &str) -> Result<(Guide, Access), Failure> 
     shell.require_system(system)?;
     let access =
         shell.published.systems.get(system).map(|it| it.access.clone()).unwrap_or_default();
-    let (user, steps) = (shell.unix_name().unwrap_or(ANY_USER), steps(shell, system).await);
+    let user = shell.unix_name().unwrap_or(ANY_USER);
+    let steps = steps(shell, system).await;
     let jump = access
         .jump_host
         .as_ref()

@@ -82,7 +82,8 @@ impl History {
         let mut runs = self.runs(person, &recent, 0, &wanted);
 
         // The period whose runs are wanted, and how many runs come before its own.
-        let (mut total, mut needed) = (recent.len(), None::<(Range<Timestamp>, usize)>);
+        let mut total = recent.len();
+        let mut needed = None::<(Range<Timestamp>, usize)>;
         for PastDay { day, visible: count, .. } in
             self.past_days.iter().rev().filter(|day| day.visible > 0)
         {

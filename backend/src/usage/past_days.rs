@@ -78,7 +78,8 @@ async fn store(
     days: &[Day],
     sums: &[DaySums],
 ) -> sqlx::Result<()> {
-    let (now, mut transaction) = (clock::now().0, db.begin().await?);
+    let now = clock::now().0;
+    let mut transaction = db.begin().await?;
     for (day, sums) in days.iter().zip(sums) {
         // Accounting is still corrected now and then, and less often the older the day is.
         let lifetime = if sums.has_unfinished { DAY } else { now - day.end.0 };

@@ -60,7 +60,8 @@ struct Facts<'a> {
 
 impl Facts<'_> {
     fn standing(&self, association: &Association) -> Standing {
-        let (project, name) = (&association.account, &self.user.name);
+        let project = &association.account;
+        let name = &self.user.name;
         let share = |user: Option<&str>| {
             self.shares.iter().find(|it| it.account == *project && it.user.as_deref() == user)
         };
@@ -79,8 +80,8 @@ impl Facts<'_> {
             if self.user.cluster.keeps_jobs_private() { None } else { Some(&in_project) };
         for (level, account) in association.lineage.iter().enumerate() {
             let of_group = account.limits.iter().filter(|limit| limit.scope != Scope::User);
-            let (share, members) =
-                (share(None).filter(|_| level == 0), members.filter(|_| level == 0));
+            let share = share(None).filter(|_| level == 0);
+            let members = members.filter(|_| level == 0);
             limits.extend(of_group.filter_map(|limit| {
                 self.allowance(&format!("All of {}", account.name), limit, share, members)
             }));

@@ -31,8 +31,8 @@ pub async fn record(app: App, cluster: Arc<Cluster>) {
 }
 
 async fn add_sample(db: &AnyPool, system: &str, nodes: &[Node]) -> sqlx::Result<()> {
-    let (all, used) =
-        (Availability::of(nodes), |amount: fn(&Node) -> u64| nodes.iter().map(amount).sum::<u64>());
+    let all = Availability::of(nodes);
+    let used = |amount: fn(&Node) -> u64| nodes.iter().map(amount).sum::<u64>();
     let query = sqlx::query(
         "INSERT INTO utilisation (system, hour, cores, used_cores, gpus, used_gpus) VALUES ($1, $2, $3, $4, $5, $6)
          ON CONFLICT (system, hour) DO UPDATE SET cores = utilisation.cores + $3, used_cores = utilisation.used_cores + $4,

@@ -108,8 +108,8 @@ fn lapsed() -> Failure {
 
 /// The first part of a form with files is its CSRF token, so that nothing large is read without it.
 pub async fn verify_first_part(viewer: &Viewer, parts: &mut Multipart) -> Result<(), Failure> {
-    let (mut part, mut token) =
-        (parts.next_field().await.ok().flatten().ok_or_else(lapsed)?, Vec::new());
+    let mut part = parts.next_field().await.ok().flatten().ok_or_else(lapsed)?;
+    let mut token = Vec::new();
     while token.len() < 100
         && let Ok(Some(piece)) = part.chunk().await
     {

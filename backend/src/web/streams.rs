@@ -63,7 +63,8 @@ pub fn send<T: Serialize>(
 ) -> Response {
     let stopped = app.stopping.clone().cancelled_owned();
     let is_admitted = move || {
-        let (app, viewer) = (app.clone(), viewer.clone());
+        let app = app.clone();
+        let viewer = viewer.clone();
         async move {
             match viewer {
                 Some(viewer) => viewer.is_still_signed_in(&app.logins).await,

@@ -93,8 +93,10 @@ pub async fn serve(
         return kept.answer(request.headers());
     }
     // Without its headers, nothing of this visitor's can reach the page.
-    let (asked, path) = (std::mem::take(request.headers_mut()), request.uri().path().to_owned());
-    let (rendered, (mut parts, body)) = (Instant::now(), render(request).await.into_parts());
+    let asked = std::mem::take(request.headers_mut());
+    let path = request.uri().path().to_owned();
+    let rendered = Instant::now();
+    let (mut parts, body) = render(request).await.into_parts();
     if parts.status != StatusCode::OK || parts.headers.contains_key(header::SET_COOKIE) {
         return Response::from_parts(parts, body);
     }

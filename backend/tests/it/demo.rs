@@ -68,7 +68,8 @@ impl Demo {
         ]);
         let id = String::from_utf8(sbatch.output().unwrap().stdout).unwrap().trim().to_owned();
         assert!(!id.is_empty());
-        let (alice, output) = (self.api("alice"), format!("{JOBS}/{id}/output"));
+        let alice = self.api("alice");
+        let output = format!("{JOBS}/{id}/output");
         eventually("output", async || alice.get(&output).await.text.contains("0,1").then_some(()))
             .await;
         id

@@ -60,8 +60,10 @@ pub(super) fn editor(state: State) -> impl IntoView {
 
 fn upload(state: State, event: &Event) -> Option<()> {
     let input: HtmlInputElement = event_target(event);
-    let (file, reader) = (input.files()?.get(0)?, FileReader::new().ok()?);
-    let (name, finished) = (file.name(), reader.clone());
+    let file = input.files()?.get(0)?;
+    let reader = FileReader::new().ok()?;
+    let name = file.name();
+    let finished = reader.clone();
     let on_load = Closure::once_into_js(move || {
         let text = finished.result().ok().and_then(|text| text.as_string()).unwrap_or_default();
         let note =

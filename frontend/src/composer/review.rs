@@ -19,9 +19,11 @@ pub(super) fn follow(state: State, start: &Composition) -> impl IntoView + use<>
         start.csrf_token.clone(),
     ));
     let sign_in = format!("/auth/sign-in?next={}", urls::new_job(&start.system));
-    let (latest, failure) = (StoredValue::new(0_u32), RwSignal::new(None::<u16>));
+    let latest = StoredValue::new(0_u32);
+    let failure = RwSignal::new(None::<u16>);
     let send = move |number: u32| {
-        let ((url, csrf_token), request) = (target.get_value(), XmlHttpRequest::new().ok()?);
+        let (url, csrf_token) = target.get_value();
+        let request = XmlHttpRequest::new().ok()?;
         let answered = request.clone();
         let on_end = Closure::once_into_js(move || {
             if number == latest.get_value() {

@@ -73,7 +73,8 @@ pub struct GpuShare {
 
 impl GpuShare {
     pub fn by_type<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Vec<Self> {
-        let (mut all, mut free) = (Vec::new(), Vec::new());
+        let mut all = Vec::new();
+        let mut free = Vec::new();
         for node in nodes {
             gres::add(&mut all, node.gpus.clone());
             gres::add(&mut free, node.free_gpus());

@@ -22,8 +22,9 @@ impl Tasks {
         let range = |text: &str| {
             let (span, step) = text.split_once(':').unwrap_or((text, "1"));
             let (first, last) = span.split_once('-').unwrap_or((span, span));
-            let (first, last, step) =
-                (whole_number(first)?, whole_number(last)?, whole_number(step)?);
+            let first = whole_number(first)?;
+            let last = whole_number(last)?;
+            let step = whole_number(step)?;
             (first <= last && step > 0).then_some((first, last, step))
         };
         Some(Self { ranges: list.split(',').map(range).collect::<Option<_>>()?, at_once })

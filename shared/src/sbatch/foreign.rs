@@ -66,7 +66,8 @@ pub(super) fn is_foreign(line: &Line) -> bool {
 pub(super) fn settings(script: &str, problems: &mut Vec<Problem>) -> Vec<Setting> {
     let has_bsub = words::lines(script).any(|line| line.text.starts_with("#BSUB"));
     let (mark, known) = if has_bsub { ("#BSUB", BSUB) } else { ("#PBS", PBS) };
-    let (mut words, mut others) = (Vec::new(), 0);
+    let mut words = Vec::new();
+    let mut others = 0;
     for line in words::lines(script) {
         others += usize::from(!line.text.starts_with('#'));
         if line.text.starts_with(mark) && others <= OTHER_LINES_READ {
@@ -184,7 +185,9 @@ impl Translation {
 
     /// `2:ppn=4:gpus=1`.
     fn torque_nodes(&mut self, text: &str) {
-        let (mut nodes, mut per_node, mut hosts) = (0_u64, 0_u64, Vec::new());
+        let mut nodes = 0_u64;
+        let mut per_node = 0_u64;
+        let mut hosts = Vec::new();
         for part in text.split([':', '+']) {
             match (
                 whole_number(part),

@@ -133,7 +133,9 @@ pub(super) fn plain_typography(
     line: &str,
     hyphens: fn(&str) -> &'static str,
 ) -> (String, &'static str) {
-    let (mut plain, mut what, mut closer) = (String::new(), "", None);
+    let mut plain = String::new();
+    let mut what = "";
+    let mut closer = None;
     let mut characters = line.char_indices();
     while let Some((at, c)) = characters.next() {
         let rest = &line[at + c.len_utf8()..];

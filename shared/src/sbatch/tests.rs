@@ -304,7 +304,8 @@ fn an_edit_keeps_every_other_option_comment_and_command() {
     let values =
         random_text::from_pieces(&["a", " ", "#", "\"", "'", "\\", "=", "-", "é", "–", "\u{a0}"]);
     for (lines, value) in random_text::from_pieces(&lines).iter().zip(values) {
-        let (script, value) = (format!("#!/bin/sh\n{lines}echo '#SBATCH'\n"), value.trim());
+        let script = format!("#!/bin/sh\n{lines}echo '#SBATCH'\n");
+        let value = value.trim();
         let edited = Field::Name.write(&script, value);
         let others = |script: &str| -> Vec<(&str, String)> {
             read(script)

@@ -43,7 +43,8 @@ impl Line<'_> {
             let Some(&(start, _)) = characters.peek().filter(|(_, c)| *c != '#') else {
                 return (words, None);
             };
-            let (mut text, mut quote) = (String::new(), None);
+            let mut text = String::new();
+            let mut quote = None;
             while let Some((_, c)) = characters
                 .next_if(|(_, c)| quote.is_some() || !(c.is_ascii_whitespace() || *c == '#'))
             {

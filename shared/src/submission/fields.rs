@@ -145,8 +145,10 @@ impl Field {
 
     /// The script with this field set, or taken out if `value` is blank.
     pub fn write(self, script: &str, value: &str) -> String {
-        let (reading, value) = (sbatch::read(script), value.trim());
-        let (option, gpus) = (self.option(reading.first()), GpuValue::of(reading.first()));
+        let reading = sbatch::read(script);
+        let value = value.trim();
+        let option = self.option(reading.first());
+        let gpus = GpuValue::of(reading.first());
         let value = match self {
             Self::Gpus => GpuValue { count: value.to_owned(), ..gpus }.written(option),
             Self::GpuType => {

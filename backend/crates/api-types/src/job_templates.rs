@@ -88,7 +88,8 @@ impl Parameter {
     }
 
     fn check(&self, value: &str) -> Result<(), String> {
-        let (least, most) = (self.least.unwrap_or(0), self.most.unwrap_or(u64::MAX));
+        let least = self.least.unwrap_or(0);
+        let most = self.most.unwrap_or(u64::MAX);
         match self.kind {
             _ if value.contains(char::is_control) => Err("write one line of text.".to_owned()),
             ParameterKind::Text | ParameterKind::Path => Ok(()),

@@ -11,7 +11,8 @@ use tokio_util::sync::CancellationToken;
 pub fn stop_signals() -> Result<CancellationToken> {
     let signalled = CancellationToken::new();
     for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-        let (mut signal, signalled) = (signal(kind)?, signalled.clone());
+        let mut signal = signal(kind)?;
+        let signalled = signalled.clone();
         tokio::spawn(async move {
             signal.recv().await;
             signalled.cancel();

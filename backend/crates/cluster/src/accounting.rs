@@ -80,8 +80,10 @@ impl ClusterUser {
     /// The last seven days. The poller adds the jobs that it sees end, so Slurm is asked only when it may
     /// have missed one.
     pub async fn past_jobs(&self) -> Dated {
-        let (cluster, now) = (&self.cluster, clock::now());
-        let (last, snapshot) = (cluster.history.last(&self.name), cluster.snapshot());
+        let cluster = &self.cluster;
+        let now = clock::now();
+        let last = cluster.history.last(&self.name);
+        let snapshot = cluster.snapshot();
         let unseen_end =
             snapshot.unseen_ends.get(self.name.as_str()).map(|end| end.plus(LAG_SECONDS));
         let is_current = snapshot.outage().is_none()
@@ -93,7 +95,8 @@ impl ClusterUser {
             Err(error) => Dated { error: Some(error), ..last },
             Ok(()) if is_current || cluster.controller_outage().is_some() => last,
             Ok(()) => {
-                let (user, since) = (self.clone(), now.plus(-HISTORY_SECONDS));
+                let user = self.clone();
+                let since = now.plus(-HISTORY_SECONDS);
                 let read = async move { user.slurm().await?.own_past_jobs(since).await };
                 cluster.history.get(&self.name, read).await
             }
@@ -102,12 +105,13 @@ impl ClusterUser {
 
     /// The user's own runs in a period, or else a project's.
     pub async fn runs(&self, since: Timestamp, until: Timestamp, project: Option<&str>) -> Dated {
-        let (key, reports) =
-            (format!("{} {} {} {project:?}", self.name, since.0, until.0), &self.cluster.reports);
+        let key = format!("{} {} {} {project:?}", self.name, since.0, until.0);
+        let reports = &self.cluster.reports;
         match self.cluster.require_accounting() {
             Err(error) => Dated { error: Some(error), ..reports.last(&key) },
             Ok(()) => {
-                let (user, project) = (self.clone(), project.map(str::to_owned));
+                let user = self.clone();
+                let project = project.map(str::to_owned);
                 let read = async move { user.runs_once(since, until, project.as_deref()).await };
                 reports.get_within(REPORT_PATIENCE, &key, read).await
             }

@@ -38,7 +38,8 @@ impl Cluster {
 impl ClusterUser {
     /// If the read fails, the next poll brings the job.
     pub fn read_back(&self, id: JobId) {
-        let (user, read) = (self.clone(), CancellationToken::new());
+        let user = self.clone();
+        let read = CancellationToken::new();
         self.cluster.arrivals.under_way().push((self.name.clone().into(), read.clone()));
         tokio::spawn(async move {
             let _until_read = read.drop_guard();

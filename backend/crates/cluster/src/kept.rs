@@ -60,8 +60,8 @@ impl Kept {
     /// Adds jobs that have ended to the user's answer, if there is one.
     pub fn amend(&self, user: &str, ended: &[&Job]) {
         if let Some(kept) = lock(&self.last_good).get_mut(user) {
-            let (jobs, run) =
-                (Arc::make_mut(&mut kept.jobs), |job: &Job| (job.slurm_job_id, job.submitted_at));
+            let jobs = Arc::make_mut(&mut kept.jobs);
+            let run = |job: &Job| (job.slurm_job_id, job.submitted_at);
             let replaced: HashSet<(u32, Option<Timestamp>)> =
                 ended.iter().map(|job| run(job)).collect();
             jobs.retain(|job| !replaced.contains(&run(job)));
@@ -135,7 +135,9 @@ impl<T: Counted + Default + Send + Sync + 'static> Kept<T> {
         let mut under_way = lock(&self.under_way);
         under_way.retain(|_, (task, _)| !task.is_finished());
         let (_, answer) = under_way.entry(user.to_owned()).or_insert_with(|| {
-            let (user, last_good, now) = (user.to_owned(), self.last_good.clone(), clock::now());
+            let user = user.to_owned();
+            let last_good = self.last_good.clone();
+            let now = clock::now();
             let oldest = now.plus(-self.kept_seconds);
             let most_jobs = self.most_jobs;
             let task = tokio::spawn(async move {

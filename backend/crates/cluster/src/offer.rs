@@ -59,7 +59,8 @@ const WITH_QOS_LISTS: Version = Version(42);
 impl ClusterUser {
     pub async fn offer(&self, site: SiteFacts<'_>) -> Offer {
         let record = site.record;
-        let (snapshot, settings) = (self.cluster.snapshot(), &self.cluster.settings);
+        let snapshot = self.cluster.snapshot();
+        let settings = &self.cluster.settings;
         let gpus =
             record.iter().flat_map(|it| &it.node_groups).filter_map(|group| group.gpu.as_ref());
         let offer = Offer {

@@ -72,7 +72,8 @@ impl Cluster {
     /// What the poller and single lookups have seen.
     pub fn polled_queue(&self) -> Queue {
         // Sightings first: one that is dropped in between is then in the snapshot.
-        let (seen, snapshot) = (self.sightings.jobs(), self.snapshot());
+        let seen = self.sightings.jobs();
+        let snapshot = self.snapshot();
         Queue {
             listed: Dated {
                 jobs: snapshot.jobs.clone(),

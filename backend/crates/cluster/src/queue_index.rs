@@ -116,8 +116,9 @@ impl QueueIndex {
         let mut set =
             self.set_of(self.users.get(words).into_iter().chain(self.accounts.get(words)));
         words.parse().into_iter().for_each(|number| set.insert_range(self.numbered(number)));
-        let (finder, mut ends, mut from) =
-            (memchr::memmem::Finder::new(words), self.name_ends.iter(), 0);
+        let finder = memchr::memmem::Finder::new(words);
+        let mut ends = self.name_ends.iter();
+        let mut from = 0;
         while let Some(found) = finder.find(&self.names[from..])
             && let Some((end, part)) = ends.find(|(end, _)| *end > from + found)
         {
@@ -152,13 +153,15 @@ impl QueueIndex {
         newer: Vec<Row<'a>>,
         wanted: Range<usize>,
     ) -> (Vec<Row<'a>>, usize) {
-        let (mut admitted, order) =
-            (self.admitted(selection), &self.orders[selection.order as usize]);
+        let mut admitted = self.admitted(selection);
+        let order = &self.orders[selection.order as usize];
         newer.iter().for_each(|row| admitted.remove_range(self.numbered(row.job.id.job)));
         let newer = selection.apply(newer);
         let total = admitted.count_ones(..) + newer.len();
 
-        let (mut page, mut seen, mut unread) = (Vec::new(), 0, order.as_slice());
+        let mut page = Vec::new();
+        let mut seen = 0;
+        let mut unread = order.as_slice();
         let last = wanted.end.min(total);
         let mut newer = newer.into_iter();
         while seen < last && wanted.start < last {
@@ -189,8 +192,8 @@ mod tests {
     use super::{super::JobSet, *};
 
     fn any_family(random: &mut fastrand::Rng, number: u32) -> Vec<Job> {
-        let (user, tasks) =
-            (random.choice(["ann", "bo", "cy"]).unwrap(), random.choice([1, 1, 3]).unwrap());
+        let user = random.choice(["ann", "bo", "cy"]).unwrap();
+        let tasks = random.choice([1, 1, 3]).unwrap();
         let task = |task| Job {
             id: JobId { job: number, task: (tasks > 1).then_some(task) },
             slurm_job_id: number + 1000 * task,

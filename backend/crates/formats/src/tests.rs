@@ -178,7 +178,8 @@ fn output_cut_at_any_byte_gives_no_wrong_figure() {
 
 #[test]
 fn damaged_text_never_panics_or_makes_a_result_of_a_failure() {
-    let (mut random, all) = (fastrand::Rng::with_seed(7), fixtures());
+    let mut random = fastrand::Rng::with_seed(7);
+    let all = fixtures();
     let bits = [
         "é",
         "\n",

@@ -143,8 +143,8 @@ impl Cluster {
         let mut login = Command::new("sh");
         let output =
             login.arg(self.login_script()).arg(user).args(command).stdin(Stdio::null()).output()?;
-        let (printed, errors) =
-            (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        let printed = String::from_utf8_lossy(&output.stdout);
+        let errors = String::from_utf8_lossy(&output.stderr);
         ensure!(output.status.success(), "{} failed: {errors}{printed}", command.join(" "));
         Ok(printed.into_owned())
     }

@@ -67,7 +67,8 @@ impl NodeTree {
 
     /// The file changes at once, because a probe may be reading it.
     pub fn write(&self, path: &str, text: &str) -> io::Result<()> {
-        let (path, partial) = (self.root.join(path), self.root.join("partial"));
+        let path = self.root.join(path);
+        let partial = self.root.join("partial");
         fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
         fs::write(&partial, format!("{text}\n"))?;
         fs::rename(partial, path)

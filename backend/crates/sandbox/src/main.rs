@@ -10,8 +10,8 @@ async fn main() -> Result<()> {
     let argument = |position: usize| {
         std::env::args().nth(position).context("usage: hpc-portal-sandbox DIR NODES")
     };
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let cluster = Cluster::start(&Options {
         release: Release::V24_11,
         state_dir: std::path::absolute(argument(1)?)?,

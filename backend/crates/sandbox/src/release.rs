@@ -45,7 +45,8 @@ impl Release {
 
     /// The root tree of this release, downloaded on first use.
     pub(crate) fn fetch(self) -> Result<PathBuf> {
-        let (cache, tree) = (cache_dir()?, self.tree()?);
+        let cache = cache_dir()?;
+        let tree = self.tree()?;
         if tree.is_dir() {
             return Ok(tree);
         }

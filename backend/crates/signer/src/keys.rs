@@ -45,7 +45,8 @@ impl Keys {
         let dir = tempfile::Builder::new().prefix("hpc-portal-sign-").tempdir()?;
         tokio::fs::write(dir.path().join("key.pub"), format!("{} {}\n", key.kind, key.base64))
             .await?;
-        let (name, authority) = (format!("hpc-portal for {user}"), authority.to_string_lossy());
+        let name = format!("hpc-portal for {user}");
+        let authority = authority.to_string_lossy();
         let limits =
             ["-V", "-1m:+1m", "-O", "clear", "-O", self.forced_command.as_str(), "key.pub"];
         keygen(

@@ -43,7 +43,8 @@ pub async fn send(stream: &mut UnixStream, message: &impl Serialize) -> Result<(
 }
 
 pub async fn receive<T: DeserializeOwned>(stream: &mut UnixStream) -> Result<T> {
-    let (mut bytes, mut limited) = (Vec::new(), stream.take(MAX_BYTES));
+    let mut bytes = Vec::new();
+    let mut limited = stream.take(MAX_BYTES);
     tokio::time::timeout(PATIENCE, limited.read_to_end(&mut bytes))
         .await
         .context("nothing came")??;

@@ -47,7 +47,8 @@ pub async fn run(config: Config) -> Result<()> {
             Arc::new(Authority { policy: policy.clone(), settings, keys, operators }),
         );
     }
-    let (authorities, stopping) = (Arc::new(authorities), process::stop_signals()?);
+    let authorities = Arc::new(authorities);
+    let stopping = process::stop_signals()?;
     let listener = listen(&policy.socket)
         .await
         .with_context(|| format!("signer.socket: cannot listen on {}", policy.socket.display()))?;
@@ -86,8 +87,8 @@ async fn answer(
     authorities: &BTreeMap<SystemName, Arc<Authority>>,
     mut stream: UnixStream,
 ) -> Result<()> {
-    let (caller_uid, request) =
-        (stream.peer_cred()?.uid(), protocol::receive::<Request>(&mut stream).await?);
+    let caller_uid = stream.peer_cred()?.uid();
+    let request = protocol::receive::<Request>(&mut stream).await?;
     let reply = match authorities.get(request.system.as_str()) {
         Some(authority) => authority
             .judge(&request)
@@ -97,7 +98,9 @@ async fn answer(
             "the signer has no such system; restart it after a change to the settings".to_owned(),
         ),
     };
-    let (system, user, what) = (request.system, request.user, describe(&request.wanted));
+    let system = request.system;
+    let user = request.user;
+    let what = describe(&request.wanted);
     match &reply {
         Reply::Signed(_) => tracing::info!(caller_uid, system, user, what, "signed"),
         Reply::Refused(why) | Reply::Failed(why) => {
@@ -130,7 +133,8 @@ fn describe(wanted: &Wanted) -> String {
 
 impl Authority {
     async fn judge(self: &Arc<Self>, Request { user, wanted, .. }: &Request) -> Result<Reply> {
-        let (own, name) = (self.clone(), user.clone());
+        let own = self.clone();
+        let name = user.clone();
         let objection = tokio::task::spawn_blocking(move || {
             accounts::objection(&own.policy, &own.settings, &name)
         });

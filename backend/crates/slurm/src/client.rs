@@ -185,7 +185,8 @@ impl Session<'_> {
             {}
             Ok::<(), Error>(())
         };
-        let (mut splitter, mut records) = (Splitter::new(key), Vec::new());
+        let mut splitter = Splitter::new(key);
+        let mut records = Vec::new();
         let parse = tokio::task::spawn_blocking(move || {
             while let Some(chunk) = arriving.blocking_recv() {
                 splitter.feed(AsRef::<[u8]>::as_ref(&chunk), |record| {

@@ -112,7 +112,8 @@ mod tests {
     }
 
     fn split(bytes: &[u8], size: usize) -> (Vec<Value>, serde_json::Result<Value>) {
-        let (mut splitter, mut records) = (Splitter::new("jobs"), Vec::new());
+        let mut splitter = Splitter::new("jobs");
+        let mut records = Vec::new();
         for chunk in bytes.chunks(size) {
             let take = |record: &[u8]| serde_json::from_slice(record).map(|it| records.push(it));
             splitter.feed(chunk, take).unwrap();

@@ -37,7 +37,8 @@ pub(super) fn language<'a>(kind: &'a CodeBlockKind) -> &'a str {
 pub fn outline(site: &Published, system: Option<&str>, markdown: &str) -> Outline {
     let mut found = Outline { quotes: Quotes::on(system), ..Outline::default() };
     let mut html_block = String::new();
-    let (mut start, mut is_chart) = (0, false);
+    let mut start = 0;
+    let mut is_chart = false;
     let mut open_levels: Vec<usize> = Vec::new();
     let mut ids = HashMap::from([("main".to_owned(), 1)]);
     let events = parse::events(markdown).unwrap_or_else(|| {
@@ -100,7 +101,8 @@ pub fn outline(site: &Published, system: Option<&str>, markdown: &str) -> Outlin
 fn unused_id(text: &str, taken: &mut HashMap<String, usize>) -> String {
     let slug =
         Some(slug_of(text)).filter(|slug| !slug.is_empty()).unwrap_or_else(|| "section".to_owned());
-    let (mut id, mut number) = (slug.clone(), taken.get(&slug).copied().unwrap_or(1));
+    let mut id = slug.clone();
+    let mut number = taken.get(&slug).copied().unwrap_or(1);
     while taken.contains_key(&id) {
         number += 1;
         id = format!("{slug}-{number}");

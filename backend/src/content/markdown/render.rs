@@ -35,7 +35,8 @@ pub(super) fn html(
     markdown: &str,
     headings: &[Heading],
 ) -> String {
-    let (slot, mut widgets) = (format!("<span title=\"{}", secret::id()), Vec::<String>::new());
+    let slot = format!("<span title=\"{}", secret::id());
+    let mut widgets = Vec::<String>::new();
     let mut widget = |html: String| {
         widgets.push(html);
         Event::Html(format!("{slot}{}\"></span>", widgets.len() - 1).into())
@@ -49,7 +50,8 @@ pub(super) fn html(
     };
 
     let events = parse::events(markdown).unwrap_or_else(|| parse::unformatted(markdown));
-    let (mut source, mut shown) = (events.into_iter(), Vec::new());
+    let mut source = events.into_iter();
+    let mut shown = Vec::new();
     while let Some(event) = source.next() {
         match event {
             Event::Start(Tag::CodeBlock(kind)) => {

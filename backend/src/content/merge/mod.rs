@@ -124,7 +124,8 @@ mod tests {
         let base: Vec<String> = (0..8).map(|line| format!("line {line}")).collect();
         for _ in 0..500 {
             let [mine, theirs] = ["mine", "theirs"].map(|who| {
-                let (mut lines, at) = (base.clone(), random.usize(..8));
+                let mut lines = base.clone();
+                let at = random.usize(..8);
                 lines.splice(at..at + random.usize(..2), [format!("by {who}")]);
                 json!({ "body": lines.join("\n") })
             });

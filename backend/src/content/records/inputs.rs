@@ -47,7 +47,8 @@ pub fn path(prefix: &str, key: impl std::fmt::Display) -> String {
 /// The message starts with the key that is at fault.
 pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
     serde_path_to_error::deserialize(value).map_err(|error| {
-        let (at, why) = (error.path().to_string(), error.inner().to_string());
+        let at = error.path().to_string();
+        let why = error.inner().to_string();
         match why.strip_prefix("missing field `") {
             Some(key) => {
                 format!("{}: fill this in", path(at.trim_matches('.'), key.trim_end_matches('`')))

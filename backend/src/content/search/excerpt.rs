@@ -38,7 +38,8 @@ pub(super) fn of(text: &str, stems: &[String], snippets: &SnippetGenerator) -> S
 
 /// Whole words round the place where the most of the stems stand together.
 fn likeliest(text: &str, stems: &[String]) -> Option<Range<usize>> {
-    let (lower, mut places) = (text.to_ascii_lowercase(), Vec::<(usize, usize)>::new());
+    let lower = text.to_ascii_lowercase();
+    let mut places = Vec::<(usize, usize)>::new();
     for (which, stem) in stems.iter().enumerate() {
         // The stem of "library" is "librari".
         let start = stem.strip_suffix('i').filter(|rest| rest.len() > 2).unwrap_or(stem);

@@ -19,14 +19,16 @@ const MAX_NAMED: usize = 8;
 const MARGIN_MINUTES: u64 = 5;
 
 pub(super) fn diagnose(found: &Found, queue: &Queue, offer: Option<&Offer>) -> Diagnosis {
-    let (job, snapshot) = (&found.job, found.cluster.snapshot());
+    let job = &found.job;
+    let snapshot = found.cluster.snapshot();
     let has_lost_dependency = job
         .dependency
         .as_ref()
         .is_some_and(|it| it.split('?').all(|either| either.contains("(failed)")));
     let reason =
         if has_lost_dependency { Some("DependencyNeverSatisfied") } else { job.reason.as_deref() };
-    let (meaning, code) = (reasons::meaning(reason), reason.unwrap_or("None"));
+    let meaning = reasons::meaning(reason);
+    let code = reason.unwrap_or("None");
     let mut it = Diagnosis {
         cause: code.to_owned(),
         summary: meaning.sentence,
@@ -207,7 +209,8 @@ fn over_limit(it: &mut Diagnosis, found: &Found, queue: &Queue, offer: &Offer, c
         return;
     }
 
-    let (resource, asked) = (&limit.resource, job.amount_of(&limit.resource));
+    let resource = &limit.resource;
+    let asked = job.amount_of(&limit.resource);
     let allowance = format!("{} allows {}", in_force.who(), limit.in_words());
     if !matches!(limit.scope, Scope::User | Scope::Account | Scope::Group) || asked > limit.most {
         it.details.push(

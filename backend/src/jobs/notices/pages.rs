@@ -35,10 +35,8 @@ async fn show(
     mut shell: Shell,
     Viewer { person, .. }: Viewer,
 ) -> Result<Response, AppError> {
-    let (notices, settings) = (
-        notices::of(&app.db, &person.id).await?,
-        subscriptions::settings(&app.db, &person.id).await?,
-    );
+    let notices = notices::of(&app.db, &person.id).await?;
+    let settings = subscriptions::settings(&app.db, &person.id).await?;
     notices::mark_read(&app.db, &person.id).await?;
     shell.unread_notices = 0;
     Ok(page(&List {

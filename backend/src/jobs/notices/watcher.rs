@@ -40,7 +40,8 @@ struct Memory {
 }
 
 pub async fn run(app: App, cluster: Arc<Cluster>) {
-    let (mut polls, mut memory) = (pin!(cluster.polls()), Memory::default());
+    let mut polls = pin!(cluster.polls());
+    let mut memory = Memory::default();
     while polls.next().await.is_some() {
         if cluster.snapshot().outage().is_some() {
             memory.is_caught_up = false;
@@ -70,7 +71,8 @@ impl Memory {
             if !self.people.contains_key(id) {
                 self.people.insert(id.clone(), people::by_id(&app.db, id).await?);
             }
-            let (person, told) = (&self.people[id], self.told.entry(id.clone()).or_default());
+            let person = &self.people[id];
+            let told = self.told.entry(id.clone()).or_default();
             let polled: Vec<&Job> =
                 person.unix_name.iter().flat_map(|name| snapshot.jobs.of_user(name)).collect();
             let has_news =
@@ -78,7 +80,8 @@ impl Memory {
             if has_news || is_private || !self.is_caught_up {
                 // Read again with the history, which has an array's earlier tasks.
                 let listing = Listing::read(cluster, person).await;
-                let (jobs, mut now_told) = (listing.own(), HashSet::new());
+                let jobs = listing.own();
+                let mut now_told = HashSet::new();
                 for (id, event, row) in due(cluster, person, wishes, &jobs) {
                     if !told.contains(&id) && notices::told_at(&app.db, &id).await?.is_none() {
                         let by_email = app.config.mail.is_some()
@@ -122,8 +125,8 @@ fn due<'a>(
         );
     }
     let asked = |row: Row<'a>| {
-        let ([submitted, started, ended], key) =
-            (spans[&row.job.id.job], subscriptions::job_key(&cluster.system, row.job.id));
+        let [submitted, started, ended] = spans[&row.job.id.job];
+        let key = subscriptions::job_key(&cluster.system, row.job.id);
         let (event, at) = match row.job.phase() {
             Phase::Waiting | Phase::Running => ("started", started?),
             Phase::Failed => ("failed", ended?),
@@ -164,7 +167,8 @@ async fn write(
     event: &'static str,
     row: Row<'_>,
 ) -> Notice {
-    let (job, system) = (row.job, &cluster.system);
+    let job = row.job;
+    let system = &cluster.system;
     let verb =
         if job.phase() == Phase::Cancelled && event != "started" { "was cancelled" } else { event };
     let mut lines: Vec<String> =

@@ -44,7 +44,8 @@ async fn look(
     directory: &str,
     version: Option<Version>,
 ) -> Result<Vec<Problem>, FileError> {
-    let (files, chdir) = (user.files(), options.blame(&["chdir"]));
+    let files = user.files();
+    let chdir = options.blame(&["chdir"]);
     match files.require_directory(directory).await {
         Err(FileError::Missing(_)) => {
             return Ok(vec![missing(&chdir, "The working directory", directory)]);
@@ -141,7 +142,8 @@ async fn output(
         Err(FileError::Missing(_)) => {}
         Err(error) => return Err(error),
     }
-    let (wanted, mut nearest) = (parent(path), parent(path));
+    let wanted = parent(path);
+    let mut nearest = parent(path);
     while !["/", known_directory].contains(&nearest)
         && matches!(files.require_directory(nearest).await, Err(FileError::Missing(_)))
     {

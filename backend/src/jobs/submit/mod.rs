@@ -67,7 +67,8 @@ struct Attempt {
 
 impl Attempt {
     async fn run(&self) -> Result<Accepted, Failure> {
-        let (db, cluster) = (&self.app.db, &self.user.cluster);
+        let db = &self.app.db;
+        let cluster = &self.user.cluster;
         let intent = Intent {
             person_id: &self.person.id,
             system: &cluster.system,

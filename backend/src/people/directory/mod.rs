@@ -118,7 +118,8 @@ async fn change(
         accounts::require_not_given_away(&app.db, &person).await?;
     }
 
-    let (mut db, actor) = (app.db.begin().await?, Actor::from(admin));
+    let mut db = app.db.begin().await?;
+    let actor = Actor::from(admin);
     if let Some(name) = account {
         let update = sqlx::query(
             "UPDATE people SET unix_name = NULLIF($1, ''), is_mapped = $2 WHERE id = $3",
@@ -135,10 +136,8 @@ async fn change(
             }
             updated => _ = updated?,
         }
-        let (old, new) = (
-            person.unix_name.as_deref().unwrap_or("no account"),
-            if name.is_empty() { "the provider's choice" } else { name },
-        );
+        let old = person.unix_name.as_deref().unwrap_or("no account");
+        let new = if name.is_empty() { "the provider's choice" } else { name };
         actor.did(&mut *db, "mapped", &person.name, &format!("From {old} to {new}")).await?;
     }
     if let Some(disabled) = disabling {

@@ -50,7 +50,8 @@ pub const ACCOUNTS: [Account; 4] = [
 
 impl Account {
     pub async fn person(&self, db: &AnyPool) -> sqlx::Result<Person> {
-        let (name, role) = (self.name.to_owned(), self.role);
+        let name = self.name.to_owned();
+        let role = self.role;
         let unix_name = (role == Role::User).then(|| name.clone());
         people::save(
             db,

@@ -67,7 +67,8 @@ pub async fn create(
         people::set_role(db, &person, role).await?;
         person.role = role;
     }
-    let (now, secret) = (clock::now(), secret::generate());
+    let now = clock::now();
+    let secret = secret::generate();
     sqlx::query("DELETE FROM login_links WHERE expires_at <= $1").bind(now.0).execute(db).await?;
     sqlx::query("INSERT INTO login_links (secret_hash, person_id, expires_at) VALUES ($1, $2, $3)")
         .bind(secret::hash(&secret))

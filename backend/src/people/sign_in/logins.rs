@@ -54,7 +54,8 @@ pub(super) async fn start_with(
     if let Some(previous) = previous {
         end(&app.db, &previous.secret_hash).await?;
     }
-    let (now, secret) = (clock::now(), secret::generate());
+    let now = clock::now();
+    let secret = secret::generate();
     let seconds = i64::from(app.config.auth.login_hours.get()) * HOUR;
     sqlx::query("DELETE FROM logins WHERE expires_at <= $1").bind(now.0).execute(&app.db).await?;
     sqlx::query("UPDATE people SET signed_in_at = $1 WHERE id = $2")

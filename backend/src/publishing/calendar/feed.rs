@@ -10,12 +10,14 @@ use crate::{
 };
 
 pub async fn icalendar(shell: Shell) -> impl IntoResponse {
-    let (config, mut calendar) = (&shell.app.config, Calendar::new());
+    let config = &shell.app.config;
+    let mut calendar = Calendar::new();
     let moment = |time: Timestamp| DateTime::from_timestamp(time.0, 0).unwrap_or_default();
     let plain = |text: &str| text.trim().replace(char::is_control, " ");
     calendar.name(&plain(&config.site.name));
     for Entry { id, event, note } in entries(&shell.app, &shell.published) {
-        let (url, mut item) = (config.url(&Kind::Event.url(&id)), icalendar::Event::new());
+        let url = config.url(&Kind::Event.url(&id));
+        let mut item = icalendar::Event::new();
         let drawing = shell.published.draw(&event.body, RenderContext::PAGE).await;
         item.uid(&url)
             .url(&url)

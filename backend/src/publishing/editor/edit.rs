@@ -112,8 +112,8 @@ async fn post(
     let field = |name: &str| fields.get(name).map_or("", |text| text.trim());
     let kind = Kind::named(&kind)
         .ok_or_else(|| Failure::not_found("There is no such kind of content."))?;
-    let (slug, base) =
-        (field("slug").trim_matches('/').to_owned(), field("base").parse().unwrap_or(0));
+    let slug = field("slug").trim_matches('/').to_owned();
+    let base = field("base").parse().unwrap_or(0);
     let form = RecordForm::posted(kind.inputs(), &fields, &app.config.site.zone);
     let stamp = field("stamp").to_owned();
     let was_published = field("was_published") == "true";

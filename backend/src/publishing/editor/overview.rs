@@ -63,7 +63,8 @@ async fn overview(
         kinds.push((kind, items.len(), items.iter().filter(|it| !it.is_published()).count()));
     }
 
-    let (mut clusters, mut unannounced) = (Vec::new(), Vec::new());
+    let mut clusters = Vec::new();
+    let mut unannounced = Vec::new();
     for (slug, cluster) in &app.clusters {
         let snapshot = cluster.snapshot();
         let why_unknown = snapshot.layout_outage().or_else(|| snapshot.hidden.notice());

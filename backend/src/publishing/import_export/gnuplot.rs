@@ -9,7 +9,8 @@ fn words(script: &str) -> Vec<String> {
     let lines = script.lines().filter(|line| !line.trim_start().starts_with('#'));
     let plain =
         lines.collect::<Vec<&str>>().join(" ").replace(['“', '”'], "\"").replace(['‘', '’'], "'");
-    let (mut words, mut rest) = (Vec::new(), plain.as_str());
+    let mut words = Vec::new();
+    let mut rest = plain.as_str();
     loop {
         rest = rest.trim_start_matches(|c: char| c.is_whitespace() || ",;\\".contains(c));
         let (word, after) = match rest.chars().next() {
@@ -25,7 +26,8 @@ fn words(script: &str) -> Vec<String> {
 }
 
 pub(super) fn chart(script: &str) -> Result<Chart, String> {
-    let (all, mut chart) = (words(script), Chart::default());
+    let all = words(script);
+    let mut chart = Chart::default();
     let plot = all.iter().position(|word| word == "plot").ok_or("it has no plot command")?;
     for setting in all[..plot].split(|word| word == "set") {
         match (setting.first().map(String::as_str), setting.get(1).cloned()) {

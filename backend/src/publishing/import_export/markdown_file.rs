@@ -58,16 +58,15 @@ pub(super) fn foreign(files: &Files, path: &str, text: &str, zone: &TimeZone) ->
             .remove(key)
             .map(|value| value.as_str().map_or(value.to_string(), str::to_owned))
     };
-    let (whole, title, summary) = (
-        take("body").unwrap_or_default(),
-        take("title"),
-        take("description").or_else(|| take("summary")),
-    );
+    let whole = take("body").unwrap_or_default();
+    let title = take("title");
+    let summary = take("description").or_else(|| take("summary"));
     let order: Option<u32> =
         ["weight", "nav_order", "order"].into_iter().find_map(|key| take(key)?.parse().ok());
     let date = take("date")
         .filter(|_| path.contains("posts/") || path.contains("news/") || path.contains("blog/"));
-    let (date, visibility) = (date.and_then(|date| clock::parse(&date, zone)), take("visibility"));
+    let date = date.and_then(|date| clock::parse(&date, zone));
+    let visibility = take("visibility");
 
     let mut notes: Vec<String> = header
         .as_object()

@@ -41,7 +41,8 @@ struct Converted {
 /// The portal's own files are published, and everything else becomes a draft. With `system`, the
 /// file is that system's list of modules.
 pub fn read(files: &Files, system: Option<&str>, config: &Config) -> Result<Bundle> {
-    let (mut bundle, is_site) = (Bundle::default(), site::is_site(files));
+    let mut bundle = Bundle::default();
+    let is_site = site::is_site(files);
     for (path, bytes) in files.iter().filter(|(path, _)| !is_hidden(path)) {
         let outcome = match system {
             Some(system) => modules(&mut bundle, system, bytes, config),

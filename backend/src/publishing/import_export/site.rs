@@ -47,7 +47,8 @@ pub(super) fn read(bundle: &mut Bundle, path: &str, bytes: &[u8], config: &Confi
     let (inner, publish) =
         path.strip_prefix("drafts/").map_or((path, true), |inner| (inner, false));
     let (folder, name) = inner.split_once('/').unwrap_or(("", inner));
-    let (zone, extension) = (&config.site.zone, super::extension(name));
+    let zone = &config.site.zone;
+    let extension = super::extension(name);
     match Kind::named(folder) {
         None if path == MANIFEST => manifest(bundle, &json(text_file::toml(bytes)?.into(), zone)),
         None if path == VERSIONS => {
@@ -139,7 +140,8 @@ fn line_of(text: &str, message: &str) -> Option<usize> {
         .strip_prefix("+++\n")
         .map_or((text, 0), |rest| (rest.split("\n+++").next().unwrap_or(rest), 1));
     let root = DeValue::Table(DeTable::parse(header).ok()?.into_inner());
-    let (mut value, mut offset) = (&root, 0);
+    let mut value = &root;
+    let mut offset = 0;
     for key in message.split_once(": ")?.0.split(['.', '[', ']']).filter(|key| !key.is_empty()) {
         let Some(inner) =
             key.parse::<usize>().map_or_else(|_| value.get(key), |index| value.get(index))

@@ -13,8 +13,8 @@ const ENTRIES: usize = 30;
 
 /// Public posts only, whoever asks: feed readers keep and share what they fetch.
 pub async fn atom(shell: Shell) -> impl IntoResponse {
-    let (config, posts) =
-        (&shell.app.config, super::readable(&shell.published, Visibility::Public));
+    let config = &shell.app.config;
+    let posts = super::readable(&shell.published, Visibility::Public);
     for (slug, _) in posts.iter().take(ENTRIES) {
         shell.published.draw_item(Kind::News, slug).await;
     }

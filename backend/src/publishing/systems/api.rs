@@ -89,7 +89,8 @@ async fn get_differences(
     _: Admin,
     Path(slug): Path<String>,
 ) -> Result<Json<Differences>, AppError> {
-    let (cluster, record) = (app.cluster(&slug)?, Record::get(&app, &slug).await?);
+    let cluster = app.cluster(&slug)?;
+    let record = Record::get(&app, &slug).await?;
     cluster.require_up("Nothing was compared.")?;
     Ok(Json(Differences { items: drift::differences(&record.system, &cluster.snapshot()) }))
 }

@@ -38,10 +38,8 @@ pub(super) fn hosts(group: &NodeGroup) -> Vec<String> {
 
 /// What differs, as the record and as Slurm have it. What the record leaves out cannot differ.
 fn of_node(group: &NodeGroup, node: &Node) -> Vec<(&'static str, String, String)> {
-    let (gpus, kinds) = (
-        gres::total(&node.gpus),
-        node.gpus.iter().filter_map(|it| it.kind.as_deref()).collect::<Vec<&str>>(),
-    );
+    let gpus = gres::total(&node.gpus);
+    let kinds = node.gpus.iter().filter_map(|it| it.kind.as_deref()).collect::<Vec<&str>>();
     let recorded_gpus = group.gpu.as_ref().map_or(0, |gpu| gpu.count.into());
     let recorded_kind = group.gpu.as_ref().and_then(|gpu| gpu.slurm_type.as_deref());
     let cores = node.sockets * node.cores_per_socket;

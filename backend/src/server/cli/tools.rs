@@ -20,7 +20,8 @@ use crate::{
 
 /// `-` is standard input.
 fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
-    let (limit, mut bytes) = (u64::from(limits.import_bytes.get()), Vec::new());
+    let limit = u64::from(limits.import_bytes.get());
+    let mut bytes = Vec::new();
     let source: std::io::Result<Box<dyn Read>> = match path == Path::new("-") {
         true => Ok(Box::new(std::io::stdin())),
         false => std::fs::File::open(path).map(|file| Box::new(file) as Box<dyn Read>),

@@ -60,10 +60,9 @@ pub async fn start(app: &App, dir: &Path) -> Result<()> {
     tokio::spawn(async move {
         loop {
             let report = |(name, options): (String, collect::Options)| async {
-                let (name, inventory) = (
-                    name,
-                    tokio::task::spawn_blocking(move || collect::inventory(&options)).await?,
-                );
+                let name = name;
+                let inventory =
+                    tokio::task::spawn_blocking(move || collect::inventory(&options)).await?;
                 portal.send(&name, &inventory).await
             };
             if let Err(cause) =

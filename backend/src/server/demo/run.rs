@@ -66,11 +66,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let cluster = start_slurm(&arguments, &dir).await;
     write_slurm_script(&dir, cluster.as_ref().ok())?;
     let config = configure(&dir, listener.local_addr()?, cluster.as_ref().ok())?;
-    let (secret, slurm) = (
-        secret::generate(),
-        cluster.as_ref().map(|_| arguments.slurm.to_string()).map_err(String::clone),
-    );
-    let (url, sign_in_url) = (config.url(""), config.url(&format!("/auth/demo/{secret}")));
+    let secret = secret::generate();
+    let slurm = cluster.as_ref().map(|_| arguments.slurm.to_string()).map_err(String::clone);
+    let url = config.url("");
+    let sign_in_url = config.url(&format!("/auth/demo/{secret}"));
     let app = lifecycle::open(config, Some(Demo { secret, slurm })).await?;
     content::publish(&app, cluster.as_ref().ok()).await?;
     probes::start(&app, &dir).await?;
@@ -111,7 +110,8 @@ async fn listen(address: Option<SocketAddr>) -> Result<TcpListener> {
 
 /// The cluster, or why there is none.
 async fn start_slurm(arguments: &Arguments, dir: &Path) -> Result<Cluster, String> {
-    let (release, nodes) = (arguments.slurm, arguments.nodes);
+    let release = arguments.slurm;
+    let nodes = arguments.nodes;
     if !release.is_fetched() {
         println!(
             "Unpacking Slurm {release} from Debian's packages into a cache folder (once; about 400 MB)…"

@@ -31,7 +31,9 @@ pub fn plant_old_files(cluster: &Cluster) -> Result<()> {
 }
 
 fn measure(folder: &Path) -> (u64, u64) {
-    let (mut folders, mut bytes, mut files) = (vec![folder.to_owned()], 0, 0);
+    let mut folders = vec![folder.to_owned()];
+    let mut bytes = 0;
+    let mut files = 0;
     while let Some(folder) = folders.pop() {
         for (path, it) in fs::read_dir(folder)
             .into_iter()

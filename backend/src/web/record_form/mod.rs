@@ -99,7 +99,8 @@ impl RecordForm {
 
     fn fill(&mut self, inputs: &[Input], prefix: &str, record: &Value) {
         for input in inputs {
-            let (name, value) = (path(prefix, input.key), &record[input.key]);
+            let name = path(prefix, input.key);
+            let value = &record[input.key];
             let text = match (input.kind, value) {
                 (Kind::Group(inner), _) => {
                     self.fill(inner, &name, value);

@@ -59,7 +59,8 @@ async fn a_deleted_file_takes_no_writes_and_a_restore_brings_it_back() {
 #[tokio::test]
 async fn pages_are_served_while_writers_wait_for_a_lock() {
     let portal = Portal::with_database(None, "").with_example_site().await;
-    let (admin, reader) = (portal.api("admin").await, portal.sign_in("alice").await);
+    let admin = portal.api("admin").await;
+    let reader = portal.sign_in("alice").await;
     portal.visitor().get("/docs").await.expect(200);
     reader.get("/docs").await.expect(200);
     let mut lock = connect(&portal.database).await;
@@ -87,8 +88,8 @@ async fn is_down(portal: &Portal) {
 
 #[tokio::test]
 async fn a_move_to_postgresql_keeps_all_and_the_portal_outlives_its_outage() {
-    let (old, postgres) =
-        (Portal::with_database(None, "").with_example_site().await, Postgres::start());
+    let old = Portal::with_database(None, "").with_example_site().await;
+    let postgres = Postgres::start();
     let admin = old.sign_in("admin").await;
     admin.api().await.write("kept", "Zürich 😀").await;
     let backup = old.path("backup").display().to_string();
@@ -128,12 +129,14 @@ async fn a_move_to_postgresql_keeps_all_and_the_portal_outlives_its_outage() {
 
 #[tokio::test]
 async fn a_database_from_a_later_release_is_refused_untouched() {
-    let (writer, portal) = (Portal::with_database(None, ""), Portal::with_database(None, ""));
+    let writer = Portal::with_database(None, "");
+    let portal = Portal::with_database(None, "");
     writer.run(&["import", EXAMPLE_SITE]).unwrap();
     writer.run(&["backup", "old"]).unwrap();
     fs::copy(writer.path("old"), portal.path("portal.db")).unwrap();
     portal.sql("UPDATE _sqlx_migrations SET version = 9999 WHERE version = 1").await;
-    let (before, old) = (fs::read(portal.path("portal.db")).unwrap(), writer.path("old"));
+    let before = fs::read(portal.path("portal.db")).unwrap();
+    let old = writer.path("old");
     for command in [
         &["serve"][..],
         &["import", EXAMPLE_SITE],

@@ -21,7 +21,8 @@ use crate::support::{
 };
 
 async fn nginx(replicas: &[Portal; 2]) -> (String, Child) {
-    let (address, folder) = (free_address(), replicas[0].path(""));
+    let address = free_address();
+    let folder = replicas[0].path("");
     let servers = replicas
         .each_ref()
         .map(|it| format!("server {} fail_timeout=1s;", it.url.replace("http://", "")))
@@ -49,8 +50,8 @@ async fn submit(caller: &Caller, name: &str) {
 
 #[tokio::test]
 async fn either_replica_can_be_killed_under_load() {
-    let (cluster, postgres) =
-        (cluster::own("replicas", Release::V24_11, 2, &[]), Postgres::start());
+    let cluster = cluster::own("replicas", Release::V24_11, 2, &[]);
+    let postgres = Postgres::start();
     let settings = format!(
         "limits.submissions_per_minute = 100000\n{}",
         castor(&cluster, &cluster.slurmrestd_url())
@@ -58,11 +59,12 @@ async fn either_replica_can_be_killed_under_load() {
     let replica = || Portal::with_database(Some(&postgres.url), &settings).with_example_site();
     let mut replicas = [replica().await, replica().await];
     let (url, _nginx) = nginx(&replicas).await;
-    let (reader, admin) =
-        (replicas[0].sign_in("alice").await.at(&url), replicas[1].api("admin").await.at(&url));
+    let reader = replicas[0].sign_in("alice").await.at(&url);
+    let admin = replicas[1].api("admin").await.at(&url);
     let alice = reader.api().await;
 
-    let (is_over, written) = (Cell::new(false), RefCell::new(Vec::new()));
+    let is_over = Cell::new(false);
+    let written = RefCell::new(Vec::new());
     let turns = || (0..).take_while(|_| !is_over.get());
     let reads = async {
         for _ in turns() {
@@ -120,8 +122,9 @@ async fn either_replica_can_be_killed_under_load() {
 
 #[tokio::test]
 async fn no_job_benchmark_or_letter_goes_out_twice() {
-    let (cluster, postgres, inbox) =
-        (cluster::own("twice", Release::V24_11, 2, &[]), Postgres::start(), Inbox::start().await);
+    let cluster = cluster::own("twice", Release::V24_11, 2, &[]);
+    let postgres = Postgres::start();
+    let inbox = Inbox::start().await;
     let suite =
         "benchmark_user = 'bench'\nbenchmarks.stream = { every_hours = 24, setup = 'exit 1' }";
     let settings = format!(

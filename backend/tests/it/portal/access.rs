@@ -58,8 +58,8 @@ async fn openssh_agrees_with_the_settings_and_fingerprints_on_the_page() {
 
 #[tokio::test]
 async fn first_steps_follow_the_real_state_and_help_is_read_before_it_is_sent() {
-    let (cluster, inbox) =
-        (cluster::own("first-steps", Release::V24_11, 2, &[]), Inbox::start().await);
+    let cluster = cluster::own("first-steps", Release::V24_11, 2, &[]);
+    let inbox = Inbox::start().await;
     let portal = Portal::start(&format!(
         "site.help_email = 'help@example.org'\n{}{}",
         inbox.settings,
@@ -73,7 +73,8 @@ async fn first_steps_follow_the_real_state_and_help_is_read_before_it_is_sent() 
             guide["steps"].as_array().unwrap().iter().map(|it| &it["is_done"]).collect::<Vec<_>>()
         ])
     };
-    let (alice, bob) = (portal.sign_in("alice").await, portal.sign_in("bob").await);
+    let alice = portal.sign_in("alice").await;
+    let bob = portal.sign_in("bob").await;
     assert_eq!(steps(&portal.visitor()).await, json!([null, [false, false, false, false]]));
     assert_eq!(
         steps(&portal.sign_in("carol").await).await,

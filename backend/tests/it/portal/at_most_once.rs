@@ -157,7 +157,8 @@ async fn a_request_that_never_arrived_is_said_to_be_lost_and_can_be_sent_again()
 async fn many_clicks_at_once_give_one_job() {
     let cluster = cluster::shared(Release::V24_11);
     let scene = Scene::on(cluster).await;
-    let (key, script) = (scene.page.get("/jobs/new").await.field("key"), scene.script());
+    let key = scene.page.get("/jobs/new").await.field("key");
+    let script = scene.script();
     let form = [("system", "castor"), ("key", &key), ("script", &script)];
     let answers =
         futures_util::future::join_all([(); 8].map(|()| scene.page.post_form("/jobs/new", &form)))

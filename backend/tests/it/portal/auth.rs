@@ -54,7 +54,8 @@ async fn logins_links_and_tokens_outlive_a_restart_but_not_their_time() {
 #[tokio::test]
 async fn a_token_is_shown_once_stored_hashed_and_revoked_only_by_its_owner() {
     let portal = Portal::start("").await;
-    let (alice, bob) = (portal.sign_in("alice").await, portal.sign_in("bob").await);
+    let alice = portal.sign_in("alice").await;
+    let bob = portal.sign_in("bob").await;
     let made =
         alice.post_form("/account", &[("name", "<b>ci</b>"), ("days", "7")]).await.lacks("<b>ci");
     let secret = made.between("class=\"command\"><code>", "<");
@@ -78,7 +79,8 @@ async fn a_token_is_shown_once_stored_hashed_and_revoked_only_by_its_owner() {
 #[tokio::test]
 async fn a_form_needs_its_own_token_and_this_site() {
     let portal = Portal::start("").await;
-    let (alice, bob) = (portal.sign_in("alice").await, portal.sign_in("bob").await);
+    let alice = portal.sign_in("alice").await;
+    let bob = portal.sign_in("bob").await;
     let own = alice.get("/account").await.field("csrf_token");
     let others = bob.get("/account").await.field("csrf_token");
     let sign_out =

@@ -66,8 +66,8 @@ async fn runs_come_in_by_browser_api_and_command_and_keep_their_output() {
     let portal = Portal::start("").await;
     let (admin, api, visitor) =
         (portal.sign_in("admin").await, portal.api("admin").await, portal.visitor());
-    let (hpl, imb) =
-        (fs::read_to_string(format!("{FIXTURES}/hpl.txt")).unwrap(), format!("{FIXTURES}/imb.txt"));
+    let hpl = fs::read_to_string(format!("{FIXTURES}/hpl.txt")).unwrap();
+    let imb = format!("{FIXTURES}/imb.txt");
     assert_has(&portal.run(&["parse", &imb]).unwrap(), "\"kind\": \"imb\"");
     assert_has(&portal.run(&["parse", "portal.toml"]).unwrap_err(), "not the output of a tool");
     assert_has(
@@ -304,7 +304,8 @@ async fn run_now_sends_netpipe_through_slurm(release: Release) {
         "benchmark_user = 'bench'\nbenchmarks.netpipe.setup = '''{setup}'''\nbenchmarks.osu.setup = 'LAUNCHER=env'\n"
     );
     let portal = Portal::start(&(castor(&cluster, &cluster.slurmrestd_url()) + &suites)).await;
-    let (admin, start) = (portal.api("admin").await, format!("{BENCHMARKS}/runs"));
+    let admin = portal.api("admin").await;
+    let start = format!("{BENCHMARKS}/runs");
     portal.api("alice").await.post_json(&start, &json!({ "suite": "netpipe" })).await.expect(403);
     admin.post_json(&start, &json!({ "suite": "stream" })).await.expect(404);
     let run = admin.post_json(&start, &json!({ "suite": "netpipe" })).await.expect(202).json();

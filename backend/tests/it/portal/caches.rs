@@ -15,7 +15,8 @@ use crate::support::{
 #[tokio::test]
 async fn a_kept_page_ends_with_a_publish_and_holds_nothing_of_a_person() {
     let portal = Portal::start("").await;
-    let (visitor, admin) = (portal.visitor(), portal.api("admin").await);
+    let visitor = portal.visitor();
+    let admin = portal.api("admin").await;
     let people = [portal.sign_in("zelda").await, portal.sign_in("yorick").await];
     let unless = async |tag: &str| {
         send(visitor.request(Method::GET, "/docs/page").header("if-none-match", tag)).await
@@ -54,7 +55,8 @@ async fn days_that_are_over_are_summed_once_and_for_each_reader() {
     let cluster = cluster::own("past-days", Release::V24_11, 2, &["MinJobAge=2"]);
     let proxy = Proxy::plain(&cluster).await;
     let mut portal = Portal::start(&castor(&cluster, &proxy.url)).await;
-    let (alice, bob) = (portal.api("alice").await, portal.api("bob").await);
+    let alice = portal.api("alice").await;
+    let bob = portal.api("bob").await;
     let id = cluster.sbatch("alice", "-J brief -c4 --hold --wrap='sleep 3'");
     eventually("a poll", async || {
         alice.get("/api/v1/jobs").await.text.contains("brief").then_some(())
@@ -125,7 +127,8 @@ async fn a_stream_with_nothing_to_say_ends_after_a_sign_out() {
 #[tokio::test]
 async fn a_page_is_the_same_with_gzip_and_without() {
     let portal = Portal::start("").await;
-    let (person, visitor) = (portal.sign_in("zelda").await, portal.visitor());
+    let person = portal.sign_in("zelda").await;
+    let visitor = portal.visitor();
     for (caller, path) in [(&person, "/docs"), (&visitor, "/docs"), (&person, "/api/v1/systems")] {
         let plain = caller.get(path).await.expect(200).text;
         for (accepted, is_gzip) in [("br, gzip;q=0.5", true), ("gzip;q=0", false)] {

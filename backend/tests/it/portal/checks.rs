@@ -148,7 +148,8 @@ async fn directories_are_looked_at_as_the_user(release: Release) {
     let cluster = cluster::shared(release);
     let portal = Portal::on(cluster).await;
     let page = portal.sign_in("bob").await;
-    let (bob, fresh) = (page.api().await, format!("new {}", getrandom::u32().unwrap()));
+    let bob = page.api().await;
+    let fresh = format!("new {}", getrandom::u32().unwrap());
     let missing_output = if release == Release::V22_05 {
         "error: The output directory"
     } else {

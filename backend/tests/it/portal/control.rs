@@ -13,7 +13,8 @@ on_both_releases!(a_job_is_held_released_and_shortened, several_jobs_or_one_task
 async fn a_job_is_held_released_and_shortened(release: Release) {
     let cluster = cluster::shared(release);
     let portal = Portal::on(cluster).await;
-    let (alice, bob) = (portal.api("alice").await, portal.api("bob").await);
+    let alice = portal.api("alice").await;
+    let bob = portal.api("bob").await;
     for array in ["", "--array=1-3"] {
         let id = cluster.sbatch("alice", &format!("{array} -t 60 --begin=now+1day --wrap=true"));
         let call = format!("{JOBS}/{id}");

@@ -27,8 +27,9 @@ async fn a_hundred_kills_lose_no_acknowledged_write() {
     );
     let mut portal = Portal::new(&settings).await;
     portal.restart().await;
-    let (admin, alice, mut random) =
-        (portal.api("admin").await, portal.api("alice").await, fastrand::Rng::with_seed(9));
+    let admin = portal.api("admin").await;
+    let alice = portal.api("alice").await;
+    let mut random = fastrand::Rng::with_seed(9);
     // The names of what was acknowledged, and the jobs' ids.
     let ([edits, imports, submits], ids): ([RefCell<Vec<String>>; 3], RefCell<Vec<Value>>) =
         Default::default();
@@ -81,8 +82,8 @@ async fn a_hundred_kills_lose_no_acknowledged_write() {
             }
         };
         // Counted from an acknowledgement, so that the kill falls among writes on any machine.
-        let (watched, delay) =
-            ([&edits, &imports, &submits][round % 3], Duration::from_micros(random.u64(..150_000)));
+        let watched = [&edits, &imports, &submits][round % 3];
+        let delay = Duration::from_micros(random.u64(..150_000));
         let before = watched.borrow().len();
         let moment = async {
             while watched.borrow().len() == before {

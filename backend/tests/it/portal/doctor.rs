@@ -36,8 +36,8 @@ async fn with(settings: &str) -> String {
 async fn each_fault_of_a_cluster_is_found() {
     let cluster = cluster::own("doctor", Release::V24_11, 2, &["PrivateData=jobs"]);
     cluster.wait_for_state(&cluster.sbatch("bob", "--wrap='sleep 900'"), "RUNNING").await;
-    let (settings, plain) =
-        (castor_over_ssh(&cluster), castor(&cluster, &cluster.slurmrestd_url()));
+    let settings = castor_over_ssh(&cluster);
+    let plain = castor(&cluster, &cluster.slurmrestd_url());
     let portal = Portal::new(&settings).await;
     let text = examine(&portal, &["env"]).await;
     for topic in [

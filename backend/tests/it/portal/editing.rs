@@ -27,7 +27,8 @@ async fn editor(portal: &Portal, name: &str) -> Caller {
 #[tokio::test]
 async fn a_page_is_drafted_published_restored_and_moved() {
     let portal = Portal::start("").await;
-    let (erin, visitor) = (editor(&portal, "erin").await, portal.visitor());
+    let erin = editor(&portal, "erin").await;
+    let visitor = portal.visitor();
     let history = "/admin/docs/history?slug=quota";
 
     let preview = save(&erin, "quota", "0", "preview", "Ten files.").await.expect(303);
@@ -75,7 +76,8 @@ async fn a_page_is_drafted_published_restored_and_moved() {
 #[tokio::test]
 async fn two_editors_lose_nothing() {
     let portal = Portal::start("").await;
-    let (erin, finn) = (editor(&portal, "erin").await, editor(&portal, "finn").await);
+    let erin = editor(&portal, "erin").await;
+    let finn = editor(&portal, "finn").await;
     save(&erin, "quota", "0", "publish", "one\n\ntwo\n\nthree\n").await.expect(303);
     save(&finn, "quota", "0", "publish", "my own")
         .await
@@ -110,7 +112,8 @@ async fn two_editors_lose_nothing() {
 #[tokio::test]
 async fn each_role_edits_only_its_own_kinds() {
     let portal = Portal::start("").await;
-    let (erin, bob) = (editor(&portal, "erin").await, portal.sign_in("bob").await);
+    let erin = editor(&portal, "erin").await;
+    let bob = portal.sign_in("bob").await;
     for path in [
         "/admin",
         "/admin/docs",
@@ -156,7 +159,8 @@ async fn broken_links_are_reported_and_the_example_site_has_none() {
 #[tokio::test]
 async fn nothing_that_an_editor_writes_or_uploads_runs() {
     let portal = Portal::start("").await;
-    let (erin, visitor) = (editor(&portal, "erin").await, portal.visitor());
+    let erin = editor(&portal, "erin").await;
+    let visitor = portal.visitor();
     let body = "<script>evil()</script>\n\n<img src=x onerror=evil()> [a](javascript:evil())\n\n<leptos-island data-props='evil()'></leptos-island>";
     save(&erin, "quota", "0", "publish", body).await.expect(303);
     visitor.get("/docs/quota").await.expect(200).lacks("evil()");

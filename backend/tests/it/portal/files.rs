@@ -255,8 +255,8 @@ async fn a_broken_upload_or_a_full_disk_leaves_the_old_file_whole() {
     let settings = castor(&cluster, &cluster.slurmrestd_url())
         .replace("\"/usr/lib/openssh/sftp-server\"", limited);
     let portal = Portal::start(&format!("limits.upload_bytes = 1048576\n{settings}")).await;
-    let (alice, target) =
-        (portal.api("alice").await, format!("{}&replace=true", api("/content", "data")));
+    let alice = portal.api("alice").await;
+    let target = format!("{}&replace=true", api("/content", "data"));
     alice.put_text(&target, "old").await.expect(204);
     let only_the_old = async || {
         eventually("the partial file to go", async || {
@@ -321,7 +321,8 @@ async fn bob_cannot_reach_a_private_file_of_alices() {
         return eprintln!("skipped: separate users need root");
     }
     let (cluster, portal, alice) = start("private-files").await;
-    let (bob, secret) = (portal.api("bob").await, format!("{SCRATCH}/secret"));
+    let bob = portal.api("bob").await;
+    let secret = format!("{SCRATCH}/secret");
     cluster.sh(
         "alice",
         &format!(
@@ -376,7 +377,8 @@ async fn the_certificate_allows_only_sftp_for_a_minute_and_another_host_key_is_r
     let settings = castor_over_ssh(&cluster);
     // An ssh in front of the real one keeps what it was given, and tries a command with it.
     let mut portal = Portal::new(&settings).await;
-    let (bin, seen) = (portal.path("bin"), portal.path("seen"));
+    let bin = portal.path("bin");
+    let seen = portal.path("seen");
     let spy = format!(
         "#!/bin/bash\n{{ ssh-keygen -Lf key-cert.pub; /usr/bin/ssh \"${{@:1:$#-4}}\" 127.0.0.1 'echo RAN$((1+1))'; }} </dev/null >{seen:?} 2>&1\nexec /usr/bin/ssh \"$@\"\n"
     );
@@ -444,11 +446,9 @@ async fn odd_user_names_are_kept_exactly_and_two_domains_are_two_people() {
     let feed =
         portal.visitor().with_token(&portal.run(&["feed-token", "storage", "castor"]).unwrap());
     for (user, uid) in users.iter().zip(63000..) {
-        let (caller, quota) = (
-            portal.api(user).await,
-            format!(
-                "Disk quotas for usr {user}\nFilesystem kbytes quota limit\n/home 1 0 0 - {uid} 0 0 -"
-            ),
+        let caller = portal.api(user).await;
+        let quota = format!(
+            "Disk quotas for usr {user}\nFilesystem kbytes quota limit\n/home 1 0 0 - {uid} 0 0 -"
         );
         feed.post_text("/api/v1/systems/castor/storage/quotas", &quota).await.expect(200);
         caller.put_text(&api("/content", "mine"), user).await.expect(204);

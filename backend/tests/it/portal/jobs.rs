@@ -18,8 +18,10 @@ async fn only_its_owner_reads_or_cancels_a_job(release: Release) {
     let portal = Portal::on(cluster).await;
     let id =
         cluster.sbatch("alice", "-J '<i>private-name' --wrap='echo private-result; sleep 600'");
-    let (page, call) = (format!("/systems/castor/jobs/{id}"), format!("{JOBS}/{id}"));
-    let (cancel, output) = (format!("{page}/cancel"), format!("{call}/output"));
+    let page = format!("/systems/castor/jobs/{id}");
+    let call = format!("{JOBS}/{id}");
+    let cancel = format!("{page}/cancel");
+    let output = format!("{call}/output");
     let alice = portal.sign_in("alice").await;
     eventually("output", async || {
         alice.get(&output).await.text.contains("private-result").then_some(())
@@ -75,7 +77,8 @@ async fn the_list_is_filtered_and_paged() {
     let ids = [(); 3].map(|()| cluster.sbatch("bob", "--hold --wrap=true"));
     let portal = Portal::on(cluster).await;
     let admin = portal.api("admin").await;
-    let (mut listed, mut cursor) = (Vec::new(), json!(""));
+    let mut listed = Vec::new();
+    let mut cursor = json!("");
     while let Some(next) = cursor.as_str() {
         let page =
             admin.get(&format!("{JOBS}?user=bob&state=pending&limit=2&cursor={next}")).await.json();

@@ -37,7 +37,8 @@ async fn each_limit_is_named_and_holds_under_a_cap() {
     // The allocator would reserve a gigabyte at once.
     capped.env("MIMALLOC_ARENA_RESERVE", "65536").env("TOKIO_WORKER_THREADS", "2");
     portal.serve(capped).await;
-    let (alice, admin) = (portal.api("alice").await, portal.api("admin").await);
+    let alice = portal.api("alice").await;
+    let admin = portal.api("admin").await;
     let feed = portal.visitor().with_token(
         &portal.run(&["feed-token", "health", "castor", "--nodes", "castor01"]).unwrap(),
     );
@@ -61,7 +62,8 @@ async fn each_limit_is_named_and_holds_under_a_cap() {
         .into_iter()
         .enumerate()
     {
-        let (slug, text) = (format!("big-{number}"), unit.repeat((2 << 20) / unit.len()));
+        let slug = format!("big-{number}");
+        let text = unit.repeat((2 << 20) / unit.len());
         if admin.try_to_write(&slug, &text).await.unwrap() != 422 {
             portal.visitor().get(&format!("/docs/{slug}")).await.expect(200);
         }

@@ -42,7 +42,8 @@ async fn a_long_queue_is_read_by_its_changes_however_many_watch() {
     }
     proxy.forget_requests();
     polls(4).await;
-    let (cycles, asked) = (proxy.count("/nodes") + 1, proxy.count("/job"));
+    let cycles = proxy.count("/nodes") + 1;
+    let asked = proxy.count("/job");
     assert!(
         asked <= cycles + 1 && proxy.count("/jobs/state") >= 3 && proxy.count("/associations") == 0,
         "{asked} calls about jobs in {cycles} polls"

@@ -32,7 +32,8 @@ async fn each_event_is_told_once_and_mail_waits_for_its_server() {
     let mail =
         format!("mail = {{ url = 'smtp://{address}', from = 'Portal <hpc@example.org>' }}\n");
     let mut portal = Portal::start(&(mail + &castor(&cluster, &cluster.slurmrestd_url()))).await;
-    let (alice, bob) = (portal.sign_in("alice").await, portal.api("bob").await);
+    let alice = portal.sign_in("alice").await;
+    let bob = portal.api("bob").await;
     portal.sql("UPDATE people SET email = name || '@example.org'").await;
     alice.post_form("/notices", &[("failed", "on"), ("email", "on")]).await.expect(303);
 

@@ -56,12 +56,11 @@ async fn a_request_is_logged_with_its_id_and_counted() {
 #[tokio::test]
 async fn a_request_under_way_is_answered_before_it_stops() {
     let mut portal = Portal::start("").await;
-    let (admin, address) = (portal.api("admin").await, portal.url.replace("http://", ""));
+    let admin = portal.api("admin").await;
+    let address = portal.url.replace("http://", "");
     let mut events = portal.visitor().stream("/live/overview").await;
-    let (body, mut stream) = (
-        r#"{"record":{"title":"Late","body":"text"}}"#,
-        TcpStream::connect(&address).await.unwrap(),
-    );
+    let body = r#"{"record":{"title":"Late","body":"text"}}"#;
+    let mut stream = TcpStream::connect(&address).await.unwrap();
     let head = format!(
         "PUT /api/v1/content/docs/late HTTP/1.1\r\nHost: x\r\nAuthorization: {}\r\nContent-Type: application/json\r\nContent-Length: {}\r\nExpect: 100-continue\r\n\r\n",
         admin.credential(),
@@ -83,8 +82,8 @@ async fn a_request_under_way_is_answered_before_it_stops() {
 #[tokio::test]
 async fn only_records_past_their_time_are_deleted() {
     let mut portal = Portal::start("retention.audit_days = 10").await;
-    let (docs, all) =
-        (portal.count("audit WHERE subject LIKE 'docs/%'").await, portal.count("audit").await);
+    let docs = portal.count("audit WHERE subject LIKE 'docs/%'").await;
+    let all = portal.count("audit").await;
     portal.sql("UPDATE audit SET microseconds = microseconds - 86400000000 * CASE WHEN subject LIKE 'docs/%' THEN 11 ELSE 9 END").await;
     portal.restart().await;
     assert!(0 < docs && docs < all);

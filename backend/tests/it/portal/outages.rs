@@ -15,7 +15,8 @@ async fn with_slurm_down_pages_load_and_say_so_until_it_is_back() {
     let id = cluster.sbatch("alice", "--hold --wrap=true");
     let mut portal = Portal::on(&cluster).await;
     let alice = portal.sign_in("alice").await;
-    let (api, job_page) = (alice.api().await, format!("/systems/castor/jobs/{id}"));
+    let api = alice.api().await;
+    let job_page = format!("/systems/castor/jobs/{id}");
     let wait_for_outage = async |expected: bool| {
         let is_down =
             async || api.get("/api/v1/systems/castor").await.json()["live"]["load"].is_null();
@@ -73,7 +74,8 @@ async fn a_daemon_that_hangs_or_is_down_leaves_the_last_data(release: Release) {
     let id = cluster.sbatch("alice", "-J kept -w castor01 --wrap='sleep 900'");
     let portal =
         Portal::start(&(castor(&cluster, &cluster.slurmrestd_url()) + "timeout_seconds = 5")).await;
-    let (alice, job_page) = (portal.sign_in("alice").await, format!("/systems/castor/jobs/{id}"));
+    let alice = portal.sign_in("alice").await;
+    let job_page = format!("/systems/castor/jobs/{id}");
     let api = alice.api().await;
     shows(&alice, "/systems/castor/nodes/castor01", "kept", true).await;
     shows(&alice, "/usage", "kept", true).await;

@@ -17,7 +17,8 @@ async fn a_5_gb_log_opens_at_its_end_and_any_range_can_be_read() {
     cluster.sh("alice", &format!("truncate -s {} {log}; printf '\\nthe end\\n' >>{log}", SIZE - 9));
 
     let portal = Portal::on(cluster).await;
-    let (alice, path) = (portal.sign_in("alice").await, format!("{JOBS}/{id}/output"));
+    let alice = portal.sign_in("alice").await;
+    let path = format!("{JOBS}/{id}/output");
     let tail = alice.get(&path).await.expect(200);
     assert!(tail.text.ends_with("\nthe end\n") && tail.text.len() <= 64 << 10);
     assert_eq!(tail.header("output-size"), SIZE.to_string());
@@ -46,7 +47,8 @@ async fn output_is_read_with_the_rights_of_the_jobs_owner() {
     let id = cluster.sbatch("bob", "--wrap=true");
     cluster.wait_for_state(&id, "COMPLETED").await;
     let portal = Portal::on(cluster).await;
-    let (bob, path) = (portal.api("bob").await, format!("{JOBS}/{id}/output"));
+    let bob = portal.api("bob").await;
+    let path = format!("{JOBS}/{id}/output");
 
     cluster.sh("bob", &format!("rm slurm-{id}.out; mkfifo slurm-{id}.out"));
     bob.get(&path).await.refused(404, "not_found").has("not a regular file");
@@ -66,10 +68,8 @@ async fn odd_output_is_shown_as_text_paged_and_downloaded_whole() {
     let body = r"printf 'first\n'; seq 300000; printf '10%%\r99%%\n\e[31m<i>red\e[0m \xff\n'";
     let id = alice.api().await.submit(&format!("#!/bin/bash\n{body}")).await;
     cluster.wait_for_state(&id, "COMPLETED").await;
-    let (page, log) = (
-        format!("/systems/castor/jobs/{id}"),
-        cluster.home_on_host("alice").join(format!("slurm-{id}.out")),
-    );
+    let page = format!("/systems/castor/jobs/{id}");
+    let log = cluster.home_on_host("alice").join(format!("slurm-{id}.out"));
 
     alice.get(&page).await.has("300000\n99%\n&lt;i&gt;red \u{fffd}").lacks("<i>red");
     alice

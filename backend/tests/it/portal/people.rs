@@ -23,10 +23,12 @@ async fn path_of(admin: &Caller, name: &str) -> String {
 async fn disabling_ends_sign_ins_tokens_links_and_streams() {
     let cluster = cluster::shared(Release::V24_11);
     let portal = Portal::on(cluster).await;
-    let (admin, page, link) =
-        (portal.api("admin").await, portal.sign_in("alice").await, portal.login_link(&["alice"]));
-    let (api, stream, alice) =
-        (page.api().await, page.stream("/live/jobs").await, path_of(&admin, "alice").await);
+    let admin = portal.api("admin").await;
+    let page = portal.sign_in("alice").await;
+    let link = portal.login_link(&["alice"]);
+    let api = page.api().await;
+    let stream = page.stream("/live/jobs").await;
+    let alice = path_of(&admin, "alice").await;
     admin
         .patch_json(&path_of(&admin, "admin").await, &json!({ "is_disabled": true }))
         .await
@@ -49,7 +51,8 @@ async fn disabling_ends_sign_ins_tokens_links_and_streams() {
 async fn a_mapped_person_acts_as_that_account_and_the_log_says_who_did_what() {
     let cluster = cluster::shared(Release::V24_11);
     let portal = Portal::on(cluster).await;
-    let (admin, before) = (portal.api("admin").await, portal.api("robert").await);
+    let admin = portal.api("admin").await;
+    let before = portal.api("robert").await;
     let robert = path_of(&admin, "robert").await;
     portal.sql("UPDATE people SET issuer = 'https://id.example.org'").await;
     admin.patch_json(&robert, &json!({ "unix_name": "admin" })).await.refused(409, "conflict");

@@ -84,7 +84,8 @@ async fn prose_follows_the_record_and_names_the_reader() {
     let admin = portal.api("admin").await;
     let body = "## A b\n\n> [!WARNING]\n> It has {{castor.gpus}} GPUs.\n\n## C\n\n```sh\n#!/bin/sh\n#SBATCH -G1\ncd /scratch/{{user}}\n```";
     admin.publish("docs", "x", &json!({ "title": "X", "body": body })).await;
-    let (alice, bob) = (portal.sign_in("alice").await, portal.sign_in("bob").await);
+    let alice = portal.sign_in("alice").await;
+    let bob = portal.sign_in("bob").await;
     alice
         .get("/docs/x")
         .await

@@ -10,7 +10,8 @@ use crate::support::{
 /// With the log at its fullest, and every server that takes a secret down.
 #[tokio::test]
 async fn no_secret_reaches_the_log() {
-    let (cluster, closed) = (cluster::shared(Release::V24_11), free_address());
+    let cluster = cluster::shared(Release::V24_11);
+    let closed = free_address();
     let settings = format!(
         "site.help_email = 'help@example.org'
          server.metrics_token = 'hush-metrics-0123456789'
@@ -20,8 +21,8 @@ async fn no_secret_reaches_the_log() {
     );
     let mut portal = Portal::start(&(settings + &castor_over_ssh(cluster))).await;
     portal.restart_logging("trace").await;
-    let (link, feed) =
-        (portal.login_link(&["alice"]), portal.run(&["feed-token", "storage", "castor"]).unwrap());
+    let link = portal.login_link(&["alice"]);
+    let feed = portal.run(&["feed-token", "storage", "castor"]).unwrap();
     for path in [
         &link,
         &format!("{link}/"),
@@ -31,7 +32,8 @@ async fn no_secret_reaches_the_log() {
         portal.visitor().get(path).await;
     }
     let page = portal.redeem(&link).await;
-    let (alice, csrf_token) = (page.api().await, page.get("/account").await.field("csrf_token"));
+    let alice = page.api().await;
+    let csrf_token = page.get("/account").await.field("csrf_token");
     let id =
         alice.submit("#!/bin/sh\n#SBATCH -t1 --export=KEY=hush-variable\necho hush-script").await;
     alice

@@ -35,8 +35,8 @@ async fn start(home: &Portal) -> Child {
 }
 
 async fn ask(home: &Portal, request: &str) -> String {
-    let (mut stream, mut reply) =
-        (UnixStream::connect(home.path("socket")).await.unwrap(), String::new());
+    let mut stream = UnixStream::connect(home.path("socket")).await.unwrap();
+    let mut reply = String::new();
     stream.write_all(request.as_bytes()).await.unwrap();
     stream.shutdown().await.unwrap();
     stream.read_to_string(&mut reply).await.unwrap();
@@ -103,8 +103,8 @@ async fn it_signs_only_for_ordinary_accounts(release: Release) {
     let keyless = settings.replace("_key_file = \"", "_key_file = \"/none");
     let portal =
         Portal::start(&format!("{keyless}[signer]\nsocket = {:?}", home.path("socket"))).await;
-    let (alice, job) =
-        (portal.api("alice").await, json!({ "script": "#!/bin/sh\n#SBATCH -G1\nid -un" }));
+    let alice = portal.api("alice").await;
+    let job = json!({ "script": "#!/bin/sh\n#SBATCH -G1\nid -un" });
     let id = alice.submit(job["script"].as_str().unwrap()).await;
     cluster.wait_for_state(&id, "COMPLETED").await;
     alice.get(&format!("{JOBS}/{id}/output")).await.expect(200).has("alice");

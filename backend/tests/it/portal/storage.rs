@@ -41,7 +41,8 @@ async fn warnings(caller: &Caller, script: &str) -> String {
 #[tokio::test]
 async fn a_full_file_count_is_named_and_the_portal_keeps_working() {
     let portal = Portal::on(cluster::shared(Release::V24_11)).await;
-    let (feed, alice) = (feed(&portal), portal.sign_in("alice").await);
+    let feed = feed(&portal);
+    let alice = portal.sign_in("alice").await;
     feed.post_text(QUOTAS, &ondemand(72, 4, 500_000)).await.expect(200);
     alice.get("/").await.lacks("is full");
     alice.get("/storage").await.has("Unknown").has("Measured 3 d");
@@ -167,11 +168,13 @@ async fn the_composer_warns_when_results_go_only_to_a_purged_tier() {
 
 #[tokio::test]
 async fn old_files_are_told_of_and_kept_only_when_their_copy_is_verified() {
-    let (cluster, inbox) = (cluster::own("purge", Release::V24_11, 2, &[]), Inbox::start().await);
+    let cluster = cluster::own("purge", Release::V24_11, 2, &[]);
+    let inbox = Inbox::start().await;
     let mut portal =
         Portal::start(&(inbox.settings.clone() + &castor(&cluster, &cluster.slurmrestd_url())))
             .await;
-    let (browser, alice) = (portal.sign_in("alice").await, portal.api("alice").await);
+    let browser = portal.sign_in("alice").await;
+    let alice = portal.api("alice").await;
     let odd = r#"$'run 1/caf\xe9\n$(touch owned)\''"#;
     cluster.sh("alice", &format!(
         "cd {SCRATCH}; mkdir 'run 1'; for name in {odd} clash same damaged read; do echo data > \"$name\"; touch -d '25 days ago' \"$name\"; done
@@ -241,7 +244,8 @@ async fn old_files_are_told_of_and_kept_only_when_their_copy_is_verified() {
     cluster.sh("alice", &format!("cd {SCRATCH}; mv clash renamed"));
     assert_has(&doomed("").await.to_string(), "/renamed");
 
-    let (feed, site) = (feed(&portal), "/api/v1/systems/castor/storage/purge-list?tier=/scratch");
+    let feed = feed(&portal);
+    let site = "/api/v1/systems/castor/storage/purge-list?tier=/scratch";
     feed.put_text(site, &format!("{SCRATCH}/new\n"))
         .await
         .expect(422)

@@ -67,8 +67,8 @@ async fn every_answer_carries_the_policy_and_assets_are_embedded() {
 #[tokio::test]
 async fn the_committed_openapi_file_is_current() {
     let served = Portal::start("").await.visitor().get("/api/v1/openapi.json").await.json();
-    let (file, text) =
-        (concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/openapi.json"), format!("{served:#}\n"));
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/openapi.json");
+    let text = format!("{served:#}\n");
     if std::env::var_os("UPDATE_OPENAPI").is_some() {
         std::fs::write(file, &text).unwrap();
     }

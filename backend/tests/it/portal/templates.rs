@@ -108,8 +108,9 @@ async fn a_template_has_arguments_and_a_directory() {
 #[tokio::test]
 async fn a_users_template_is_their_own_and_an_admins_is_everyones() {
     let portal = Portal::start("").await;
-    let (alice, bob, admin) =
-        (portal.api("alice").await, portal.api("bob").await, portal.api("admin").await);
+    let alice = portal.api("alice").await;
+    let bob = portal.api("bob").await;
+    let admin = portal.api("admin").await;
     let put = async |caller: &Caller, id: &str, title: &str| {
         send(
             caller

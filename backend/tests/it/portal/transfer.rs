@@ -24,7 +24,8 @@ async fn stored(portal: &Portal, item: &str) -> Value {
 async fn export_then_import_gives_the_same_site() {
     let first = Portal::start("").await;
     let admin = first.sign_in("admin").await;
-    let (api, awkward) = (admin.api().await, "\n+++\n'''\"\"\" \\ é\n\n");
+    let api = admin.api().await;
+    let awkward = "\n+++\n'''\"\"\" \\ é\n\n";
     api.publish("docs", "odd", &json!({ "title": "+++", "summary": awkward, "body": awkward }))
         .await;
     api.publish("events", "e", &json!({ "title": "E", "kind": "course", "start": "2030-01-01T09:00:00Z", "end": "2030-01-01T10:00:00Z" })).await;
@@ -43,7 +44,8 @@ async fn export_then_import_gives_the_same_site() {
         .expect(303);
     first.run(&["export", "out"]).unwrap();
 
-    let (mut second, out) = (Portal::new("").await, first.path("out"));
+    let mut second = Portal::new("").await;
+    let out = first.path("out");
     assert_has(
         &second.run(&["import", out.to_str().unwrap()]).unwrap(),
         "1 saved as drafts, 0 unchanged. Stored 2 uploads",
@@ -135,7 +137,8 @@ async fn other_programs_pages_become_drafts_with_a_report() {
 
 #[tokio::test]
 async fn real_lmod_gives_the_catalogue() {
-    let (cluster, portal) = (cluster::shared(Release::V24_11), Portal::start("").await);
+    let cluster = cluster::shared(Release::V24_11);
+    let portal = Portal::start("").await;
     cluster.sh(
         "bob",
         r#"mkdir -p ~/mods/{core/{gcc,secret},gcc12/openmpi}; cd ~/mods

@@ -86,13 +86,15 @@ async fn differences_are_shown_and_a_draft_mends_them(release: Release) {
 async fn one_entry_gives_banner_calendar_and_warning(release: Release) {
     let cluster = cluster::own("calendar", release, 2, &[]);
     let portal = Portal::on(&cluster).await;
-    let (admin, alice, visitor) =
-        (portal.sign_in("admin").await, portal.api("alice").await, portal.visitor());
-    let (api, at) = (admin.api().await, |hours: i64| {
+    let admin = portal.sign_in("admin").await;
+    let alice = portal.api("alice").await;
+    let visitor = portal.visitor();
+    let api = admin.api().await;
+    let at = |hours: i64| {
         (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(hours))
             .strftime("%FT%TZ")
             .to_string()
-    });
+    };
     let warnings = async || {
         alice
             .post_json(

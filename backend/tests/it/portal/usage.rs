@@ -20,7 +20,8 @@ async fn totals_agree_with_sacct(release: Release) {
         "sacctmgr -Qi modify account biology set grptresmins=cpu=600000 grptres=gres/gpu=3",
     );
     let portal = Portal::on(&cluster).await;
-    let (alice, bob) = (portal.sign_in("alice").await, portal.sign_in("bob").await);
+    let alice = portal.sign_in("alice").await;
+    let bob = portal.sign_in("bob").await;
     let requeued = cluster.sbatch("alice", "-t5 -c3 --wrap='sleep 900'");
     cluster.sbatch("alice", "-t5 -J '=SUM(1,2);1' -N2 -c4 --gpus-per-node=1 --wrap='sleep 3'");
     cluster.sbatch("alice", "-t5 -A biology -a 1-3 -c2 --wrap='sleep 2'");
@@ -42,7 +43,8 @@ async fn totals_agree_with_sacct(release: Release) {
     eventually("the poller", is_idle).await;
 
     for (query, filter) in [("", "-u alice"), ("project=biology", "-a -A biology")] {
-        let (mut cores, mut gpus) = (0.0, 0.0);
+        let mut cores = 0.0;
+        let mut gpus = 0.0;
         for line in cluster
             .sh(
                 "root",

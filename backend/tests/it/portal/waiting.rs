@@ -49,8 +49,8 @@ async fn each_reason_is_explained_with_its_numbers(release: Release) {
         id
     };
 
-    let (first, second) =
-        (running(sleeper("-q few -G1")).await, running(sleeper("-q few -G1")).await);
+    let first = running(sleeper("-q few -G1")).await;
+    let second = running(sleeper("-q few -G1")).await;
     let it = explained(
         &alice,
         &sleeper("-q few -G1"),
@@ -111,7 +111,8 @@ async fn each_reason_is_explained_with_its_numbers(release: Release) {
     .await;
 
     // Slurm changes its mind between "Priority" and "Resources" for these two.
-    let (next, last) = (sleeper("-N2 --exclusive"), sleeper("-N2 --exclusive"));
+    let next = sleeper("-N2 --exclusive");
+    let last = sleeper("-N2 --exclusive");
     let it = explained(&alice, &next, "Resources|Priority", "No job is ahead", true).await;
     assert_eq!(it["jobs_ahead"], 0);
     let it =
@@ -139,8 +140,9 @@ async fn each_reason_is_explained_with_its_numbers(release: Release) {
 async fn the_queue_and_the_nodes_are_true(release: Release) {
     let cluster = cluster::own("queue", release, 4, &["MinJobAge=2"]);
     let portal = Portal::on(&cluster).await;
-    let (alice, admin, visitor) =
-        (portal.sign_in("alice").await, portal.sign_in("admin").await, portal.visitor());
+    let alice = portal.sign_in("alice").await;
+    let admin = portal.sign_in("admin").await;
+    let visitor = portal.visitor();
     let array = cluster.sbatch("alice", "-J sweep -w castor01 -G1 -a 0-9,20-29%2 --wrap='case $SLURM_ARRAY_TASK_ID in 0) exit 1;; 1) ;; *) sleep 900;; esac'");
     cluster.sh("alice", "for i in $(seq 55); do sbatch -Q --hold -p normal -J held-$i --wrap=true; done; sbatch -Q --hold -p normal -c5 -J $'caf\\xe9<b>' --wrap=true");
     cluster.sbatch("bob", "--hold --wrap=true");

@@ -30,8 +30,8 @@ struct Case {
 fn cases() -> Vec<Case> {
     let mut cases: Vec<Case> = Vec::new();
     for file in std::fs::read_dir(SCRIPTS).unwrap().map(|entry| entry.unwrap().path()) {
-        let (name, text) =
-            (file.file_name().unwrap().to_string_lossy(), std::fs::read_to_string(&file).unwrap());
+        let name = file.file_name().unwrap().to_string_lossy();
+        let text = std::fs::read_to_string(&file).unwrap();
         if name.ends_with(".sbatch") {
             let refused_on = if text.contains("--signal=B:") { "22.05" } else { "" }.to_owned();
             cases.push(Case { name: name.into(), script: text, refused_on });
@@ -115,7 +115,8 @@ async fn every_script_gives_the_same_job(release: Release) {
     .await;
     let alice = portal.api("alice").await;
 
-    let (mut differences, mut compared) = (Vec::new(), 0);
+    let mut differences = Vec::new();
+    let mut compared = 0;
     for Case { name, script, refused_on } in cases() {
         let is_mended = sbatch::edit::mended(&script) != script;
         assert!(!is_mended || by_sbatch(&cluster, &script).is_err(), "{name} needs no mending");

@@ -160,8 +160,8 @@ async fn a_cancel_succeeds_only_when_it_cancels(release: Release) {
 
 async fn outages_are_told_apart(release: Release) {
     let cluster = cluster::own("client-outages", release, 2, &["MessageTimeout=2"]);
-    let (patient, hasty) =
-        (client(&cluster.slurmrestd_url(), None, 60), client(&cluster.slurmrestd_url(), None, 2));
+    let patient = client(&cluster.slurmrestd_url(), None, 60);
+    let hasty = client(&cluster.slurmrestd_url(), None, 2);
     let alice = session(&patient, &cluster, "alice", 600).await.unwrap();
     let hasty_alice = session(&hasty, &cluster, "alice", 600).await.unwrap();
 

@@ -47,7 +47,8 @@ impl Replay {
     async fn start(version: Version) -> Self {
         let file = format!("{}/tests/replies/{version}.json", env!("CARGO_MANIFEST_DIR"));
         let recorded: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
-        let (ping, unknown) = (reply(&recorded["ping"]), reply(&recorded["err_unknown_path"]));
+        let ping = reply(&recorded["ping"]);
+        let unknown = reply(&recorded["err_unknown_path"]);
         let queue: Arc<Mutex<VecDeque<Reply>>> = Arc::default();
         let next = Arc::clone(&queue);
         let router = Router::new().fallback(async move |uri: Uri| {
@@ -293,8 +294,9 @@ async fn a_submit_that_times_out_may_have_made_a_job() {
 #[tokio::test]
 async fn a_refused_cancel_is_never_a_success() {
     for replay in Replay::all().await {
-        let (version, running, ended) =
-            (replay.version, replay.id_in("job_running"), replay.id_in("job_failed"));
+        let version = replay.version;
+        let running = replay.id_in("job_running");
+        let ended = replay.id_in("job_failed");
         let refusals = [
             ("err_cancel_other_user", Error::Denied),
             ("err_cancel_unknown_job", Error::UnknownJob),

@@ -22,7 +22,8 @@ pub struct Answer {
 
 pub async fn send(request: RequestBuilder) -> Answer {
     let response = request.send().await.unwrap();
-    let (status, headers) = (response.status().as_u16(), response.headers().clone());
+    let status = response.status().as_u16();
+    let headers = response.headers().clone();
     Answer { status, headers, text: response.text().await.unwrap() }
 }
 
@@ -163,7 +164,8 @@ impl Caller {
 
     /// Or the whole answer, if it is no stream.
     pub async fn first_event(&self, path: &str) -> String {
-        let (mut stream, mut bytes) = (self.stream(path).await, Vec::new());
+        let mut stream = self.stream(path).await;
+        let mut bytes = Vec::new();
         while !bytes.ends_with(b"}\n\n")
             && let Some(chunk) = stream.chunk().await.unwrap()
         {

@@ -26,9 +26,12 @@ pub struct Inbox {
 impl Inbox {
     /// The webhook refuses its first call, so that every test also sees a retry.
     pub async fn start() -> Self {
-        let (calls, dir) = (Arc::<Mutex<Vec<Value>>>::default(), tempfile::tempdir().unwrap());
-        let (listener, kept) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), calls.clone());
-        let (hook, smtp) = (listener.local_addr().unwrap(), free_address());
+        let calls = Arc::<Mutex<Vec<Value>>>::default();
+        let dir = tempfile::tempdir().unwrap();
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let kept = calls.clone();
+        let hook = listener.local_addr().unwrap();
+        let smtp = free_address();
         let take = async move |Json(call): Json<Value>| {
             let mut calls = kept.lock().unwrap();
             calls.push(call);

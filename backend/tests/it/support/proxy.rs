@@ -54,11 +54,14 @@ impl Proxy {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let scheme = if tls.is_some() { "https" } else { "http" };
         let url = format!("{scheme}://{}", listener.local_addr().unwrap());
-        let (target, plan) = (server_url.replace("http://", ""), Arc::default());
+        let target = server_url.replace("http://", "");
+        let plan = Arc::default();
         let proxy = Self { url, plan: Arc::clone(&plan) };
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                let (tls, target, plan) = (tls.clone(), target.clone(), Arc::clone(&plan));
+                let tls = tls.clone();
+                let target = target.clone();
+                let plan = Arc::clone(&plan);
                 tokio::spawn(async move {
                     match tls {
                         Some(tls) => relay(tls.accept(client).await?, &target, &plan).await,

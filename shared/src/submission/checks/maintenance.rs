@@ -34,8 +34,8 @@ impl Placement<'_> {
     pub(super) fn maintenance_warning(&self) -> Option<Problem> {
         let Maintenance { start, end, reservation, .. } =
             self.maintenance_ahead().filter(|_| !self.options.has("begin"))?;
-        let (setting, seconds) =
-            (self.options.blame(&["time-min", "time"]), start.seconds_since(self.offer.now));
+        let setting = self.options.blame(&["time-min", "time"]);
+        let seconds = start.seconds_since(self.offer.now);
         // Only a reservation makes Slurm hold the job back.
         let fate = if reservation.is_some() { "wait until" } else { "not be safe to run until" };
         if seconds == 0 {

@@ -74,7 +74,8 @@ impl Auth {
             issuer.scheme() == "https" || is_loopback,
             "auth.oidc.issuer: must start with https://"
         );
-        let (inline, file) = (oidc.client_secret.as_ref(), oidc.client_secret_file.as_deref());
+        let inline = oidc.client_secret.as_ref();
+        let file = oidc.client_secret_file.as_deref();
         oidc.client_secret = Secret::either("auth.oidc.client_secret", inline, file, dir)?;
         oidc.ca_file = oidc.ca_file.as_ref().map(|file| dir.join(file));
         Ok(())

@@ -52,7 +52,8 @@ pub fn from_table(
             Ok(mut config) => return config.settle(dir).map(|()| config),
             Err(error) => error,
         };
-        let (key, why) = (error.path().to_string(), error.inner().message().to_owned());
+        let key = error.path().to_string();
+        let why = error.inner().message().to_owned();
         let Some((name, text)) = overrides.get(&key.replace('-', "_")) else {
             bail!("{key}: {why}")
         };
@@ -164,8 +165,8 @@ mod tests {
                 line.strip_prefix('#').filter(|rest| !rest.starts_with(' ')).unwrap_or(line)
             })
             .collect();
-        let (full, default) =
-            (load(&uncommented.join("\n"), &[], dir.path()).unwrap(), Config::default());
+        let full = load(&uncommented.join("\n"), &[], dir.path()).unwrap();
+        let default = Config::default();
         assert_eq!(format!("{:?}", full.limits), format!("{:?}", default.limits));
         assert_eq!(
             (full.auth.login_hours, &full.site.accent),

@@ -188,7 +188,8 @@ impl Files {
         path: &str,
         most: usize,
     ) -> Result<Vec<(String, Attributes)>, FileError> {
-        let (mut sftp, mut all) = (self.lease().await?, Vec::new());
+        let mut sftp = self.lease().await?;
+        let mut all = Vec::new();
         let listing = async {
             let handle = sftp.open(Call::Opendir, &[Field::Path(path)]).await?;
             let more = [Field::Bytes(&handle)];

@@ -108,7 +108,8 @@ impl Reply {
     }
 
     pub fn attributes(&mut self) -> Result<Attributes, Fault> {
-        let (flags, mut it) = (self.u32()?, Attributes::default());
+        let flags = self.u32()?;
+        let mut it = Attributes::default();
         if flags & 1 != 0 {
             it.size = self.u64()?;
         }
@@ -244,7 +245,8 @@ impl Connection {
         let bytes =
             timeout(self.patience, self.packet()).await.ok().flatten().ok_or(Fault::Broken)?;
         let mut reply = Reply::new(bytes);
-        let (kind, id) = (reply.take(1)?[0], reply.u32()?);
+        let kind = reply.take(1)?[0];
+        let id = reply.u32()?;
         self.answered =
             Some(id).filter(|id| *id == self.answered.wrapping_add(1)).ok_or(Fault::Broken)?;
         match if kind == STATUS { reply.u32()? } else { 0 } {

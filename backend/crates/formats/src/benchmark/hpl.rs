@@ -15,7 +15,9 @@ pub(super) fn read(text: &str) -> Option<Output> {
     output.date = text
         .lines()
         .find_map(|line| Some(line.split_once("HPL_pdgesv() start time")?.1.trim().to_owned()));
-    let (mut tests, mut unchecked, mut best) = (Vec::new(), None, None::<f64>);
+    let mut tests = Vec::new();
+    let mut unchecked = None;
+    let mut best = None::<f64>;
     for line in text.lines() {
         if let [variant, n, nb, p, q, seconds, gflops, ..] = words(line)[..]
             && variant.starts_with('W')

@@ -4,8 +4,9 @@ use super::{Outcome, Output};
 use crate::text::{number, words};
 
 pub(super) fn read(text: &str) -> Option<Output> {
-    let (mut output, mut test, mut columns) =
-        (Output::of("osu"), None::<String>, Vec::<(String, String)>::new());
+    let mut output = Output::of("osu");
+    let mut test = None::<String>;
+    let mut columns = Vec::<(String, String)>::new();
     let mut has_sizes = true;
     for line in text.lines().map(str::trim) {
         if let Some(title) = line.strip_prefix("# OSU ") {
@@ -53,7 +54,8 @@ pub(super) fn read(text: &str) -> Option<Output> {
 
 /// Each column's metric and unit. One that is no measure, such as Validation, has no unit.
 fn headings(header: &str) -> Vec<(String, String)> {
-    let (mut columns, mut name) = (Vec::new(), Vec::<String>::new());
+    let mut columns = Vec::new();
+    let mut name = Vec::<String>::new();
     for word in words(&header.replace('(', " (")) {
         let unit = match word {
             "MB/s" => Some(("bandwidth", word)),

@@ -12,8 +12,9 @@ pub(super) fn read(text: &str) -> Option<Output> {
     };
     let lines = || text.lines().map(str::trim);
     lines().find(is_title)?;
-    let (mut output, mut test, mut columns) =
-        (Output::of("perftest"), String::new(), Vec::<String>::new());
+    let mut output = Output::of("perftest");
+    let mut test = String::new();
+    let mut columns = Vec::<String>::new();
     let mut seen: BTreeSet<(String, u64)> = BTreeSet::new();
     for line in lines() {
         let cells = words(line);

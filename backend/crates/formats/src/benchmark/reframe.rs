@@ -22,7 +22,8 @@ pub(super) fn read(source: &str) -> Result<Option<Output>, String> {
     let Some(report) = crate::text::json(source, "\"session_info\"") else { return Ok(None) };
     let report =
         report.map_err(|why| format!("the ReFrame report is damaged or cut short: {why}"))?;
-    let (mut output, session) = (Output::of("reframe"), &report["session_info"]);
+    let mut output = Output::of("reframe");
+    let session = &report["session_info"];
     output.version = session["version"].as_str().map(str::to_owned);
     output.date = session["time_start"].as_str().map(str::to_owned);
     output.detail("data_version", session["data_version"].as_str());
@@ -41,9 +42,11 @@ pub(super) fn read(source: &str) -> Result<Option<Output>, String> {
             _ => cases.push(case),
         }
     }
-    let (mut failed, mut listed) = (Vec::<&str>::new(), Vec::<Value>::new());
+    let mut failed = Vec::<&str>::new();
+    let mut listed = Vec::<Value>::new();
     for case in &cases {
-        let (name, result) = (text(case, &["display_name", "name"]), text(case, &["result"]));
+        let name = text(case, &["display_name", "name"]);
+        let result = text(case, &["result"]);
         listed.push(json!({ "name": name, "result": result }));
         match result {
             "success" | "pass" | "xpass" => add(&mut output, name, case),

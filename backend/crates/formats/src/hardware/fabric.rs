@@ -12,7 +12,9 @@ fn add(ports: Vec<Port>, inventory: &mut Inventory) -> bool {
 }
 
 pub(super) fn ibstat(text: &str, inventory: &mut Inventory) -> Result<bool, String> {
-    let (mut ports, mut card, mut is_in_port) = (Vec::<Port>::new(), None::<Port>, false);
+    let mut ports = Vec::<Port>::new();
+    let mut card = None::<Port>;
+    let mut is_in_port = false;
     let quoted = |line: &str| line.split(['\'', '‘', '’']).nth(1).map(excerpt);
     for line in text.lines().map(str::trim) {
         bounds::PORTS.check(ports.len())?;

@@ -27,7 +27,9 @@ const VENDORS: [(&str, u16); 6] = [
 ];
 
 pub(super) fn read(text: &str, inventory: &mut Inventory) -> Result<bool, String> {
-    let (mut devices, mut is_nameless, mut is_open) = (Vec::<PciDevice>::new(), true, false);
+    let mut devices = Vec::<PciDevice>::new();
+    let mut is_nameless = true;
+    let mut is_open = false;
     // By the bus behind each, as an index into `devices`.
     let mut bridges: HashMap<String, usize> = HashMap::new();
 
@@ -107,16 +109,15 @@ fn header(line: &str) -> Option<PciDevice> {
         return None;
     }
     let (class, name) = rest.split_once(": ")?;
-    let (class, lower) = (class.to_lowercase(), name.to_lowercase());
+    let class = class.to_lowercase();
+    let lower = name.to_lowercase();
     let known = |table: &[(&str, u16)], text: &str| {
         table.iter().find(|(word, _)| text.contains(word)).map(|it| it.1)
     };
     // `lspci -n` prints numbers alone.
     let numeric = |text: &str| u16::from_str_radix(text.get(..4)?, 16).ok();
-    let (class, vendor) = (
-        known(&CLASSES, &class).or_else(|| numeric(&class)),
-        known(&VENDORS, &lower).or_else(|| numeric(&lower)),
-    );
+    let class = known(&CLASSES, &class).or_else(|| numeric(&class));
+    let vendor = known(&VENDORS, &lower).or_else(|| numeric(&lower));
     Some(PciDevice {
         address: address.to_owned(),
         name: name.to_owned(),

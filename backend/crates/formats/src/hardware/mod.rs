@@ -51,7 +51,9 @@ pub fn parse(text: &str) -> Result<Capture, String> {
 }
 
 pub(crate) fn detect(text: &str) -> Result<Option<Capture>, String> {
-    let (mut nodes, mut failures, mut tool) = (BTreeMap::new(), Vec::new(), None);
+    let mut nodes = BTreeMap::new();
+    let mut failures = Vec::new();
+    let mut tool = None;
     let gathered = many_nodes::split(text);
     let mut weight: usize = 0;
     for (hosts, own_text) in gathered.parts {
@@ -88,7 +90,8 @@ pub(crate) fn detect(text: &str) -> Result<Option<Capture>, String> {
 
 /// The text may hold the output of several tools. The first one names its kind.
 fn one_node(text: &str) -> Result<Option<(&'static str, Section, Inventory)>, String> {
-    let (mut inventory, mut first) = (Inventory::default(), None);
+    let mut inventory = Inventory::default();
+    let mut first = None;
     for (kind, section, read) in READERS {
         if read(text, &mut inventory)? {
             first.get_or_insert((kind, section));

@@ -3,7 +3,9 @@
 use super::{Allowance, Output, Quota, count, size, unreadable};
 
 pub(super) fn read(text: &str) -> Result<Option<Output>, String> {
-    let (mut mark, mut path, mut quotas) = (None::<char>, None::<&str>, Vec::new());
+    let mut mark = None::<char>;
+    let mut path = None::<&str>;
+    let mut quotas = Vec::new();
     for line in text.lines().map(str::trim) {
         let cells = |mark: char| -> Vec<&str> {
             line.split(mark)

@@ -10,8 +10,10 @@ fn output(quotas: Vec<Quota>) -> Output {
 }
 
 pub(super) fn table(text: &str) -> Result<Option<Output>, String> {
-    let (mut unit, mut whose, mut quotas, mut above) =
-        (None, Quota::default(), Vec::new(), None::<&str>);
+    let mut unit = None;
+    let mut whose = Quota::default();
+    let mut quotas = Vec::new();
+    let mut above = None::<&str>;
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
         let cells = words(line);
         let kind =
@@ -69,7 +71,8 @@ fn allowance(cells: &[&str], read: impl Fn(&str) -> Option<u64>) -> Option<Allow
 }
 
 pub(super) fn colons(text: &str) -> Result<Option<Output>, String> {
-    let (mut header, mut quotas) = (None::<Vec<&str>>, Vec::new());
+    let mut header = None::<Vec<&str>>;
+    let mut quotas = Vec::new();
     for line in text
         .lines()
         .map(str::trim)

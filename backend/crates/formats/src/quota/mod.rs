@@ -63,8 +63,8 @@ pub struct Allowance {
 
 impl Allowance {
     fn new([used, soft, hard]: [Option<u64>; 3], grace: Option<&str>) -> Self {
-        let (limit, grace_expired) =
-            (|it: Option<u64>| it.filter(|it| *it > 0), grace == Some("expired"));
+        let limit = |it: Option<u64>| it.filter(|it| *it > 0);
+        let grace_expired = grace == Some("expired");
         Self {
             used,
             soft: limit(soft),

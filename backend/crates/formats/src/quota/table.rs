@@ -11,8 +11,10 @@ fn is_grace(word: &str) -> bool {
 
 pub(super) fn read(text: &str) -> Result<Option<Output>, String> {
     let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
-    let (mut kind, mut whose, mut quotas, mut index) =
-        (None, Quota::default(), Vec::<Quota>::new(), 0);
+    let mut kind = None;
+    let mut whose = Quota::default();
+    let mut quotas = Vec::<Quota>::new();
+    let mut index = 0;
     while let Some(line) = lines.get(index) {
         if let Some(named) = owner(line) {
             if line.ends_with(": none") || line.ends_with("no limited resources used") {
@@ -58,7 +60,8 @@ fn row(cells: &[&str], whose: &Quota) -> Option<(Quota, usize)> {
             grace.filter(|it| *it != "-").map(|it| if it == "none" { "expired" } else { it });
         Some(Allowance::new([0, 1, 2].map(|index| read(figures[index])), grace))
     };
-    let (bytes, files) = (allowance(|cell| size(cell, 1024.0))?, allowance(count)?);
+    let bytes = allowance(|cell| size(cell, 1024.0))?;
+    let files = allowance(count)?;
     let is_unreliable = cells[1..at].iter().any(|cell| cell.starts_with('['));
     Some((
         Quota {

@@ -27,8 +27,9 @@ fn first_word<T: std::str::FromStr>(path: &Path) -> Option<T> {
 pub(super) fn pci(options: &Options) -> Result<Inventory, String> {
     let device = |(address, dir): (String, std::path::PathBuf)| {
         let id = |name: &str| Some(line(dir.join(name))?.get(2..6)?.to_owned());
-        let (class, vendor, model) =
-            (id("class")?, id("vendor")?, id("device").unwrap_or_default());
+        let class = id("class")?;
+        let vendor = id("vendor")?;
+        let model = id("device").unwrap_or_default();
         let role = DeviceRole::of(
             u16::from_str_radix(&class, 16).ok()?,
             u16::from_str_radix(&vendor, 16).ok()?,

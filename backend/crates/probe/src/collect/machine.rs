@@ -37,8 +37,10 @@ pub(super) fn bios(options: &Options) -> Result<Inventory, String> {
 }
 
 pub(super) fn cpu(options: &Options) -> Result<Inventory, String> {
-    let (mut threads, mut cores, mut sockets, mut governors) =
-        (0_u32, BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    let mut threads = 0_u32;
+    let mut cores = BTreeSet::new();
+    let mut sockets = BTreeSet::new();
+    let mut governors = BTreeSet::new();
     let is_cpu =
         |name: &str| name.strip_prefix("cpu").is_some_and(|number| number.parse::<u32>().is_ok());
     for (_, dir) in entries(options.root.join("sys/devices/system/cpu"))?
@@ -53,7 +55,8 @@ pub(super) fn cpu(options: &Options) -> Result<Inventory, String> {
             governors.extend(line(dir.join("cpufreq/scaling_governor")));
         }
     }
-    let (cores, sockets) = (cores.len() as u32, sockets.len() as u32);
+    let cores = cores.len() as u32;
+    let sockets = sockets.len() as u32;
     let model = |text: String| {
         Some(
             text.lines()

@@ -47,7 +47,8 @@ pub fn inventory(options: &Options) -> Inventory {
         let options = options.clone();
         (section, start(move || step(&options)))
     });
-    let (mut all, mut failures) = (Inventory::default(), Vec::new());
+    let mut all = Inventory::default();
+    let mut failures = Vec::new();
     for (section, answer) in started {
         match finish(&answer, deadline) {
             Ok(part) => all.update(part),

@@ -44,15 +44,14 @@ fn sample(proc: &Path) -> Result<BTreeMap<u32, Stat>, String> {
 
 pub(super) fn read(options: &Options) -> Result<Inventory, String> {
     let proc = options.root.join("proc");
-    let (began, before) = (Instant::now(), sample(&proc)?);
+    let began = Instant::now();
+    let before = sample(&proc)?;
     if !before.contains_key(&1) {
         return Err("other users' processes are hidden; run the probe as root".to_owned());
     }
     std::thread::sleep(WINDOW);
-    let (full, after) = (
-        began.elapsed().as_secs_f64() * rustix::param::clock_ticks_per_second() as f64,
-        sample(&proc)?,
-    );
+    let full = began.elapsed().as_secs_f64() * rustix::param::clock_ticks_per_second() as f64;
+    let after = sample(&proc)?;
     let stray = |(pid, now): (&u32, &Stat)| {
         let cpu_percent =
             (100.0 * now.ticks.checked_sub(before.get(pid)?.ticks)? as f64 / full).round();

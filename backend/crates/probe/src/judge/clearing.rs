@@ -7,7 +7,8 @@ use super::{gpus, links, settings};
 
 /// For a finding that the inventory no longer gives. A probe looks at everything, and a paste does not.
 pub fn can_clear(earlier: &Finding, inventory: &Inventory, is_from_probe: bool) -> bool {
-    let (subject, cards) = (&earlier.subject, links::cards(inventory));
+    let subject = &earlier.subject;
+    let cards = links::cards(inventory);
     // A device that has been taken out takes its findings with it.
     let is_removed = inventory.pci_is_complete && !cards.contains_key(subject);
     let card = |is_read: fn(&links::Card) -> bool| cards.get(subject).map_or(is_removed, is_read);

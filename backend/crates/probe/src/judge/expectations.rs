@@ -31,7 +31,8 @@ impl Expectations {
         let Some(group) = group else {
             return Self { settings: drivers.collect(), ..Self::default() };
         };
-        let (gpu, is_compute) = (group.gpu.as_ref(), group.role == Role::Compute);
+        let gpu = group.gpu.as_ref();
+        let is_compute = group.role == Role::Compute;
         let fabrics = system.networks.iter().filter(|it| is_fabric(&it.name));
         Self {
             adapters: group.adapters.clone(),

@@ -100,7 +100,8 @@ pub(super) fn judge(expected: &Expectations, nodes: &[Node]) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
     for (node, cards) in nodes.iter().zip(&all) {
         for (subject, card @ Card { device, .. }) in cards {
-            let (is_gpu, record) = (device.role == DeviceRole::Gpu, expected.adapter(device));
+            let is_gpu = device.role == DeviceRole::Gpu;
+            let record = expected.adapter(device);
             let what = if is_gpu { "A GPU's" } else { "A fabric card's" };
             // Some GPUs are built for half the lanes that they report.
             let severity = |basis: Basis| {

@@ -7,7 +7,8 @@ const LSPCI: &str = include_str!("../../../formats/fixtures/lspci.txt");
 const IBSTAT: &str = include_str!("../../../formats/fixtures/ibstat.txt");
 
 fn findings(expected: &Expectations, inventories: &[Inventory]) -> Vec<String> {
-    let (names, none) = (["a", "b", "c", "d"], ErrorCounts::new());
+    let names = ["a", "b", "c", "d"];
+    let none = ErrorCounts::new();
     let nodes: Vec<Node> = names
         .into_iter()
         .zip(inventories)
@@ -30,7 +31,8 @@ fn judged(expected: &Expectations, texts: &[&str]) -> Vec<String> {
 }
 
 fn card(width: u8, count: u16) -> Expectations {
-    let (model, fabric) = ("ConnectX-6".to_owned(), Some("HDR InfiniBand".to_owned()));
+    let model = "ConnectX-6".to_owned();
+    let fabric = Some("HDR InfiniBand".to_owned());
     let adapter = Adapter {
         model,
         fabric,
@@ -44,7 +46,8 @@ fn card(width: u8, count: u16) -> Expectations {
 
 #[test]
 fn a_link_is_held_to_the_record_then_to_like_nodes_then_to_the_card() {
-    let (none, wide) = (Expectations::default(), LSPCI.replace("x8 (downgraded)", "x16"));
+    let none = Expectations::default();
+    let wide = LSPCI.replace("x8 (downgraded)", "x16");
     assert_eq!(judged(&none, &[LSPCI]), ["a Fault PcieWidth: x16 (Device), x8"]);
     assert_eq!(judged(&none, &[&wide, LSPCI, &wide]), ["b Fault PcieWidth: x16 (LikeNodes), x8"]);
     assert!(judged(&card(8, 2), &[&wide, LSPCI, &wide]).is_empty());
@@ -129,7 +132,8 @@ fn a_link_that_cannot_be_read_is_unknown_and_a_virtual_function_has_none() {
 
 #[test]
 fn a_port_that_is_down_needs_a_reason_to_be_up() {
-    let (none, both) = (Expectations::default(), IBSTAT.replace("Down", "Active"));
+    let none = Expectations::default();
+    let both = IBSTAT.replace("Down", "Active");
     assert!(judged(&none, &[IBSTAT]).is_empty(), "the second port of a card");
     assert_eq!(
         judged(&none, &[&both, &both, IBSTAT]),
@@ -170,8 +174,9 @@ fn only_a_busy_gpu_must_run_its_link_at_full_speed() {
 
 #[test]
 fn a_version_is_held_to_the_record_or_to_a_majority() {
-    let (none, old, new) =
-        (Expectations::default(), "MLNX_OFED_LINUX-5.8-1.0:", "MLNX_OFED_LINUX-5.80-2.0:");
+    let none = Expectations::default();
+    let old = "MLNX_OFED_LINUX-5.8-1.0:";
+    let new = "MLNX_OFED_LINUX-5.80-2.0:";
     assert_eq!(
         judged(&none, &[old, new, new]),
         ["a Warning Setting: 5.80-2.0 (LikeNodes), 5.8-1.0"]
@@ -259,8 +264,9 @@ fn a_gpus_finding_outlasts_idleness_and_missing_readings() {
 
     let read =
         |celsius, uncorrected_ecc_errors| Gpu { celsius, uncorrected_ecc_errors, ..Gpu::default() };
-    let (bad, good, blank) =
-        (read(Some(99.0), Some(1)), read(Some(40.0), Some(0)), read(None, None));
+    let bad = read(Some(99.0), Some(1));
+    let good = read(Some(40.0), Some(0));
+    let blank = read(None, None);
     for check in [Check::GpuTemperature, Check::GpuMemory] {
         let ends = |later: &[Gpu]| {
             clears(check, &with_gpus(std::slice::from_ref(&bad)), &with_gpus(later))

@@ -48,7 +48,8 @@ pub fn limitations(options: &Options, version: Version) -> Vec<Problem> {
 }
 
 fn lack(setting: &Setting, options: &Options, version: Version) -> Option<&'static str> {
-    let (value, is_legacy) = (setting.value.to_ascii_lowercase(), version.is_legacy());
+    let value = setting.value.to_ascii_lowercase();
+    let is_legacy = version.is_legacy();
     let lacks_cores =
         (41..45).contains(&version.0) && options.layout(Rules::Current).cores_per_socket.is_some();
     Some(match setting.name {

@@ -80,7 +80,8 @@ mod tests {
 
     #[test]
     fn each_claim_is_checked() {
-        let (key, now) = (new_key(), clock::now().0);
+        let key = new_key();
+        let now = clock::now().0;
         let accepts =
             |changes: &Value| verify(&sign(&key, changes), &published(&key), &EXPECTED).is_ok();
         assert!(accepts(&json!({})));
@@ -104,7 +105,8 @@ mod tests {
 
     #[test]
     fn only_the_providers_private_key_can_sign() {
-        let (keys, claims) = (published(&new_key()), claims(&json!({})));
+        let keys = published(&new_key());
+        let claims = claims(&json!({}));
         let unsigned = format!(
             "{}.{}.",
             BASE64.encode(r#"{"alg":"none"}"#),

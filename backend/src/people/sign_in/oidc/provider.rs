@@ -199,7 +199,8 @@ impl Provider {
             .context("cannot read the provider's keys")?;
         ensure!(!published.keys.is_empty(), "the provider publishes no keys; {NEEDS_KEY_PAIR}");
 
-        let (client, send) = (self.client(&discovery), |request| send(self.http.clone(), request));
+        let client = self.client(&discovery);
+        let send = |request| send(self.http.clone(), request);
         let exchange = client
             .exchange_code(AuthorizationCode::new(hpc_portal_base::secret::generate()))
             .set_pkce_verifier(PkceCodeVerifier::new(hpc_portal_base::secret::generate()));

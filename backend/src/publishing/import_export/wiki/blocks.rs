@@ -11,7 +11,8 @@ use super::{
 use crate::publishing::import_export::gnuplot;
 
 pub(super) fn convert(page: &mut Page, dialect: Dialect, text: &str) -> Result<()> {
-    let (mut rest, mut first_line) = (text, 1);
+    let mut rest = text;
+    let mut first_line = 1;
     while let Some((start, tag)) = next_verbatim(dialect, rest) {
         lines(page, dialect, &rest[..start], first_line);
         page.line = first_line + rest[..start].matches('\n').count();

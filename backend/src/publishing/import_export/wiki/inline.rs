@@ -27,7 +27,9 @@ pub(super) fn escape(text: &str) -> String {
 
 /// Splits at any of `marks`, but not within a link or a picture.
 pub(super) fn split_cells(text: &str, marks: &[&str]) -> Vec<String> {
-    let (mut cells, mut cell, mut rest) = (Vec::new(), String::new(), text);
+    let mut cells = Vec::new();
+    let mut cell = String::new();
+    let mut rest = text;
     let mut closers = Closers::default();
     while let Some(next) = rest.chars().next() {
         let enclosed = [("[[", "]]"), ("{{", "}}"), ("%%", "%%")]
@@ -50,7 +52,9 @@ pub(super) fn split_cells(text: &str, marks: &[&str]) -> Vec<String> {
 }
 
 pub(super) fn inline(page: &mut Page, dialect: Dialect, text: &str) -> String {
-    let (mut markdown, mut literal, mut rest) = (String::new(), String::new(), text);
+    let mut markdown = String::new();
+    let mut literal = String::new();
+    let mut rest = text;
     let mut closers = Closers::default();
     while let Some(next) = rest.chars().next() {
         let found = SPAN_STARTS.contains(next).then(|| span(page, dialect, rest, &mut closers));

@@ -93,16 +93,15 @@ impl Page {
 
     fn code(&mut self, language: &str, text: &str) {
         let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let (fence, language) = (
-            "`".repeat(longest.max(2) + 1),
-            language.replace(|c: char| !c.is_ascii_alphanumeric(), ""),
-        );
+        let fence = "`".repeat(longest.max(2) + 1);
+        let language = language.replace(|c: char| !c.is_ascii_alphanumeric(), "");
         self.block(&format!("{fence}{language}\n{}\n{fence}", text.trim_matches('\n')));
     }
 }
 
 pub(super) fn read(path: &str, text: &str) -> Result<Converted> {
-    let (mut page, slug) = (Page::default(), page_slug(path));
+    let mut page = Page::default();
+    let slug = page_slug(path);
     match Dialect::of(path, text) {
         Some(dialect) => blocks::convert(&mut page, dialect, text)?,
         None => plain::convert(&mut page, text),

@@ -10,7 +10,8 @@ use crate::support::{http::send, routes};
 impl Scene {
     /// The status, and whether it is a refusal.
     async fn call(&self, person: usize, method: &str, rest: &str) -> (u16, bool) {
-        let (rest, (page, api)) = (self.filled(rest).await, &self.callers[person]);
+        let rest = self.filled(rest).await;
+        let (page, api) = &self.callers[person];
         let (path, body) = rest.split_once(' ').unwrap_or((&rest, ""));
         let mut request = if path.starts_with("/api/") { api } else { page }
             .request(method.parse().unwrap(), path);

@@ -91,7 +91,8 @@ impl Scene {
 
     /// Made anew for each call, since that call may delete it.
     async fn thing(&self, name: &str) -> String {
-        let ((admin_page, admin), (alice_page, alice)) = (&self.callers[3], &self.callers[4]);
+        let (admin_page, admin) = &self.callers[3];
+        let (alice_page, alice) = &self.callers[4];
         let unique = format!("x{}", getrandom::u32().unwrap());
         let health = async || {
             let output = "CA 'mlx4_0'\n\tPort 1:\n\t\tState: Down\n\t\tPhysical state: Polling\n\t\tRate: 10\n\t\tLink layer: InfiniBand\n";

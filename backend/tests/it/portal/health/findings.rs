@@ -33,7 +33,8 @@ async fn findings_open_and_clear_are_told_once_and_stay_in_the_history() {
         board["nodes"].as_array().unwrap()[..4].iter().map(|it| &it["state"]).collect::<Vec<_>>(),
         ["fault", "warning", "healthy", "unknown"]
     );
-    let (finding, visitor) = (&board["findings"][0], site.portal.visitor());
+    let finding = &board["findings"][0];
+    let visitor = site.portal.visitor();
     visitor
         .get("/systems/castor/health")
         .await
@@ -172,7 +173,8 @@ async fn pasted_output_gets_the_same_judgement() {
     let board = site.admin.post_text(&format!("{HEALTH}/output"), &text).await.expect(200).json();
     assert_eq!(summary(&board), ["castor02 fault pcie_width", "castor03 unknown unreadable"]);
 
-    let (admin, form) = (site.portal.sign_in("admin").await, "/systems/castor/health/paste");
+    let admin = site.portal.sign_in("admin").await;
+    let form = "/systems/castor/health/paste";
     let ibstat = include_str!("../../../../crates/formats/fixtures/ibstat.txt");
     admin
         .upload(form, &[("text", ibstat)], "", "")

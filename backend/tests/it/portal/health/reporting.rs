@@ -10,7 +10,8 @@ use crate::support::{assert_has, portal::Portal, proxy::Proxy};
 #[tokio::test]
 async fn the_probe_reports_over_https_only_to_a_portal_that_it_trusts() {
     let site = Site::on(Portal::start("").await).await;
-    let (node, ca_file) = (site.node("castor01"), site.portal.path("ca.pem"));
+    let node = site.node("castor01");
+    let ca_file = site.portal.path("ca.pem");
     let (tls, certificate) = Proxy::with_tls(&site.portal.url).await;
     let (_, other_certificate) = Proxy::with_tls(&site.portal.url).await;
     let trusting = async |text: &str| {
@@ -41,10 +42,8 @@ async fn a_feed_token_reports_for_its_own_nodes_and_names_are_for_staff() {
         .portal
         .visitor()
         .with_token(fs::read_to_string(site.portal.path("token")).unwrap().trim());
-    let (own, report) = (
-        format!("{HEALTH}/nodes/castor01"),
-        json!({ "processes": [{ "name": "hush\u{0}ed", "user": "hush", "cpu_percent": 99 }], "later": 1 }),
-    );
+    let own = format!("{HEALTH}/nodes/castor01");
+    let report = json!({ "processes": [{ "name": "hush\u{0}ed", "user": "hush", "cpu_percent": 99 }], "later": 1 });
     feed.put_json(&own.replace("/castor/", "/tribe/"), &report).await.expect(403);
     feed.post_text("/api/v1/systems/castor/benchmarks", "x").await.expect(403);
     feed.get("/api/v1/me").await.expect(401);
@@ -56,7 +55,8 @@ async fn a_feed_token_reports_for_its_own_nodes_and_names_are_for_staff() {
         .has("1 MiB");
     feed.put_json(&own, &report).await.expect(204);
     assert_has(&site.shows(&["castor01 warning stray_process"]).await.to_string(), "of hush");
-    let (alice, admin) = (site.portal.sign_in("alice").await, site.portal.sign_in("admin").await);
+    let alice = site.portal.sign_in("alice").await;
+    let admin = site.portal.sign_in("admin").await;
     for path in [
         HEALTH,
         "/systems/castor/health",
@@ -87,7 +87,8 @@ async fn a_feed_token_reports_for_its_own_nodes_and_names_are_for_staff() {
 async fn reports_that_arrive_together_are_all_stored() {
     let portal = Portal::start("").await;
     let token = portal.run(&["feed-token", "health", "castor", "--nodes", "n[0-99]"]).unwrap();
-    let (feed, report) = (portal.visitor().with_token(&token), json!({ "load": 1.0 }));
+    let feed = portal.visitor().with_token(&token);
+    let report = json!({ "load": 1.0 });
     let send = async |number: u32| {
         feed.put_json(&format!("{HEALTH}/nodes/n{}", number / 3), &report).await.expect(204)
     };

@@ -57,8 +57,8 @@ fn call_fits(old: &Value, new: &Value) -> bool {
         })
     };
     let as_schema = |call: &Value| {
-        let (all, name) =
-            (items(&call["parameters"]), |it: &Value| format!("{} {}", it["in"], it["name"]));
+        let all = items(&call["parameters"]);
+        let name = |it: &Value| format!("{} {}", it["in"], it["name"]);
         let required: Value =
             all.iter().filter(|it| it["required"] == true).map(|it| name(it)).collect();
         json!({ "required": required, "properties": all.iter().map(|it| (name(it), it["schema"].clone())).collect::<Value>() })
@@ -88,7 +88,8 @@ pub fn breaks(old: &Value, new: &Value) -> Vec<String> {
 fn a_break_is_found_and_an_addition_is_not_one() {
     let old: Value =
         serde_json::from_str(include_str!("../../../releases/0.1.0/openapi.json")).unwrap();
-    let (sent, answered) = ("/components/schemas/NewRevision", "/components/schemas/Stored");
+    let sent = "/components/schemas/NewRevision";
+    let answered = "/components/schemas/Stored";
     let search = "/paths/~1api~1v1~1search/get";
     for (place, key, value, is_break) in [
         ("/paths", "/api/v1/me", json!({}), true),
