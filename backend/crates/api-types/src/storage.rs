@@ -1,0 +1,1 @@
+//! Storage tiers and quotas.
