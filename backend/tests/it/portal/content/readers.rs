@@ -177,11 +177,20 @@ async fn no_way_to_write_opens_what_is_closed() {
         let fields = [("visibility", readers), ("replace", "on")];
         staff.browser.upload("/admin/uploads", &fields, name, text).await.expect(303);
     };
-    for name in ["replaced.pdf", "imported.pdf"] {
-        upload(name, "staff", "old").await;
-    }
+    upload("replaced.pdf", "staff", "old").await;
     upload("replaced.pdf", "public", "new").await;
+
+    staff.import(&[MANIFEST, ("media/imported.pdf", "old")], &[]);
+    let closing = [("visibility", "staff")];
+    staff.browser.post_form("/admin/uploads/imported.pdf", &closing).await.expect(303);
     staff.import(&[MANIFEST, ("media/imported.pdf", "new")], &[]);
+
+    // An import does not replace what staff have uploaded, and does not open it either.
+    upload("uploaded.pdf", "staff", "old").await;
+    staff.import(&[MANIFEST, ("media/uploaded.pdf", "new")], &[]);
+    staff.browser.get("/media/uploaded.pdf").await.has("old");
+    bob.get("/media/uploaded.pdf").await.expect(404);
+
     for path in ["/media/replaced.pdf", "/media/imported.pdf"] {
         staff.browser.get(path).await.has("new");
         bob.get(path).await.expect(404);
