@@ -19,6 +19,7 @@ const TARGET: &str = "wasm32-unknown-unknown";
 fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("..");
+
     println!("cargo::rerun-if-env-changed=PORTAL_WASM");
     println!("cargo::rerun-if-env-changed=PORTAL_WASM_RUSTC");
     // The embedding macros notice a changed file, but not a new one.
@@ -40,6 +41,7 @@ fn main() -> Result<()> {
             Err(why) => println!("cargo::warning=building without live updates: {why}"),
         }
     }
+
     for name in ["islands.js", "islands_bg.wasm", "islands_bg.wasm.br", "input.wasm"] {
         fs::write(out.join(name), "")?;
     }
@@ -86,11 +88,13 @@ fn wasm_rustc() -> Result<String> {
         .args(["--print", "target-libdir", "--target", TARGET])
         .output()
         .map_err(|error| format!("cannot run {rustc}: {error}"))?;
+
     // rustc prints the path whether or not the target is installed.
     let libraries = PathBuf::from(String::from_utf8_lossy(&printed.stdout).trim());
     if libraries.is_dir() {
         return Ok(rustc);
     }
+
     // rustup rewrites this list when a target is added.
     let components = libraries.ancestors().nth(2).map(|dir| dir.join("components"));
     if let Some(components) = components.filter(|file| file.exists()) {
@@ -116,16 +120,13 @@ fn compile(root: &Path, rustc: &str, out: &Path) -> Result<PathBuf> {
         // The host's flags, features and cfgs must not reach the wasm build.
         .env("CARGO_ENCODED_RUSTFLAGS", "");
 
-    // A clippy works only with its own release of rustc.
-    if env::var_os("PORTAL_WASM_RUSTC").is_some() {
-        cargo.env_remove("RUSTC_WORKSPACE_WRAPPER");
-    }
     for (key, _) in env::vars_os() {
         let name = key.to_string_lossy();
         if name.starts_with("CARGO_FEATURE_") || name.starts_with("CARGO_CFG_") {
             cargo.env_remove(&key);
         }
     }
+
     if !cargo.status()?.success() {
         return Err(format!("the frontend does not compile for {TARGET}").into());
     }
@@ -139,6 +140,7 @@ fn bind(wasm: &Path, out: &Path) -> Result<()> {
     if fs::read(&last_input).is_ok_and(|last| last == bytes) {
         return Ok(());
     }
+
     wasm_bindgen_cli_support::Bindgen::new()
         .input_path(wasm)
         .out_name("islands")
@@ -146,6 +148,7 @@ fn bind(wasm: &Path, out: &Path) -> Result<()> {
         .remove_name_section(true)
         .remove_producers_section(true)
         .generate(out)?;
+
     let mut plain = fs::File::open(out.join("islands_bg.wasm"))?;
     let mut packed = Vec::new();
     // The best quality takes too long to do at each start, or in each debug build.
@@ -153,5 +156,6 @@ fn bind(wasm: &Path, out: &Path) -> Result<()> {
     let settings = brotli::enc::BrotliEncoderParams { quality, ..Default::default() };
     brotli::BrotliCompress(&mut plain, &mut packed, &settings)?;
     fs::write(out.join("islands_bg.wasm.br"), packed)?;
+
     Ok(fs::write(last_input, bytes)?)
 }

@@ -7,22 +7,26 @@ postgres_bin() {
 
 # PostgreSQL will not run as root.
 as_postgres_owner() {
-  if [ "$(id -u)" = 0 ]; then
+  if is_root; then
     (cd / && setpriv --reuid=65534 --regid=65534 --clear-groups -- "$@")
   else
     "$@"
   fi
 }
 
-# Sets postgres_url.
+# Starts the server until the script ends, and sets postgres_url.
 start_postgres() {
   postgres_dir=$(mktemp -d /tmp/hpc-portal-postgres.XXXXXX)
   trap stop_postgres EXIT
-  [ "$(id -u)" != 0 ] || chown 65534:65534 "$postgres_dir"
+  if is_root; then
+    chown 65534:65534 "$postgres_dir"
+  fi
+
   as_postgres_owner "$(postgres_bin)/initdb" --no-sync --auth=trust --username=portal \
     --encoding=UTF8 --locale=C.UTF-8 "$postgres_dir/data" >/dev/null
   as_postgres_owner "$(postgres_bin)/pg_ctl" start --silent --pgdata="$postgres_dir/data" --log="$postgres_dir/log" \
-    --options="-c listen_addresses= -c unix_socket_directories=$postgres_dir -c fsync=off"
+    --options="-c listen_addresses= -c unix_socket_directories=$postgres_dir -c fsync=off -c max_connections=300"
+
   # shellcheck disable=SC2034
   postgres_url="postgres://portal@localhost/postgres?host=$postgres_dir"
 }

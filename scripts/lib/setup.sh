@@ -4,28 +4,39 @@
 cache=${HPC_PORTAL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/hpc-portal}
 wasm_target=wasm32-unknown-unknown
 
-say() { printf '\n==> %s\n' "$*"; }
+say() {
+  printf '\n==> %s\n' "$*"
+}
 
 fail() {
   echo "error: $*" >&2
   exit 1
 }
 
+is_root() {
+  [ "$(id -u)" = 0 ]
+}
+
 # Takes COMMAND=PACKAGE pairs, and installs the package of each command that is missing.
 need_commands() {
-  local pair packages=() as_root=()
+  local pair
+  local packages=()
   for pair in "$@"; do
     command -v "${pair%%=*}" >/dev/null || packages+=("${pair#*=}")
   done
   [ ${#packages[@]} -gt 0 ] || return 0
+
   command -v apt-get >/dev/null || fail "install these first: ${packages[*]}"
-  if [ "$(id -u)" != 0 ]; then
+  local as_root=()
+  if ! is_root; then
     command -v sudo >/dev/null || fail "ask root to run: apt-get install ${packages[*]}"
     as_root=(sudo)
   fi
+
   say "Installing from Debian: ${packages[*]}"
   "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${packages[@]}" >/dev/null
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --yes --no-install-recommends "${packages[@]}" >/dev/null
 }
 
 need_rust() {
@@ -39,25 +50,33 @@ has_wasm_target() {
 
 # Finds or fetches a Rust that builds for the browser. backend/build.rs reads PORTAL_WASM_RUSTC.
 need_wasm() {
-  local own=$cache/wasm-rust
-  has_wasm_target "${PORTAL_WASM_RUSTC:-rustc}" && return 0
-  if ! has_wasm_target "$own/bin/rustc"; then
+  local second_rust=$cache/wasm-rust
+  if has_wasm_target "${PORTAL_WASM_RUSTC:-rustc}"; then
+    return 0
+  fi
+
+  if ! has_wasm_target "$second_rust/bin/rustc"; then
     say "Adding Rust's WebAssembly target"
-    rustup target add "$wasm_target" 2>/dev/null && has_wasm_target rustc && return 0
+    if rustup target add "$wasm_target" 2>/dev/null && has_wasm_target rustc; then
+      return 0
+    fi
+
     command -v micromamba >/dev/null || return 1
-    say "rustup could not add it. Installing a second Rust from conda-forge into $own (about 2 GB)"
-    micromamba create --yes --quiet --prefix "$own" --channel conda-forge \
+    say "rustup could not add it. Installing a second Rust from conda-forge into $second_rust (about 2 GB)"
+    micromamba create --yes --quiet --prefix "$second_rust" --channel conda-forge \
       rust=1.96.0 "rust-std-$wasm_target=1.96.0" || return 1
   fi
-  export PORTAL_WASM_RUSTC=$own/bin/rustc
+
+  export PORTAL_WASM_RUSTC=$second_rust/bin/rustc
 }
 
 # Unpacks one Slurm where the sandbox looks for it, so that this can go on during the build.
 # It says nothing of a failure: the sandbox tries again, and reports the cause.
 #   prefetch_slurm RELEASE SUITE
 prefetch_slurm() {
-  local sandbox tree
+  local sandbox
   sandbox=$(dirname "${BASH_SOURCE[0]}")/../../backend/crates/sandbox
+  local tree
   tree=$cache/slurm-$1-r$(<"$sandbox/tree-revision")
 
   mkdir -p "$cache"
