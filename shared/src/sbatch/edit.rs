@@ -3,13 +3,16 @@
 use std::ops::Range;
 
 use super::{
-    Setting, foreign,
+    Reading, Setting, foreign,
     getopt::{self, Source},
     header, mend, read,
     table::{self, Takes},
     words::{self, Line, quote},
 };
 use crate::submission::Edit;
+
+/// As a component's index, this stands for the last one, however many there are.
+const LAST_COMPONENT: usize = usize::MAX;
 
 impl Edit {
     pub fn apply(&self, script: &str) -> String {
@@ -19,15 +22,9 @@ impl Edit {
             Self::ReplaceLine { line, text } => {
                 splice_line(read(script).script, *line, &format!("{text}\n"))
             }
-            Self::MoveUp { line } => {
-                let script = read(script).script;
-                let text = words::lines(&script)
-                    .find(|it| it.number == *line)
-                    .map(|it| it.text.to_owned());
-                insert(splice_line(script, *line, ""), usize::MAX, &text.unwrap_or_default())
-            }
+            Self::MoveUp { line } => move_up(script, *line),
             Self::RunFirst { command } => {
-                insert(mended(script), usize::MAX, &format!("\n{command}"))
+                insert(mended(script), LAST_COMPONENT, &format!("\n{command}"))
             }
             Self::Mend => mended(script),
             Self::Translate => translate(script),
@@ -44,63 +41,82 @@ pub fn mended(script: &str) -> String {
 /// Rewrites the option where it stands, or adds a line for it.
 pub fn set(script: &str, component: usize, option: &str, value: &str) -> String {
     let value = value.replace(char::is_control, " ");
-    let (mut script, uses) = uses(script, component, option);
-    let Some(Source { word, name, value_word }) = uses.last() else {
+    let (mut script, sources) = find_uses(script, component, option);
+    let Some(source) = sources.last() else {
         return insert(script, component, &directive(option, &value));
     };
-    let (span, text) = match value_word {
-        _ if value.is_empty() => {
-            return insert(remove(&script, component, option), component, &directive(option, ""));
-        }
-        Some(own) => (&own.span, quote(&value)),
-        None => {
-            let joint = if word.text.starts_with("--") { "=" } else { "" };
-            (&word.span, format!("{}{joint}{}", &word.text[..name.end], quote(&value)))
-        }
-    };
-    script.replace_range(span.clone(), &text);
+
+    if value.is_empty() {
+        let without_option = remove(&script, component, option);
+        return insert(without_option, component, &directive(option, ""));
+    }
+
+    if let Some(value_word) = &source.value_word {
+        script.replace_range(value_word.span.clone(), &quote(&value));
+    } else {
+        let up_to_name = &source.word.text[..source.name.end];
+        let separator = if source.is_long() { "=" } else { "" };
+        let text = format!("{up_to_name}{separator}{}", quote(&value));
+        script.replace_range(source.word.span.clone(), &text);
+    }
     script
 }
 
 pub fn remove(script: &str, component: usize, option: &str) -> String {
-    let (mut script, uses) = uses(script, component, option);
+    let (mut script, sources) = find_uses(script, component, option);
     let is_flag = table::by_name(option).is_some_and(|known| known.takes == Takes::Nothing);
-    for source @ Source { word, name, value_word } in uses.iter().rev() {
-        if let Some(own) = value_word {
-            cut(&mut script, own.span.clone());
+
+    for source in sources.iter().rev() {
+        let Source { word, name, value_word } = source;
+        if let Some(value_word) = value_word {
+            cut_word(&mut script, value_word.span.clone());
         }
-        let after = if is_flag { &word.text[name.end..] } else { "" };
-        match format!("{}{after}", &word.text[..name.start]) {
-            others if source.is_long() || others == "-" => cut(&mut script, word.span.clone()),
-            others => script.replace_range(word.span.clone(), &quote(&others)),
+
+        // Short options can share a word, and the others in it stay.
+        let after_name = if is_flag { &word.text[name.end..] } else { "" };
+        let others = format!("{}{after_name}", &word.text[..name.start]);
+        if source.is_long() || others == "-" {
+            cut_word(&mut script, word.span.clone());
+        } else {
+            script.replace_range(word.span.clone(), &quote(&others));
         }
     }
     script
 }
 
-/// The script, and where it names the option.
-fn uses(script: &str, component: usize, option: &str) -> (String, Vec<Source>) {
+/// The script, and where it names the option. If a `#PBS` or `#BSUB` line gives the option, the
+/// script is translated first.
+fn find_uses(script: &str, component: usize, option: &str) -> (String, Vec<Source>) {
     let mut reading = read(script);
-    if reading.first().valid_or_not().any(|it| it.name == option && it.source.is_none()) {
+    if foreign_settings(&reading).any(|setting| setting.name == option) {
         reading = read(&translate(script));
     }
-    let component = component.min(reading.components.len() - 1);
+
     // Overridden uses count too: removing the last must not bring back the one before.
-    let words = header::words(&reading.script, &mut Vec::new()).swap_remove(component);
+    let component = component.min(reading.components.len() - 1);
+    let words = header::component_words(&reading.script, &mut Vec::new()).swap_remove(component);
     let written = getopt::parse(words, table::OPTIONS, &mut Vec::new());
-    let sources = written.into_iter().filter(|it| it.name == option).filter_map(|it| it.source);
-    (reading.script, sources.collect())
+
+    let uses = written.into_iter().filter(|setting| setting.name == option);
+    let sources = uses.filter_map(|setting| setting.source).collect();
+    (reading.script, sources)
+}
+
+/// The settings that come from a script's `#PBS` or `#BSUB` lines.
+fn foreign_settings(reading: &Reading) -> impl Iterator<Item = &Setting> {
+    reading.first().including_invalid().filter(|setting| setting.source.is_none())
 }
 
 fn directive(option: &str, value: &str) -> String {
-    match value {
-        "" => format!("#SBATCH --{option}"),
-        _ => format!("#SBATCH --{option}={}", quote(value)),
+    if value.is_empty() {
+        format!("#SBATCH --{option}")
+    } else {
+        format!("#SBATCH --{option}={}", quote(value))
     }
 }
 
 /// Takes a word out. A line that is left bare goes with it, all but its comment.
-fn cut(script: &mut String, span: Range<usize>) {
+fn cut_word(script: &mut String, span: Range<usize>) {
     let start = script[..span.start].trim_end_matches([' ', '\t']).len();
     script.replace_range(start..span.end, "");
 
@@ -110,25 +126,37 @@ fn cut(script: &mut String, span: Range<usize>) {
         return;
     };
     let line_end = (line_start + line.text.len() + 1).min(script.len());
-    let rest = line.text[line.directive().unwrap_or(0)..].trim();
-    if rest.is_empty() || rest.starts_with('#') {
+
+    let rest = line.text[line.directive_mark_len().unwrap_or(0)..].trim();
+    if rest.is_empty() {
+        script.replace_range(line_start..line_end, "");
+    } else if rest.starts_with('#') {
         // A comment that would read as a directive by itself is kept one.
         let is_plain = rest.starts_with("# ") || rest.starts_with("##");
-        let kept = match rest {
-            "" => String::new(),
-            _ => format!("{}{rest}\n", if is_plain { "" } else { "#" }),
-        };
-        script.replace_range(line_start..line_end, &kept);
+        let extra_hash = if is_plain { "" } else { "#" };
+        let comment = format!("{extra_hash}{rest}\n");
+        script.replace_range(line_start..line_end, &comment);
     }
 }
 
+fn move_up(script: &str, number: usize) -> String {
+    let script = read(script).script;
+    let text = find_line(&script, number).map_or("", |line| line.text).to_owned();
+
+    let without_line = splice_line(script, number, "");
+    insert(without_line, LAST_COMPONENT, &text)
+}
+
+fn find_line(script: &str, number: usize) -> Option<Line<'_>> {
+    words::lines(script).find(|line| line.number == number)
+}
+
 fn splice_line(mut script: String, number: usize, replacement: &str) -> String {
-    let span = words::lines(&script)
-        .find(|line| line.number == number)
-        .map(|line| line.offset..line.offset + line.text.len() + 1);
-    if let Some(span) = span {
-        script.replace_range(span.start..span.end.min(script.len()), replacement);
-    }
+    let Some(line) = find_line(&script, number) else { return script };
+    let start = line.offset;
+    let end = (line.end() + 1).min(script.len());
+
+    script.replace_range(start..end, replacement);
     script
 }
 
@@ -139,9 +167,12 @@ fn insert(mut script: String, component: usize, text: &str) -> String {
         separators += usize::from(line.starts_component());
         !line.is_command() && separators <= component
     });
-    let is_anchor =
-        |line: &Line| line.directive().is_some() || line.text.trim_start().starts_with("#!");
-    match header.filter(is_anchor).last().map(|line| line.offset + line.text.len()) {
+    let is_anchor = |line: &Line| {
+        line.directive_mark_len().is_some() || line.text.trim_start().starts_with("#!")
+    };
+    let anchor_end = header.filter(is_anchor).last().map(|line| line.end());
+
+    match anchor_end {
         Some(end) => script.insert_str(end, &format!("\n{text}")),
         None => script.insert_str(0, &format!("{text}\n")),
     }
@@ -151,17 +182,29 @@ fn insert(mut script: String, component: usize, text: &str) -> String {
 /// Says in `#SBATCH` lines what the `#PBS` or `#BSUB` lines say, and keeps those as comments.
 fn translate(script: &str) -> String {
     let reading = read(script);
-    let silenced = words::lines(&reading.script)
-        .map(|line| format!("{}{}", if foreign::is_foreign(&line) { "#" } else { "" }, line.text));
-    let silenced = silenced.collect::<Vec<String>>().join("\n");
 
     // Each `set` reads the whole script, so an option that is given many times is written once.
-    let mut theirs: Vec<&Setting> = Vec::new();
-    for setting in reading.first().valid_or_not().filter(|setting| setting.source.is_none()) {
-        match theirs.iter_mut().find(|earlier| earlier.name == setting.name) {
+    let mut settings: Vec<&Setting> = Vec::new();
+    for setting in foreign_settings(&reading) {
+        match settings.iter_mut().find(|earlier| earlier.name == setting.name) {
             Some(earlier) => *earlier = setting,
-            None => theirs.push(setting),
+            None => settings.push(setting),
         }
     }
-    theirs.iter().fold(silenced, |script, setting| set(&script, 0, setting.name, &setting.value))
+
+    let mut translated = comment_out_foreign_lines(&reading.script);
+    for setting in settings {
+        translated = set(&translated, 0, setting.name, &setting.value);
+    }
+    translated
+}
+
+fn comment_out_foreign_lines(script: &str) -> String {
+    let comment_out = |line: Line| {
+        let extra_hash = if foreign::is_foreign(&line) { "#" } else { "" };
+        format!("{extra_hash}{}", line.text)
+    };
+
+    let lines: Vec<String> = words::lines(script).map(comment_out).collect();
+    lines.join("\n")
 }

@@ -4,16 +4,16 @@ use super::{
     Setting, getopt, header,
     table::{Fate, Known, flag, value},
     values::Kind::Text,
-    words::{self, Line},
+    words::{self, Line, Word},
 };
 use crate::{
     submission::{Edit, Problem},
     units::whole_number,
 };
 
-const NO_EQUAL: &str = "Slurm has nothing like it";
+const NO_EQUIVALENT: &str = "Slurm has nothing like it";
 
-static PBS: &[Known] = &[
+static PBS_OPTIONS: &[Known] = &[
     value("begin", Text).short('a'),
     value("account", Text).short('A'),
     value("chdir", Text).short('d'),
@@ -31,19 +31,19 @@ static PBS: &[Known] = &[
     value("partition", Text).short('q'),
     value("export", Text).short('v'),
     value("attributes", Text).short('W'),
-    value("-c", Text).short('c').needless(NO_EQUAL),
-    value("-C", Text).short('C').needless(NO_EQUAL),
+    value("-c", Text).short('c').needless(NO_EQUIVALENT),
+    value("-C", Text).short('C').needless(NO_EQUIVALENT),
     flag("-I").short('I').needless("a batch job is not interactive"),
     value("-j", Text).short('j').needless("Slurm joins errors to the output unless -e is given"),
-    value("-k", Text).short('k').needless(NO_EQUAL),
+    value("-k", Text).short('k').needless(NO_EQUIVALENT),
     value("-r", Text).short('r').needless("use #SBATCH --requeue or --no-requeue"),
     value("-S", Text).short('S').needless("the #! line names the shell"),
     value("-u", Text).short('u').needless("a job runs as you"),
     flag("-V").short('V').needless("a job gets your login environment"),
-    flag("-z").short('z').needless(NO_EQUAL),
+    flag("-z").short('z').needless(NO_EQUIVALENT),
 ];
 
-static BSUB: &[Known] = &[
+static BSUB_OPTIONS: &[Known] = &[
     value("chdir", Text).short('c'),
     value("error", Text).short('e'),
     value("job-name", Text).short('J'),
@@ -56,8 +56,8 @@ static BSUB: &[Known] = &[
     flag("exclusive").short('x'),
 ];
 
-/// sbatch looks past the first command, but only so far.
-const OTHER_LINES_READ: usize = 100;
+/// sbatch looks past the first command, but only past this many lines that are not comments.
+const MAX_OTHER_LINES: usize = 100;
 
 pub(super) fn is_foreign(line: &Line) -> bool {
     line.text.starts_with("#PBS") || line.text.starts_with("#BSUB")
@@ -65,54 +65,81 @@ pub(super) fn is_foreign(line: &Line) -> bool {
 
 pub(super) fn settings(script: &str, problems: &mut Vec<Problem>) -> Vec<Setting> {
     let has_bsub = words::lines(script).any(|line| line.text.starts_with("#BSUB"));
-    let (mark, known) = if has_bsub { ("#BSUB", BSUB) } else { ("#PBS", PBS) };
-    let mut words = Vec::new();
-    let mut others = 0;
-    for line in words::lines(script) {
-        others += usize::from(!line.text.starts_with('#'));
-        if line.text.starts_with(mark) && others <= OTHER_LINES_READ {
-            words.extend(line.checked_words(mark.len(), problems));
-        } else if is_foreign(&line) {
-            let why = if line.text.starts_with(mark) {
-                "it is too far down"
-            } else {
-                "the script has #BSUB lines too"
-            };
-            problems.push(
-                Problem::warning(format!("This line is ignored: {why}.")).at_line(line.number),
-            );
-        }
-    }
-    if let Some(extra) = words.get(header::MAX_WORDS) {
-        problems.push(header::too_many_words().at_line(extra.line));
-        words.truncate(header::MAX_WORDS);
-    }
+    let (mark, known) = if has_bsub { ("#BSUB", BSUB_OPTIONS) } else { ("#PBS", PBS_OPTIONS) };
+
+    let mut words = directive_words(script, mark, problems);
     if let Some(first) = words.first() {
         let message = format!("{mark} lines are translated for Slurm, and win over #SBATCH lines.");
-        problems.push(
-            Problem::warning(message)
-                .at_line(first.line)
-                .with_fix("Rewrite them as #SBATCH", Edit::Translate),
-        );
+        let warning = Problem::warning(message).at_line(first.line);
+        problems.push(warning.with_fix("Rewrite them as #SBATCH", Edit::Translate));
     }
-    for word in words.iter_mut().filter(|word| has_bsub && word.text == "-cwd") {
-        word.text.truncate(2);
-    }
-    let mut translation =
-        Translation { mark, line: None, settings: Vec::new(), problems: Vec::new() };
-    for found in getopt::parse(words, known, problems) {
-        translation.line = found.line;
-        match known.iter().find(|option| option.name == found.name).map(|option| option.fate) {
-            Some(Fate::Needless(why)) => translation.ignore(found.name, why),
-            _ => translation.option(found.name, &found.value),
+
+    // LSF's `-cwd` is read as the short option `-c`.
+    if has_bsub {
+        for word in words.iter_mut().filter(|word| word.text == "-cwd") {
+            word.text.truncate(2);
         }
     }
+
+    let mut translation =
+        Translation { mark, line: None, settings: Vec::new(), problems: Vec::new() };
+    for setting in getopt::parse(words, known, problems) {
+        translation.line = setting.line;
+        let option = known.iter().find(|option| option.name == setting.name);
+        match option.map(|option| option.fate) {
+            Some(Fate::Needless(why)) => translation.ignore(setting.name, why),
+            _ => translation.add_option(setting.name, &setting.value),
+        }
+    }
+
     problems.append(&mut translation.problems);
     translation.settings
 }
 
+/// The words of the lines that start with `mark`, as far down as sbatch reads them.
+fn directive_words(script: &str, mark: &str, problems: &mut Vec<Problem>) -> Vec<Word> {
+    let mut words = Vec::new();
+    let mut other_lines = 0;
+
+    for line in words::lines(script) {
+        other_lines += usize::from(!line.text.starts_with('#'));
+        let has_mark = line.text.starts_with(mark);
+
+        if has_mark && other_lines <= MAX_OTHER_LINES {
+            words.extend(line.checked_words(mark.len(), problems));
+        } else if is_foreign(&line) {
+            let why =
+                if has_mark { "it is too far down" } else { "the script has #BSUB lines too" };
+            let warning = Problem::warning(format!("This line is ignored: {why}."));
+            problems.push(warning.at_line(line.number));
+        }
+    }
+
+    if let Some(extra) = words.get(header::MAX_WORDS) {
+        problems.push(header::too_many_words().at_line(extra.line));
+        words.truncate(header::MAX_WORDS);
+    }
+    words
+}
+
+/// PBS's letters for when to send mail, as Slurm's `--mail-type`.
+fn mail_type(letters: &str) -> String {
+    const EVENTS: [(char, &str); 3] = [('b', "BEGIN"), ('e', "END"), ('a', "FAIL")];
+
+    let letters = letters.to_ascii_lowercase();
+    if letters.contains('n') {
+        return "NONE".to_owned();
+    }
+
+    let wanted = EVENTS.iter().filter(|(letter, _)| letters.contains(*letter));
+    let events: Vec<&str> = wanted.map(|(_, event)| *event).collect();
+    events.join(",")
+}
+
+/// The Slurm settings that the other scheduler's options have given so far.
 struct Translation {
     mark: &'static str,
+    /// The line of the option that is being translated.
     line: Option<usize>,
     settings: Vec<Setting>,
     problems: Vec<Problem>,
@@ -123,7 +150,7 @@ impl Translation {
         self.settings.push(Setting::new(name, value, self.line));
     }
 
-    /// For options that add to a list.
+    /// Adds to the list that an option holds, or else starts that list.
     fn append(&mut self, name: &'static str, value: &str) {
         match self.settings.iter_mut().rfind(|setting| setting.name == name) {
             Some(earlier) => earlier.value += &format!(",{value}"),
@@ -136,26 +163,14 @@ impl Translation {
         self.problems.push(Problem { line: self.line, ..problem });
     }
 
-    fn option(&mut self, name: &'static str, value: &str) {
+    fn add_option(&mut self, name: &'static str, value: &str) {
         match name {
-            "resource_list" => value.split(',').for_each(|resource| self.resource(resource)),
+            "resource_list" => value.split(',').for_each(|resource| self.add_resource(resource)),
             "attributes" => match value.strip_prefix("depend=") {
                 Some(jobs) => self.set("dependency", jobs),
                 None => self.ignore(&format!("-W {value}"), "the portal cannot pass it on"),
             },
-            "mail_options" => {
-                let letters = value.to_ascii_lowercase();
-                let events = [('b', "BEGIN"), ('e', "END"), ('a', "FAIL")];
-                let events: Vec<&str> = events
-                    .iter()
-                    .filter(|(c, _)| letters.contains(*c))
-                    .map(|(_, it)| *it)
-                    .collect();
-                self.set(
-                    "mail-type",
-                    &if letters.contains('n') { "NONE".to_owned() } else { events.join(",") },
-                );
-            }
+            "mail_options" => self.set("mail-type", &mail_type(value)),
             "export" => self.append(name, value),
             "hosts" => self.set("nodelist", &value.replace(' ', ",")),
             "memory_limit" if whole_number(value).is_some() => {
@@ -167,8 +182,9 @@ impl Translation {
         }
     }
 
-    fn resource(&mut self, resource: &str) {
+    fn add_resource(&mut self, resource: &str) {
         let (name, value) = resource.split_once('=').unwrap_or((resource, ""));
+
         match name.to_ascii_lowercase().as_str() {
             "walltime" | "cput" | "pcput" => self.set("time", value),
             "mem" => self.set("mem", value),
@@ -177,55 +193,70 @@ impl Translation {
             "proc" => self.append("constraint", value),
             "accelerator" if value.eq_ignore_ascii_case("true") => self.append("gres", "gpu:1"),
             "naccelerators" => self.append("gres", &format!("gpu:{value}")),
-            "nodes" => self.torque_nodes(value),
-            "select" | "ncpus" | "mpiprocs" => self.chunk(resource),
+            "nodes" => self.add_torque_nodes(value),
+            "select" | "ncpus" | "mpiprocs" => self.add_chunk(resource),
             _ => self.ignore(&format!("-l {resource}"), "sbatch does not translate it"),
         }
     }
 
-    /// `2:ppn=4:gpus=1`.
-    fn torque_nodes(&mut self, text: &str) {
+    /// Translates the value of Torque's `nodes`, such as `2:ppn=4:gpus=1`.
+    fn add_torque_nodes(&mut self, text: &str) {
         let mut nodes = 0_u64;
-        let mut per_node = 0_u64;
+        let mut tasks_per_node = 0_u64;
         let mut hosts = Vec::new();
+
         for part in text.split([':', '+']) {
-            match (
-                whole_number(part),
-                part.strip_prefix("ppn=").and_then(whole_number),
-                part.strip_prefix("gpus="),
-            ) {
-                (Some(count), ..) => nodes = nodes.saturating_add(count),
-                (_, Some(count), _) => per_node = per_node.saturating_add(count),
-                (.., Some(gpus)) => self.set("gpus-per-node", gpus),
-                _ => hosts.push(part),
+            if let Some(count) = whole_number(part) {
+                nodes = nodes.saturating_add(count);
+            } else if let Some(count) = part.strip_prefix("ppn=").and_then(whole_number) {
+                tasks_per_node = tasks_per_node.saturating_add(count);
+            } else if let Some(gpus) = part.strip_prefix("gpus=") {
+                self.set("gpus-per-node", gpus);
+            } else {
+                hosts.push(part);
             }
         }
+
         if nodes > 0 {
             self.set("nodes", &nodes.to_string());
         }
-        if per_node > 0 {
-            self.set("ntasks", &per_node.saturating_mul(nodes.max(1)).to_string());
+        if tasks_per_node > 0 {
+            let tasks = tasks_per_node.saturating_mul(nodes.max(1));
+            self.set("ntasks", &tasks.to_string());
         }
         if !hosts.is_empty() {
             self.set("nodelist", &hosts.join(","));
         }
     }
 
-    /// `select=2:ncpus=8:mpiprocs=4`.
-    fn chunk(&mut self, text: &str) {
-        let mut counts = [None; 3];
-        let names = [("select", "nodes"), ("ncpus", "mincpus"), ("mpiprocs", "ntasks-per-node")];
+    /// Translates a chunk of PBS Pro, such as `select=2:ncpus=8:mpiprocs=4`.
+    fn add_chunk(&mut self, text: &str) {
+        let mut nodes = None;
+        let mut cpus = None;
+        let mut tasks = None;
+
         for part in text.split(':') {
             let (name, value) = part.split_once('=').unwrap_or((part, ""));
-            match names.iter().position(|(theirs, _)| theirs.eq_ignore_ascii_case(name)) {
-                Some(index) => {
-                    counts[index] = whole_number(value);
-                    self.set(names[index].1, value);
+            match name.to_ascii_lowercase().as_str() {
+                "select" => {
+                    nodes = whole_number(value);
+                    self.set("nodes", value);
                 }
-                None => self.resource(part),
+                "ncpus" => {
+                    cpus = whole_number(value);
+                    self.set("mincpus", value);
+                }
+                "mpiprocs" => {
+                    tasks = whole_number(value);
+                    self.set("ntasks-per-node", value);
+                }
+                _ => self.add_resource(part),
             }
         }
-        if let [Some(_), Some(cpus), Some(tasks @ 1..)] = counts
+
+        if nodes.is_some()
+            && let Some(cpus) = cpus
+            && let Some(tasks @ 1..) = tasks
             && cpus > tasks
         {
             self.set("cpus-per-task", &(cpus / tasks).to_string());

@@ -2,7 +2,7 @@
 
 use super::{
     replace_line,
-    words::{self, Cut, Line, Word},
+    words::{self, Line, Truncation, Word},
 };
 use crate::{
     submission::{Edit, Problem},
@@ -14,37 +14,49 @@ pub(super) const MAX_WORDS: usize = 2000;
 
 impl Line<'_> {
     /// The length of `#SBATCH`, or of its old name, if the line starts with it.
-    pub(super) fn directive(&self) -> Option<usize> {
-        ["#SBATCH", "#SLURM"].iter().find(|mark| self.text.starts_with(**mark)).map(|m| m.len())
+    pub(super) fn directive_mark_len(&self) -> Option<usize> {
+        let mark = ["#SBATCH", "#SLURM"].into_iter().find(|mark| self.text.starts_with(mark))?;
+        Some(mark.len())
     }
 
     pub(super) fn is_command(&self) -> bool {
-        self.text.bytes().find(|byte| !byte.is_ascii_whitespace()).is_some_and(|byte| byte != b'#')
+        let first = self.text.bytes().find(|byte| !byte.is_ascii_whitespace());
+        first.is_some_and(|byte| byte != b'#')
     }
 
     pub(super) fn starts_component(&self) -> bool {
-        self.directive().is_some_and(|skip| self.words(skip).0.iter().any(is_separator))
+        let Some(mark_len) = self.directive_mark_len() else { return false };
+        let (words, _) = self.words(mark_len);
+        words.iter().any(is_separator)
     }
 
-    /// As `words`, with what was lost reported.
+    /// The words after the first `skip` bytes.
+    /// If the line's last words are lost, a problem says so.
     pub(super) fn checked_words(&self, skip: usize, problems: &mut Vec<Problem>) -> Vec<Word> {
-        let (words, cut) = self.words(skip);
-        problems.extend(cut.map(|cut| match cut {
-            Cut::OpenQuote => Problem::error("A quote is opened and not closed."),
-            Cut::HashInWord => Problem::warning(
-                "A # starts a comment even inside a word, so the rest of the line is ignored. Put quotes round a value that holds one.",
-            ),
-            Cut::EmptyWord => Problem::warning("An empty word ends the line, so the rest of it is ignored."),
-        }.at_line(self.number)));
+        let (words, truncation) = self.words(skip);
+        if let Some(truncation) = truncation {
+            problems.push(truncation_problem(truncation).at_line(self.number));
+        }
         words
     }
 }
 
+fn truncation_problem(truncation: Truncation) -> Problem {
+    match truncation {
+        Truncation::OpenQuote => Problem::error("A quote is opened and not closed."),
+        Truncation::HashInWord => Problem::warning(
+            "A # starts a comment even inside a word, so the rest of the line is ignored. \
+             Put quotes round a value that holds one.",
+        ),
+        Truncation::EmptyWord => {
+            Problem::warning("An empty word ends the line, so the rest of it is ignored.")
+        }
+    }
+}
+
 pub(super) fn too_many_words() -> Problem {
-    Problem::error(format!(
-        "A script's directives can have at most {} words.",
-        grouped(MAX_WORDS as u64)
-    ))
+    let limit = grouped(MAX_WORDS as u64);
+    Problem::error(format!("A script's directives can have at most {limit} words."))
 }
 
 fn is_separator(word: &Word) -> bool {
@@ -52,20 +64,22 @@ fn is_separator(word: &Word) -> bool {
 }
 
 /// The words of each component's directives. There is always one component.
-pub(super) fn words(script: &str, problems: &mut Vec<Problem>) -> Vec<Vec<Word>> {
+pub(super) fn component_words(script: &str, problems: &mut Vec<Problem>) -> Vec<Vec<Word>> {
     let mut finished = Vec::new();
     let mut current = Vec::new();
     let mut first_command = None;
-    let mut count = 0;
+    let mut word_count = 0;
+
     'lines: for line in words::lines(script) {
-        match (line.directive(), first_command) {
-            (Some(skip), None) => {
-                for word in line.checked_words(skip, problems) {
-                    count += 1;
-                    if count > MAX_WORDS {
+        match (line.directive_mark_len(), first_command) {
+            (Some(mark_len), None) => {
+                for word in line.checked_words(mark_len, problems) {
+                    word_count += 1;
+                    if word_count > MAX_WORDS {
                         problems.push(too_many_words().at_line(line.number));
                         break 'lines;
                     }
+
                     if is_separator(&word) {
                         finished.push(std::mem::take(&mut current));
                     } else {
@@ -73,13 +87,7 @@ pub(super) fn words(script: &str, problems: &mut Vec<Problem>) -> Vec<Vec<Word>>
                     }
                 }
             }
-            (Some(_), Some(command)) => problems.push(
-                Problem::warning(format!(
-                    "This directive is ignored, because it comes after the first command (line {command})."
-                ))
-                .at_line(line.number)
-                .with_fix("Move it up", Edit::MoveUp { line: line.number }),
-            ),
+            (Some(_), Some(command)) => problems.push(late_directive(line.number, command)),
             (None, None) => {
                 problems.extend(near_miss(&line));
                 first_command = line.is_command().then_some(line.number);
@@ -87,11 +95,20 @@ pub(super) fn words(script: &str, problems: &mut Vec<Problem>) -> Vec<Vec<Word>>
             (None, Some(_)) => {}
         }
     }
+
     finished.push(current);
     finished
 }
 
-/// A line that was surely meant as a directive. `##SBATCH` is how people switch one off, so it passes.
+fn late_directive(line: usize, first_command: usize) -> Problem {
+    let message = format!(
+        "This directive is ignored, because it comes after the first command (line {first_command})."
+    );
+    Problem::warning(message).at_line(line).with_fix("Move it up", Edit::MoveUp { line })
+}
+
+/// The warning for a line that was surely meant as a directive. `##SBATCH` is how people switch
+/// one off, so it passes.
 fn near_miss(line: &Line) -> Option<Problem> {
     let text = line.text.trim_start();
     let comment = text.strip_prefix('#');
@@ -100,16 +117,15 @@ fn near_miss(line: &Line) -> Option<Problem> {
         return None;
     }
 
-    let message = match comment {
-        Some(_) if nearest(mark, ["SBATCH"]).is_some() => {
-            "This line is ignored: a directive starts with exactly #SBATCH, in capitals and with no space in front \
-             of it or inside it. To switch one off, write ##SBATCH."
-        }
-        None if mark == "SBATCH" => {
-            "This line lacks its #, so it is run as a command, and the directives below it are ignored."
-        }
-        _ => return None,
+    let message = if comment.is_some() && nearest(mark, ["SBATCH"]).is_some() {
+        "This line is ignored: a directive starts with exactly #SBATCH, in capitals and with no \
+         space in front of it or inside it. To switch one off, write ##SBATCH."
+    } else if comment.is_none() && mark == "SBATCH" {
+        "This line lacks its #, so it is run as a command, and the directives below it are ignored."
+    } else {
+        return None;
     };
+
     let fix = replace_line(line.number, format!("#SBATCH {options}"));
     Some(Problem::warning(message).at_line(line.number).with_fix("Make it a directive", fix))
 }

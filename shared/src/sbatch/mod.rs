@@ -10,10 +10,11 @@ mod mend;
 mod options;
 mod pitfalls;
 pub mod plugins;
-mod slips;
 pub mod table;
 #[cfg(test)]
 mod tests;
+mod typography;
+mod typos;
 pub mod values;
 pub mod words;
 
@@ -27,6 +28,7 @@ use self::plugins::{PluginOption, PluginSetting};
 use crate::{
     hostlist,
     submission::{Edit, Problem},
+    words::{count, grouped},
 };
 
 const MAX_PROBLEMS: usize = 100;
@@ -34,15 +36,16 @@ const MAX_PROBLEMS: usize = 100;
 /// A script, and what it asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reading {
-    /// Mended, with the lines where they were.
+    /// The mended script, with the lines where they were.
     pub script: String,
-    /// One, or one for each part of a heterogeneous job.
+    /// The job's options, or those of each part of a heterogeneous job.
     pub components: Vec<Options>,
     /// The options of the site's plugins. They hold for all components, and a later one wins.
     pub plugin_settings: Vec<PluginSetting>,
     pub problems: Vec<Problem>,
-    /// What the script was read with.
-    given: BTreeMap<String, String>,
+    /// The long options that were given beside the script.
+    command_line: BTreeMap<String, String>,
+    /// The options of the site's plugins that the script was read with.
     declared: Vec<PluginOption>,
 }
 
@@ -57,11 +60,11 @@ impl Reading {
 
     /// The same job once the edit is made.
     pub fn after(&self, edit: &Edit) -> Self {
-        let mut given = self.given.clone();
+        let mut command_line = self.command_line.clone();
         if let Edit::Set { option, .. } | Edit::Remove { option, .. } = edit {
-            given.remove(option);
+            command_line.remove(option);
         }
-        read_on(&self.declared, &edit.apply(&self.script), &given)
+        read_on(&self.declared, &edit.apply(&self.script), &command_line)
     }
 }
 
@@ -69,12 +72,12 @@ pub fn read(script: &str) -> Reading {
     read_with(script, &BTreeMap::new())
 }
 
-/// `command_line` holds long options, which win over the script's.
+/// Reads a script together with the long options in `command_line`, which win over its own.
 pub fn read_with(typed: &str, command_line: &BTreeMap<String, String>) -> Reading {
     read_on(&[], typed, command_line)
 }
 
-/// As `read_with`, on a site whose plugins add the `declared` options.
+/// Reads a script as `read_with` does, on a site whose plugins add the `declared` options.
 pub fn read_on(
     declared: &[PluginOption],
     typed: &str,
@@ -84,11 +87,11 @@ pub fn read_on(
     let script = mend::mend(typed, &mut problems);
 
     let mut plugin_settings = Vec::new();
-    let mut lists = Vec::new();
-    for mut words in header::words(&script, &mut problems) {
-        plugin_settings.extend(plugins::take(&mut words, declared, &mut problems));
-        slips::take_misspelt(&mut words, &script, declared, &mut problems);
-        lists.push(getopt::parse(words, table::OPTIONS, &mut problems));
+    let mut setting_lists = Vec::new();
+    for mut words in header::component_words(&script, &mut problems) {
+        plugin_settings.extend(plugins::take_settings(&mut words, declared, &mut problems));
+        typos::take_misspelt(&mut words, &script, declared, &mut problems);
+        setting_lists.push(getopt::parse(words, table::OPTIONS, &mut problems));
     }
 
     let mut given = Vec::new();
@@ -102,50 +105,59 @@ pub fn read_on(
             Err(problem) => problems.push(problem.about(name)),
         }
     }
-    if !lists[0].iter().chain(&given).any(|setting| setting.name == "ignore-pbs") {
-        lists[0].extend(foreign::settings(&script, &mut problems));
+
+    let first_list = &mut setting_lists[0];
+    let ignores_pbs = first_list.iter().chain(&given).any(|setting| setting.name == "ignore-pbs");
+    if !ignores_pbs {
+        first_list.extend(foreign::settings(&script, &mut problems));
     }
-    lists[0].extend(given);
+    first_list.extend(given);
 
     let mut components: Vec<Options> = Vec::new();
-    for list in lists {
-        components.push(Options::new(components.last(), list, &mut problems));
+    for settings in setting_lists {
+        components.push(Options::new(components.last(), settings, &mut problems));
     }
 
     problems.extend(too_many_hosts(&components));
-    problems.extend(plugins::reaches_only_steps(&plugin_settings));
-    pitfalls::in_commands(&script, &mut problems);
+    problems.extend(plugins::steps_only_warning(&plugin_settings));
+    pitfalls::check_commands(&script, &mut problems);
     problems.sort_by_key(|problem| (problem.severity, problem.line));
-    keep_first(&mut problems);
+    truncate_problems(&mut problems);
+
     Reading {
         script,
         components,
         plugin_settings,
         problems,
-        given: command_line.clone(),
+        command_line: command_line.clone(),
         declared: declared.to_vec(),
     }
 }
 
-/// Each list has a limit of its own, but a heterogeneous job has lists in every component.
+/// The error for host lists that are too long in all. Each list has a limit of its own, but a
+/// heterogeneous job has lists in every component.
 fn too_many_hosts(components: &[Options]) -> Option<Problem> {
     let lists =
         components.iter().flat_map(|options| [options.get("nodelist"), options.get("exclude")]);
     let names: u64 = lists.flatten().filter_map(|list| hostlist::count(list).ok()).sum();
+    if names <= hostlist::MAX_NAMES {
+        return None;
+    }
 
-    (names > hostlist::MAX_NAMES).then(|| {
-        let most = crate::words::grouped(hostlist::MAX_NAMES);
-        Problem::error(format!("A job's host lists can hold at most {most} names in all."))
-    })
+    let limit = grouped(hostlist::MAX_NAMES);
+    Some(Problem::error(format!("A job's host lists can hold at most {limit} names in all.")))
 }
 
-/// A wrong file has a problem on every line. Errors come first, so one is always among those kept.
-fn keep_first(problems: &mut Vec<Problem>) {
-    if problems.len() > MAX_PROBLEMS {
-        let rest = crate::words::count((problems.len() - MAX_PROBLEMS) as u64, "more problem");
-        problems.truncate(MAX_PROBLEMS);
-        problems.push(Problem::warning(format!("The script has {rest}.")));
+/// Keeps the first problems and counts the rest, because a wrong file has a problem on every line.
+/// Errors come first, so one is always among those kept.
+fn truncate_problems(problems: &mut Vec<Problem>) {
+    if problems.len() <= MAX_PROBLEMS {
+        return;
     }
+
+    let rest = count((problems.len() - MAX_PROBLEMS) as u64, "more problem");
+    problems.truncate(MAX_PROBLEMS);
+    problems.push(Problem::warning(format!("The script has {rest}.")));
 }
 
 fn given_plugin_setting(
@@ -155,16 +167,19 @@ fn given_plugin_setting(
 ) -> Result<PluginSetting, Problem> {
     let Some(option) = declared.iter().find(|known| known.option == name) else {
         let unknown = || Problem::error(format!("sbatch has no option --{name}."));
-        return Err(plugins::undeclared(name).unwrap_or_else(unknown));
+        return Err(plugins::undeclared_error(name).unwrap_or_else(unknown));
     };
 
-    let value = Some(value).filter(|value| !value.is_empty());
+    let value = if value.is_empty() { None } else { Some(value) };
     PluginSetting::new(option, value, None).map_err(Problem::error)
 }
 
 /// The first line that is not blank, if it names an interpreter.
 pub fn interpreter(script: &str) -> Option<&str> {
-    Some(script.trim_start().lines().next()?.strip_prefix("#!")?.trim()).filter(|it| !it.is_empty())
+    let first_line = script.trim_start().lines().next()?;
+    let command = first_line.strip_prefix("#!")?.trim();
+
+    if command.is_empty() { None } else { Some(command) }
 }
 
 fn replace_line(line: usize, text: impl Into<String>) -> Edit {

@@ -3,7 +3,7 @@
 use super::{
     getopt::Source,
     pitfalls,
-    table::{self, Fate, Takes},
+    table::{self, Fate, Known, Takes},
     values,
 };
 use crate::{
@@ -14,14 +14,14 @@ use crate::{
 /// One use of an option.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Setting {
-    /// The long name.
+    /// The option's long name.
     pub name: &'static str,
-    /// Empty for a flag.
+    /// The value, which is empty for a flag.
     pub value: String,
-    /// Absent for an option that was given beside the script.
+    /// The script's line. It is absent for an option that was given beside the script.
     pub line: Option<usize>,
     component: usize,
-    /// Absent unless it is written in an `#SBATCH` line.
+    /// How the setting is written. It is absent unless that is in an `#SBATCH` line.
     pub(super) source: Option<Source>,
 }
 
@@ -57,41 +57,57 @@ impl Setting {
         Edit::Remove { component: self.component, option: self.name.into() }
     }
 
-    /// Whether the setting stands.
+    /// Reports what is wrong with the setting, and returns whether it stands.
     fn check(&self, problems: &mut Vec<Problem>) -> bool {
         let Some(option) = table::by_name(self.name) else { return false };
-        let verdict = match (option.fate, option.takes) {
-            (Fate::Refused(why), _) => Err(self.refusal(why)),
-            (Fate::Needless(why), _) => {
-                Err(self.warning(format!("--{} does nothing here: {why}.", self.name)))
-            }
-            (_, Takes::Nothing | Takes::Optional(_)) if self.value.is_empty() => Ok(()),
-            (_, Takes::Nothing) => Err(self.error(format!("--{} takes no value.", self.name))),
-            (_, Takes::Value(kind) | Takes::Optional(kind)) => {
-                kind.check(&self.value).map_err(|why| {
-                    let problem = self.error(format!("--{}: {why}", self.name));
-                    match kind.likely_meant(&self.value) {
-                        Some(meant) => {
-                            problem.with_fix(format!("Use {meant}"), self.change_to(&meant))
-                        }
-                        None => problem,
-                    }
-                })
-            }
-        };
-        if verdict.is_ok() {
-            problems.extend(pitfalls::unexpanded(self).or_else(|| pitfalls::small_unit(self)));
+
+        if let Some(problem) = self.rejection(option) {
+            problems.push(problem);
+            return false;
         }
-        verdict.map_err(|problem| problems.push(problem)).is_ok()
+
+        problems.extend(pitfalls::unexpanded(self).or_else(|| pitfalls::small_unit(self)));
+        true
+    }
+
+    /// Why the setting is not passed on, if it is not.
+    fn rejection(&self, option: &Known) -> Option<Problem> {
+        match option.fate {
+            Fate::Refused(why) => Some(self.refusal(why)),
+            Fate::Needless(why) => {
+                Some(self.warning(format!("--{} does nothing here: {why}.", self.name)))
+            }
+            Fate::Translated => self.value_error(option.takes),
+        }
+    }
+
+    fn value_error(&self, takes: Takes) -> Option<Problem> {
+        let kind = match takes {
+            Takes::Nothing | Takes::Optional(_) if self.value.is_empty() => return None,
+            Takes::Nothing => return Some(self.error(format!("--{} takes no value.", self.name))),
+            Takes::Value(kind) | Takes::Optional(kind) => kind,
+        };
+
+        let why = kind.check(&self.value).err()?;
+        let problem = self.error(format!("--{}: {why}", self.name));
+        match kind.likely_meant(&self.value) {
+            Some(meant) => Some(problem.with_fix(format!("Use {meant}"), self.change_to(&meant))),
+            None => Some(problem),
+        }
     }
 }
 
-/// Options that say the same thing in different ways.
+/// What an option is about. Options that say the same thing in different ways have one subject.
 fn subject(name: &str) -> &str {
-    if name.starts_with("mem-per-") { "mem" } else { name.trim_start_matches("no-") }
+    if name.starts_with("mem-per-") { "mem" } else { without_negation(name) }
 }
 
-const EXCLUSIVE: [(&str, &str); 12] = [
+fn without_negation(name: &str) -> &str {
+    name.trim_start_matches("no-")
+}
+
+/// Pairs of options that a job cannot have both of.
+const CONFLICTING_OPTIONS: [(&str, &str); 12] = [
     ("mem", "mem-per-cpu"),
     ("mem", "mem-per-gpu"),
     ("mem-per-cpu", "mem-per-gpu"),
@@ -109,84 +125,107 @@ const EXCLUSIVE: [(&str, &str); 12] = [
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     component: usize,
-    /// Valid ones, in the order in which they take effect.
+    /// The valid settings, in the order in which they take effect.
     settings: Vec<Setting>,
     invalid: Vec<Setting>,
 }
 
 impl Options {
-    /// `before` is the previous component of a heterogeneous job.
+    /// Checks the settings of one component. `previous` is the component before it in a
+    /// heterogeneous job.
     pub(super) fn new(
-        before: Option<&Self>,
+        previous: Option<&Self>,
         written: Vec<Setting>,
         problems: &mut Vec<Problem>,
     ) -> Self {
-        let component = before.map_or(0, |before| before.component + 1);
+        let component = previous.map_or(0, |previous| previous.component + 1);
         let written = written.into_iter().map(|setting| Setting { component, ..setting });
         let (settings, invalid) = written.partition(|setting| setting.check(problems));
+
         let mut options = Self { component, settings, invalid };
         options.drop_overridden(problems);
-        options.check_together(problems);
-        for setting in
-            before.iter().flat_map(|before| before.iter()).filter(|it| table::is_inherited(it.name))
-        {
-            if options.iter().all(|own| subject(own.name) != subject(setting.name)) {
-                options.settings.insert(0, Setting { component, ..setting.clone() });
-            }
+        options.check_conflicts(problems);
+        options.drop_ignored_hint(problems);
+        options.check_mail_types(problems);
+        options.check_layout(problems);
+
+        if let Some(previous) = previous {
+            options.inherit(previous);
         }
         options
     }
 
+    fn inherit(&mut self, previous: &Self) {
+        for setting in previous.iter().filter(|setting| table::is_inherited(setting.name)) {
+            if self.iter().all(|own| subject(own.name) != subject(setting.name)) {
+                self.settings.insert(0, Setting { component: self.component, ..setting.clone() });
+            }
+        }
+    }
+
     fn drop_overridden(&mut self, problems: &mut Vec<Problem>) {
         let mut kept: Vec<Setting> = Vec::new();
+
         for setting in self.settings.drain(..).rev() {
             // Whether these add up depends on Slurm's release.
             let adds_up = setting.name == "mail-type";
-            match kept.iter().find(|later| {
-                !adds_up
-                    && later.name.trim_start_matches("no-")
-                        == setting.name.trim_start_matches("no-")
-            }) {
-                None => kept.push(setting),
-                Some(later) if (later.name, &later.value) == (setting.name, &setting.value) => {}
-                Some(later) => problems.extend(later.line.map(|line| {
-                    setting.warning(format!(
-                        "This --{} is ignored: line {line} overrides it.",
-                        setting.name
-                    ))
-                })),
+            let overrides = |later: &&Setting| {
+                !adds_up && without_negation(later.name) == without_negation(setting.name)
+            };
+            let Some(later) = kept.iter().find(overrides) else {
+                kept.push(setting);
+                continue;
+            };
+
+            let is_repeated = later.name == setting.name && later.value == setting.value;
+            if !is_repeated && let Some(line) = later.line {
+                let name = setting.name;
+                let message = format!("This --{name} is ignored: line {line} overrides it.");
+                problems.push(setting.warning(message));
             }
         }
+
         self.settings.extend(kept.into_iter().rev());
     }
 
-    fn check_together(&mut self, problems: &mut Vec<Problem>) {
-        for (one, other) in EXCLUSIVE {
-            if let Some(setting) = self.setting(other).filter(|_| self.has(one)) {
+    fn check_conflicts(&self, problems: &mut Vec<Problem>) {
+        for (one, other) in CONFLICTING_OPTIONS {
+            if self.has(one)
+                && let Some(setting) = self.setting(other)
+            {
                 let problem = setting.error(format!("Use --{one} or --{other}, not both."));
                 problems.push(problem.with_fix(format!("Remove --{other}"), setting.removal()));
             }
         }
-        let rival = ["ntasks-per-core", "threads-per-core", "extra-node-info"];
-        if let Some((hint, rival)) = self.setting("hint").zip(rival.iter().find(|it| self.has(it)))
+    }
+
+    fn drop_ignored_hint(&mut self, problems: &mut Vec<Problem>) {
+        let rivals = ["ntasks-per-core", "threads-per-core", "extra-node-info"];
+
+        if let Some(hint) = self.setting("hint")
+            && let Some(rival) = rivals.iter().find(|rival| self.has(rival))
         {
             problems.push(hint.warning(format!("--hint is ignored beside --{rival}.")));
             self.settings.retain(|setting| setting.name != "hint");
         }
-        if let Some(mail) = self.setting("mail-type") {
-            let unknown = mail.value.split(',').filter(|it| values::mail_events(it).is_empty());
-            problems.extend(unknown.map(|name| {
-                mail.warning(format!("There is no mail type “{name}”; it is ignored."))
-            }));
+    }
+
+    fn check_mail_types(&self, problems: &mut Vec<Problem>) {
+        let Some(setting) = self.setting("mail-type") else { return };
+
+        for name in setting.value.split(',') {
+            if values::mail_events(name).is_empty() {
+                let message = format!("There is no mail type “{name}”; it is ignored.");
+                problems.push(setting.warning(message));
+            }
         }
-        self.check_layout(problems);
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Setting> {
         self.settings.iter()
     }
 
-    pub(super) fn valid_or_not(&self) -> impl Iterator<Item = &Setting> {
+    pub(super) fn including_invalid(&self) -> impl Iterator<Item = &Setting> {
         self.settings.iter().chain(&self.invalid)
     }
 
@@ -204,11 +243,13 @@ impl Options {
 
     /// The value for a form to show, even one that is wrong.
     pub fn written(&self, name: &str) -> Option<&str> {
-        let wrong = self.invalid.iter().rfind(|setting| setting.name == name);
-        Some(&wrong.or_else(|| self.setting(name))?.value)
+        let invalid = self.invalid.iter().rfind(|setting| setting.name == name);
+        let setting = invalid.or_else(|| self.setting(name))?;
+        Some(&setting.value)
     }
 
-    /// sbatch gives this name to a script that comes from no file.
+    /// The job's name.
+    /// The default is the one that sbatch gives to a script that comes from no file.
     pub fn job_name(&self) -> &str {
         self.get("job-name").unwrap_or("sbatch")
     }
@@ -231,7 +272,9 @@ impl Options {
 
     /// The first of `names` that is set, or else a stand-in that a problem and its fix can name.
     pub fn blame(&self, names: &[&'static str]) -> Setting {
-        let unset = || Setting { component: self.component, ..Setting::new(names[0], "", None) };
-        names.iter().find_map(|name| self.setting(name)).cloned().unwrap_or_else(unset)
+        match names.iter().find_map(|name| self.setting(name)) {
+            Some(setting) => setting.clone(),
+            None => Setting { component: self.component, ..Setting::new(names[0], "", None) },
+        }
     }
 }

@@ -1,78 +1,108 @@
 //! What sbatch accepts, although it rarely does what was meant.
 
-use super::{Setting, mend, replace_line, words};
+use super::{
+    Setting, replace_line, typography,
+    words::{self, Line},
+};
 use crate::{submission::Problem, units::whole_number, words::duration};
 
 /// Less memory than this many MiB is most often a number of gigabytes that lacks its G.
-const LEAST_LIKELY_MEBIBYTES: u64 = 100;
+const MIN_LIKELY_MEBIBYTES: u64 = 100;
+const MAX_COMMAND_WARNINGS: usize = 10;
 
-/// In a command, an odd character may be meant, so it is pointed out and left.
-pub(super) fn in_commands(script: &str, problems: &mut Vec<Problem>) {
-    let commands = words::lines(script).filter(|line| !line.text.is_ascii() && line.is_command());
-    let suspects = commands.filter_map(|line| {
-        let hyphens = |name: &str| if name.len() > 2 { "--" } else { "-" };
-        let (plain, what) = mend::plain_typography(line.text, hyphens);
-        (plain != line.text).then(|| {
-            Problem::warning(format!(
-                "This command has {what}, as text from a web page often does."
-            ))
-            .at_line(line.number)
-            .with_fix("Make it plain", replace_line(line.number, plain))
-        })
-    });
-    problems.extend(suspects.take(10));
+/// Variables, and the patterns that stand for the same in a file's name.
+const FILE_NAME_PATTERNS: [(&str, &str); 6] = [
+    ("USER", "%u"),
+    ("SLURM_JOB_ID", "%j"),
+    ("SLURM_JOBID", "%j"),
+    ("SLURM_JOB_NAME", "%x"),
+    ("SLURM_ARRAY_JOB_ID", "%A"),
+    ("SLURM_ARRAY_TASK_ID", "%a"),
+];
+
+/// Points out odd characters in commands. There they may be meant, so they are left as they are.
+pub(super) fn check_commands(script: &str, problems: &mut Vec<Problem>) {
+    let suspects = words::lines(script).filter(|line| !line.text.is_ascii() && line.is_command());
+    let warnings = suspects.filter_map(|line| odd_typography(&line));
+    problems.extend(warnings.take(MAX_COMMAND_WARNINGS));
 }
 
+fn odd_typography(line: &Line) -> Option<Problem> {
+    let hyphens = |name: &str| if name.len() > 2 { "--" } else { "-" };
+    let (plain, oddity) = typography::make_plain(line.text, hyphens);
+    if plain == line.text {
+        return None;
+    }
+
+    let message = format!("This command has {oddity}, as text from a web page often does.");
+    let fix = replace_line(line.number, plain);
+    Some(Problem::warning(message).at_line(line.number).with_fix("Make it plain", fix))
+}
+
+/// The warning for a variable or a `~` in a directive, where no shell expands it.
 pub(super) fn unexpanded(setting: &Setting) -> Option<Problem> {
     let Setting { name, value, .. } = setting;
     let is_file = matches!(*name, "output" | "error" | "input");
-    let has_variable = value
-        .split('$')
-        .skip(1)
-        .any(|after| after.starts_with(|c: char| c.is_ascii_alphabetic() || "_{(".contains(c)));
     let has_tilde = (is_file || *name == "chdir") && value.starts_with('~');
-    if setting.line.is_none() || !(has_variable || has_tilde) {
+    if setting.line.is_none() || !(has_variable(value) || has_tilde) {
         return None;
     }
+
     let problem = setting.warning(format!(
         "Nothing is expanded in a directive, so Slurm takes “{value}” letter for letter."
     ));
-    let patterns = [
-        ("USER", "%u"),
-        ("SLURM_JOB_ID", "%j"),
-        ("SLURM_JOBID", "%j"),
-        ("SLURM_JOB_NAME", "%x"),
-        ("SLURM_ARRAY_JOB_ID", "%A"),
-        ("SLURM_ARRAY_TASK_ID", "%a"),
-    ];
-    let better = patterns.iter().fold(value.clone(), |text, (variable, pattern)| {
-        text.replace(&format!("${{{variable}}}"), pattern).replace(&format!("${variable}"), pattern)
-    });
-    Some(match is_file && better != *value {
-        true => problem.with_fix(format!("Use {better}"), setting.change_to(&better)),
-        false => problem,
-    })
+    let meant = variables_to_patterns(value);
+    if !is_file || meant == *value {
+        return Some(problem);
+    }
+    Some(problem.with_fix(format!("Use {meant}"), setting.change_to(&meant)))
 }
 
-/// A size or a time that Slurm reads in a smaller unit than people mostly mean.
-pub(super) fn small_unit(setting: &Setting) -> Option<Problem> {
-    let Setting { name, value, .. } = setting;
-    let (message, meant) = match *name {
-        "mem" | "mem-per-cpu" | "mem-per-gpu" => {
-            let size =
-                whole_number(value).filter(|size| (1..LEAST_LIKELY_MEBIBYTES).contains(size))?;
-            (format!("Without a unit, --{name}={value} is {size} MiB."), format!("{size}G"))
-        }
-        "time" => {
-            let (minutes, seconds) =
-                value.split_once(':').filter(|(minutes, _)| minutes.len() == 1)?;
-            let total = whole_number(minutes)? * 60
-                + whole_number(seconds).filter(|seconds| *seconds < 60)?;
-            let message = format!("--time={value} is minutes and seconds: {}.", duration(total));
-            (message, format!("{value}:00"))
-        }
-        _ => return None,
-    };
+fn has_variable(value: &str) -> bool {
+    let starts_variable = |first: char| first.is_ascii_alphabetic() || "_{(".contains(first);
+    value.split('$').skip(1).any(|after_dollar| after_dollar.starts_with(starts_variable))
+}
 
-    Some(setting.warning(message).with_fix(format!("Use {meant}"), setting.change_to(&meant)))
+fn variables_to_patterns(file_name: &str) -> String {
+    let mut file_name = file_name.to_owned();
+    for (variable, pattern) in FILE_NAME_PATTERNS {
+        file_name = file_name.replace(&format!("${{{variable}}}"), pattern);
+        file_name = file_name.replace(&format!("${variable}"), pattern);
+    }
+    file_name
+}
+
+/// The warning for a size or a time that Slurm reads in a smaller unit than people mostly mean.
+pub(super) fn small_unit(setting: &Setting) -> Option<Problem> {
+    match setting.name {
+        "mem" | "mem-per-cpu" | "mem-per-gpu" => size_without_unit(setting),
+        "time" => time_without_hours(setting),
+        _ => None,
+    }
+}
+
+fn size_without_unit(setting: &Setting) -> Option<Problem> {
+    let Setting { name, value, .. } = setting;
+    let size = whole_number(value)?;
+    if !(1..MIN_LIKELY_MEBIBYTES).contains(&size) {
+        return None;
+    }
+
+    let problem = setting.warning(format!("Without a unit, --{name}={value} is {size} MiB."));
+    let meant = format!("{size}G");
+    Some(problem.with_fix(format!("Use {meant}"), setting.change_to(&meant)))
+}
+
+fn time_without_hours(setting: &Setting) -> Option<Problem> {
+    let value = &setting.value;
+    let (minutes, seconds) = value.split_once(':')?;
+    let seconds = whole_number(seconds)?;
+    if minutes.len() != 1 || seconds >= 60 {
+        return None;
+    }
+
+    let total = duration(whole_number(minutes)? * 60 + seconds);
+    let problem = setting.warning(format!("--time={value} is minutes and seconds: {total}."));
+    let meant = format!("{value}:00");
+    Some(problem.with_fix(format!("Use {meant}"), setting.change_to(&meant)))
 }

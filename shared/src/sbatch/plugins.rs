@@ -51,7 +51,7 @@ pub enum Preset {
     CscsContainerEngine,
 }
 
-const PYXIS: [(&str, PluginValue, PluginEffect); 16] = [
+const PYXIS_OPTIONS: [(&str, PluginValue, PluginEffect); 16] = [
     ("container-image", PluginValue::Required, PluginEffect::Container),
     ("container-name", PluginValue::Required, PluginEffect::Container),
     ("container-env", PluginValue::Required, PluginEffect::Job),
@@ -70,7 +70,7 @@ const PYXIS: [(&str, PluginValue, PluginEffect); 16] = [
     ("no-container-remap-root", PluginValue::None, PluginEffect::Job),
 ];
 
-const UENV: [(&str, PluginValue, PluginEffect); 3] = [
+const UENV_OPTIONS: [(&str, PluginValue, PluginEffect); 3] = [
     ("uenv", PluginValue::Required, PluginEffect::Steps),
     ("view", PluginValue::Required, PluginEffect::Steps),
     ("repo", PluginValue::Required, PluginEffect::Steps),
@@ -85,9 +85,11 @@ impl Preset {
 
     pub fn options(self) -> Vec<PluginOption> {
         let (plugin, rows) = match self {
-            Self::Pyxis => ("pyxis", PYXIS.to_vec()),
-            Self::Uenv => ("uenv-mount", UENV.to_vec()),
-            Self::CscsContainerEngine => ("pyxis", [&PYXIS[..], &[CSCS_ENVIRONMENT]].concat()),
+            Self::Pyxis => ("pyxis", PYXIS_OPTIONS.to_vec()),
+            Self::Uenv => ("uenv-mount", UENV_OPTIONS.to_vec()),
+            Self::CscsContainerEngine => {
+                ("pyxis", [&PYXIS_OPTIONS[..], &[CSCS_ENVIRONMENT]].concat())
+            }
         };
 
         rows.into_iter()
@@ -113,7 +115,7 @@ impl PluginOption {
     /// The variable in which sbatch hands the option to its plugin.
     pub fn variable(&self) -> String {
         let name = format!("{}_{}", self.plugin, self.option);
-        let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        let name = name.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
         format!("{VARIABLE_PREFIX}{name}")
     }
 }
@@ -122,9 +124,9 @@ impl PluginOption {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PluginSetting {
     pub declared: PluginOption,
-    /// Empty for a flag.
+    /// The value, which is empty for a flag.
     pub value: String,
-    /// Absent for an option that was given beside the script.
+    /// The script's line. It is absent for an option that was given beside the script.
     pub line: Option<usize>,
 }
 
@@ -135,6 +137,7 @@ impl PluginSetting {
         line: Option<usize>,
     ) -> Result<Self, String> {
         let name = &declared.option;
+
         match (declared.value, value) {
             (PluginValue::Required, None) => Err(format!("--{name} needs a value.")),
             (PluginValue::None, Some(_)) => Err(format!("--{name} takes no value.")),
@@ -151,7 +154,7 @@ impl PluginSetting {
 }
 
 /// Takes the plugins' options out of `words`, and leaves the rest for sbatch's own.
-pub(super) fn take(
+pub(super) fn take_settings(
     words: &mut Vec<Word>,
     declared: &[PluginOption],
     problems: &mut Vec<Problem>,
@@ -161,22 +164,29 @@ pub(super) fn take(
 
     while let Some(word) = remaining.next() {
         let Some((name, attached)) = unknown_long_option(&word.text) else {
-            let value = remaining.next_if(|_| getopt::takes_next(&word));
+            let takes_next = getopt::takes_next(&word);
             words.push(word);
-            words.extend(value);
+            if takes_next {
+                words.extend(remaining.next());
+            }
             continue;
         };
 
-        if let Some(option) = find(name, declared) {
+        if let Some(option) = find_declared(name, declared) {
             let takes_next = attached.is_none() && option.value == PluginValue::Required;
-            let next = remaining.next_if(|_| takes_next);
+            let next = if takes_next { remaining.next() } else { None };
             let value = attached.or(next.as_ref().map(|next| next.text.as_str()));
+
             match PluginSetting::new(option, value, Some(word.line)) {
                 Ok(setting) => settings.push(setting),
                 Err(why) => problems.push(Problem::error(why).at_line(word.line)),
             }
-        } else if let Some(problem) = ambiguous(name, declared).or_else(|| undeclared(name)) {
-            remaining.next_if(|next| attached.is_none() && !next.text.starts_with('-'));
+        } else if let Some(problem) =
+            ambiguity_error(name, declared).or_else(|| undeclared_error(name))
+        {
+            if attached.is_none() {
+                remaining.next_if(|next| !next.text.starts_with('-'));
+            }
             problems.push(problem.at_line(word.line));
         } else {
             words.push(word);
@@ -193,34 +203,37 @@ pub(super) fn unknown_long_option(word: &str) -> Option<(&str, Option<&str>)> {
         None => (long, None),
     };
 
-    let is_own = OPTIONS.iter().any(|known| known.name.starts_with(name));
-    (!is_own).then_some((name, value))
+    let is_sbatch_option = OPTIONS.iter().any(|known| known.name.starts_with(name));
+    (!is_sbatch_option).then_some((name, value))
 }
 
-/// As with sbatch's own options, the start of a name is enough if only one begins so.
-fn find<'a>(name: &str, declared: &'a [PluginOption]) -> Option<&'a PluginOption> {
-    let starting: Vec<&PluginOption> =
+/// The declared option that `name` means. As with sbatch's own options, the start of a name is
+/// enough if only one begins so.
+fn find_declared<'a>(name: &str, declared: &'a [PluginOption]) -> Option<&'a PluginOption> {
+    let candidates: Vec<&PluginOption> =
         declared.iter().filter(|known| known.option.starts_with(name)).collect();
 
-    match starting.as_slice() {
+    match candidates.as_slice() {
         [only] => Some(only),
         several => several.iter().copied().find(|known| known.option == name),
     }
 }
 
-fn ambiguous(name: &str, declared: &[PluginOption]) -> Option<Problem> {
-    let starting = declared.iter().filter(|known| known.option.starts_with(name));
-    let options: Vec<String> = starting.map(|known| format!("--{}", known.option)).collect();
+fn ambiguity_error(name: &str, declared: &[PluginOption]) -> Option<Problem> {
+    let candidates = declared.iter().filter(|known| known.option.starts_with(name));
+    let options: Vec<String> = candidates.map(|known| format!("--{}", known.option)).collect();
+    if options.len() < 2 {
+        return None;
+    }
 
-    (options.len() > 1).then(|| {
-        Problem::error(format!("--{name} is the start of {}. Write it out.", options.join(", ")))
-    })
+    let options = options.join(", ");
+    Some(Problem::error(format!("--{name} is the start of {options}. Write it out.")))
 }
 
-/// What to say of a well-known plugin's option that the site does not declare.
-pub(super) fn undeclared(name: &str) -> Option<Problem> {
-    let has_it = |preset: &Preset| preset.options().iter().any(|known| known.option == name);
-    let preset = Preset::ALL.into_iter().find(has_it)?;
+/// The error for a well-known plugin's option that the site does not declare.
+pub(super) fn undeclared_error(name: &str) -> Option<Problem> {
+    let has_option = |preset: &Preset| preset.options().iter().any(|known| known.option == name);
+    let preset = Preset::ALL.into_iter().find(has_option)?;
 
     Some(Problem::error(format!(
         "--{name} is probably an option of {}, which the portal does not pass on for this \
@@ -229,13 +242,14 @@ pub(super) fn undeclared(name: &str) -> Option<Problem> {
     )))
 }
 
-/// Said once, at the first option that sbatch would have acted on by itself.
-pub(super) fn reaches_only_steps(settings: &[PluginSetting]) -> Option<Problem> {
+/// The one warning for options that sbatch would have acted on by itself. It stands at the first.
+pub(super) fn steps_only_warning(settings: &[PluginSetting]) -> Option<Problem> {
     let setting = settings.iter().find(|setting| setting.declared.effect == PluginEffect::Steps)?;
     let warning = Problem::warning(format!(
         "--{} holds for what the script starts with srun, but not for the script's own commands. \
          Its plugin does that part inside sbatch, which the portal does not run.",
         setting.declared.option
     ));
+
     Some(Problem { line: setting.line, ..warning })
 }

@@ -2,6 +2,7 @@
 
 use super::values::Kind::{self, *};
 
+/// Whether an option takes a value, and of what kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Takes {
     Nothing,
@@ -10,14 +11,18 @@ pub enum Takes {
     Optional(Kind),
 }
 
+/// What the portal does with an option.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
+    /// The option is passed on to Slurm.
     Translated,
-    /// The job is the same without it.
+    /// The job is the same without the option, for this reason.
     Needless(&'static str),
+    /// The option cannot be passed on, for this reason.
     Refused(&'static str),
 }
 
+/// An option that sbatch knows.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Known {
     pub name: &'static str,
@@ -56,7 +61,7 @@ const fn optional(name: &'static str, kind: Kind) -> Known {
     Known::new(name, Takes::Optional(kind))
 }
 
-const PRINTS: &str = "it only changes what sbatch prints";
+const ONLY_PRINTS: &str = "it only changes what sbatch prints";
 const NO_JOB: &str = "it makes sbatch print something instead of submitting";
 const OTHER_CLUSTER: &str = "a job goes to the system that you chose in the portal";
 const OTHER_USER: &str = "a job runs as you, in your own groups";
@@ -154,7 +159,7 @@ pub static OPTIONS: &[Known] = &[
     value("output", Text).short('o'),
     flag("overcommit").short('O'),
     flag("oversubscribe").short('s'),
-    flag("parsable").needless(PRINTS),
+    flag("parsable").needless(ONLY_PRINTS),
     value("partition", Text).short('p'),
     value("power", Text).refused(NO_FIELD),
     value("prefer", Text),
@@ -163,7 +168,7 @@ pub static OPTIONS: &[Known] = &[
     optional("propagate", Text)
         .needless("there is no shell whose limits could be passed on; use ulimit in the script"),
     value("qos", Text).short('q'),
-    flag("quiet").short('Q').needless(PRINTS),
+    flag("quiet").short('Q').needless(ONLY_PRINTS),
     flag("reboot"),
     optional("requeue", OneOf(&["expedite"])),
     value("reservation", Text),
@@ -188,7 +193,7 @@ pub static OPTIONS: &[Known] = &[
     value("uid", Text).refused(OTHER_USER),
     flag("usage").refused(NO_JOB),
     flag("use-min-nodes"),
-    flag("verbose").short('v').needless(PRINTS),
+    flag("verbose").short('v').needless(ONLY_PRINTS),
     flag("version").short('V').refused(NO_JOB),
     flag("wait").short('W').needless("the portal does not wait for a job to end"),
     value("wait-all-nodes", OneOf(&["0", "1"])),
@@ -202,9 +207,11 @@ pub fn by_name(name: &str) -> Option<&'static Known> {
 
 /// Whether a component of a heterogeneous job keeps the option from the one before it.
 pub(super) fn is_inherited(name: &str) -> bool {
-    const INHERITED: &str = "account acctg-freq array batch begin chdir cluster-constraint comment container \
-        container-id context deadline delay-boot dependency error exclude export extra hold input job-name \
-        kill-on-invalid-dep mcs-label mem nice no-kill no-requeue oom-kill-step open-mode output prefer priority \
-        profile qos reboot requeue reservation signal stepmgr time time-min wait-all-nodes wckey";
+    const INHERITED: &str = "account acctg-freq array batch begin chdir cluster-constraint comment \
+        container container-id context deadline delay-boot dependency error exclude export extra \
+        hold input job-name kill-on-invalid-dep mcs-label mem nice no-kill no-requeue \
+        oom-kill-step open-mode output prefer priority profile qos reboot requeue reservation \
+        signal stepmgr time time-min wait-all-nodes wckey";
+
     INHERITED.split(' ').any(|inherited| inherited == name)
 }

@@ -1,33 +1,34 @@
+//! Tests of reading and editing whole scripts and command lines.
+
 use super::{edit, plugins::Preset, *};
 use crate::{random_text, submission::Field, units::TimeLimit};
 
-fn header(lines: &str) -> Reading {
+fn read_header(lines: &str) -> Reading {
     read(&format!("#!/bin/bash\n{lines}\ntrue\n"))
 }
 
 /// The script after the fix of its first problem.
-fn fixed(script: &str) -> String {
-    read(script).problems[0].fix.as_ref().unwrap().edit.apply(script)
+fn after_first_fix(script: &str) -> String {
+    let reading = read(script);
+    let fix = reading.problems[0].fix.as_ref().unwrap();
+    fix.edit.apply(script)
 }
 
 #[test]
 fn times_and_sizes_are_read_as_sbatch_reads_them() {
     for (text, minutes) in [("30:00", 30), ("2-12", 3600), ("90", 90), ("0:0:61", 2)] {
-        assert_eq!(
-            header(&format!("#SBATCH -t {text}")).first().time("time"),
-            Some(TimeLimit::Minutes(minutes))
-        );
+        let reading = read_header(&format!("#SBATCH -t {text}"));
+        assert_eq!(reading.first().time("time"), Some(TimeLimit::Minutes(minutes)));
     }
-    let reading = header("#SBATCH --mem=4G -c 56");
-    assert_eq!(
-        (reading.first().mebibytes("mem"), reading.first().number("cpus-per-task")),
-        (Some(4096), Some(56))
-    );
+
+    let reading = read_header("#SBATCH --mem=4G -c 56");
+    assert_eq!(reading.first().mebibytes("mem"), Some(4096));
+    assert_eq!(reading.first().number("cpus-per-task"), Some(56));
 }
 
 #[test]
 fn nothing_is_dropped_without_a_word() {
-    for (lines, is_error, line, says) in [
+    for (lines, is_error, line, phrase) in [
         ("#SBATCH -J my job", true, 2, "“job” is not an option"),
         ("#SBATCH --ntask=2", true, 2, "could mean --ntasks or"),
         ("#SBATCH --workdir=/a", true, 2, "Write --chdir"),
@@ -58,24 +59,25 @@ fn nothing_is_dropped_without_a_word() {
         ("#BSUB -J a\n#PBS -N b", false, 3, "#BSUB lines too"),
         ("ls \u{2013}l", false, 2, "a dash"),
     ] {
-        let problems = header(lines).problems;
-        let is_it = |it: &Problem| {
-            (it.is_error(), it.line) == (is_error, Some(line)) && it.message.contains(says)
+        let problems = read_header(lines).problems;
+
+        let is_expected = |problem: &Problem| {
+            problem.is_error() == is_error
+                && problem.line == Some(line)
+                && problem.message.contains(phrase)
         };
-        assert!(problems.iter().any(is_it), "{lines}: {problems:#?}");
+        assert!(problems.iter().any(is_expected), "{lines}: {problems:#?}");
     }
-    assert_eq!(
-        header(
-            "##SBATCH -t5\n# #SBATCH -t5\n# SBATCH lines follow\n#SBATCH --comment='a – b' # it’s"
-        )
-        .problems,
-        []
-    );
+
+    let harmless =
+        "##SBATCH -t5\n# #SBATCH -t5\n# SBATCH lines follow\n#SBATCH --comment='a – b' # it’s";
+    assert_eq!(read_header(harmless).problems, []);
 }
 
 #[test]
 fn a_pasted_script_reads_as_the_clean_one_and_says_what_was_mended() {
     let clean = "#!/bin/bash\n\n#SBATCH --time=5 -N 2 -J \"a b\"\necho 'a\u{a0}b'\n";
+
     for pasted in [
         clean.replace('\n', "\r\n"),
         clean.replace('\n', "\r"),
@@ -90,11 +92,10 @@ fn a_pasted_script_reads_as_the_clean_one_and_says_what_was_mended() {
         clean.replace("\"a b\"", "“a b”"),
     ] {
         let problems = read(&pasted).problems;
-        assert!(
-            problems.len() == 1 && problems[0].message.starts_with("Mended"),
-            "{pasted}: {problems:?}"
-        );
-        assert_eq!(fixed(&pasted).replace("\n \n", "\n\n"), clean);
+
+        assert_eq!(problems.len(), 1, "{pasted}: {problems:?}");
+        assert!(problems[0].message.starts_with("Mended"), "{pasted}: {problems:?}");
+        assert_eq!(after_first_fix(&pasted).replace("\n \n", "\n\n"), clean);
     }
 }
 
@@ -114,7 +115,8 @@ fn a_fix_changes_only_what_is_wrong() {
         ("#SBATCH -H\nid\n#SBATCH -t5\nls", "#SBATCH -H\n#SBATCH -t5\nid\nls"),
         ("#SBATCH -t3\n#PBS -l walltime=3\nid", "#SBATCH -t3\n##PBS -l walltime=3\nid"),
     ] {
-        assert_eq!(fixed(&format!("#!/bin/sh\n{before}")), format!("#!/bin/sh\n{after}"));
+        let fixed = after_first_fix(&format!("#!/bin/sh\n{before}"));
+        assert_eq!(fixed, format!("#!/bin/sh\n{after}"));
     }
 }
 
@@ -134,72 +136,77 @@ fn a_field_follows_the_option_that_the_script_uses() {
             "#SBATCH -H\n#SBATCH --nodes=2\n#SBATCH hetjob\n#SBATCH -N3",
         ),
     ] {
-        assert_eq!(
-            field.write(&format!("#!/bin/sh\n{before}\nid"), value),
-            format!("#!/bin/sh\n{after}\nid")
-        );
+        let edited = field.write(&format!("#!/bin/sh\n{before}\nid"), value);
+        assert_eq!(edited, format!("#!/bin/sh\n{after}\nid"));
     }
 }
 
 #[test]
 fn a_command_line_from_accounting_gives_its_options_and_file() {
-    let found = command_line("sbatch -t 5 --parsable --gpus=2 run.sh -N 9");
-    assert_eq!(found.options, [("gpus".into(), "2".into()), ("time".into(), "5".into())].into());
-    assert_eq!(found.file.as_deref(), Some("run.sh"));
+    let command = command_line("sbatch -t 5 --parsable --gpus=2 run.sh -N 9");
+
+    assert_eq!(command.options, [("gpus".into(), "2".into()), ("time".into(), "5".into())].into());
+    assert_eq!(command.file.as_deref(), Some("run.sh"));
 }
 
 #[test]
 fn the_scripts_path_shows_which_values_had_spaces() {
     let line = "sbatch -J my job --comment=a b c -t 5 ./my run.sh in.fq job";
-    let found = command_line_of(&[], line, "/home/a/./my run.sh");
+    let command = command_line_of(&[], line, "/home/a/./my run.sh");
 
-    let values: Vec<&String> = found.options.values().collect();
+    let values: Vec<&String> = command.options.values().collect();
     assert_eq!(values, ["a b c", "my job", "5"]);
-    assert_eq!(found.file.as_deref(), Some("./my run.sh"));
-    assert_eq!(found.arguments, ["in.fq", "job"]);
+    assert_eq!(command.file.as_deref(), Some("./my run.sh"));
+    assert_eq!(command.arguments, ["in.fq", "job"]);
 }
 
 #[test]
 fn a_command_line_keeps_arguments_and_plugins_options_apart() {
     let line = "sbatch --view=default --power-cap=1 -J -x job.sh sample7.fq --uenv=its-own";
-    let found = command_line_on(&Preset::Uenv.options(), line);
+    let command = command_line_on(&Preset::Uenv.options(), line);
+
     let options = [("job-name".into(), "-x".into()), ("view".into(), "default".into())];
-    assert_eq!(found.options, options.into());
-    assert_eq!(found.file.as_deref(), Some("job.sh"));
-    assert_eq!(found.arguments, ["sample7.fq", "--uenv=its-own"]);
-    assert_eq!(found.unknown, ["--power-cap=1"]);
+    assert_eq!(command.options, options.into());
+    assert_eq!(command.file.as_deref(), Some("job.sh"));
+    assert_eq!(command.arguments, ["sample7.fq", "--uenv=its-own"]);
+    assert_eq!(command.unknown, ["--power-cap=1"]);
 }
 
 #[test]
 fn a_declared_plugins_options_are_read_as_sbatchs_own_are() {
     let declared = [Preset::CscsContainerEngine.options(), Preset::Uenv.options()].concat();
-    let on_site = |lines: &str| {
+    let read_on_site = |lines: &str| {
         read_on(&declared, &format!("#!/bin/sh\n#SBATCH {lines}\nid"), &BTreeMap::new())
     };
 
     let reading =
-        on_site("--container-im 'a b' --container-writable -J --view --environment=x -t5");
-    let found: Vec<String> = (reading.plugin_settings.iter())
+        read_on_site("--container-im 'a b' --container-writable -J --view --environment=x -t5");
+
+    let settings = reading.plugin_settings.iter();
+    let variables: Vec<String> = settings
         .map(|setting| format!("{}={}", setting.declared.variable(), setting.value))
         .collect();
     assert_eq!(
-        found,
+        variables,
         [
             "_SLURM_SPANK_OPTION_pyxis_container_image=a b",
             "_SLURM_SPANK_OPTION_pyxis_container_writable=",
             "_SLURM_SPANK_OPTION_pyxis_environment=x"
         ]
     );
-    assert_eq!((reading.first().job_name(), reading.problems.len()), ("--view", 0));
+    assert_eq!(reading.first().job_name(), "--view");
+    assert_eq!(reading.problems, []);
 
-    for (lines, says) in [
+    for (lines, phrase) in [
         ("--uenv=tools/1:v1 --view=a", "not for the script's own commands"),
         ("--container-writable=1", "takes no value"),
         ("--environment", "needs a value"),
         ("--enviroment=x", "Write --environment"),
     ] {
-        let problems = on_site(lines).problems;
-        assert!(problems.len() == 1 && problems[0].message.contains(says), "{problems:?}");
+        let problems = read_on_site(lines).problems;
+
+        assert_eq!(problems.len(), 1, "{problems:?}");
+        assert!(problems[0].message.contains(phrase), "{problems:?}");
     }
 }
 
@@ -214,6 +221,7 @@ fn a_first_line_that_the_kernel_would_misread_is_mended() {
         ("#!/usr/bin/perl -w -T", "#!/usr/bin/perl -w -T"),
     ] {
         let reading = read(&format!("{written}\n#!a # b\nid"));
+
         assert_eq!(reading.script, format!("{meant}\n#!a # b\nid"));
         assert_eq!(reading.problems.len(), usize::from(written != meant));
         assert_eq!(read(&reading.script).problems, []);
@@ -223,18 +231,23 @@ fn a_first_line_that_the_kernel_would_misread_is_mended() {
 #[test]
 fn a_script_of_nothing_but_faults_gives_the_first_and_a_count() {
     for mark in ["#SBATCH --nonesuch", "#PBS -Y", "#SBATCH hetjob -w n[1-100000] x"] {
-        let reading = header(&format!("{mark}\n").repeat(5000));
-        assert!(reading.has_errors() && reading.problems.len() == 101, "{mark}");
+        let reading = read_header(&format!("{mark}\n").repeat(5000));
+
+        assert!(reading.has_errors(), "{mark}");
+        assert_eq!(reading.problems.len(), 101, "{mark}");
         assert!(reading.problems[100].message.ends_with("more problems."));
     }
-    let problems = header(&"#SBATCH -H\n".repeat(2001)).problems;
-    assert!(problems[0].message.contains("at most 2,000 words") && problems[0].line == Some(2002));
+
+    let problems = read_header(&"#SBATCH -H\n".repeat(2001)).problems;
+    assert!(problems[0].message.contains("at most 2,000 words"));
+    assert_eq!(problems[0].line, Some(2002));
 }
 
 #[test]
 fn an_option_that_is_given_many_times_is_translated_once() {
     let lines: String = (0..900).map(|number| format!("#PBS -N job{number}\n")).collect();
-    let script = crate::submission::Edit::Translate.apply(&format!("#!/bin/sh\n{lines}true"));
+    let script = Edit::Translate.apply(&format!("#!/bin/sh\n{lines}true"));
+
     assert_eq!(script.matches("#SBATCH").count(), 1);
     assert_eq!(read(&script).first().job_name(), "job899");
 }
@@ -275,18 +288,29 @@ fn any_text_can_be_read_and_fixed() {
         "99999999999999999999",
         "é",
     ];
-    for text in random_text::from_pieces(&pieces).iter().map(|text| format!("#SBATCH {text}")) {
+
+    for text in random_text::from_pieces(&pieces) {
+        let text = format!("#SBATCH {text}");
         let reading = read(&text);
+        let line_count = reading.script.split('\n').count();
+
         for problem in &reading.problems {
-            assert!(
-                problem.line.is_none_or(|line| line <= reading.script.split('\n').count()),
-                "{text:?}"
-            );
-            problem.fix.iter().for_each(|fix| drop(read(&fix.edit.apply(&text))));
+            assert!(problem.line.is_none_or(|line| line <= line_count), "{text:?}");
+            if let Some(fix) = &problem.fix {
+                read(&fix.edit.apply(&text));
+            }
         }
-        let once = edit::mended(&text);
-        assert_eq!(read(&once).components.len(), reading.components.len(), "{text:?}");
+
+        let mended = edit::mended(&text);
+        assert_eq!(read(&mended).components.len(), reading.components.len(), "{text:?}");
     }
+}
+
+/// The options of a script, apart from the job's name.
+fn other_options(script: &str) -> Vec<(&'static str, String)> {
+    let reading = read(script);
+    let others = reading.first().iter().filter(|setting| setting.name != "job-name");
+    others.map(|setting| (setting.name, setting.value.clone())).collect()
 }
 
 #[test]
@@ -303,20 +327,15 @@ fn an_edit_keeps_every_other_option_comment_and_command() {
     ];
     let values =
         random_text::from_pieces(&["a", " ", "#", "\"", "'", "\\", "=", "-", "é", "–", "\u{a0}"]);
+
     for (lines, value) in random_text::from_pieces(&lines).iter().zip(values) {
         let script = format!("#!/bin/sh\n{lines}echo '#SBATCH'\n");
         let value = value.trim();
+
         let edited = Field::Name.write(&script, value);
-        let others = |script: &str| -> Vec<(&str, String)> {
-            read(script)
-                .first()
-                .iter()
-                .filter(|it| it.name != "job-name")
-                .map(|it| (it.name, it.value.clone()))
-                .collect()
-        };
+
         assert_eq!(Field::Name.value(read(&edited).first()), value, "{edited}");
-        assert_eq!(others(&edited), others(&script), "{edited}");
+        assert_eq!(other_options(&edited), other_options(&script), "{edited}");
         for kept in ["# name", "#two", "# note", "##SBATCH -J off", "echo '#SBATCH'\n"] {
             assert_eq!(edited.matches(kept).count(), script.matches(kept).count(), "{edited}");
         }

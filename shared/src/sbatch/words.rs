@@ -1,12 +1,12 @@
 //! The words of a directive.
 
-use std::ops::Range;
+use std::{iter::Peekable, ops::Range};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Word {
     pub text: String,
     pub line: usize,
-    /// Where it is written in the script, quotes and all.
+    /// Where the word is written in the script, quotes and all.
     pub span: Range<usize>,
 }
 
@@ -17,69 +17,98 @@ pub(super) struct Line<'a> {
 }
 
 pub(super) fn lines(script: &str) -> impl Iterator<Item = Line<'_>> {
-    let mut next = 0;
+    let mut next_offset = 0;
+
     (1..).zip(script.split('\n')).map(move |(number, text)| {
-        let offset = next;
-        next += text.len() + 1;
+        let offset = next_offset;
+        next_offset += text.len() + 1;
         Line { number, offset, text }
     })
 }
 
 /// Why a line's last words were not read.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Cut {
+pub(super) enum Truncation {
     OpenQuote,
     HashInWord,
     EmptyWord,
 }
 
 impl Line<'_> {
-    /// The words after the first `skip` bytes.
-    pub fn words(&self, skip: usize) -> (Vec<Word>, Option<Cut>) {
+    /// The offset in the script at which the line's text ends.
+    pub fn end(&self) -> usize {
+        self.offset + self.text.len()
+    }
+
+    /// The words after the first `skip` bytes, and why the rest of the line was not read, if so.
+    pub fn words(&self, skip: usize) -> (Vec<Word>, Option<Truncation>) {
         let mut words = Vec::new();
-        let mut characters = self.text.char_indices().skip_while(|(at, _)| *at < skip).peekable();
+        let mut characters =
+            self.text.char_indices().skip_while(|(index, _)| *index < skip).peekable();
+
         loop {
-            while characters.next_if(|(_, c)| c.is_ascii_whitespace()).is_some() {}
-            let Some(&(start, _)) = characters.peek().filter(|(_, c)| *c != '#') else {
-                return (words, None);
+            while characters.next_if(|(_, character)| character.is_ascii_whitespace()).is_some() {}
+            let start = match characters.peek() {
+                None | Some((_, '#')) => return (words, None),
+                Some((start, _)) => *start,
             };
-            let mut text = String::new();
-            let mut quote = None;
-            while let Some((_, c)) = characters
-                .next_if(|(_, c)| quote.is_some() || !(c.is_ascii_whitespace() || *c == '#'))
-            {
-                match (c, quote) {
-                    ('\\', _) => text.extend(characters.next().map(|(_, escaped)| escaped)),
-                    ('"' | '\'', None) => quote = Some(c),
-                    (_, Some(open)) if c == open => quote = None,
-                    _ => text.push(c),
-                }
+
+            let Some(text) = read_word(&mut characters) else {
+                return (words, Some(Truncation::OpenQuote));
+            };
+            if text.is_empty() {
+                return (words, Some(Truncation::EmptyWord));
             }
-            let (end, after) = characters.peek().copied().unwrap_or((self.text.len(), ' '));
-            if quote.is_some() {
-                return (words, Some(Cut::OpenQuote));
-            } else if text.is_empty() {
-                return (words, Some(Cut::EmptyWord));
-            }
+
+            let (end, next) = characters.peek().copied().unwrap_or((self.text.len(), ' '));
             let span = self.offset + start..self.offset + end;
             words.push(Word { text, line: self.number, span });
-            if after == '#' {
-                return (words, Some(Cut::HashInWord));
+            if next == '#' {
+                return (words, Some(Truncation::HashInWord));
             }
         }
     }
 }
 
-/// `value` as one word of a directive.
-pub fn quote(value: &str) -> String {
-    if value.chars().all(|c| c.is_ascii_graphic() && !"\"'#\\".contains(c)) {
-        return value.to_owned();
+/// Reads one word, without its quotes and backslashes. `None` when a quote is not closed.
+fn read_word(characters: &mut Peekable<impl Iterator<Item = (usize, char)>>) -> Option<String> {
+    let ends_word = |character: char| character.is_ascii_whitespace() || character == '#';
+    let mut text = String::new();
+    let mut open_quote = None;
+
+    while let Some((_, character)) =
+        characters.next_if(|(_, next)| open_quote.is_some() || !ends_word(*next))
+    {
+        match (character, open_quote) {
+            ('\\', _) => text.extend(characters.next().map(|(_, escaped)| escaped)),
+            ('"' | '\'', None) => open_quote = Some(character),
+            (_, Some(quote)) if character == quote => open_quote = None,
+            _ => text.push(character),
+        }
     }
-    format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""))
+
+    open_quote.is_none().then_some(text)
 }
 
-/// `value` as part of a directive's word, whether or not that stands in quotes.
+/// Writes `value` as one word of a directive.
+pub fn quote(value: &str) -> String {
+    let is_plain = |character: char| character.is_ascii_graphic() && !"\"'#\\".contains(character);
+    if value.chars().all(is_plain) {
+        return value.to_owned();
+    }
+
+    let escaped = value.replace('\\', "\\\\").replace('"', "\\\"");
+    format!("\"{escaped}\"")
+}
+
+/// Writes `value` as part of a directive's word, whether or not that stands in quotes.
 pub fn escape(value: &str) -> String {
-    let is_special = |c: char| !c.is_alphanumeric() && !"-_.,:/%=+@".contains(c);
-    value.chars().flat_map(|c| is_special(c).then_some('\\').into_iter().chain([c])).collect()
+    let mut escaped = String::new();
+    for character in value.chars() {
+        if !character.is_alphanumeric() && !"-_.,:/%=+@".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
 }

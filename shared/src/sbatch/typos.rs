@@ -33,22 +33,26 @@ pub(super) fn take_misspelt(
 
     while let Some(word) = remaining.next() {
         let Some((name, attached)) = plugins::unknown_long_option(&word.text) else {
-            let value = remaining.next_if(|_| getopt::takes_next(&word));
+            let takes_next = getopt::takes_next(&word);
             words.push(word);
-            words.extend(value);
+            if takes_next {
+                words.extend(remaining.next());
+            }
             continue;
         };
-        // Its value would give a second error for the same slip.
-        remaining.next_if(|next| {
-            attached.is_none() && next.line == word.line && !next.text.starts_with('-')
-        });
+
+        // Its value would give a second error for the same typo.
+        if attached.is_none() {
+            remaining.next_if(|next| next.line == word.line && !next.text.starts_with('-'));
+        }
 
         guesses += 1;
         let meant = if guesses <= MAX_GUESSES { likely_meant(name, declared) } else { None };
         let problem = match meant {
-            Some(meant) => with_other_name(&word, name, meant, script),
+            Some(meant) => error_with_correction(&word, name, meant, script),
             None => Problem::error(format!(
-                "There is no option --{name}. If a plugin of this system adds it, put it on the srun line of your script."
+                "There is no option --{name}. If a plugin of this system adds it, put it on the \
+                 srun line of your script."
             )),
         };
         problems.push(problem.at_line(word.line));
@@ -60,12 +64,12 @@ fn likely_meant<'a>(name: &str, declared: &'a [PluginOption]) -> Option<&'a str>
         return Some(ours);
     }
 
-    let own = OPTIONS.iter().map(|known| known.name);
-    let of_plugins = declared.iter().map(|known| known.option.as_str());
-    nearest(&name.replace('_', "-"), own.chain(of_plugins))
+    let sbatch_names = OPTIONS.iter().map(|known| known.name);
+    let plugin_names = declared.iter().map(|known| known.option.as_str());
+    nearest(&name.replace('_', "-"), sbatch_names.chain(plugin_names))
 }
 
-fn with_other_name(word: &Word, name: &str, meant: &str, script: &str) -> Problem {
+fn error_with_correction(word: &Word, name: &str, meant: &str, script: &str) -> Problem {
     let problem = Problem::error(format!("There is no option --{name}. Write --{meant}."));
     let Some(line) = words::lines(script).nth(word.line - 1) else { return problem };
 
