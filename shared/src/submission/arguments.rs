@@ -4,19 +4,20 @@ use super::Problem;
 use crate::words::{self, shell_word};
 
 const MAX_ARGUMENTS: usize = 1000;
-const MAX_BYTES: usize = 64 << 10;
-/// Stands in for `#` while a line is split, which would else end there as at a comment.
-const HASH: &str = "\0";
+const MAX_ARGUMENT_BYTES: usize = 64 << 10;
+/// This stands in for `#` while a line is split, which would else end there as at a comment.
+const HASH_STAND_IN: &str = "\0";
 
-/// Cuts at spaces, with a shell's quotes and backslashes. Nothing is expanded.
+/// Cuts a line at spaces, with a shell's quotes and backslashes. Nothing is expanded.
 pub fn split(line: &str) -> Result<Vec<String>, Problem> {
-    let problem = || Problem::error("The arguments have a quote that is not closed.");
-    if line.contains(HASH) {
+    if line.contains(HASH_STAND_IN) {
         return Err(not_one_line());
     }
 
-    let words = shlex::split(&line.replace('#', HASH)).ok_or_else(problem)?;
-    Ok(words.iter().map(|word| word.replace(HASH, "#")).collect())
+    let Some(words) = shlex::split(&line.replace('#', HASH_STAND_IN)) else {
+        return Err(Problem::error("The arguments have a quote that is not closed."));
+    };
+    Ok(words.iter().map(|word| word.replace(HASH_STAND_IN, "#")).collect())
 }
 
 /// The line that `split` reads back as `arguments`.
@@ -27,13 +28,14 @@ pub fn join(arguments: &[String]) -> String {
 
 pub fn check(arguments: &[String]) -> Option<Problem> {
     let bytes: usize = arguments.iter().map(String::len).sum();
-    if arguments.len() > MAX_ARGUMENTS || bytes > MAX_BYTES {
+    if arguments.len() > MAX_ARGUMENTS || bytes > MAX_ARGUMENT_BYTES {
         return Some(Problem::error(format!(
             "A script takes at most {} of {} in all. Put a longer list in a file.",
             words::count(MAX_ARGUMENTS as u64, "argument"),
-            words::bytes(MAX_BYTES as u64)
+            words::bytes(MAX_ARGUMENT_BYTES as u64)
         )));
     }
+
     if arguments.iter().any(|argument| argument.contains(char::is_control)) {
         return Some(not_one_line());
     }
@@ -41,11 +43,10 @@ pub fn check(arguments: &[String]) -> Option<Problem> {
     let looks_unexpanded = |argument: &&String| {
         argument.starts_with("~/") || argument.starts_with('$') || argument.contains("*.")
     };
-    arguments.iter().find(looks_unexpanded).map(|argument| {
-        Problem::warning(format!(
-            "No shell reads the arguments, so the script gets “{argument}” letter for letter."
-        ))
-    })
+    let argument = arguments.iter().find(looks_unexpanded)?;
+    Some(Problem::warning(format!(
+        "No shell reads the arguments, so the script gets “{argument}” letter for letter."
+    )))
 }
 
 fn not_one_line() -> Problem {
@@ -67,6 +68,7 @@ mod tests {
     #[test]
     fn any_arguments_come_back_from_their_line() {
         let pieces = ["a", " ", "'", "\"", "\\", "#", "$", "é", "|", "=", "~"];
+
         for text in random_text::from_pieces(&pieces) {
             let arguments: Vec<String> = text.split('|').map(str::to_owned).collect();
             assert_eq!(split(&join(&arguments)), Ok(arguments));

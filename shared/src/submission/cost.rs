@@ -36,6 +36,7 @@ impl Cost {
         self.core_hours += cores;
         self.gpu_hours += gpus;
         self.node_hours += nodes;
+
         if let Some(rates) = rates {
             let parts =
                 [(cores, rates.core_hour), (gpus, rates.gpu_hour), (nodes, rates.node_hour)];

@@ -23,6 +23,12 @@ pub enum Field {
     Output,
 }
 
+/// An option that can say what a field holds, and the field's label when it does.
+struct Spelling {
+    option: &'static str,
+    label: &'static str,
+}
+
 impl Field {
     pub const ALL: [Self; 13] = [
         Self::Name,
@@ -40,7 +46,8 @@ impl Field {
         Self::Output,
     ];
 
-    /// The options that can say this, with their labels. The first is used when the script has none.
+    /// The options that can say this field, with their labels.
+    /// The first is used if a script has none.
     fn spellings(self) -> &'static [(&'static str, &'static str)] {
         match self {
             Self::Name => &[("job-name", "Job name")],
@@ -70,29 +77,37 @@ impl Field {
         }
     }
 
-    fn spelling(self, options: &Options) -> (&'static str, &'static str) {
-        let is_used = |(option, _): &&(&str, &str)| {
-            options
-                .written(option)
-                .is_some_and(|value| *option != "gres" || value.split(',').any(is_gpu))
+    fn spelling(self, options: &Options) -> Spelling {
+        let is_used = |option: &str| {
+            let Some(value) = options.written(option) else { return false };
+            option != "gres" || value.split(',').any(is_gpu)
         };
-        *self.spellings().iter().find(is_used).unwrap_or(&self.spellings()[0])
+
+        let spellings = self.spellings();
+        let used = spellings.iter().find(|(option, _)| is_used(option));
+        let &(option, label) = used.unwrap_or(&spellings[0]);
+        Spelling { option, label }
     }
 
-    /// Its name in the HTML form.
+    /// The field's name in the HTML form.
     pub fn id(self) -> &'static str {
-        if self == Self::GpuType { "gpu-type" } else { self.spellings()[0].0 }
+        if self == Self::GpuType {
+            return "gpu-type";
+        }
+
+        let (option, _) = self.spellings()[0];
+        option
     }
 
     pub fn option(self, options: &Options) -> &'static str {
-        self.spelling(options).0
+        self.spelling(options).option
     }
 
     pub fn label(self, options: &Options) -> &'static str {
-        if self == Self::GpuType { "GPU type" } else { self.spelling(options).1 }
+        if self == Self::GpuType { "GPU type" } else { self.spelling(options).label }
     }
 
-    /// What holds when it is left empty, or how to fill it in.
+    /// What holds when the field is left empty, or how to fill it in.
     pub fn placeholder(self) -> &'static str {
         match self {
             Self::Name => "sbatch",
@@ -109,11 +124,15 @@ impl Field {
         }
     }
 
-    /// `None` for a field that is typed, which a list also becomes when Slurm cannot fill it.
+    /// The entries of the field's drop-down list. `None` for a field that is typed, which a list
+    /// also becomes when Slurm cannot fill it.
     pub fn choices(self, offer: &Offer, options: &Options) -> Option<Vec<Choice>> {
+        if offer.partitions.is_empty() {
+            return None;
+        }
+
         let knows_accounts = offer.associations.is_some();
         match self {
-            _ if offer.partitions.is_empty() => None,
             Self::Account if knows_accounts => Some(offer.account_choices()),
             Self::Qos if knows_accounts => Some(offer.qos_choices(options)),
             Self::Partition => Some(offer.partition_choices()),
@@ -124,8 +143,8 @@ impl Field {
 
     pub fn value(self, options: &Options) -> String {
         match self {
-            Self::Gpus => GpuValue::of(options).count,
-            Self::GpuType => GpuValue::of(options).kind,
+            Self::Gpus => GpuValue::read(options).count,
+            Self::GpuType => GpuValue::read(options).kind,
             _ => options.written(self.option(options)).unwrap_or_default().to_owned(),
         }
     }
@@ -148,19 +167,14 @@ impl Field {
         let reading = sbatch::read(script);
         let value = value.trim();
         let option = self.option(reading.first());
-        let gpus = GpuValue::of(reading.first());
+        let gpus = GpuValue::read(reading.first());
+
         let value = match self {
-            Self::Gpus => GpuValue { count: value.to_owned(), ..gpus }.written(option),
-            Self::GpuType => {
-                let count = if gpus.count.is_empty() && !value.is_empty() {
-                    "1".to_owned()
-                } else {
-                    gpus.count
-                };
-                GpuValue { kind: value.to_owned(), count, ..gpus }.written(option)
-            }
+            Self::Gpus => gpus.with_count(value).into_text(option),
+            Self::GpuType => gpus.with_kind(value).into_text(option),
             _ => value.to_owned(),
         };
+
         if value.is_empty() {
             edit::remove(script, 0, option)
         } else {
@@ -181,33 +195,48 @@ struct GpuValue {
 }
 
 impl GpuValue {
-    fn of(options: &Options) -> Self {
+    fn read(options: &Options) -> Self {
         let option = Field::Gpus.option(options);
-        let mut others: Vec<String> =
-            options.written(option).unwrap_or_default().split(',').map(str::to_owned).collect();
-        let entry =
-            others.remove(others.iter().position(|it| option != "gres" || is_gpu(it)).unwrap_or(0));
-        let text = if option == "gres" {
-            entry.split_once(':').map_or("1", |(_, rest)| rest)
-        } else {
-            &entry
-        };
+        let is_gres = option == "gres";
+        let written = options.written(option).unwrap_or_default();
+
+        let mut others: Vec<String> = written.split(',').map(str::to_owned).collect();
+        let index = others.iter().position(|entry| !is_gres || is_gpu(entry)).unwrap_or(0);
+        let entry = others.remove(index);
+
+        // An entry of --gres starts with the resource's name, and may leave out its count.
+        let text =
+            if is_gres { entry.split_once(':').map_or("1", |(_, rest)| rest) } else { &entry };
         let (kind, count) = match text.rsplit_once(':') {
             Some(both) => both,
-            None if option == "gres" && text.starts_with(char::is_alphabetic) => (text, "1"),
+            None if is_gres && text.starts_with(char::is_alphabetic) => (text, "1"),
             None => ("", text),
         };
         Self { kind: kind.to_owned(), count: count.to_owned(), others }
     }
 
-    fn written(mut self, option: &str) -> String {
-        if !matches!(self.count.as_str(), "" | "0") {
-            let parts = [if option == "gres" { "gpu" } else { "" }, &self.kind, &self.count];
-            self.others.insert(
-                0,
-                parts.into_iter().filter(|it| !it.is_empty()).collect::<Vec<&str>>().join(":"),
-            );
+    fn with_count(self, count: &str) -> Self {
+        Self { count: count.to_owned(), ..self }
+    }
+
+    /// Sets the type. Choosing one where no count is given asks for one GPU.
+    fn with_kind(mut self, kind: &str) -> Self {
+        if self.count.is_empty() && !kind.is_empty() {
+            self.count = "1".to_owned();
         }
-        self.others.join(",")
+        Self { kind: kind.to_owned(), ..self }
+    }
+
+    /// The whole list, as the value of `option`.
+    fn into_text(self, option: &str) -> String {
+        let Self { kind, count, others: mut entries } = self;
+
+        if !matches!(count.as_str(), "" | "0") {
+            let name = if option == "gres" { "gpu" } else { "" };
+            let parts: Vec<&str> =
+                [name, &kind, &count].into_iter().filter(|part| !part.is_empty()).collect();
+            entries.insert(0, parts.join(":"));
+        }
+        entries.join(",")
     }
 }

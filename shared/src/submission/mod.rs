@@ -2,6 +2,7 @@
 
 pub mod arguments;
 mod checks;
+mod choices;
 mod cost;
 mod demand;
 mod fields;
@@ -12,11 +13,12 @@ mod problem;
 use std::collections::BTreeMap;
 
 pub use checks::Assessment;
+pub use choices::Choice;
 pub use cost::{Cost, Rates};
 pub use demand::least_gpus;
 pub use fields::Field;
 pub use interactive::interactive_command;
-pub use offer::{Choice, Maintenance, NodeKind, Offer};
+pub use offer::{Maintenance, NodeKind, Offer};
 pub use problem::{Edit, Fix, Problem, Severity};
 use serde::{Deserialize, Serialize};
 
@@ -48,20 +50,18 @@ impl Draft {
         sbatch::read_with(&self.script, &self.options)
     }
 
-    /// As `read`, on a site whose plugins add the `declared` options.
+    /// Reads the draft as `read` does, on a site whose plugins add the `declared` options.
     pub fn read_on(&self, declared: &[PluginOption]) -> Reading {
         sbatch::read_on(declared, &self.script, &self.options)
     }
 
     /// The same job, with the options written into the script.
     pub fn folded(self) -> Self {
-        let set = |script: String, (name, value): (&String, &String)| {
-            sbatch::edit::set(&script, 0, name, value)
-        };
-        Self {
-            script: self.options.iter().fold(self.script, set),
-            options: BTreeMap::new(),
-            ..self
+        let mut script = self.script;
+        for (name, value) in &self.options {
+            script = sbatch::edit::set(&script, 0, name, value);
         }
+
+        Self { script, options: BTreeMap::new(), ..self }
     }
 }

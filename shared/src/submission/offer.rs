@@ -8,19 +8,19 @@ use crate::{
     gres::{self, Gpus},
     sbatch::Options,
     timestamp::Timestamp,
-    words,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Offer {
     pub now: Timestamp,
-    /// Empty when Slurm cannot be asked, or keeps them private. So are the nodes.
+    /// The partitions. This is empty when Slurm cannot be asked, or keeps them private.
     pub partitions: Vec<Partition>,
+    /// The nodes. This is empty when Slurm cannot be asked, or keeps them private.
     pub nodes: Vec<NodeKind>,
-    /// `None` when accounting cannot say.
+    /// The user's associations. `None` when accounting cannot say.
     pub associations: Option<Vec<Association>>,
     pub qos: Option<Vec<Qos>>,
-    /// Those that Slurm shows to the user. `None` when it cannot say.
+    /// The reservations that Slurm shows to the user. `None` when it cannot say.
     pub reservations: Option<Vec<OfferedReservation>>,
     pub maintenance: Vec<Maintenance>,
     /// Gigabytes on one GPU of each of Slurm's types.
@@ -33,7 +33,7 @@ pub struct Offer {
     pub takes_qos_lists: bool,
     /// Slurm's `MaxArraySize`, where the site has told the portal.
     pub max_array_size: Option<u64>,
-    /// The site rewrites jobs as they arrive, so the checks can only warn.
+    /// Whether the site rewrites jobs as they arrive, so that the checks can only warn.
     pub is_advisory: bool,
 }
 
@@ -43,12 +43,12 @@ pub struct NodeKind {
     pub partitions: Vec<String>,
     pub count: u64,
     pub cores: u64,
-    /// For jobs. The system keeps `specialized_memory_mib` more.
+    /// The memory for jobs. The system keeps `specialized_memory_mib` more.
     pub memory_mib: u64,
     pub specialized_memory_mib: u64,
     pub gpus: Vec<Gpus>,
     pub gres_names: Vec<String>,
-    /// On all of them together.
+    /// The free GPUs on all of these nodes together.
     pub free_gpus: Vec<Gpus>,
 }
 
@@ -68,56 +68,50 @@ impl NodeKind {
 
     pub fn group<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Vec<Self> {
         let mut kinds: Vec<Self> = Vec::new();
+
         for node in nodes {
-            let is_alike = |kind: &Self| {
-                kind.cores == node.cores
-                    && kind.memory_mib == node.memory_for_jobs_mib()
-                    && kind.specialized_memory_mib == node.specialized_memory_mib
-                    && kind.gpus == node.gpus
-                    && kind.gres_names == node.gres_names
-                    && kind.partitions == node.partitions
-            };
-            let index = kinds.iter().position(is_alike).unwrap_or_else(|| {
-                kinds.push(Self {
-                    partitions: node.partitions.clone(),
-                    cores: node.cores,
-                    memory_mib: node.memory_for_jobs_mib(),
-                    specialized_memory_mib: node.specialized_memory_mib,
-                    gpus: node.gpus.clone(),
-                    gres_names: node.gres_names.clone(),
-                    ..Self::default()
-                });
+            let index = kinds.iter().position(|kind| kind.describes(node)).unwrap_or_else(|| {
+                kinds.push(Self::empty_like(node));
                 kinds.len() - 1
             });
+
             kinds[index].count += 1;
             gres::add(&mut kinds[index].free_gpus, node.free_gpus());
         }
         kinds
     }
+
+    /// The kind that `node` is of, with no node counted yet.
+    fn empty_like(node: &Node) -> Self {
+        Self {
+            partitions: node.partitions.clone(),
+            cores: node.cores,
+            memory_mib: node.memory_for_jobs_mib(),
+            specialized_memory_mib: node.specialized_memory_mib,
+            gpus: node.gpus.clone(),
+            gres_names: node.gres_names.clone(),
+            ..Self::default()
+        }
+    }
+
+    fn describes(&self, node: &Node) -> bool {
+        self.cores == node.cores
+            && self.memory_mib == node.memory_for_jobs_mib()
+            && self.specialized_memory_mib == node.specialized_memory_mib
+            && self.gpus == node.gpus
+            && self.gres_names == node.gres_names
+            && self.partitions == node.partitions
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Maintenance {
-    /// A job that names this reservation runs during it.
+    /// The maintenance's reservation. A job that names it runs during the maintenance.
     pub reservation: Option<String>,
     pub start: Timestamp,
     pub end: Timestamp,
-    /// How many nodes it leaves to each partition that it touches.
+    /// How many nodes the maintenance leaves to each partition that it touches.
     pub nodes_left: Vec<(String, u64)>,
-}
-
-/// One entry of a drop-down list.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Choice {
-    pub value: String,
-    pub label: String,
-    pub is_allowed: bool,
-}
-
-impl Choice {
-    fn allowed(value: &str, label: String) -> Self {
-        Self { value: value.to_owned(), label, is_allowed: true }
-    }
 }
 
 impl Offer {
@@ -128,7 +122,8 @@ impl Offer {
         self.nodes.iter().filter(|kind| kind.partitions.contains(&partition.name))
     }
 
-    /// Slurm can keep nodes from the portal: all of them, or those that are switched off.
+    /// Whether the offer has every node of the partition. Slurm can keep nodes from the portal:
+    /// all of them, or those that are switched off.
     pub(super) fn sees_all_nodes_of(&self, partition: &Partition) -> bool {
         let seen: u64 = self.nodes_of(partition).map(|kind| kind.count).sum();
         !self.nodes.is_empty() && seen >= partition.total(&Resource::Nodes)
@@ -148,19 +143,21 @@ impl Offer {
 
     /// Where the job may run. When Slurm does not say which partition it would choose, any may be.
     pub(super) fn candidates(&self, options: &Options) -> Vec<&Partition> {
-        let reservation = options.get("reservation").filter(|name| !name.contains(','));
-        let known_reservation = reservation.and_then(|name| self.reservation_named(name));
-        let of_reservation = known_reservation.and_then(|known| known.partition.as_deref());
+        let single_reservation = options.get("reservation").filter(|name| !name.contains(','));
+        let reservation = single_reservation.and_then(|name| self.reservation_named(name));
+        let reserved_partition = reservation.and_then(|known| known.partition.as_deref());
+        let names = options.get("partition").or(reserved_partition);
 
-        let knows_default = self.partitions.iter().any(|partition| partition.is_default)
-            && reservation.is_some() == known_reservation.is_some();
-        let is_candidate =
-            |partition: &&Partition| match options.get("partition").or(of_reservation) {
-                Some(names) => names.split(',').any(|name| name == partition.name),
-                None => partition.is_default || !knows_default,
-            };
-        let named = self.partitions.iter().filter(is_candidate);
-        named.map(|partition| self.open_alternate(partition).unwrap_or(partition)).collect()
+        let is_reservation_unknown = single_reservation.is_some() && reservation.is_none();
+        let has_default = self.partitions.iter().any(|partition| partition.is_default);
+        let knows_default = has_default && !is_reservation_unknown;
+        let is_candidate = |partition: &&Partition| match names {
+            Some(names) => names.split(',').any(|name| name == partition.name),
+            None => partition.is_default || !knows_default,
+        };
+
+        let candidates = self.partitions.iter().filter(is_candidate);
+        candidates.map(|partition| self.open_alternate(partition).unwrap_or(partition)).collect()
     }
 
     /// The first partition that takes jobs, along the chain of alternates. The chain may be a loop.
@@ -172,8 +169,8 @@ impl Offer {
 
     /// The project that a job runs under, given the one that it names.
     pub(super) fn account<'a>(&'a self, named: Option<&'a str>) -> Option<&'a str> {
-        let default = self.associations.iter().flatten().find(|own| own.is_default);
-        named.or(default.map(|own| own.account.as_str()))
+        let default = self.associations.iter().flatten().find(|association| association.is_default);
+        named.or(default.map(|association| association.account.as_str()))
     }
 
     /// The association that Slurm would run a job under.
@@ -183,10 +180,14 @@ impl Offer {
         partition: &str,
     ) -> Option<&Association> {
         let account = self.account(account)?;
-        let all = self.associations.iter().flatten();
-        all.filter(|own| own.account.eq_ignore_ascii_case(account))
-            .filter(|own| own.partition.as_ref().is_none_or(|only| only == partition))
-            .max_by_key(|own| own.partition.is_some())
+        let of_account = self
+            .associations
+            .iter()
+            .flatten()
+            .filter(|association| association.account.eq_ignore_ascii_case(account));
+        let valid_here = of_account.filter(|association| holds_in(association, partition));
+
+        valid_here.max_by_key(|association| association.partition.is_some())
     }
 
     /// The limits of QOS and projects that hold for a job.
@@ -196,9 +197,11 @@ impl Offer {
         account: Option<&str>,
         qos: Option<&str>,
     ) -> Vec<LimitInForce> {
-        let partition_qos = self.partition_named(partition).and_then(|own| own.own_qos.as_deref());
+        let partition_qos =
+            self.partition_named(partition).and_then(|known| known.own_qos.as_deref());
         // Without the QOS it is unknown which of an association's limits count.
-        let association = self.association(account, partition).filter(|_| self.qos.is_some());
+        let association =
+            if self.qos.is_some() { self.association(account, partition) } else { None };
 
         limits_in_force(
             partition_qos.and_then(|name| self.qos_named(name)),
@@ -208,97 +211,27 @@ impl Offer {
     }
 
     pub(super) fn admits_account(&self, partition: &Partition, association: &Association) -> bool {
-        let above = association.lineage.iter().filter(|_| self.accounts_inherit);
-        let names: Vec<&str> =
-            above.map(|it| it.name.as_str()).chain([association.account.as_str()]).collect();
+        if !holds_in(association, &partition.name) {
+            return false;
+        }
+
+        // An account above it, which Slurm keeps private, may be one that is allowed.
         let may_inherit_unseen = self.accounts_inherit
             && association.lineage.is_empty()
             && !partition.accounts.allowed.is_empty();
-        association.partition.as_ref().is_none_or(|only| *only == partition.name)
-            && (may_inherit_unseen || partition.accounts.admits(&names))
-    }
-
-    /// Why the user can run nothing in the partition.
-    fn bar(&self, partition: &Partition) -> Option<String> {
-        if !partition.takes_jobs() {
-            return Some("closed to new jobs".to_owned());
+        if may_inherit_unseen {
+            return true;
         }
-        if partition.is_for_root {
-            return Some("for administrators only".to_owned());
+
+        let mut names = vec![association.account.as_str()];
+        if self.accounts_inherit {
+            names.extend(association.lineage.iter().map(|account| account.name.as_str()));
         }
-        let all = self.associations.as_ref().filter(|all| !all.is_empty())?;
-        let mut admitted = all.iter().filter(|it| self.admits_account(partition, it)).peekable();
-        if admitted.peek().is_none() {
-            return Some("not open to your projects".to_owned());
-        }
-        let has_qos = admitted.any(|it| it.qos.iter().any(|qos| partition.qos.admits(&[qos])));
-        (!has_qos).then(|| match partition.qos.allowed.as_slice() {
-            [] => "not open to your QOS".to_owned(),
-            allowed => format!("needs the QOS {}", allowed.join(" or ")),
-        })
-    }
-
-    pub(super) fn partition_choices(&self) -> Vec<Choice> {
-        let choice = |partition: &Partition| {
-            let bar = self.bar(partition);
-            let has_gpus = self.nodes_of(partition).any(|kind| !kind.gpus.is_empty());
-            let free: u64 = self.nodes_of(partition).map(|kind| gres::total(&kind.free_gpus)).sum();
-            let facts = match &bar {
-                Some(why) => [Some(why.clone()), None],
-                None => [
-                    partition.max_time.map(|most| most.to_string()),
-                    has_gpus.then(|| format!("{} free", words::count(free, "GPU"))),
-                ],
-            };
-            let label = facts
-                .into_iter()
-                .flatten()
-                .fold(partition.name.clone(), |all, fact| format!("{all} · {fact}"));
-            Choice { value: partition.name.clone(), label, is_allowed: bar.is_none() }
-        };
-        self.partitions.iter().filter(|partition| !partition.is_hidden).map(choice).collect()
-    }
-
-    pub(super) fn account_choices(&self) -> Vec<Choice> {
-        distinct(self.associations.iter().flatten().map(|it| it.account.as_str()))
-    }
-
-    pub(super) fn qos_choices(&self, options: &Options) -> Vec<Choice> {
-        let usable = self.candidates(options).into_iter().flat_map(|partition| {
-            let own = self.association(options.get("account"), &partition.name);
-            let own = own.into_iter().flat_map(|association| &association.qos);
-            own.map(String::as_str).filter(|qos| partition.qos.admits(&[qos]))
-        });
-        distinct(usable)
-    }
-
-    pub(super) fn gpu_choices(&self, options: &Options) -> Vec<Choice> {
-        let partitions = self.candidates(options);
-        let mut free: Vec<Gpus> = Vec::new();
-        for kind in self
-            .nodes
-            .iter()
-            .filter(|kind| partitions.iter().any(|it| kind.partitions.contains(&it.name)))
-        {
-            gres::add(&mut free, kind.free_gpus.clone());
-        }
-        let choice = |Gpus { kind, count }: Gpus| {
-            let kind = kind?;
-            let memory = self.gpu_memory.iter().find(|(known, _)| *known == kind);
-            let memory =
-                memory.map(|(_, gb)| format!(" · {} GB", words::figure(*gb))).unwrap_or_default();
-            Some(Choice::allowed(&kind, format!("{kind}{memory} · {} free", words::grouped(count))))
-        };
-        free.into_iter().filter_map(choice).collect()
+        partition.accounts.admits(&names)
     }
 }
 
-fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Choice> {
-    let mut choices: Vec<Choice> = Vec::new();
-    for name in names {
-        if choices.iter().all(|choice| choice.value != name) {
-            choices.push(Choice::allowed(name, name.to_owned()));
-        }
-    }
-    choices
+/// Whether an association holds in the partition. It may be bound to a single one.
+fn holds_in(association: &Association, partition: &str) -> bool {
+    association.partition.as_ref().is_none_or(|only| only == partition)
 }

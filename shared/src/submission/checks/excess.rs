@@ -1,6 +1,6 @@
 //! A job that asks for too much: which option is to blame, and what would fit.
 
-use super::{Placement, doubted};
+use super::{Placement, downgrade};
 use crate::{
     cluster::Resource,
     sbatch::Setting,
@@ -8,39 +8,43 @@ use crate::{
     units::{self, whole_number},
 };
 
+/// The options that can ask for cores, in the order in which they are blamed.
+const CORE_OPTIONS: [&str; 6] =
+    ["cpus-per-task", "cpus-per-gpu", "ntasks-per-node", "ntasks", "mincpus", "nodes"];
+
+/// The problem of a job that breaks one bound.
 pub(super) struct Excess {
     pub problem: Problem,
     /// The part of what is asked for that is allowed.
-    pub room: f64,
+    pub allowed_fraction: f64,
 }
 
 impl Excess {
-    pub fn new(problem: Problem, asked: u64, most: u64) -> Self {
-        Self { problem, room: most as f64 / asked.max(1) as f64 }
+    pub fn new(problem: Problem, asked: u64, allowed: u64) -> Self {
+        Self { problem, allowed_fraction: allowed as f64 / asked.max(1) as f64 }
     }
 
-    /// What is not certain is only a warning.
-    pub fn if_certain(mut self, is_certain: bool) -> Self {
+    /// Makes the problem only a warning, unless it is certain.
+    pub fn with_certainty(mut self, is_certain: bool) -> Self {
         if !is_certain {
             self.problem.severity = Severity::Warning;
         }
         self
     }
 
-    /// With a reason for doubt, it is only a warning.
-    pub fn unless(self, doubt: Option<&str>) -> Self {
-        match doubt {
-            Some(why) => Self { problem: doubted(self.problem, why), ..self },
-            None => self,
-        }
+    /// Makes the problem only a warning, and says `why` it is not certain.
+    pub fn with_doubt(self, why: &str) -> Self {
+        Self { problem: downgrade(self.problem, why), ..self }
     }
 }
 
-/// The fix for the tightest bound on an option also meets its other bounds.
+/// Keeps the worst problem of each option. The fix for the tightest bound on an option also meets
+/// its other bounds.
 pub(super) fn worst_of_each_option(excesses: impl Iterator<Item = Excess>) -> Vec<Problem> {
     let mut excesses: Vec<Excess> = excesses.collect();
-    excesses.sort_by(|one, other| {
-        one.problem.severity.cmp(&other.problem.severity).then(one.room.total_cmp(&other.room))
+    excesses.sort_by(|left, right| {
+        let by_severity = left.problem.severity.cmp(&right.problem.severity);
+        by_severity.then(left.allowed_fraction.total_cmp(&right.allowed_fraction))
     });
 
     let mut problems: Vec<Problem> = Vec::new();
@@ -56,21 +60,15 @@ impl Placement<'_> {
     /// The option that asks for the resource.
     pub(super) fn culprit(&self, resource: &Resource) -> Setting {
         let is_above_one = |name: &&str| self.options.number(name).is_some_and(|number| number > 1);
+
         match resource {
             Resource::Gpus(_) => {
                 self.options.blame(&[Field::Gpus.option(self.options), "tres-per-task"])
             }
             Resource::Mebibytes => self.options.blame(&["mem", "mem-per-cpu", "mem-per-gpu"]),
             Resource::Cores => {
-                let names = [
-                    "cpus-per-task",
-                    "cpus-per-gpu",
-                    "ntasks-per-node",
-                    "ntasks",
-                    "mincpus",
-                    "nodes",
-                ];
-                self.options.blame(&[names.into_iter().find(is_above_one).unwrap_or("ntasks")])
+                let option = CORE_OPTIONS.into_iter().find(is_above_one).unwrap_or("ntasks");
+                self.options.blame(&[option])
             }
             Resource::Minutes => self.options.blame(&["time"]),
             Resource::SubmittedJobs | Resource::RunningJobs => self.options.blame(&["array"]),
@@ -78,41 +76,47 @@ impl Placement<'_> {
         }
     }
 
-    /// An error whose fix scales the culprit down, so that `asked` becomes at most `most`.
-    pub(super) fn too_much(
+    /// An error whose fix scales the culprit down, so that `asked` becomes at most `allowed`.
+    pub(super) fn excess_of(
         &self,
         resource: &Resource,
         message: String,
         asked: u64,
-        most: u64,
+        allowed: u64,
     ) -> Excess {
         let setting = self.culprit(resource);
-        let scaled = |value: u64| {
-            u64::try_from(u128::from(value) * u128::from(most) / u128::from(asked.max(1)))
-                .ok()
-                .filter(|smaller| *smaller > 0)
-        };
-
-        let smaller = match resource {
-            Resource::Mebibytes => {
-                units::mebibytes(&setting.value).ok().and_then(scaled).map(units::sbatch_size)
-            }
-            Resource::SubmittedJobs | Resource::RunningJobs | Resource::Minutes => None,
-            _ => {
-                let number_at = setting.value.rfind([':', '-']).map_or(0, |at| at + 1);
-                let (start, number) = setting.value.split_at(number_at);
-                whole_number(number)
-                    .filter(|_| !start.contains(','))
-                    .and_then(scaled)
-                    .map(|number| format!("{start}{number}"))
-            }
-        };
-
         let mut problem = setting.error(message);
-        if let Some(value) = smaller {
+
+        if let Some(value) = smaller_value(resource, &setting.value, asked, allowed) {
             let label = format!("Use --{}={value}", setting.name);
             problem = problem.with_fix(label, setting.change_to(&value));
         }
-        Excess::new(problem, asked, most)
+        Excess::new(problem, asked, allowed)
+    }
+}
+
+/// An option's value, scaled down in the ratio of `allowed` to `asked`, if anything is left of it.
+fn smaller_value(resource: &Resource, value: &str, asked: u64, allowed: u64) -> Option<String> {
+    let scale = |number: u64| {
+        let scaled = u128::from(number) * u128::from(allowed) / u128::from(asked.max(1));
+        u64::try_from(scaled).ok().filter(|scaled| *scaled > 0)
+    };
+
+    match resource {
+        Resource::SubmittedJobs | Resource::RunningJobs | Resource::Minutes => None,
+        Resource::Mebibytes => {
+            let size = units::mebibytes(value).ok()?;
+            scale(size).map(units::sbatch_size)
+        }
+        Resource::Nodes | Resource::Cores | Resource::Gpus(_) => {
+            let number_start = value.rfind([':', '-']).map_or(0, |separator| separator + 1);
+            let (prefix, number) = value.split_at(number_start);
+            if prefix.contains(',') {
+                return None;
+            }
+
+            let smaller = scale(whole_number(number)?)?;
+            Some(format!("{prefix}{smaller}"))
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Placement, doubted, excess::Excess, spelling};
+use super::{OfferedReservation, Placement, downgrade, excess::Excess, spelling};
 use crate::{
     cluster::Resource,
     gres,
@@ -11,6 +11,8 @@ use crate::{
 };
 
 const UNSEEN_NODES: &str = "Slurm does not show all of its nodes, so another may do.";
+const UNKNOWN_MEMORY_RULE: &str =
+    "That matters only if Slurm counts memory here, as it does on most systems.";
 
 pub(super) fn capacity(node: &NodeKind, resource: &Resource) -> u64 {
     match resource {
@@ -25,23 +27,30 @@ pub(super) fn capacity(node: &NodeKind, resource: &Resource) -> u64 {
 }
 
 impl Placement<'_> {
-    /// Those that the job could run on.
+    /// The nodes that the job could run on.
     pub(super) fn nodes(&self) -> Vec<&NodeKind> {
         let reserved = self.reservation().and_then(|reservation| reservation.nodes.as_ref());
         self.in_partition(reserved.unwrap_or(&self.offer.nodes))
     }
 
     fn in_partition<'a>(&self, nodes: &'a [NodeKind]) -> Vec<&'a NodeKind> {
-        let is_own = |kind: &&NodeKind| kind.partitions.contains(&self.partition.name);
-        nodes.iter().filter(|kind| !self.sees_partition() || is_own(kind)).collect()
+        let is_in_partition = |kind: &&NodeKind| kind.partitions.contains(&self.partition.name);
+        nodes.iter().filter(|kind| !self.sees_partition() || is_in_partition(kind)).collect()
     }
 
-    /// What to call `nodes`.
-    fn place(&self) -> String {
-        match self.reservation().filter(|reservation| reservation.nodes.is_some()) {
-            Some(reservation) => format!("the reservation {}", reservation.name),
-            None if self.sees_partition() => self.partition.name.clone(),
-            None => "this system".to_owned(),
+    /// The job's reservation, if that binds it to nodes that are known.
+    fn binding_reservation(&self) -> Option<&OfferedReservation> {
+        self.reservation().filter(|reservation| reservation.nodes.is_some())
+    }
+
+    /// What a message calls the place whose nodes the job could run on.
+    fn place_name(&self) -> String {
+        if let Some(reservation) = self.binding_reservation() {
+            format!("the reservation {}", reservation.name)
+        } else if self.sees_partition() {
+            self.partition.name.clone()
+        } else {
+            "this system".to_owned()
         }
     }
 
@@ -51,25 +60,38 @@ impl Placement<'_> {
 
     /// What one job can have of a node.
     fn most_on(&self, node: &NodeKind, resource: &Resource) -> u64 {
-        let cap = self.partition.max_cores_per_node.filter(|_| *resource == Resource::Cores);
-        capacity(node, resource).min(cap.unwrap_or(u64::MAX))
+        let capacity = capacity(node, resource);
+        match (resource, self.partition.max_cores_per_node) {
+            (Resource::Cores, Some(max_cores)) => capacity.min(max_cores),
+            _ => capacity,
+        }
     }
 
+    /// The resources that a node must have for the job.
     fn resources(&self, with_memory: bool) -> Vec<Resource> {
         let gpus = self.demand.gpus.iter().map(|(kind, _)| Resource::Gpus(kind.clone()));
-        gpus.chain([Resource::Cores]).chain(with_memory.then_some(Resource::Mebibytes)).collect()
+        let mut resources: Vec<Resource> = gpus.collect();
+
+        resources.push(Resource::Cores);
+        if with_memory {
+            resources.push(Resource::Mebibytes);
+        }
+        resources
     }
 
-    /// At least this many, given the largest nodes.
+    /// The fewest nodes that the job needs, given the largest nodes.
     pub(super) fn nodes_needed(&self) -> u64 {
         let nodes = if self.sees_all_nodes() { self.nodes() } else { Vec::new() };
-        let for_one = |resource: Resource| {
-            let most = nodes.iter().map(|kind| self.most_on(kind, &resource)).max();
-            Some(self.demand.need(&resource).total.div_ceil(most.filter(|most| *most > 0)?))
+        let needed_for = |resource: Resource| {
+            let most = nodes.iter().map(|kind| self.most_on(kind, &resource)).max()?;
+            if most == 0 {
+                return None;
+            }
+            Some(self.demand.need(&resource).total.div_ceil(most))
         };
 
         let resources = self.resources(self.partition.counts_memory == Some(true));
-        resources.into_iter().filter_map(for_one).fold(self.demand.nodes, u64::max)
+        resources.into_iter().filter_map(needed_for).fold(self.demand.min_nodes, u64::max)
     }
 
     pub(super) fn fits_on(&self, nodes: &[NodeKind]) -> bool {
@@ -77,59 +99,69 @@ impl Placement<'_> {
         self.shortfalls(&self.in_partition(nodes), with_memory).is_empty()
     }
 
-    /// Where Slurm shows no nodes at all, that is said once for the whole job.
+    /// The warning for a partition whose nodes Slurm does not show. Where it shows no nodes at all,
+    /// that is said once for the whole job.
     pub(super) fn unseen_nodes(&self) -> Option<Problem> {
-        (!self.offer.nodes.is_empty() && self.is_blind()).then(|| {
-            let place = self.place();
-            Problem::warning(format!(
-                "Slurm does not show the nodes of {place}, so fit is not checked."
-            ))
-        })
+        if self.offer.nodes.is_empty() || !self.are_nodes_hidden() {
+            return None;
+        }
+
+        let place = self.place_name();
+        Some(Problem::warning(format!(
+            "Slurm does not show the nodes of {place}, so fit is not checked."
+        )))
     }
 
-    fn is_blind(&self) -> bool {
+    /// Whether the job's nodes exist, as far as is known, but Slurm shows none of them.
+    fn are_nodes_hidden(&self) -> bool {
         !self.sees_all_nodes() && self.nodes().is_empty()
     }
 
     pub(super) fn misfits(&self) -> Vec<Excess> {
-        if self.is_blind() {
+        if self.are_nodes_hidden() {
             return Vec::new();
         }
+
         let nodes = self.nodes();
         let counts_memory = self.partition.counts_memory;
-
-        let mut found = self.shortfalls(&nodes, counts_memory == Some(true));
+        let mut excesses = self.shortfalls(&nodes, counts_memory == Some(true));
         if counts_memory != Some(true) {
-            found.extend(self.over_whole_memory(&nodes));
-        }
-        if found.is_empty() && counts_memory.is_none() {
-            let doubt =
-                Some("That matters only if Slurm counts memory here, as it does on most systems.");
-            found.extend(
-                self.shortfalls(&nodes, true).into_iter().map(|excess| excess.unless(doubt)),
-            );
+            excesses.extend(self.over_whole_memory(&nodes));
         }
 
-        let doubt = (!self.sees_all_nodes()).then_some(UNSEEN_NODES);
-        found.into_iter().map(|excess| excess.unless(doubt)).collect()
+        if excesses.is_empty() && counts_memory.is_none() {
+            let with_memory = self.shortfalls(&nodes, true).into_iter();
+            excesses.extend(with_memory.map(|excess| excess.with_doubt(UNKNOWN_MEMORY_RULE)));
+        }
+
+        if self.sees_all_nodes() {
+            return excesses;
+        }
+        excesses.into_iter().map(|excess| excess.with_doubt(UNSEEN_NODES)).collect()
     }
 
-    /// Even where Slurm does not count memory, the number in the option must not pass a node's.
+    /// The excess of a memory option whose number passes a node's. Slurm refuses that even where
+    /// it does not count memory.
     fn over_whole_memory(&self, nodes: &[&NodeKind]) -> Option<Excess> {
         let written = self.options.mebibytes("mem").or(self.options.mebibytes("mem-per-cpu"))?;
         let whole = nodes.iter().map(|kind| kind.memory_mib + kind.specialized_memory_mib).max()?;
-        self.over_one_node(&Resource::Mebibytes, nodes).filter(|_| written > whole)
+        if written <= whole {
+            return None;
+        }
+
+        self.over_one_node(&Resource::Mebibytes, nodes)
     }
 
     fn shortfalls(&self, nodes: &[&NodeKind], with_memory: bool) -> Vec<Excess> {
         if nodes.is_empty() {
             return vec![self.without_nodes()];
         }
+
         let resources = self.resources(with_memory);
-        let on_one: Vec<Excess> =
+        let on_one_node: Vec<Excess> =
             resources.iter().filter_map(|resource| self.over_one_node(resource, nodes)).collect();
-        if !on_one.is_empty() {
-            return on_one;
+        if !on_one_node.is_empty() {
+            return on_one_node;
         }
 
         // Each resource is on some node, but one node must have them all.
@@ -138,25 +170,27 @@ impl Placement<'_> {
             if let Some(excess) = self.over_one_node(resource, &fitting) {
                 return vec![excess];
             }
-            fitting.retain(|kind| self.most_on(kind, resource) >= self.demand.need(resource).each);
+            let needed = self.demand.need(resource).per_node;
+            fitting.retain(|kind| self.most_on(kind, resource) >= needed);
         }
 
-        let asked = self.demand.nodes;
+        let asked = self.demand.min_nodes;
         let count = fitting.iter().map(|kind| kind.count).sum();
         if asked > count {
             let message = format!(
                 "It asks for {asked} nodes, and {} has {} that could run it.",
-                self.place(),
+                self.place_name(),
                 words::grouped(count)
             );
-            return vec![self.too_much(&Resource::Nodes, message, asked, count)];
+            return vec![self.excess_of(&Resource::Nodes, message, asked, count)];
         }
+
         resources.iter().filter_map(|resource| self.over_all_nodes(resource, &fitting)).collect()
     }
 
     fn without_nodes(&self) -> Excess {
         let partition = &self.partition.name;
-        let message = match self.reservation().filter(|reservation| reservation.nodes.is_some()) {
+        let message = match self.binding_reservation() {
             Some(reservation) => {
                 format!(
                     "The reservation {} has no nodes in the partition {partition}.",
@@ -165,55 +199,61 @@ impl Placement<'_> {
             }
             None => format!("The partition {partition} has no nodes."),
         };
+
         Excess::new(self.options.blame(&["partition"]).error(message), 1, 0)
     }
 
     fn over_one_node(&self, resource: &Resource, nodes: &[&NodeKind]) -> Option<Excess> {
-        let asked = self.demand.need(resource).each;
+        let asked = self.demand.need(resource).per_node;
         let most = nodes.iter().map(|kind| self.most_on(kind, resource)).max().unwrap_or(0);
-        if let (Resource::Gpus(kind), 0) = (resource, most) {
+        if most == 0
+            && let Resource::Gpus(kind) = resource
+        {
             return Some(Excess::new(self.no_such_gpus(kind.as_deref(), nodes), 1, 0));
         }
+        if asked <= most {
+            return None;
+        }
 
-        (asked > most).then(|| {
-            let message = format!(
-                "No node can ever fit this: it needs {} on one node, and the most in {} is {}.",
-                resource.amount(asked),
-                self.place(),
-                resource.amount(most)
-            );
-            self.too_much(resource, message, asked, most)
-        })
+        let message = format!(
+            "No node can ever fit this: it needs {} on one node, and the most in {} is {}.",
+            resource.amount(asked),
+            self.place_name(),
+            resource.amount(most)
+        );
+        Some(self.excess_of(resource, message, asked, most))
     }
 
     fn over_all_nodes(&self, resource: &Resource, nodes: &[&NodeKind]) -> Option<Excess> {
         let mut largest_first = nodes.to_vec();
         largest_first.sort_by_key(|kind| Reverse(self.most_on(kind, resource)));
 
-        let mut used = 0;
-        let mut most = 0;
+        let mut node_count = 0;
+        let mut room = 0;
         for kind in largest_first {
-            let taken = kind.count.min(self.demand.most_nodes - used);
-            used += taken;
-            most += taken * self.most_on(kind, resource);
+            let taken = kind.count.min(self.demand.max_nodes - node_count);
+            node_count += taken;
+            room += taken * self.most_on(kind, resource);
         }
 
         let total = self.demand.need(resource).total;
-        (total > most).then(|| {
-            let message = format!(
-                "It needs {} in all, and there is room for {} on {} of {}.",
-                resource.amount(total),
-                resource.amount(most),
-                words::count(used, "node"),
-                self.place()
-            );
-            self.too_much(resource, message, total, most)
-        })
+        if total <= room {
+            return None;
+        }
+
+        let message = format!(
+            "It needs {} in all, and there is room for {} on {} of {}.",
+            resource.amount(total),
+            resource.amount(room),
+            words::count(node_count, "node"),
+            self.place_name()
+        );
+        Some(self.excess_of(resource, message, total, room))
     }
 
     fn no_such_gpus(&self, kind: Option<&str>, nodes: &[&NodeKind]) -> Problem {
         let setting = self.culprit(&Resource::Gpus(None));
-        let place = self.place();
+        let place = self.place_name();
         let gpus = nodes.iter().flat_map(|node| &node.gpus);
         let kinds: Vec<&str> = gpus.filter_map(|gpus| gpus.kind.as_deref()).collect();
 
@@ -225,20 +265,24 @@ impl Placement<'_> {
             None => setting.error(format!("There are no GPUs in {place}.")),
         };
 
-        // A type that another partition has is no slip, however like one of these it is.
+        // A type that another partition has is no typo, however like one of these it is.
         let resource = Resource::Gpus(kind.map(str::to_owned));
-        let has_them = |name: &String| {
-            let mut all = self.offer.nodes.iter();
-            all.any(|node| node.partitions.contains(name) && capacity(node, &resource) > 0)
+        let Some(other) = self.allowed_partition_with(&resource) else { return problem };
+
+        let edit = self.options.blame(&["partition"]).change_to(&other);
+        problem.with_fix(format!("Use the partition {other}"), edit)
+    }
+
+    /// The first partition that is open to the user and has some of the resource.
+    fn allowed_partition_with(&self, resource: &Resource) -> Option<String> {
+        let has_resource = |partition: &String| {
+            let mut nodes = self.offer.nodes.iter();
+            nodes.any(|node| node.partitions.contains(partition) && capacity(node, resource) > 0)
         };
+
         let mut choices = self.offer.partition_choices().into_iter();
-        match choices.find(|choice| choice.is_allowed && has_them(&choice.value)) {
-            Some(other) => problem.with_fix(
-                format!("Use the partition {}", other.value),
-                self.options.blame(&["partition"]).change_to(&other.value),
-            ),
-            None => problem,
-        }
+        let choice = choices.find(|choice| choice.is_allowed && has_resource(&choice.value))?;
+        Some(choice.value)
     }
 
     pub(super) fn unknown_gres(&self) -> Option<Problem> {
@@ -252,12 +296,12 @@ impl Placement<'_> {
             name == "gpu" || name.eq_ignore_ascii_case("none") || known.contains(&name)
         };
         let unknown = gres::names(&setting.value).into_iter().find(|name| !is_known(name))?;
-        if self.is_blind() {
+        if self.are_nodes_hidden() {
             known.push(words::nearest(&unknown, ["gpu"])?);
         }
 
-        let message = format!("There is no resource “{unknown}” in {}.", self.place());
+        let message = format!("There is no resource “{unknown}” in {}.", self.place_name());
         let problem = spelling::misspelt(setting, &unknown, &message, &known);
-        Some(if self.sees_all_nodes() { problem } else { doubted(problem, UNSEEN_NODES) })
+        Some(if self.sees_all_nodes() { problem } else { downgrade(problem, UNSEEN_NODES) })
     }
 }

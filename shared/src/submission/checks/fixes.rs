@@ -7,21 +7,23 @@ use crate::{
 
 const MAX_TRIALS: usize = 20;
 /// Each trial reads the whole script again, at each key, so a very long script gets fewer.
-const BYTES_FOR_TRIALS: usize = 2 << 20;
+const MAX_TRIAL_BYTES: usize = 2 << 20;
 
 /// Drops each fix that leaves its problem, brings a new error, or is not among the first.
-pub(super) fn keep_working(
+pub(super) fn retain_working(
     problems: &mut [Problem],
     reading: &Reading,
-    problems_of: impl Fn(&Reading) -> Vec<Problem>,
+    check: impl Fn(&Reading) -> Vec<Problem>,
 ) {
-    let most_trials = (BYTES_FOR_TRIALS / reading.script.len().max(1)).clamp(1, MAX_TRIALS);
+    let max_trials = (MAX_TRIAL_BYTES / reading.script.len().max(1)).clamp(1, MAX_TRIALS);
     let mut trials: Vec<(Edit, Vec<Problem>)> = Vec::new();
 
     for index in 0..problems.len() {
         let Some(fix) = &problems[index].fix else { continue };
-        if trials.len() < most_trials && trials.iter().all(|(edit, _)| *edit != fix.edit) {
-            trials.push((fix.edit.clone(), problems_of(&reading.after(&fix.edit))));
+        let is_tried = trials.iter().any(|(edit, _)| *edit == fix.edit);
+        if !is_tried && trials.len() < max_trials {
+            let problems_after = check(&reading.after(&fix.edit));
+            trials.push((fix.edit.clone(), problems_after));
         }
 
         let trial = trials.iter().find(|(edit, _)| *edit == fix.edit);
@@ -31,10 +33,12 @@ pub(super) fn keep_working(
     }
 }
 
-/// An edit moves lines, so problems are told apart by their words.
+/// Whether an edit took `problem` away and brought no new error. An edit moves lines, so problems
+/// are told apart by their words.
 fn is_mended(problem: &Problem, before: &[Problem], after: &[Problem]) -> bool {
-    let count =
-        |all: &[Problem]| all.iter().filter(|other| other.message == problem.message).count();
+    let count = |problems: &[Problem]| {
+        problems.iter().filter(|other| other.message == problem.message).count()
+    };
 
     // Another option's error is still the old one when only its numbers have changed.
     let is_old = |error: &Problem| {
@@ -43,5 +47,7 @@ fn is_mended(problem: &Problem, before: &[Problem], after: &[Problem]) -> bool {
             old.message == error.message || (is_of_other_option && old.option == error.option)
         })
     };
-    count(after) < count(before) && after.iter().filter(|other| other.is_error()).all(is_old)
+
+    let is_gone = count(after) < count(before);
+    is_gone && after.iter().filter(|other| other.is_error()).all(is_old)
 }

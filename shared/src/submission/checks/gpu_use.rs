@@ -6,46 +6,55 @@ use crate::{
     submission::{Offer, Problem, demand::Demand},
 };
 
-const SIGNS: [&str; 9] =
+/// Words in a script that suggest a GPU program.
+const GPU_WORDS: [&str; 9] =
     ["cuda", "cudnn", "nvidia-smi", "torchrun", "deepspeed", "nsys", "ncu", "--nv", "rocm-smi"];
 
 pub(super) fn check(offer: &Offer, reading: &Reading) -> Option<Problem> {
     // An exclusive job gets its nodes' GPUs without asking.
     let has_gpus = |demand: Demand| demand.is_exclusive || !demand.gpus.is_empty();
-    if reading.has_errors() || reading.components.iter().map(Demand::of).any(has_gpus) {
+    if reading.has_errors() || reading.components.iter().map(Demand::new).any(has_gpus) {
         return None;
     }
-    let problem = match (first_sign(&reading.script), offer.candidates(reading.first()).as_slice())
-    {
-        (Some((line, word)), _) => Problem::warning(format!(
+
+    let options = reading.first();
+    let problem = if let Some((line, word)) = first_gpu_word(&reading.script) {
+        let message = format!(
             "“{word}” suggests a GPU program, but the job asks for no GPU and will see none."
+        );
+        Problem::warning(message).at_line(line)
+    } else if let [partition] = offer.candidates(options).as_slice()
+        && is_for_gpus(offer, partition)
+    {
+        options.blame(&["partition"]).warning(format!(
+            "The partition {} is for GPU jobs, but this job asks for no GPU.",
+            partition.name
         ))
-        .at_line(line),
-        (None, [partition]) if is_for_gpus(offer, partition) => {
-            reading.first().blame(&["partition"]).warning(format!(
-                "The partition {} is for GPU jobs, but this job asks for no GPU.",
-                partition.name
-            ))
-        }
-        _ => return None,
+    } else {
+        return None;
     };
-    Some(
-        problem
-            .about("gpus-per-node")
-            .with_fix("Ask for a GPU", reading.first().blame(&["gpus-per-node"]).change_to("1")),
-    )
+
+    let edit = options.blame(&["gpus-per-node"]).change_to("1");
+    Some(problem.about("gpus-per-node").with_fix("Ask for a GPU", edit))
 }
 
-fn first_sign(script: &str) -> Option<(usize, &str)> {
+/// The first of the `GPU_WORDS` outside comments, with the number of its line.
+fn first_gpu_word(script: &str) -> Option<(usize, &str)> {
+    let is_separator = |character: char| !character.is_ascii_alphanumeric() && character != '-';
+    let is_gpu_word = |word: &&str| GPU_WORDS.iter().any(|known| known.eq_ignore_ascii_case(word));
+
     (1..).zip(script.lines()).find_map(|(number, line)| {
-        let mut words =
-            line.split('#').next()?.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
-        Some((number, words.find(|word| SIGNS.iter().any(|sign| sign.eq_ignore_ascii_case(word)))?))
+        let code = line.split('#').next()?;
+        let word = code.split(is_separator).find(is_gpu_word)?;
+        Some((number, word))
     })
 }
 
-/// On a system whose nodes all have GPUs, only its name marks a partition out.
+/// Whether the partition is meant for GPU jobs. On a system whose nodes all have GPUs, only its
+/// name marks a partition out.
 fn is_for_gpus(offer: &Offer, partition: &Partition) -> bool {
-    offer.nodes_of(partition).all(|kind| !kind.gpus.is_empty())
-        && (partition.name.contains("gpu") || offer.nodes.iter().any(|kind| kind.gpus.is_empty()))
+    let has_only_gpu_nodes = offer.nodes_of(partition).all(|kind| !kind.gpus.is_empty());
+    let system_has_other_nodes = offer.nodes.iter().any(|kind| kind.gpus.is_empty());
+
+    has_only_gpu_nodes && (partition.name.contains("gpu") || system_has_other_nodes)
 }

@@ -24,9 +24,9 @@ use crate::sbatch::{Options, Reading};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assessment {
-    /// The script's own too. Errors come first.
+    /// All problems, the script's own too. Errors come first.
     pub problems: Vec<Problem>,
-    /// `None` for a job that has no time limit, or cannot run.
+    /// What the job costs. `None` for a job that has no time limit, or cannot run.
     pub cost: Option<Cost>,
 }
 
@@ -36,35 +36,43 @@ impl Assessment {
         self.problems
             .sort_by_key(|problem| (problem.severity, problem.line.is_none(), problem.line));
         self.problems
-            .dedup_by(|one, other| (one.line, &one.message) == (other.line, &other.message));
-        self.cost = self.cost.filter(|_| !self.problems.iter().any(Problem::is_error));
+            .dedup_by(|left, right| left.line == right.line && left.message == right.message);
+
+        if self.problems.iter().any(Problem::is_error) {
+            self.cost = None;
+        }
         self
     }
 }
 
 impl Offer {
     pub fn assess(&self, reading: &Reading) -> Assessment {
-        let Assessment { mut problems, cost } = self.findings(reading);
-        fixes::keep_working(&mut problems, reading, |mended| self.findings(mended).problems);
+        let Assessment { mut problems, cost } = self.run_checks(reading);
+        fixes::retain_working(&mut problems, reading, |mended| self.run_checks(mended).problems);
 
-        for problem in problems.iter_mut().filter(|problem| self.is_advisory && problem.can_force) {
-            problem.severity = Severity::Warning;
-            problem.can_force = false;
+        if self.is_advisory {
+            for problem in problems.iter_mut().filter(|problem| problem.can_force) {
+                problem.severity = Severity::Warning;
+                problem.can_force = false;
+            }
         }
+
         Assessment { problems: Vec::new(), cost }.with(problems)
     }
 
     /// Whether each component has room on `free`, which describes what is unused on each node.
     pub fn has_room(&self, reading: &Reading, free: impl Fn(bool) -> Vec<NodeKind>) -> bool {
-        reading.components.iter().all(|options| {
-            self.placements(options).iter().any(|placement| {
-                let nodes =
-                    free(placement.demand.is_exclusive || options.mebibytes("mem") == Some(0));
-                placement.partition.state == "UP"
-                    && placement.fits_on(&nodes)
-                    && placement.maintenance_ahead().is_none()
-            })
-        })
+        let can_start = |placement: &Placement| {
+            let takes_whole_nodes =
+                placement.demand.is_exclusive || placement.options.mebibytes("mem") == Some(0);
+            let nodes = free(takes_whole_nodes);
+
+            placement.partition.state == "UP"
+                && placement.fits_on(&nodes)
+                && placement.maintenance_ahead().is_none()
+        };
+
+        reading.components.iter().all(|options| self.placements(options).iter().any(can_start))
     }
 
     /// Whether `has_room` has its data.
@@ -79,24 +87,21 @@ impl Offer {
     }
 
     /// All problems, with fixes that have not been tried. The cost stands even beside an error.
-    fn findings(&self, reading: &Reading) -> Assessment {
-        let mut problems = self.gaps();
+    fn run_checks(&self, reading: &Reading) -> Assessment {
+        let mut problems = self.missing_data_warnings();
         let mut cost = Some(Cost::nothing(self.rates, &self.currency));
 
         for options in &reading.components {
             problems.extend(access::unknown_partition(self, options));
             problems.extend(array::check(self, options));
 
-            // Slurm needs only one of a job's partitions and QOS to take it.
             let placements = self.placements(options);
-            let verdicts = placements.iter().map(|placement| (placement.problems(), placement));
-            let best = verdicts.min_by_key(|(found, placement)| {
-                let has_choice =
-                    placement.names_several("partition") || placement.names_several("qos");
-                (found.iter().any(Problem::is_error), has_choice && !found.is_empty())
-            });
-            cost = cost.zip(best.as_ref()).and_then(|(cost, (_, best))| best.add_cost(cost));
-            problems.extend(best.into_iter().flat_map(|(found, _)| found));
+            let Some((best, best_problems)) = best_placement(&placements) else {
+                cost = None;
+                continue;
+            };
+            cost = cost.and_then(|cost| best.add_cost(cost));
+            problems.extend(best_problems);
         }
         problems.extend(gpu_use::check(self, reading));
 
@@ -105,7 +110,7 @@ impl Offer {
         Assessment { cost, ..in_order }
     }
 
-    fn gaps(&self) -> Vec<Problem> {
+    fn missing_data_warnings(&self) -> Vec<Problem> {
         let lacks_accounting = self.associations.is_none() || self.qos.is_none();
         if lacks_accounting && self.partitions.is_empty() && self.nodes.is_empty() {
             return vec![Problem::warning(
@@ -113,40 +118,47 @@ impl Offer {
             )];
         }
 
-        let gaps = [
-            (
-                self.partitions.is_empty(),
-                "Slurm does not show its partitions, so their limits are not checked.",
-            ),
-            (
-                self.nodes.is_empty(),
-                "Slurm does not show its nodes, so fit and maintenance are not checked.",
-            ),
-            (
-                lacks_accounting,
+        let mut messages = Vec::new();
+        if self.partitions.is_empty() {
+            messages.push("Slurm does not show its partitions, so their limits are not checked.");
+        }
+        if self.nodes.is_empty() {
+            messages.push("Slurm does not show its nodes, so fit and maintenance are not checked.");
+        }
+        if lacks_accounting {
+            messages.push(
                 "Slurm's accounting gives no answer, so project and QOS limits are not checked.",
-            ),
-        ];
-        gaps.into_iter()
-            .filter(|(is_open, _)| *is_open)
-            .map(|(_, gap)| Problem::warning(gap))
-            .collect()
+            );
+        }
+        messages.into_iter().map(Problem::warning).collect()
     }
 }
 
+/// The placement that is most likely to take the job, with its problems. Slurm needs only one of a
+/// job's partitions and QOS to take it.
+fn best_placement<'a>(
+    placements: &'a [Placement<'a>],
+) -> Option<(&'a Placement<'a>, Vec<Problem>)> {
+    let checked = placements.iter().map(|placement| (placement, placement.problems()));
+
+    checked.min_by_key(|(placement, problems)| {
+        let has_errors = problems.iter().any(Problem::is_error);
+        let has_choice = placement.names_several("partition") || placement.names_several("qos");
+        (has_errors, has_choice && !problems.is_empty())
+    })
+}
+
 /// The names in an option that takes a list.
-fn names<'a>(options: &'a Options, option: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+fn listed_names<'a>(options: &'a Options, option: &str) -> impl Iterator<Item = &'a str> + use<'a> {
     options.get(option).unwrap_or_default().split(',').filter(|name| !name.is_empty())
 }
 
 /// Makes an error a warning, and says `why` it is not certain.
-fn doubted(problem: Problem, why: &str) -> Problem {
+fn downgrade(problem: Problem, why: &str) -> Problem {
     if !problem.is_error() {
         return problem;
     }
-    Problem {
-        severity: Severity::Warning,
-        message: format!("{} {why}", problem.message),
-        ..problem
-    }
+
+    let message = format!("{} {why}", problem.message);
+    Problem { severity: Severity::Warning, message, ..problem }
 }

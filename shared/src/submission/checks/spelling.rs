@@ -2,35 +2,41 @@
 
 use crate::{sbatch::Setting, submission::Problem, words};
 
-/// More would bury the message.
-const MAX_LISTED: usize = 12;
+/// More names would bury the message.
+const MAX_LISTED_NAMES: usize = 12;
 
 /// An error that lists the names that would do.
 pub(super) fn with_choices(setting: &Setting, message: &str, choices: &[&str]) -> Problem {
     let mut listed: Vec<&str> = Vec::new();
     for choice in choices {
-        if listed.len() <= MAX_LISTED && !listed.contains(choice) {
+        if listed.len() <= MAX_LISTED_NAMES && !listed.contains(choice) {
             listed.push(choice);
         }
     }
 
     match listed.len() {
         0 => setting.error(message),
-        1..=MAX_LISTED => setting.error(format!("{message} You can use {}.", listed.join(", "))),
-        _ => setting
-            .error(format!("{message} You can use {} and more.", listed[..MAX_LISTED].join(", "))),
+        1..=MAX_LISTED_NAMES => {
+            setting.error(format!("{message} You can use {}.", listed.join(", ")))
+        }
+        _ => {
+            let first = listed[..MAX_LISTED_NAMES].join(", ");
+            setting.error(format!("{message} You can use {first} and more."))
+        }
     }
 }
 
-/// As `with_choices`. Where one of them is near to what was `typed`, the fix puts it in its place.
+/// An error that lists the names that would do. Where one of them is near to what was `typed`, the
+/// fix puts it in its place.
 pub(super) fn misspelt(setting: &Setting, typed: &str, message: &str, choices: &[&str]) -> Problem {
     let problem = with_choices(setting, message, choices);
     let Some(meant) = words::nearest(typed, choices.iter().copied()) else { return problem };
 
     let separators = [',', ':', '=', '/'];
-    let mended = setting.value.split_inclusive(separators).map(|piece| {
+    let pieces = setting.value.split_inclusive(separators).map(|piece| {
         let name = piece.trim_end_matches(separators);
         if name == typed { format!("{meant}{}", &piece[name.len()..]) } else { piece.to_owned() }
     });
-    problem.with_fix(format!("Use {meant}"), setting.change_to(&mended.collect::<String>()))
+    let mended: String = pieces.collect();
+    problem.with_fix(format!("Use {meant}"), setting.change_to(&mended))
 }

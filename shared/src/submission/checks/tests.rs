@@ -1,12 +1,14 @@
+//! Tests of whole scripts against a small cluster.
+
 use crate::{
     cluster::{Association, Limit, Node, Partition, Qos, Resource, Scope, resolve_relative_qos},
     gres, random_text, sbatch,
-    submission::{Maintenance, NodeKind, Offer, Problem, Rates, demand::Demand},
+    submission::{Assessment, Maintenance, NodeKind, Offer, Problem, Rates, demand::Demand},
     timestamp::Timestamp,
     units::TimeLimit,
 };
 
-/// Two GPU nodes in `gpu`, the default, and one larger node without GPUs in `cpu`.
+/// An offer of two GPU nodes in `gpu`, the default, and one larger node without GPUs in `cpu`.
 fn offer() -> Offer {
     let node = |partition: &str, cores: u64, gpus: &str| Node {
         partitions: vec![partition.to_owned()],
@@ -23,6 +25,7 @@ fn offer() -> Offer {
         counts_memory: Some(true),
         ..Partition::default()
     };
+
     Offer {
         partitions: vec![partition("gpu"), partition("cpu")],
         nodes: NodeKind::group(&[
@@ -46,6 +49,22 @@ fn script(directives: &str) -> String {
     format!("#!/bin/sh\n#SBATCH {directives}\ntrue")
 }
 
+fn assess(offer: &Offer, script: &str) -> Assessment {
+    offer.assess(&sbatch::read(script))
+}
+
+fn problems(offer: &Offer, directives: &str) -> Vec<Problem> {
+    assess(offer, &script(directives)).problems
+}
+
+fn errors(offer: &Offer, directives: &str) -> Vec<Problem> {
+    problems(offer, directives).into_iter().filter(Problem::is_error).collect()
+}
+
+fn reports(offer: &Offer, directives: &str, phrase: &str) -> bool {
+    problems(offer, directives).iter().any(|problem| problem.message.contains(phrase))
+}
+
 #[test]
 fn gpus_are_counted_whichever_way_they_are_asked_for() {
     for (directives, total) in [
@@ -57,20 +76,18 @@ fn gpus_are_counted_whichever_way_they_are_asked_for() {
         ("--gres=shard:2", 0),
         ("--gpus=a100:2 --gpus-per-node=2", 2),
     ] {
-        assert_eq!(
-            Demand::of(sbatch::read(&script(directives)).first()).need(&Resource::Gpus(None)).total,
-            total,
-            "{directives}"
-        );
+        let reading = sbatch::read(&script(directives));
+        let demand = Demand::new(reading.first());
+
+        assert_eq!(demand.need(&Resource::Gpus(None)).total, total, "{directives}");
     }
 }
 
 #[test]
 fn what_can_never_fit_is_told_in_numbers_and_its_fix_fits() {
-    let errors = |script: &str| {
-        offer().assess(&sbatch::read(script)).problems.into_iter().filter(|it| it.is_error())
-    };
-    for (directives, says, fixed) in [
+    let offer = offer();
+
+    for (directives, phrase, fixed) in [
         ("-c 56", "56 cores on one node, and the most in gpu is 12 cores", "-c 12"),
         ("--ntasks-per-node=4 -c4", "16 cores on one node", "--ntasks-per-node=4 -c3"),
         ("--gres=gpu:m2090:3", "3 m2090 GPUs on one node", "--gres=gpu:m2090:2"),
@@ -83,41 +100,31 @@ fn what_can_never_fit_is_told_in_numbers_and_its_fix_fits() {
         ("-p gpus", "You can use gpu, cpu", "-p gpu"),
         ("-t 2-0", "allows 1 d, and the job asks for 2 d", "-t 1-00:00:00"),
     ] {
-        let problem = errors(&script(directives)).next().expect(directives);
-        assert!(problem.message.contains(says) && problem.line == Some(2), "{problem:?}");
+        let problem = errors(&offer, directives).into_iter().next().expect(directives);
+
+        assert!(problem.message.contains(phrase), "{problem:?}");
+        assert_eq!(problem.line, Some(2), "{problem:?}");
         assert_eq!(problem.fix.unwrap().edit.apply(&script(directives)), script(fixed));
-        assert_eq!(errors(&script(fixed)).next(), None);
+        assert_eq!(errors(&offer, fixed), []);
     }
+
     for directives in
         ["-p gpu,cpu -c56", "-n24", "-n99 -O", "-t 2-0 --time-min=60", "-n2 --ntasks-per-node=99"]
     {
-        assert_eq!(errors(&script(directives)).next(), None, "{directives}");
+        assert_eq!(errors(&offer, directives), [], "{directives}");
     }
 }
 
 #[test]
 fn a_check_without_its_data_says_so_and_does_not_block() {
-    let problems = Offer::default().assess(&sbatch::read(&script("-p any -c999 -A any"))).problems;
-    assert!(
-        problems.len() == 1
-            && !problems[0].is_error()
-            && problems[0].message.contains("not checked")
-    );
+    let problems = problems(&Offer::default(), "-p any -c999 -A any");
+
+    assert_eq!(problems.len(), 1);
+    assert!(!problems[0].is_error());
+    assert!(problems[0].message.contains("not checked"));
 }
 
-fn problems(offer: &Offer, directives: &str) -> Vec<Problem> {
-    offer.assess(&sbatch::read(&script(directives))).problems
-}
-
-fn errors(offer: &Offer, directives: &str) -> Vec<Problem> {
-    problems(offer, directives).into_iter().filter(Problem::is_error).collect()
-}
-
-fn says(offer: &Offer, directives: &str, words: &str) -> bool {
-    problems(offer, directives).iter().any(|problem| problem.message.contains(words))
-}
-
-/// With a QOS that allows 8 cores for one job.
+/// The usual offer, with a QOS that allows 8 cores for one job.
 fn limited_offer() -> Offer {
     let limits = vec![Limit { scope: Scope::Job, resource: Resource::Cores, most: 8 }];
     Offer {
@@ -130,7 +137,7 @@ fn limited_offer() -> Offer {
 fn private_nodes_leave_the_other_checks_standing() {
     let offer = Offer { nodes: Vec::new(), ..limited_offer() };
 
-    assert!(says(&offer, "-G99 --mem=9T", "does not show its nodes"));
+    assert!(reports(&offer, "-G99 --mem=9T", "does not show its nodes"));
     assert_eq!(errors(&offer, "-G99 --mem=9T --gres=fpga:1"), []);
     for directives in ["-n9", "-t 2-0", "-p other", "-A other"] {
         assert_eq!(errors(&offer, directives).len(), 1, "{directives}");
@@ -141,9 +148,9 @@ fn private_nodes_leave_the_other_checks_standing() {
 fn private_partitions_leave_the_other_checks_standing() {
     let offer = Offer { partitions: Vec::new(), ..limited_offer() };
 
-    assert!(says(&offer, "-p any", "does not show its partitions"));
+    assert!(reports(&offer, "-p any", "does not show its partitions"));
     // A partition's own QOS could allow more.
-    assert!(says(&offer, "-n9", "allows 8 cores"));
+    assert!(reports(&offer, "-n9", "allows 8 cores"));
     assert_eq!(errors(&offer, "-p any -t 9-0 -n9"), []);
     for directives in ["-c65", "-q other", "-A other"] {
         assert_eq!(errors(&offer, directives).len(), 1, "{directives}");
@@ -155,11 +162,11 @@ fn what_may_be_unseen_refuses_no_job() {
     let mut offer = offer();
     offer.partitions[0].totals = vec![(Resource::Nodes, 3)];
 
-    for (directives, words) in [
+    for (directives, phrase) in [
         ("-N3", "does not show all of its nodes"),
         ("--reservation=course -c64", "does not show its reservations"),
     ] {
-        assert!(says(&offer, directives, words), "{directives}");
+        assert!(reports(&offer, directives, phrase), "{directives}");
         assert_eq!(errors(&offer, directives), [], "{directives}");
     }
 }
@@ -169,9 +176,10 @@ fn per_cent_of_unseen_nodes_is_not_taken_for_an_amount() {
     let mut offer = limited_offer();
     let all_qos = offer.qos.as_mut().unwrap();
     all_qos[0].has_percentages = true;
+
     resolve_relative_qos(all_qos, &offer.partitions, &[]);
 
-    assert!(says(&offer, "-n9", "limits in per cent"));
+    assert!(reports(&offer, "-n9", "limits in per cent"));
     assert_eq!(errors(&offer, "-n9"), []);
 }
 
@@ -180,6 +188,7 @@ fn only_an_error_about_the_site_can_be_forced() {
     let forceable = |offer: &Offer, directives: &str| -> Vec<bool> {
         errors(offer, directives).iter().map(|error| error.can_force).collect()
     };
+
     assert_eq!(forceable(&offer(), "-c56"), [true]);
     assert_eq!(forceable(&offer(), "-t soon"), [false]);
 
@@ -191,8 +200,8 @@ fn only_an_error_about_the_site_can_be_forced() {
 #[test]
 fn a_fix_is_offered_only_if_it_works() {
     let fixes = |directives: &str| -> Vec<Option<String>> {
-        let found = errors(&limited_offer(), directives);
-        found.into_iter().map(|error| Some(error.fix?.label)).collect()
+        let errors = errors(&limited_offer(), directives);
+        errors.into_iter().map(|error| Some(error.fix?.label)).collect()
     };
     let label = |text: &str| Some(text.to_owned());
 
@@ -203,6 +212,7 @@ fn a_fix_is_offered_only_if_it_works() {
     assert_eq!(fixes("--tiem=60"), [label("Use --time")]);
     assert_eq!(fixes("--tiem=2-0"), [None]);
     assert_eq!(fixes("--gpus=a100:1"), [None]);
+
     // An error that was there before stands in the way of no fix.
     assert_eq!(fixes("-c56 --gres=gpu:3").iter().flatten().count(), 2);
 }
@@ -210,9 +220,11 @@ fn a_fix_is_offered_only_if_it_works() {
 #[test]
 fn only_the_first_twenty_fixes_are_tried() {
     let script = format!("#!/bin/sh\ntrue\n{}", "#SBATCH --time=60\n".repeat(25));
-    let found = offer().assess(&sbatch::read(&script)).problems;
-    let of_lines = found.iter().filter(|problem| problem.line.is_some());
+
+    let problems = assess(&offer(), &script).problems;
+    let of_lines = problems.iter().filter(|problem| problem.line.is_some());
     let has_fix: Vec<bool> = of_lines.map(|problem| problem.fix.is_some()).collect();
+
     assert_eq!(has_fix, [vec![true; 20], vec![false; 5]].concat());
 }
 
@@ -226,14 +238,14 @@ fn maintenance_warns_only_a_job_that_it_would_hold_up() {
     };
     let offer = Offer { maintenance: vec![window], ..offer() };
     let warning = |directives: &str| {
-        offer
-            .assess(&sbatch::read(&script(directives)))
-            .problems
-            .into_iter()
-            .find(|it| it.message.contains("Maintenance"))
+        let mut problems = problems(&offer, directives).into_iter();
+        problems.find(|problem| problem.message.contains("Maintenance"))
     };
-    let found = warning("-N2 -t 24:00:00").unwrap();
-    assert_eq!((found.is_error(), found.fix.unwrap().label.as_str()), (false, "Use 19 h 50 min"));
+
+    let held_up = warning("-N2 -t 24:00:00").unwrap();
+    assert!(!held_up.is_error());
+    assert_eq!(held_up.fix.unwrap().label, "Use 19 h 50 min");
+
     assert!(warning("--gpus=3").is_some());
     assert_eq!(
         ["-N2 -t 19:50:00", "-N1", "-p cpu", "-N2 --reservation=m"].map(warning),
@@ -244,14 +256,14 @@ fn maintenance_warns_only_a_job_that_it_would_hold_up() {
 #[test]
 fn a_gpu_that_seems_forgotten_is_pointed_out() {
     let warns = |script: &str| {
-        offer()
-            .assess(&sbatch::read(script))
-            .problems
-            .iter()
-            .any(|it| it.message.contains("no GPU"))
+        let problems = assess(&offer(), script).problems;
+        problems.iter().any(|problem| problem.message.contains("no GPU"))
     };
-    assert!(warns(&script("-p gpu")) && warns(&(script("-p cpu") + "\nmodule load cuda/12")));
-    assert!(!warns(&script("-G1")) && !warns(&(script("-p cpu") + " # no cuda")));
+
+    assert!(warns(&script("-p gpu")));
+    assert!(warns(&(script("-p cpu") + "\nmodule load cuda/12")));
+    assert!(!warns(&script("-G1")));
+    assert!(!warns(&(script("-p cpu") + " # no cuda")));
 }
 
 #[test]
@@ -263,12 +275,10 @@ fn the_cost_covers_every_task_component_and_whole_node() {
         ("-t 60 -G1 hetjob -t 60 -p cpu -n8", (9.0, 1.0, 19.0)),
         ("-c1", (24.0, 0.0, 24.0)),
     ] {
-        let cost = offer().assess(&sbatch::read(&script(directives))).cost.unwrap();
-        assert_eq!(
-            (cost.core_hours, cost.gpu_hours, cost.units.unwrap()),
-            expected,
-            "{directives}"
-        );
+        let cost = assess(&offer(), &script(directives)).cost.unwrap();
+
+        let figures = (cost.core_hours, cost.gpu_hours, cost.units.unwrap());
+        assert_eq!(figures, expected, "{directives}");
     }
 }
 
@@ -288,12 +298,11 @@ fn no_size_of_request_overflows_a_check() {
         " -t2000000000",
         " --exclusive",
     ];
+
     for directives in random_text::from_pieces(&pieces) {
-        let assessment = offer().assess(&sbatch::read(&script(&directives)));
-        assert_eq!(
-            assessment.cost.is_none(),
-            assessment.problems.iter().any(|it| it.is_error()),
-            "{directives}"
-        );
+        let assessment = assess(&offer(), &script(&directives));
+
+        let has_errors = assessment.problems.iter().any(Problem::is_error);
+        assert_eq!(assessment.cost.is_none(), has_errors, "{directives}");
     }
 }

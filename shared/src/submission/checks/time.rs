@@ -8,43 +8,47 @@ use crate::{
 };
 
 /// Slurm's own number for a job without a time limit.
-const UNLIMITED: u64 = u32::MAX as u64;
+const UNLIMITED_MINUTES: u64 = u32::MAX as u64;
 
 /// The longest that one limit lets the job run.
 struct Ceiling {
     minutes: u64,
-    /// Such as "The QOS brief allows".
-    says: String,
-    /// Otherwise a job with `--time-min` is shortened to fit.
+    /// How a sentence about the ceiling starts, such as "The QOS brief allows".
+    lead_in: String,
+    /// Whether it holds despite `--time-min`. Otherwise a job with that is shortened to fit.
     ignores_time_min: bool,
     is_certain: bool,
 }
 
-fn minutes(limit: TimeLimit) -> u64 {
-    limit.seconds().map_or(UNLIMITED, |seconds| seconds / 60)
+fn to_minutes(limit: TimeLimit) -> u64 {
+    limit.seconds().map_or(UNLIMITED_MINUTES, |seconds| seconds / 60)
 }
 
 impl Placement<'_> {
-    /// The limit that the job will be given.
+    /// The time limit that the job will be given.
     pub(super) fn time(&self) -> Option<TimeLimit> {
-        let of_policy =
-            || u32::try_from(self.wall_limit()?.limit.most).ok().map(TimeLimit::Minutes);
+        let from_policy = || {
+            let minutes = self.wall_limit()?.limit.most;
+            u32::try_from(minutes).ok().map(TimeLimit::Minutes)
+        };
+
         self.options
             .time("time")
             .or(self.partition.default_time)
-            .or_else(of_policy)
+            .or_else(from_policy)
             .or(self.partition.max_time)
     }
 
-    /// With `--time-min`, Slurm shortens the job to fit.
+    /// The shortest time limit that the job may get. With `--time-min`, Slurm shortens it to fit.
     pub(super) fn least_time(&self) -> Option<TimeLimit> {
         self.options.time("time-min").or_else(|| self.time())
     }
 
-    /// Slurm's `MaxWall`.
+    /// The limit on one job's time, which Slurm calls `MaxWall`.
     fn wall_limit(&self) -> Option<&LimitInForce> {
-        self.limits_with(Bound::Most)
-            .find(|held| held.limit.scope == Scope::Job && held.limit.resource == Resource::Minutes)
+        self.limits_with(Bound::Most).find(|in_force| {
+            in_force.limit.scope == Scope::Job && in_force.limit.resource == Resource::Minutes
+        })
     }
 
     fn time_factor(&self) -> Option<Factor> {
@@ -58,26 +62,26 @@ impl Placement<'_> {
 
     fn partition_ceiling(&self) -> Option<Ceiling> {
         Some(Ceiling {
-            minutes: minutes(self.partition.max_time?),
-            says: format!("The partition {} allows", self.partition.name),
+            minutes: to_minutes(self.partition.max_time?),
+            lead_in: format!("The partition {} allows", self.partition.name),
             ignores_time_min: false,
-            is_certain: self.unless_lifted(|qos| qos.lifts_partition_time)?,
+            is_certain: self.partition_limit_certainty(|qos| qos.lifts_partition_time)?,
         })
     }
 
     fn wall_ceilings(&self) -> Vec<Ceiling> {
-        let Some(held) = self.wall_limit() else { return Vec::new() };
+        let Some(in_force) = self.wall_limit() else { return Vec::new() };
         let ceiling = |minutes: u64, ignores_time_min: bool| Ceiling {
             minutes,
-            says: format!("{} allows", held.who()),
+            lead_in: format!("{} allows", in_force.who()),
             ignores_time_min,
-            is_certain: self.holds_for_time(held),
+            is_certain: self.holds_for_time(in_force),
         };
 
         // Slurm applies the factor twice where the same QOS also bounds the sum of all jobs' time.
-        let mut scheduled = self.before_factor(held.limit.most);
+        let mut scheduled = self.before_factor(in_force.limit.most);
         let bounds_sum = |other: &LimitInForce| {
-            other.setter == held.setter
+            other.setter == in_force.setter
                 && other.limit.scope == Scope::GroupMinutes
                 && other.limit.resource == Resource::Minutes
         };
@@ -86,40 +90,41 @@ impl Placement<'_> {
         }
 
         let mut ceilings = vec![ceiling(scheduled, false)];
+
         // The scheduler passes over such a job before it thinks of shortening it.
         if self.options.has("time-min") {
             ceilings.push(Ceiling { is_certain: false, ..ceiling(scheduled, true) });
         }
-        ceilings.extend(self.is_denied_on_limit().then(|| ceiling(held.limit.most, true)));
+        if self.is_denied_on_limit() {
+            ceilings.push(ceiling(in_force.limit.most, true));
+        }
         ceilings
     }
 
-    /// A QOS that is not known may have a factor.
-    fn holds_for_time(&self, held: &LimitInForce) -> bool {
-        self.surely_holds(held) && self.qos_has(|qos| qos.time_factor.is_some()).is_some()
+    /// Whether a limit surely holds for the job's time. A QOS that is not known may have a factor.
+    fn holds_for_time(&self, in_force: &LimitInForce) -> bool {
+        self.surely_holds(in_force) && self.qos_has(|qos| qos.time_factor.is_some()).is_some()
     }
 
-    /// From the limits on an amount times its minutes.
+    /// The ceilings that follow from the limits on an amount times its minutes.
     fn product_ceilings(&self) -> Vec<Ceiling> {
-        let of_jobs =
-            self.limits_with(Bound::Most).filter(|held| held.limit.scope == Scope::JobMinutes);
+        let per_job = self
+            .limits_with(Bound::Most)
+            .filter(|in_force| in_force.limit.scope == Scope::JobMinutes);
         let mut ceilings = Vec::new();
 
-        for held in of_jobs.chain(self.limits_with(Bound::RunningMinutes)) {
-            let resource = &held.limit.resource;
+        for in_force in per_job.chain(self.limits_with(Bound::RunningMinutes)) {
+            let resource = &in_force.limit.resource;
             let least = self.least_amount(resource);
-            for amount in
-                [least, self.likely_amount(resource)].into_iter().filter(|amount| *amount > 0)
-            {
+            let likely = self.likely_amount(resource);
+
+            for amount in [least, likely].into_iter().filter(|amount| *amount > 0) {
+                let who = in_force.who();
                 ceilings.push(Ceiling {
-                    minutes: self.before_factor(held.limit.most / amount),
-                    says: format!(
-                        "{} lets a job with {} run for",
-                        held.who(),
-                        resource.amount(amount)
-                    ),
+                    minutes: self.before_factor(in_force.limit.most / amount),
+                    lead_in: format!("{who} lets a job with {} run for", resource.amount(amount)),
                     ignores_time_min: false,
-                    is_certain: self.holds_for_time(held) && amount == least,
+                    is_certain: self.holds_for_time(in_force) && amount == least,
                 });
             }
         }
@@ -129,39 +134,45 @@ impl Placement<'_> {
     pub(super) fn over_time(&self) -> Vec<Excess> {
         let mut ceilings: Vec<Ceiling> = self.partition_ceiling().into_iter().collect();
         ceilings.extend(self.wall_ceilings());
+
         // A job that has no time limit is given one that fits, where limits deny.
-        if self.options.has("time")
-            || self.partition.default_time.is_some()
-            || !self.is_denied_on_limit()
-        {
+        let is_given_fitting_limit = !self.options.has("time")
+            && self.partition.default_time.is_none()
+            && self.is_denied_on_limit();
+        if !is_given_fitting_limit {
             ceilings.extend(self.product_ceilings());
         }
+
         ceilings.iter().filter_map(|ceiling| self.over_ceiling(ceiling)).collect()
     }
 
     fn over_ceiling(&self, ceiling: &Ceiling) -> Option<Excess> {
         let is_shortened = self.options.has("time-min") && !ceiling.ignores_time_min;
-        let setting = self.options.blame(&[if is_shortened { "time-min" } else { "time" }]);
+        let option = if is_shortened { "time-min" } else { "time" };
+        let setting = self.options.blame(&[option]);
+
         let written = self.options.time(setting.name);
-        let asked =
-            written.or_else(|| self.time()).filter(|asked| minutes(*asked) > ceiling.minutes)?;
+        let asked = written.or_else(|| self.time())?;
+        if to_minutes(asked) <= ceiling.minutes {
+            return None;
+        }
 
         // Of several partitions, the first gives its default to the job in all.
         let has_known_default =
             self.partition.default_time.is_some() && !self.names_several("partition");
         let is_certain = ceiling.is_certain && (written.is_some() || has_known_default);
 
-        let most = words::duration(ceiling.minutes * 60);
-        let job =
+        let allowed = words::duration(ceiling.minutes * 60);
+        let job_gets =
             if written.is_some() { "the job asks for" } else { "without --time the job gets" };
-        let facts = format!("{} {most}, and {job} {asked}.", ceiling.says);
+        let facts = format!("{} {allowed}, and {job_gets} {asked}.", ceiling.lead_in);
 
         let mut problem = setting.error(never_starts(&facts, is_certain));
         if let Ok(fitting @ 1..) = u32::try_from(ceiling.minutes) {
             let fitting = TimeLimit::Minutes(fitting);
-            problem = problem
-                .with_fix(format!("Use {fitting}"), setting.change_to(&fitting.for_sbatch()));
+            let edit = setting.change_to(&fitting.for_sbatch());
+            problem = problem.with_fix(format!("Use {fitting}"), edit);
         }
-        Some(Excess::new(problem, minutes(asked), ceiling.minutes).if_certain(is_certain))
+        Some(Excess::new(problem, to_minutes(asked), ceiling.minutes).with_certainty(is_certain))
     }
 }
