@@ -1,3 +1,5 @@
+//! How many nodes, cores and GPUs a job could have now.
+
 use serde::{Deserialize, Serialize};
 
 use super::Node;
@@ -71,6 +73,7 @@ mod tests {
             node("IDLE+NOT_RESPONDING", 0, ""),
             node("DOWN", 0, ""),
         ]);
+
         assert_eq!(sum.nodes, Share { free: 1, unavailable: 3, total: 6 });
         assert_eq!(sum.cores, Share { free: 22, unavailable: 36, total: 72 });
         assert_eq!(sum.gpus, Share { free: 3, unavailable: 6, total: 12 });

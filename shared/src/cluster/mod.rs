@@ -12,7 +12,10 @@ pub use policy::{Account, Association, Factor, Gate, Limit, Partition, Qos, Reso
 pub use precedence::{Bound, LimitInForce, Setter, limits_in_force};
 pub use relative::resolve_relative_qos;
 
-use crate::{gres::Gpus, timestamp::Timestamp};
+use crate::{
+    gres::{self, Gpus},
+    timestamp::Timestamp,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
@@ -25,7 +28,7 @@ pub struct Node {
     pub partitions: Vec<String>,
     pub sockets: u64,
     pub cores_per_socket: u64,
-    /// What Slurm schedules, which may be threads.
+    /// The cores that Slurm schedules, which may be threads.
     pub cores: u64,
     pub used_cores: u64,
     pub memory_mib: u64,
@@ -33,17 +36,17 @@ pub struct Node {
     pub specialized_memory_mib: u64,
     pub used_memory_mib: u64,
     pub gpus: Vec<Gpus>,
-    /// With those that jobs hold a part of.
+    /// The GPUs in use, with those that jobs hold a part of.
     pub used_gpus: Vec<Gpus>,
-    /// The names of its generic resources, such as `gpu` and `shard`.
+    /// The names of the node's generic resources, such as `gpu` and `shard`.
     pub gres_names: Vec<String>,
 }
 
 impl Node {
     /// Whether Slurm would start an ordinary job here, given room.
     pub fn takes_jobs(&self) -> bool {
-        const WORKING: [&str; 3] = ["IDLE", "MIXED", "ALLOCATED"];
-        const BARRED: [&str; 10] = [
+        const WORKING_STATES: [&str; 3] = ["IDLE", "MIXED", "ALLOCATED"];
+        const BARRING_FLAGS: [&str; 10] = [
             "BLOCKED",
             "DRAIN",
             "FAIL",
@@ -55,27 +58,29 @@ impl Node {
             "REBOOT_REQUESTED",
             "REBOOT_ISSUED",
         ];
-        let has = |words: &[&str]| self.state.iter().any(|word| words.contains(&word.as_str()));
-        has(&WORKING) && !has(&BARRED)
+
+        let has_any = |words: &[&str]| self.state.iter().any(|word| words.contains(&word.as_str()));
+        has_any(&WORKING_STATES) && !has_any(&BARRING_FLAGS)
     }
 
-    /// All that jobs may have.
+    /// All the memory that jobs may have on this node.
     pub fn memory_for_jobs_mib(&self) -> u64 {
         self.memory_mib.saturating_sub(self.specialized_memory_mib)
     }
 
-    /// Of each type, what a job could have now. A GPU needs a free core to drive it.
+    /// The GPUs of each type that a job could have now. A GPU needs a free core to drive it.
     pub fn free_gpus(&self) -> Vec<Gpus> {
-        let is_open = self.takes_jobs() && self.used_cores < self.cores;
-        let free = |Gpus { kind, count }: &Gpus| {
-            let used =
-                self.used_gpus.iter().filter(|used| used.kind == *kind || used.kind.is_none());
-            let count = count.saturating_sub(used.map(|used| used.count).sum());
-            Gpus { kind: kind.clone(), count: if is_open { count } else { 0 } }
-        };
         let mut by_type: Vec<Gpus> = Vec::new();
-        crate::gres::add(&mut by_type, self.gpus.clone());
-        by_type.iter().map(free).collect()
+        gres::add(&mut by_type, self.gpus.clone());
+
+        let is_open = self.takes_jobs() && self.used_cores < self.cores;
+        for gpus in &mut by_type {
+            let used =
+                self.used_gpus.iter().filter(|used| used.kind == gpus.kind || used.kind.is_none());
+            let used_count = used.map(|used| used.count).sum();
+            gpus.count = if is_open { gpus.count.saturating_sub(used_count) } else { 0 };
+        }
+        by_type
     }
 }
 
@@ -89,10 +94,10 @@ pub struct Reservation {
     pub users: Vec<String>,
     pub accounts: Vec<String>,
     pub groups: Vec<String>,
-    /// Where its jobs run when they name no partition.
+    /// Where the reservation's jobs run when they name no partition.
     pub partition: Option<String>,
-    /// Its jobs may run on other nodes than those that it has now.
+    /// Whether the reservation's jobs may run on other nodes than those that it has now.
     pub reaches_other_nodes: bool,
-    /// Its start keeps moving ahead, so no job ever runs in it.
+    /// Whether the reservation's start keeps moving ahead, so that no job ever runs in it.
     pub is_floating: bool,
 }

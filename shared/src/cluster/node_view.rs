@@ -31,7 +31,7 @@ impl Condition {
         Self::Down,
     ];
 
-    /// Its word in JSON and addresses, and its label.
+    /// The condition's word in JSON and addresses, and its label.
     pub fn names(self) -> (&'static str, &'static str) {
         match self {
             Self::Idle => ("idle", "Idle"),
@@ -79,12 +79,13 @@ impl GpuShare {
             gres::add(&mut all, node.gpus.clone());
             gres::add(&mut free, node.free_gpus());
         }
-        let free_of = |kind: &Option<String>| {
-            free.iter().find(|it| it.kind == *kind).map_or(0, |it| it.count)
+
+        let share = |gpus: gres::Gpus| {
+            let free_of_type = free.iter().find(|free| free.kind == gpus.kind);
+            let free = free_of_type.map_or(0, |free| free.count);
+            Self { kind: gpus.kind, free, total: gpus.count }
         };
-        all.into_iter()
-            .map(|it| Self { free: free_of(&it.kind), total: it.count, kind: it.kind })
-            .collect()
+        all.into_iter().map(share).collect()
     }
 }
 
@@ -99,16 +100,24 @@ impl Node {
         let is_reserved =
             ["RESERVED", "MAINTENANCE", "MAINT", "BLOCKED"].iter().any(|flag| self.has_flag(flag));
 
-        match () {
-            () if self.has_flag("DOWN") => Condition::Down,
-            () if self.has_flag("NOT_RESPONDING") => Condition::NotResponding,
-            () if is_draining && self.used_cores > 0 => Condition::Draining,
-            () if is_draining => Condition::Drained,
-            () if is_reserved => Condition::Reserved,
-            () if !self.takes_jobs() => Condition::Down,
-            () if self.used_cores == 0 => Condition::Idle,
-            () if self.used_cores < self.cores => Condition::PartlyUsed,
-            () => Condition::Full,
+        if self.has_flag("DOWN") {
+            Condition::Down
+        } else if self.has_flag("NOT_RESPONDING") {
+            Condition::NotResponding
+        } else if is_draining && self.used_cores > 0 {
+            Condition::Draining
+        } else if is_draining {
+            Condition::Drained
+        } else if is_reserved {
+            Condition::Reserved
+        } else if !self.takes_jobs() {
+            Condition::Down
+        } else if self.used_cores == 0 {
+            Condition::Idle
+        } else if self.used_cores < self.cores {
+            Condition::PartlyUsed
+        } else {
+            Condition::Full
         }
     }
 
@@ -118,6 +127,7 @@ impl Node {
             share.add(self, total, total.saturating_sub(used));
             share
         };
+
         NodeView {
             name: self.name.clone(),
             condition: self.condition(),
@@ -145,24 +155,20 @@ mod tests {
             ("FUTURE", 0, Condition::Down, 0),
             ("MIXED NEW_FLAG", 1, Condition::PartlyUsed, 2),
         ] {
-            let gpus = gres::gpus("gpu:nvidia_h200_nvl_4g.71gb:2(S:0),shard:32");
-            let view = Node {
+            let node = Node {
                 state: state.split(' ').map(str::to_owned).collect(),
                 cores: 4,
                 used_cores,
-                gpus,
+                gpus: gres::gpus("gpu:nvidia_h200_nvl_4g.71gb:2(S:0),shard:32"),
                 ..Node::default()
-            }
-            .view();
-            let gpus = [GpuShare {
-                kind: Some("nvidia_h200_nvl_4g.71gb".to_owned()),
-                free: free_gpus,
-                total: 2,
-            }];
-            assert_eq!(
-                (view.condition, view.gpus.as_slice(), view.state.join(" ").as_str()),
-                (condition, &gpus[..], state)
-            );
+            };
+
+            let view = node.view();
+
+            let kind = Some("nvidia_h200_nvl_4g.71gb".to_owned());
+            assert_eq!(view.condition, condition);
+            assert_eq!(view.gpus, [GpuShare { kind, free: free_gpus, total: 2 }]);
+            assert_eq!(view.state.join(" "), state);
             assert_eq!(view.cores.free > 0, free_gpus > 0);
         }
     }

@@ -2,37 +2,38 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::units::TimeLimit;
+use crate::{units::TimeLimit, words};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Partition {
     pub name: String,
-    /// `UP`, `DOWN`, `DRAIN` or `INACTIVE`.
+    /// Slurm's word for the state: `UP`, `DOWN`, `DRAIN` or `INACTIVE`.
     pub state: String,
     pub max_time: Option<TimeLimit>,
     pub default_time: Option<TimeLimit>,
     pub min_nodes: u64,
     pub max_nodes: Option<u64>,
-    /// API versions 40 to 44 do not say.
+    /// Whether this is the default partition. API versions 40 to 44 do not say.
     pub is_default: bool,
-    /// Slurm does not list it to the account that asked.
+    /// Whether Slurm does not list the partition to the account that asked.
     pub is_hidden: bool,
     pub accounts: Gate,
     pub qos: Gate,
     /// A QOS whose limits hold for every job here.
     pub own_qos: Option<String>,
-    /// Where its jobs go while it takes none.
+    /// Where the partition's jobs go while it takes none.
     pub alternate: Option<String>,
     pub max_cores_per_node: Option<u64>,
     pub max_memory_per_node_mib: Option<u64>,
-    /// What its nodes have in all. Slurm tells this even where it keeps the nodes private.
+    /// What the partition's nodes have in all. Slurm tells this even where it keeps them private.
     pub totals: Vec<(Resource, u64)>,
     /// Whether the jobs on a node must fit its memory together. `None` when that is not known.
     pub counts_memory: Option<bool>,
     /// Whether a job can get less than whole nodes. API version 38 does not say.
     pub shares_nodes: Option<bool>,
-    /// API versions 40 to 44 do not say this, or the next.
+    /// Whether it takes only jobs in a reservation. API versions 40 to 44 do not say.
     pub needs_reservation: bool,
+    /// Whether it takes only administrators' jobs. API versions 40 to 44 do not say.
     pub is_for_root: bool,
 }
 
@@ -42,10 +43,12 @@ impl Partition {
     }
 
     pub fn total(&self, resource: &Resource) -> u64 {
-        self.totals.iter().find(|(own, _)| own == resource).map_or(0, |(_, total)| *total)
+        let entry = self.totals.iter().find(|(listed, _)| listed == resource);
+        entry.map_or(0, |(_, total)| *total)
     }
 }
 
+/// The names that a partition lets in or keeps out.
 /// Slurm reads `denied` only when `allowed` is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gate {
@@ -56,10 +59,15 @@ pub struct Gate {
 impl Gate {
     /// Whether something that goes by any of `names` may pass.
     pub fn admits(&self, names: &[&str]) -> bool {
-        let lists = |list: &[String]| {
-            list.iter().any(|it| names.iter().any(|name| it.eq_ignore_ascii_case(name)))
+        let is_listed_in = |list: &[String]| {
+            list.iter().any(|entry| names.iter().any(|name| entry.eq_ignore_ascii_case(name)))
         };
-        if self.allowed.is_empty() { !lists(&self.denied) } else { lists(&self.allowed) }
+
+        if self.allowed.is_empty() {
+            !is_listed_in(&self.denied)
+        } else {
+            is_listed_in(&self.allowed)
+        }
     }
 }
 
@@ -67,7 +75,7 @@ impl Gate {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Association {
     pub account: String,
-    /// Set when the right holds in one partition alone.
+    /// The partition, when the right holds in one alone.
     pub partition: Option<String>,
     pub is_default: bool,
     pub qos: Vec<String>,
@@ -93,35 +101,36 @@ impl Association {
 pub struct Account {
     pub name: String,
     pub limits: Vec<Limit>,
-    /// As an association's.
+    /// Limits on amount times time limit, summed over the jobs that run.
     pub running_minutes: Vec<Limit>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Qos {
     pub name: String,
-    /// Its limits win over those of a partition's own QOS.
+    /// Whether its limits win over those of a partition's own QOS.
     pub overrides_partition_qos: bool,
     pub lifts_partition_time: bool,
     pub lifts_partition_min_nodes: bool,
     pub lifts_partition_max_nodes: bool,
     pub needs_reservation: bool,
-    /// Slurm refuses a job that is over a limit, where it would otherwise let it wait.
+    /// Whether Slurm refuses a job that is over a limit, where it would otherwise let it wait.
     pub denies_on_limit: bool,
-    /// Its limits on nodes, cores, memory and GPUs are per cent of a partition or the cluster.
+    /// Whether its limits on nodes, cores, memory and GPUs are per cent of a partition or cluster.
     pub is_relative: bool,
-    /// They still are: `resolve_relative_qos` has not turned them into amounts.
+    /// Whether its limits are still per cent: `resolve_relative_qos` has not made them amounts.
     pub has_percentages: bool,
-    /// Multiplies an association's limits on what a job or a group holds.
+    /// The factor for an association's limits on what a job or a group holds.
     pub limit_factor: Option<Factor>,
-    /// Multiplies a job's time limit before it meets a limit: `UsageFactor`, with `UsageFactorSafe`.
+    /// The factor for a job's time limit before it meets a limit. It is Slurm's `UsageFactor`,
+    /// with `UsageFactorSafe`.
     pub time_factor: Option<Factor>,
-    /// API versions before 42 do not tell its `GrpSubmitJobs` and `GrpTRESMins`.
+    /// Whether it may have a `GrpSubmitJobs` or `GrpTRESMins`. API versions before 42 do not tell.
     pub may_have_untold_limits: bool,
     pub limits: Vec<Limit>,
-    /// As an association's.
+    /// Limits on amount times time limit, summed over the jobs that run.
     pub running_minutes: Vec<Limit>,
-    /// Here `most` is the least that a job must have.
+    /// Lower bounds. In these, `most` is the least that a job must have.
     pub minimums: Vec<Limit>,
 }
 
@@ -133,16 +142,22 @@ impl Factor {
     const MILLION: u128 = 1_000_000;
 
     pub fn new(factor: f64) -> Option<Self> {
-        (factor >= 0.0).then(|| Self((factor * Self::MILLION as f64).round() as u64))
+        if factor >= 0.0 {
+            let millionths = (factor * Self::MILLION as f64).round();
+            Some(Self(millionths as u64))
+        } else {
+            None
+        }
     }
 
     pub fn is_zero(self) -> bool {
         self.0 == 0
     }
 
-    /// Rounded down, as Slurm does.
+    /// Multiplies `amount` by the factor and rounds down, as Slurm does.
     pub fn times(self, amount: u64) -> u64 {
-        u64::try_from(u128::from(amount) * u128::from(self.0) / Self::MILLION).unwrap_or(u64::MAX)
+        let product = u128::from(amount) * u128::from(self.0) / Self::MILLION;
+        u64::try_from(product).unwrap_or(u64::MAX)
     }
 
     /// The largest amount that `times` keeps within `most`.
@@ -171,7 +186,7 @@ pub enum Scope {
     Account,
     /// All jobs under the QOS or association at once.
     Group,
-    /// All that its jobs may ever use: amount times minutes.
+    /// All that the group's jobs may ever use: amount times minutes.
     GroupMinutes,
 }
 
@@ -183,57 +198,59 @@ pub enum Resource {
     Nodes,
     Cores,
     Mebibytes,
-    /// Of one type, or of any.
+    /// GPUs of one type, or of any.
     Gpus(Option<String>),
 }
 
 impl Limit {
-    /// `4 GPUs at once`, `1,000 core-hours in all`.
+    /// The limit in words, such as `4 GPUs at once` or `1,000 core-hours in all`.
     pub fn in_words(&self) -> String {
-        let over_time = || {
-            let noun = match &self.resource {
-                Resource::Gpus(_) => "GPU",
-                Resource::Nodes => "node",
-                Resource::Mebibytes => "MiB",
-                Resource::Minutes => "job",
-                _ => "core",
-            };
-            format!("{} {noun}-hours", crate::words::figure(self.most as f64 / 60.0))
-        };
         let amount = self.resource.amount(self.most);
+
         match self.scope {
             Scope::Node => format!("{amount} on each node"),
             Scope::Job => format!("{amount} for one job"),
-            Scope::JobMinutes => format!("{} for one job", over_time()),
+            Scope::JobMinutes => format!("{} for one job", self.resource_hours()),
             Scope::User | Scope::Account | Scope::Group => format!("{amount} at once"),
-            Scope::GroupMinutes => format!("{} in all", over_time()),
+            Scope::GroupMinutes => format!("{} in all", self.resource_hours()),
         }
+    }
+
+    /// The number of a limit on amount times minutes, in words: `1,000 core-hours`.
+    fn resource_hours(&self) -> String {
+        let noun = match &self.resource {
+            Resource::Gpus(_) => "GPU",
+            Resource::Nodes => "node",
+            Resource::Mebibytes => "MiB",
+            Resource::Minutes => "job",
+            _ => "core",
+        };
+        format!("{} {noun}-hours", words::figure(self.most as f64 / 60.0))
     }
 }
 
 impl Resource {
-    /// Whether it is one of Slurm's TRES, as time and counts of jobs are not.
+    /// Whether the resource is one of Slurm's TRES, as time and counts of jobs are not.
     pub fn is_hardware(&self) -> bool {
         !matches!(self, Self::Minutes | Self::RunningJobs | Self::SubmittedJobs)
     }
 
-    /// GPUs of all types are alike.
+    /// Whether two resources are the same, with GPUs of all types counted as alike.
     pub fn is_like(&self, other: &Self) -> bool {
         std::mem::discriminant(self) == std::mem::discriminant(other)
     }
 
-    /// `2 GPUs`, `1 h 30 min`.
+    /// An amount of this resource in words, such as `2 GPUs` or `1 h 30 min`.
     pub fn amount(&self, number: u64) -> String {
-        use crate::words::{count, duration, mebibytes};
         match self {
-            Self::Minutes => duration(number.saturating_mul(60)),
-            Self::RunningJobs => count(number, "running job"),
-            Self::SubmittedJobs => count(number, "queued job"),
-            Self::Nodes => count(number, "node"),
-            Self::Cores => count(number, "core"),
-            Self::Mebibytes => format!("{} of memory", mebibytes(number)),
-            Self::Gpus(None) => count(number, "GPU"),
-            Self::Gpus(Some(kind)) => count(number, &format!("{kind} GPU")),
+            Self::Minutes => words::duration(number.saturating_mul(60)),
+            Self::RunningJobs => words::count(number, "running job"),
+            Self::SubmittedJobs => words::count(number, "queued job"),
+            Self::Nodes => words::count(number, "node"),
+            Self::Cores => words::count(number, "core"),
+            Self::Mebibytes => format!("{} of memory", words::mebibytes(number)),
+            Self::Gpus(None) => words::count(number, "GPU"),
+            Self::Gpus(Some(kind)) => words::count(number, &format!("{kind} GPU")),
         }
     }
 }

@@ -9,9 +9,9 @@ pub struct LimitInForce {
     pub setter: Setter,
     /// The QOS whose `LimitFactor` is in the number.
     pub scaled_by: Option<String>,
-    /// The number is per cent of a total that is not known.
+    /// Whether the limit's number is per cent of a total that is not known.
     pub is_percentage: bool,
-    /// A limit that Slurm does not tell may stand in its place.
+    /// Whether a limit that Slurm does not tell may stand in this one's place.
     pub may_be_overridden: bool,
 }
 
@@ -24,7 +24,7 @@ pub enum Bound {
     Least,
 }
 
-/// Each holds its name.
+/// The QOS, association or account that sets a limit. Each variant holds its name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Setter {
     PartitionQos(String),
@@ -49,6 +49,7 @@ impl LimitInForce {
             Setter::Association(name) => format!("Your share of the project {name}"),
             Setter::Account(name) => format!("The project {name}"),
         };
+
         match &self.scaled_by {
             Some(qos) => format!("{setter}, under the QOS {qos},"),
             None => setter,
@@ -78,59 +79,66 @@ impl LimitInForce {
             && (self.limit.scope == later.limit.scope || is_for_account)
     }
 
+    /// Multiplies this limit of a project by the QOS's `LimitFactor`, where that applies to it.
     fn scale(&mut self, qos: &Qos) {
         let is_scalable = self.bound == Bound::Most
             && self.limit.resource.is_hardware()
             && matches!(self.limit.scope, Scope::Job | Scope::Group);
 
-        if let Some(factor) = qos.limit_factor.filter(|factor| is_scalable && !factor.is_zero()) {
+        if let Some(factor) = qos.limit_factor
+            && is_scalable
+            && !factor.is_zero()
+        {
             self.limit.most = factor.times(self.limit.most);
             self.scaled_by = Some(qos.name.clone());
         }
     }
 }
 
-/// The partition's QOS comes first, unless the job's own overrides it. The association comes last.
+/// The limits that hold for a job. The partition's QOS comes first, unless the job's own overrides
+/// it. The association comes last.
 pub fn limits_in_force(
     partition_qos: Option<&Qos>,
     job_qos: Option<&Qos>,
     association: Option<&Association>,
 ) -> Vec<LimitInForce> {
-    let mut order = Vec::new();
-    order.extend(partition_qos.map(|qos| (qos, Setter::PartitionQos(qos.name.clone()))));
-    order.extend(job_qos.map(|qos| (qos, Setter::Qos(qos.name.clone()))));
+    let mut qos_in_order = Vec::new();
+    qos_in_order.extend(partition_qos.map(|qos| (qos, Setter::PartitionQos(qos.name.clone()))));
+    qos_in_order.extend(job_qos.map(|qos| (qos, Setter::Qos(qos.name.clone()))));
     if job_qos.is_some_and(|qos| qos.overrides_partition_qos) {
-        order.reverse();
+        qos_in_order.reverse();
     }
 
     let mut in_force: Vec<LimitInForce> = Vec::new();
-    for held in order.iter().flat_map(|(qos, setter)| of_qos(qos, setter)) {
-        if !in_force.iter().any(|earlier| earlier.overrides(&held)) {
-            in_force.push(held);
+    for candidate in qos_in_order.iter().flat_map(|(qos, setter)| qos_limits(qos, setter)) {
+        if !in_force.iter().any(|earlier| earlier.overrides(&candidate)) {
+            in_force.push(candidate);
         }
     }
 
-    let mut of_projects = association.map(of_association).unwrap_or_default();
-    of_projects.retain(|held| !in_force.iter().any(|earlier| earlier.overrides(held)));
+    let mut project_limits = association.map(association_limits).unwrap_or_default();
+    project_limits.retain(|candidate| !in_force.iter().any(|earlier| earlier.overrides(candidate)));
 
-    let scaling = order.iter().map(|(qos, _)| *qos).find(|qos| qos.limit_factor.is_some());
-    let has_untold_limits = order.iter().any(|(qos, _)| qos.may_have_untold_limits);
-    for held in &mut of_projects {
-        if let Some(qos) = scaling {
-            held.scale(qos);
+    let scaling_qos =
+        qos_in_order.iter().map(|(qos, _)| *qos).find(|qos| qos.limit_factor.is_some());
+    let has_untold_limits = qos_in_order.iter().any(|(qos, _)| qos.may_have_untold_limits);
+    for candidate in &mut project_limits {
+        if let Some(qos) = scaling_qos {
+            candidate.scale(qos);
         }
-        held.may_be_overridden = has_untold_limits
-            && matches!(
-                (held.limit.scope, &held.limit.resource),
-                (Scope::Group, Resource::SubmittedJobs) | (Scope::GroupMinutes, _)
-            );
+
+        let could_be_untold = matches!(
+            (candidate.limit.scope, &candidate.limit.resource),
+            (Scope::Group, Resource::SubmittedJobs) | (Scope::GroupMinutes, _)
+        );
+        candidate.may_be_overridden = has_untold_limits && could_be_untold;
     }
 
-    in_force.extend(of_projects);
+    in_force.extend(project_limits);
     in_force
 }
 
-fn bounded<'a>(
+fn with_bound<'a>(
     bound: Bound,
     limits: &'a [Limit],
     setter: &'a Setter,
@@ -138,28 +146,31 @@ fn bounded<'a>(
     limits.iter().map(move |limit| LimitInForce::new(bound, limit, setter))
 }
 
-fn of_qos<'a>(qos: &'a Qos, setter: &'a Setter) -> impl Iterator<Item = LimitInForce> {
-    bounded(Bound::Most, &qos.limits, setter)
-        .chain(bounded(Bound::RunningMinutes, &qos.running_minutes, setter))
-        .chain(bounded(Bound::Least, &qos.minimums, setter))
-        .map(|held| LimitInForce {
-            is_percentage: qos.has_percentages && held.limit.resource.is_hardware(),
-            ..held
+fn qos_limits<'a>(qos: &'a Qos, setter: &'a Setter) -> impl Iterator<Item = LimitInForce> {
+    with_bound(Bound::Most, &qos.limits, setter)
+        .chain(with_bound(Bound::RunningMinutes, &qos.running_minutes, setter))
+        .chain(with_bound(Bound::Least, &qos.minimums, setter))
+        .map(|candidate| LimitInForce {
+            is_percentage: qos.has_percentages && candidate.limit.resource.is_hardware(),
+            ..candidate
         })
 }
 
-/// A group's limit holds at every level of the accounts. Slurm has already handed the others down.
-fn of_association(association: &Association) -> Vec<LimitInForce> {
-    let own = Setter::Association(association.account.clone());
-    let mut all: Vec<LimitInForce> = bounded(Bound::Most, &association.limits, &own).collect();
-    all.extend(bounded(Bound::RunningMinutes, &association.running_minutes, &own));
+/// The limits of an association and of the accounts above it. A group's limit holds at every level
+/// of the accounts. Slurm has already handed the others down.
+fn association_limits(association: &Association) -> Vec<LimitInForce> {
+    let setter = Setter::Association(association.account.clone());
+    let mut limits: Vec<LimitInForce> =
+        with_bound(Bound::Most, &association.limits, &setter).collect();
+    limits.extend(with_bound(Bound::RunningMinutes, &association.running_minutes, &setter));
 
     for account in &association.lineage {
         let setter = Setter::Account(account.name.clone());
-        let is_of_group =
-            |held: &LimitInForce| matches!(held.limit.scope, Scope::Group | Scope::GroupMinutes);
-        all.extend(bounded(Bound::Most, &account.limits, &setter).filter(is_of_group));
-        all.extend(bounded(Bound::RunningMinutes, &account.running_minutes, &setter));
+        let is_of_group = |candidate: &LimitInForce| {
+            matches!(candidate.limit.scope, Scope::Group | Scope::GroupMinutes)
+        };
+        limits.extend(with_bound(Bound::Most, &account.limits, &setter).filter(is_of_group));
+        limits.extend(with_bound(Bound::RunningMinutes, &account.running_minutes, &setter));
     }
-    all
+    limits
 }

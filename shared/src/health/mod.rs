@@ -111,6 +111,8 @@ pub struct Board {
 
 impl Finding {
     pub fn new(node: &str, check: Check, severity: Severity, subject: &str, title: String) -> Self {
+        let steps = remedy::steps(check, subject);
+
         Self {
             node: node.to_owned(),
             check,
@@ -120,7 +122,7 @@ impl Finding {
             expected: String::new(),
             basis: Basis::Rule,
             observed: String::new(),
-            remedy: remedy::steps(check, subject).iter().map(|step| (*step).to_owned()).collect(),
+            remedy: steps.iter().map(|step| (*step).to_owned()).collect(),
             staff_detail: None,
         }
     }
@@ -145,7 +147,8 @@ impl Finding {
 impl Event {
     pub fn for_reader(mut self, is_staff: bool) -> Self {
         if !is_staff {
-            (self.note, self.finding.staff_detail) = (None, None);
+            self.note = None;
+            self.finding.staff_detail = None;
         }
         self
     }
@@ -164,17 +167,34 @@ impl Severity {
         [Self::Fault, Self::Warning, Self::Unknown, Self::Acknowledged, Self::Healthy];
 
     pub fn label(self) -> &'static str {
-        ["Fault", "Warning", "Unknown", "Acknowledged", "Healthy"][self as usize]
+        match self {
+            Self::Fault => "Fault",
+            Self::Warning => "Warning",
+            Self::Unknown => "Unknown",
+            Self::Acknowledged => "Acknowledged",
+            Self::Healthy => "Healthy",
+        }
     }
 
-    /// The class of its badge.
+    /// The CSS class of this severity's badge.
     pub fn tone(self) -> &'static str {
-        ["bad", "caution", "unknown", "stopped", "good"][self as usize]
+        match self {
+            Self::Fault => "bad",
+            Self::Warning => "caution",
+            Self::Unknown => "unknown",
+            Self::Acknowledged => "stopped",
+            Self::Healthy => "good",
+        }
     }
 }
 
 impl Basis {
     pub fn label(self) -> &'static str {
-        ["by the record", "as on like nodes", "by the device", ""][self as usize]
+        match self {
+            Self::Record => "by the record",
+            Self::LikeNodes => "as on like nodes",
+            Self::Device => "by the device",
+            Self::Rule => "",
+        }
     }
 }

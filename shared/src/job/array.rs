@@ -3,13 +3,44 @@
 use crate::units::whole_number;
 
 /// slurmrestd cuts a list of tasks at 64 characters, and ends it with this.
-const CUT: &str = "...";
+const CUT_MARK: &str = "...";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tasks {
-    /// First, last and step.
-    ranges: Vec<(u64, u64, u64)>,
+    ranges: Vec<TaskRange>,
     pub at_once: Option<u64>,
+}
+
+/// Every `step`th index from `first` up to `last`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct TaskRange {
+    first: u64,
+    last: u64,
+    step: u64,
+}
+
+impl TaskRange {
+    fn parse(text: &str) -> Option<Self> {
+        let (span, step) = text.split_once(':').unwrap_or((text, "1"));
+        let (first, last) = span.split_once('-').unwrap_or((span, span));
+
+        let first = whole_number(first)?;
+        let last = whole_number(last)?;
+        let step = whole_number(step)?;
+        (first <= last && step > 0).then_some(Self { first, last, step })
+    }
+
+    fn count(&self) -> u64 {
+        ((self.last - self.first) / self.step).saturating_add(1)
+    }
+
+    fn highest(&self) -> u64 {
+        self.last - (self.last - self.first) % self.step
+    }
+
+    fn contains(&self, task: u64) -> bool {
+        (self.first..=self.last).contains(&task) && (task - self.first).is_multiple_of(self.step)
+    }
 }
 
 impl Tasks {
@@ -19,61 +50,50 @@ impl Tasks {
             Some((list, limit)) => (list, Some(whole_number(limit)?)),
             None => (text, None),
         };
-        let range = |text: &str| {
-            let (span, step) = text.split_once(':').unwrap_or((text, "1"));
-            let (first, last) = span.split_once('-').unwrap_or((span, span));
-            let first = whole_number(first)?;
-            let last = whole_number(last)?;
-            let step = whole_number(step)?;
-            (first <= last && step > 0).then_some((first, last, step))
-        };
-        Some(Self { ranges: list.split(',').map(range).collect::<Option<_>>()?, at_once })
+
+        let ranges = list.split(',').map(TaskRange::parse).collect::<Option<_>>()?;
+        Some(Self { ranges, at_once })
     }
 
-    /// As `parse`, for a list from Slurm. One that is cut short gives the tasks before the cut.
+    /// Parses a list from Slurm. One that is cut short gives the tasks before the cut.
     pub fn reported(text: &str) -> Option<Self> {
-        let Some((list, throttle)) = text.split_once(CUT) else { return Self::parse(text) };
+        let Some((list, throttle)) = text.split_once(CUT_MARK) else { return Self::parse(text) };
         let (whole_ranges, _cut_range) = list.rsplit_once(',')?;
         Self::parse(&format!("{whole_ranges}{throttle}"))
     }
 
     pub fn count(&self) -> u64 {
-        let sizes =
-            self.ranges.iter().map(|(first, last, step)| ((last - first) / step).saturating_add(1));
-        sizes.fold(0, u64::saturating_add)
+        self.ranges.iter().map(TaskRange::count).fold(0, u64::saturating_add)
     }
 
     /// The lowest index and the highest.
     pub fn bounds(&self) -> Option<(u64, u64)> {
-        let highest =
-            self.ranges.iter().map(|(first, last, step)| last - (last - first) % step).max();
-        self.ranges.iter().map(|(first, ..)| *first).min().zip(highest)
+        let lowest = self.ranges.iter().map(|range| range.first).min()?;
+        let highest = self.ranges.iter().map(TaskRange::highest).max()?;
+        Some((lowest, highest))
     }
 
     /// The indices, in the order in which they were written.
     pub fn iter(&self) -> impl Iterator<Item = u32> {
-        let indices = self.ranges.iter().flat_map(|&(first, last, step)| {
+        let indices = self.ranges.iter().flat_map(|&TaskRange { first, last, step }| {
             (first..=last).step_by(usize::try_from(step).unwrap_or(usize::MAX))
         });
         indices.map_while(|index| u32::try_from(index).ok())
     }
 
     pub fn contains(&self, task: u32) -> bool {
-        let task = u64::from(task);
-        self.ranges.iter().any(|&(first, last, step)| {
-            (first..=last).contains(&task) && (task - first) % step == 0
-        })
+        self.ranges.iter().any(|range| range.contains(u64::from(task)))
     }
 }
 
 pub fn is_cut(list: &str) -> bool {
-    list.contains(CUT)
+    list.contains(CUT_MARK)
 }
 
-/// `1-3,7` for indices that are in order.
+/// Writes indices that are in order as a list, such as `1-3,7`.
 pub fn list(tasks: &[u32]) -> String {
     let runs: Vec<String> = tasks
-        .chunk_by(|one, next| one.checked_add(1) == Some(*next))
+        .chunk_by(|task, next| task.checked_add(1) == Some(*next))
         .map(|run| match run {
             [first, .., last] => format!("{first}-{last}"),
             _ => run[0].to_string(),
@@ -102,15 +122,15 @@ mod tests {
     #[test]
     fn the_count_is_the_number_of_members() {
         let mut random = fastrand::Rng::with_seed(7);
+
         for _ in 0..500 {
             let text =
                 format!("{}-{}:{},90", random.u32(..40), random.u32(40..80), random.u32(1..9));
             let tasks = Tasks::parse(&text).unwrap();
-            assert_eq!(
-                (0..100).filter(|task| tasks.contains(*task)).count() as u64,
-                tasks.count(),
-                "{text}"
-            );
+
+            let member_count = (0..100).filter(|task| tasks.contains(*task)).count();
+            assert_eq!(member_count as u64, tasks.count(), "{text}");
+
             let members: Vec<u32> = tasks.iter().collect();
             assert!(Tasks::parse(&list(&members)).unwrap().iter().eq(members), "{text}");
         }

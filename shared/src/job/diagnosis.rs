@@ -62,24 +62,25 @@ pub struct Measure {
 
 impl Measure {
     pub fn percent(self) -> Option<f64> {
-        Some(100.0 * self.used? / self.held.filter(|held| *held > 0.0)?)
+        let held = self.held?;
+        if held > 0.0 { Some(100.0 * self.used? / held) } else { None }
     }
 }
 
 /// One step of a job, as accounting has it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Step {
-    /// `batch`, `extern` or a number.
+    /// The step's id: `batch`, `extern` or a number.
     pub id: String,
     pub name: String,
     pub state: String,
     pub started_at: Option<Timestamp>,
     pub seconds: u64,
-    /// The signal that ended it.
+    /// The signal that ended the step.
     pub signal: Option<u32>,
     pub cpu_seconds: f64,
-    /// The sum of its tasks' peaks.
+    /// The sum of the memory peaks of the step's tasks.
     pub memory_bytes: Option<u64>,
-    /// Summed over its GPUs.
+    /// The step's GPU use, summed over its GPUs.
     pub gpu_percent: Option<u64>,
 }

@@ -6,12 +6,12 @@ impl Job {
     pub fn explanation(&self) -> Option<String> {
         match self.phase() {
             Phase::Waiting => Some(reasons::meaning(self.reason.as_deref()).sentence),
-            Phase::Failed => Some(self.why_failed()),
+            Phase::Failed => Some(self.failure_explanation()),
             _ => None,
         }
     }
 
-    fn why_failed(&self) -> String {
+    fn failure_explanation(&self) -> String {
         let sentence = match (self.state.as_str(), self.signal, self.exit_code) {
             ("TIMEOUT", ..) => "It reached its time limit and was stopped.",
             ("OUT_OF_MEMORY", ..) => "It used more memory than it asked for.",
@@ -29,6 +29,7 @@ impl Job {
             (_, _, Some(code @ 1..)) => return format!("Its script ended with exit code {code}."),
             _ => "It failed, and Slurm does not say with which exit code.",
         };
+
         sentence.to_owned()
     }
 }

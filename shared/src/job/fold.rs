@@ -1,6 +1,6 @@
 //! An array's many records as one row.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,10 @@ use crate::words;
 
 /// The highest `MaxArraySize` that Slurm takes.
 const MAX_TASKS: usize = 4_000_001;
+
+/// The record that speaks for an array is one in the earliest of these phases.
+const PHASE_ORDER: [Phase; 5] =
+    [Phase::Running, Phase::Waiting, Phase::Failed, Phase::Cancelled, Phase::Succeeded];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -22,34 +26,33 @@ pub struct TaskCounts {
 
 impl TaskCounts {
     fn add(&mut self, job: &Job, count: u64) {
-        *match job.phase() {
+        let counter = match job.phase() {
             Phase::Running => &mut self.running,
             Phase::Waiting => &mut self.waiting,
             Phase::Failed => &mut self.failed,
             Phase::Cancelled => &mut self.cancelled,
             Phase::Succeeded => &mut self.completed,
-        } += count;
+        };
+        *counter += count;
     }
 
-    /// `20 tasks: 2 running, 18 waiting`.
+    /// The counts in words, such as `20 tasks: 2 running, 18 waiting`.
     pub fn in_words(self) -> String {
-        let all = [
+        let counts = [
             (self.running, "running"),
             (self.waiting, "waiting"),
             (self.failed, "failed"),
             (self.cancelled, "cancelled"),
             (self.completed, "completed"),
         ];
-        let parts: Vec<String> = all
+
+        let parts: Vec<String> = counts
             .iter()
             .filter(|(count, _)| *count > 0)
             .map(|(count, word)| format!("{} {word}", words::grouped(*count)))
             .collect();
-        format!(
-            "{}: {}",
-            words::count(all.iter().map(|(count, _)| count).sum::<u64>(), "task"),
-            parts.join(", ")
-        )
+        let total: u64 = counts.iter().map(|(count, _)| count).sum();
+        format!("{}: {}", words::count(total, "task"), parts.join(", "))
     }
 }
 
@@ -83,35 +86,44 @@ impl Job {
     }
 }
 
-/// Ids are used again, so only records of one user are put together.
+/// Makes a row of each job and of each array. Ids are used again, so only records of one user are
+/// put together.
 pub fn fold<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> Vec<Row<'a>> {
-    let order = [Phase::Running, Phase::Waiting, Phase::Failed, Phase::Cancelled, Phase::Succeeded];
-    let rank = |job: &Job| {
-        (order.iter().position(|phase| *phase == job.phase()), std::cmp::Reverse(job.ended_at))
-    };
-    let (mut rows, mut arrays) = (Vec::new(), BTreeMap::<(u32, &str), Vec<&Job>>::new());
+    let mut rows = Vec::new();
+    let mut arrays: BTreeMap<(u32, &str), Vec<&Job>> = BTreeMap::new();
+
     for job in jobs {
-        match job.is_of_array() {
-            true => arrays.entry((job.id.job, &job.user)).or_default().push(job),
-            false => rows.push(Row { job, tasks: None }),
+        if job.is_of_array() {
+            arrays.entry((job.id.job, &job.user)).or_default().push(job);
+        } else {
+            rows.push(Row { job, tasks: None });
         }
     }
-    rows.extend(arrays.values().filter_map(|records| {
-        Some(Row { job: records.iter().min_by_key(|job| rank(job))?, tasks: Some(count(records)) })
-    }));
+
+    rows.extend(arrays.values().filter_map(|records| array_row(records)));
     rows
 }
 
-/// A list of waiting tasks can be old, and still hold some that have a record of their own by now.
-fn count(records: &[&Job]) -> TaskCounts {
+fn array_row<'a>(records: &[&'a Job]) -> Option<Row<'a>> {
+    let job = records.iter().copied().min_by_key(|job| {
+        let rank = PHASE_ORDER.iter().position(|phase| *phase == job.phase());
+        (rank, Reverse(job.ended_at))
+    })?;
+
+    Some(Row { job, tasks: Some(count_tasks(records)) })
+}
+
+/// Counts each task of an array once. A list of waiting tasks can be old, and still hold some that
+/// have a record of their own by now.
+fn count_tasks(records: &[&Job]) -> TaskCounts {
     let mut counts = TaskCounts::default();
+
     for job in records {
-        let listed = job.waiting_tasks();
-        let apart = listed.map_or(0, |tasks| {
-            let own = records.iter().filter_map(|other| other.id.task);
-            own.filter(|task| tasks.contains(*task)).count() as u64
+        let counted_elsewhere = job.waiting_tasks().map_or(0, |listed| {
+            let with_own_record = records.iter().filter_map(|other| other.id.task);
+            with_own_record.filter(|task| listed.contains(*task)).count() as u64
         });
-        counts.add(job, job.task_count().saturating_sub(apart));
+        counts.add(job, job.task_count().saturating_sub(counted_elsewhere));
     }
     counts
 }
@@ -153,10 +165,12 @@ mod tests {
             job("77_1", "alice", "RUNNING", None),
             job("77_1", "bob", "COMPLETED", None),
         ];
+
         let rows: Vec<_> = fold(&jobs)
             .iter()
             .map(|row| format!("{} {} {}", row.id(), row.job.state, row.tasks.unwrap().in_words()))
             .collect();
+
         assert_eq!(
             rows,
             [

@@ -1,3 +1,5 @@
+//! The id of a job, or of one task of an array.
+
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
@@ -35,25 +37,32 @@ impl FromStr for JobId {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        // Slurm reads job 0 as "every job", and the two largest numbers as "not set".
-        let number =
-            |text: &str| u32::try_from(whole_number(text)?).ok().filter(|n| *n < u32::MAX - 1);
-        let id = match text.split_once('_') {
-            Some((job, task)) => {
-                number(job).zip(number(task)).map(|(job, task)| Self { job, task: Some(task) })
-            }
-            None => number(text).map(Self::from),
-        };
-        id.filter(|id| id.job > 0)
-            .ok_or_else(|| format!("“{text}” is not a job id, such as 42 or 42_7"))
+        parse_id(text).ok_or_else(|| format!("“{text}” is not a job id, such as 42 or 42_7"))
     }
 }
 
+fn parse_id(text: &str) -> Option<JobId> {
+    let id = match text.split_once('_') {
+        Some((job, task)) => JobId { job: parse_number(job)?, task: Some(parse_number(task)?) },
+        None => JobId::from(parse_number(text)?),
+    };
+
+    // Slurm reads job 0 as "every job".
+    (id.job > 0).then_some(id)
+}
+
+fn parse_number(text: &str) -> Option<u32> {
+    let number = u32::try_from(whole_number(text)?).ok()?;
+
+    // Slurm reads the two largest numbers as "not set".
+    (number < u32::MAX - 1).then_some(number)
+}
+
 impl fmt::Display for JobId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.task {
-            Some(task) => write!(f, "{}_{task}", self.job),
-            None => write!(f, "{}", self.job),
+            Some(task) => write!(formatter, "{}_{task}", self.job),
+            None => write!(formatter, "{}", self.job),
         }
     }
 }
@@ -80,6 +89,7 @@ mod tests {
     #[test]
     fn only_single_jobs_and_tasks_are_ids() {
         assert_eq!("77_0".parse(), Ok(JobId { job: 77, task: Some(0) }));
+
         for text in ["0", "", "+1", "1_", "1_2_3", "1,2", "../1", "4294967294"] {
             assert!(text.parse::<JobId>().is_err(), "{text}");
         }

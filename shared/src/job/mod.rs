@@ -94,7 +94,8 @@ pub enum Phase {
 }
 
 impl Job {
-    /// A state from a later Slurm counts as waiting, so the job is still followed and can be cancelled.
+    /// The phase of the job's state. A state from a later Slurm counts as waiting, so that the job
+    /// is still followed and can be cancelled.
     pub fn phase(&self) -> Phase {
         match self.state.as_str() {
             "RUNNING" | "SUSPENDED" | "CONFIGURING" | "COMPLETING" => Phase::Running,
@@ -115,16 +116,17 @@ impl Job {
         self.id.task.is_some() || self.array_tasks.is_some()
     }
 
-    /// A waiting job can name several.
+    /// The job's partitions. A waiting job can name several.
     pub fn partitions(&self) -> impl Iterator<Item = &str> {
         self.partition.iter().flat_map(|names| names.split(','))
     }
 
-    /// As `sacct` counts it: without the time that it was suspended.
+    /// How long the job ran, as `sacct` counts it: without the time that it was suspended.
     pub fn run_seconds(&self, now: Timestamp) -> u64 {
+        let Some(start) = self.started_at else { return 0 };
         let end = self.ended_at.or(self.suspended_at).unwrap_or(now);
-        self.started_at
-            .map_or(0, |start| end.seconds_since(start).saturating_sub(self.suspended_seconds))
+
+        end.seconds_since(start).saturating_sub(self.suspended_seconds)
     }
 
     /// What one task counts against a limit. GPUs count whatever their type.
@@ -143,17 +145,22 @@ impl Job {
 
     /// The record that `id` names among `jobs`. A task that still waits is cut from its array's record.
     pub fn find<'a>(jobs: impl IntoIterator<Item = &'a Self>, id: JobId) -> Option<Self> {
-        let mut waiting_in = None;
+        let mut waiting_record = None;
+
         for job in jobs {
             if job.id == id || (id.task.is_none() && job.slurm_job_id == id.job) {
                 return Some(job.clone());
             }
-            let holds = |task: u32| Some(job.waiting_tasks()?.contains(task));
-            if job.id.job == id.job && id.task.and_then(holds) == Some(true) {
-                waiting_in = Some(job);
+
+            if let Some(task) = id.task
+                && job.id.job == id.job
+                && job.waiting_tasks().is_some_and(|tasks| tasks.contains(task))
+            {
+                waiting_record = Some(job);
             }
         }
-        waiting_in.map(|array| Self { id, array_tasks: None, ..array.clone() })
+
+        waiting_record.map(|array| Self { id, array_tasks: None, ..array.clone() })
     }
 }
 

@@ -3,61 +3,83 @@
 use super::Job;
 use crate::hostlist;
 
+/// Slurm fills in this number as the task of a job that is no array.
+const NO_TASK: u32 = u32::MAX - 1;
+const MAX_PADDED_WIDTH: usize = 10;
+
 impl Job {
     /// The absolute path of standard output, once everything that its pattern names is known.
     pub fn output_path(&self) -> Option<String> {
         let default = if self.is_of_array() { "slurm-%A_%a.out" } else { "slurm-%j.out" };
-        self.absolute(self.output.as_deref().unwrap_or(default))
+        self.absolute_path(self.output.as_deref().unwrap_or(default))
     }
 
-    /// As `output_path`, for standard error when it has a file of its own.
+    /// The absolute path of standard error, when it has a file of its own.
     pub fn error_path(&self) -> Option<String> {
-        self.absolute(self.error_output.as_deref()?)
-            .filter(|path| Some(path) != self.output_path().as_ref())
+        let path = self.absolute_path(self.error_output.as_deref()?)?;
+        if self.output_path().as_ref() == Some(&path) {
+            return None;
+        }
+        Some(path)
     }
 
-    fn absolute(&self, pattern: &str) -> Option<String> {
+    fn absolute_path(&self, pattern: &str) -> Option<String> {
         let path = self.fill_in(pattern)?;
         if path.starts_with('/') {
             return Some(path);
         }
-        Some(format!("{}/{path}", self.working_directory.as_ref()?.trim_end_matches('/')))
+
+        let directory = self.working_directory.as_ref()?.trim_end_matches('/');
+        Some(format!("{directory}/{path}"))
     }
 
-    /// `None` while something that the pattern names is unknown.
+    /// Fills in a file name pattern. `None` while something that the pattern names is unknown.
     pub fn fill_in(&self, pattern: &str) -> Option<String> {
         // A backslash anywhere switches all patterns off.
         if pattern.contains('\\') {
             return Some(pattern.replace('\\', ""));
         }
+
         let mut path = String::new();
         let mut rest = pattern;
         while let Some((before, after)) = rest.split_once('%') {
-            let (digits, after) =
-                after.split_at(after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len()));
-            let width = digits.parse().unwrap_or(0_usize).min(10);
-            let padded = |number: u32| format!("{number:0width$}");
-            let mut letters = after.chars();
+            let digits_end = after.find(|character: char| !character.is_ascii_digit());
+            let (digits, after_digits) = after.split_at(digits_end.unwrap_or(after.len()));
+            let mut characters = after_digits.chars();
+
             path += before;
-            path += &match letters.next() {
-                Some('%') => "%".to_owned(),
-                Some('j' | 'J') => padded(self.slurm_job_id),
-                Some('A') => padded(self.id.job),
-                Some('a' | 'b') if self.array_tasks.is_some() => return None,
-                Some('a') => padded(self.id.task.unwrap_or(u32::MAX - 1)),
-                Some('b') => padded(self.id.task.unwrap_or(u32::MAX - 1) % 10),
-                Some('n' | 't') => padded(0),
-                Some('s') => "batch".to_owned(),
-                Some('u') => self.user.clone(),
-                Some('x') => self.name.clone(),
-                Some('N') => {
-                    hostlist::expand(self.hostlist.as_ref()?, 100_000).ok()?.into_iter().next()?
-                }
-                other => format!("%{digits}{}", other.map(String::from).unwrap_or_default()),
-            };
-            rest = letters.as_str();
+            path += &self.placeholder_value(digits, characters.next())?;
+            rest = characters.as_str();
         }
         Some(path + rest)
+    }
+
+    /// What a `%` stands for, given the digits and the letter that follow it.
+    fn placeholder_value(&self, digits: &str, letter: Option<char>) -> Option<String> {
+        let width = digits.parse().unwrap_or(0_usize).min(MAX_PADDED_WIDTH);
+        let padded = |number: u32| format!("{number:0width$}");
+        let task = self.id.task.unwrap_or(NO_TASK);
+
+        let value = match letter {
+            Some('%') => "%".to_owned(),
+            Some('j' | 'J') => padded(self.slurm_job_id),
+            Some('A') => padded(self.id.job),
+            Some('a' | 'b') if self.array_tasks.is_some() => return None,
+            Some('a') => padded(task),
+            Some('b') => padded(task % 10),
+            Some('n' | 't') => padded(0),
+            Some('s') => "batch".to_owned(),
+            Some('u') => self.user.clone(),
+            Some('x') => self.name.clone(),
+            Some('N') => self.first_host()?,
+            other => format!("%{digits}{}", other.map(String::from).unwrap_or_default()),
+        };
+        Some(value)
+    }
+
+    fn first_host(&self) -> Option<String> {
+        let hosts = hostlist::expand(self.hostlist.as_ref()?, 100_000).ok()?;
+        hosts.into_iter().next()
     }
 }
 
@@ -89,6 +111,7 @@ mod tests {
         ] {
             assert_eq!(task(pattern).output_path().unwrap(), path);
         }
+
         assert_eq!(Job { hostlist: None, ..task(Some("%N")) }.output_path(), None);
     }
 

@@ -8,16 +8,16 @@ pub struct Meaning {
     pub advice: Option<&'static str>,
 }
 
-const SMALLER: &str = "A shorter time limit lets Slurm fit it into a gap sooner.";
+const SHORTEN_TIME: &str = "A shorter time limit lets Slurm fit it into a gap sooner.";
 const ASK_LESS: &str = "Cancel it, and run it again asking for less.";
 const ASK_CENTRE: &str = "Ask your centre.";
 
 /// The codes, what they mean, whether waiting helps, and what else would.
 #[rustfmt::skip]
-const KNOWN: &[(&str, &str, Option<bool>, &str)] = &[
+const KNOWN_REASONS: &[(&str, &str, Option<bool>, &str)] = &[
     ("None SchedDefer", "Slurm has the job and is about to consider it.", Some(true), ""),
-    ("Resources", "It waits for other jobs to free what it needs.", Some(true), SMALLER),
-    ("Priority", "Jobs with a higher priority are ahead of it.", Some(true), SMALLER),
+    ("Resources", "It waits for other jobs to free what it needs.", Some(true), SHORTEN_TIME),
+    ("Priority", "Jobs with a higher priority are ahead of it.", Some(true), SHORTEN_TIME),
     ("Prolog Cleaning", "Its nodes are being made ready.", Some(true), ""),
     ("Dependency", "It waits for a job that it depends on.", Some(true), ""),
     ("DependencyNeverSatisfied", "It depends on a job that ended the wrong way, so it will never start.", Some(false), "Cancel it, and run it again without that dependency."),
@@ -40,56 +40,46 @@ const KNOWN: &[(&str, &str, Option<bool>, &str)] = &[
     ("BurstBufferResources BurstBufferStageIn BurstBufferOperation", "It waits for its burst buffer.", Some(true), ""),
 ];
 
+/// How the codes for a limit of a QOS or an association begin.
+const LIMIT_PREFIXES: [&str; 5] = ["QOSMax", "QOSGrp", "AssocMax", "AssocGrp", "Max"];
+
+/// The parts of a limit's code that name its resource. The first that a code holds counts.
+const RESOURCE_WORDS: [(&str, Resource); 8] = [
+    ("GRES", Resource::Gpus(None)),
+    ("Cpu", Resource::Cores),
+    ("CPU", Resource::Cores),
+    ("Mem", Resource::Mebibytes),
+    ("Node", Resource::Nodes),
+    ("Wall", Resource::Minutes),
+    ("Submit", Resource::SubmittedJobs),
+    ("Jobs", Resource::RunningJobs),
+];
+
 /// What a code such as `QOSMaxGRESPerUser` says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LimitCode {
-    /// Otherwise it is an association's.
+    /// Whether the limit is a QOS's. Otherwise it is an association's.
     pub is_of_qos: bool,
     pub scope: Scope,
-    /// `None` for one that the portal does not count, such as licences.
+    /// What is limited. `None` for a resource that the portal does not count, such as licences.
     pub resource: Option<Resource>,
 }
 
 impl LimitCode {
     pub fn of(code: &str) -> Option<Self> {
-        let has = |part: &str| code.contains(part);
-        let scope = match () {
-            () if !["QOSMax", "QOSGrp", "AssocMax", "AssocGrp", "Max"]
-                .iter()
-                .any(|start| code.starts_with(start)) =>
-            {
-                return None;
-            }
-            () if has("PerUser") || code == "AssocMaxJobsLimit" => Scope::User,
-            () if has("PerAccount") => Scope::Account,
-            () if has("MinutesPerJob") => Scope::JobMinutes,
-            () if has("PerJob") => Scope::Job,
-            () if has("PerNode") => Scope::Node,
-            () if has("Grp") && (has("Wall") || (has("Minutes") && !has("Run"))) => {
-                Scope::GroupMinutes
-            }
-            () if has("Grp") => Scope::Group,
-            () => return None,
-        };
-        let resources = [
-            ("GRES", Resource::Gpus(None)),
-            ("Cpu", Resource::Cores),
-            ("CPU", Resource::Cores),
-            ("Mem", Resource::Mebibytes),
-            ("Node", Resource::Nodes),
-            ("Wall", Resource::Minutes),
-            ("Submit", Resource::SubmittedJobs),
-            ("Jobs", Resource::RunningJobs),
-        ];
-        let resource = resources
-            .into_iter()
-            .find(|(part, _)| has(part) && !has("RunMin"))
-            .map(|(_, resource)| resource);
-        Some(Self { is_of_qos: !code.starts_with("Assoc"), scope, resource })
+        if !LIMIT_PREFIXES.iter().any(|prefix| code.starts_with(prefix)) {
+            return None;
+        }
+
+        Some(Self {
+            is_of_qos: !code.starts_with("Assoc"),
+            scope: limit_scope(code)?,
+            resource: limit_resource(code),
+        })
     }
 
     fn meaning(&self) -> Meaning {
-        let what = match self.resource {
+        let noun = match self.resource {
             Some(Resource::Gpus(_)) => "GPUs",
             Some(Resource::Cores) => "cores",
             Some(Resource::Mebibytes) => "memory",
@@ -98,59 +88,95 @@ impl LimitCode {
             Some(Resource::RunningJobs | Resource::SubmittedJobs) => "jobs",
             None => "resources",
         };
-        let (sentence, helps, advice) = match self.scope {
+
+        let (sentence, waiting_helps, advice) = match self.scope {
             Scope::User => (
-                format!("It would pass the limit on {what} for one user."),
+                format!("It would pass the limit on {noun} for one user."),
                 true,
                 "Wait for one of your running jobs to end, or cancel one.",
             ),
             Scope::Account | Scope::Group => (
-                format!("It would pass a limit on {what} that is shared with others."),
+                format!("It would pass a limit on {noun} that is shared with others."),
                 true,
                 "Wait for running jobs to end.",
             ),
             Scope::GroupMinutes => (
-                format!("Too little is left of the allocation of {what}."),
+                format!("Too little is left of the allocation of {noun}."),
                 false,
                 "Shorten it, or ask your centre for more.",
             ),
             Scope::Job | Scope::Node | Scope::JobMinutes => (
-                format!("It is over the limit on {what} for one job, so waiting will not help."),
+                format!("It is over the limit on {noun} for one job, so waiting will not help."),
                 false,
                 ASK_LESS,
             ),
         };
-        Meaning { sentence, waiting_helps: Some(helps), advice: Some(advice) }
+
+        Meaning { sentence, waiting_helps: Some(waiting_helps), advice: Some(advice) }
     }
 }
 
-/// An unknown code is shown as it is.
+fn limit_scope(code: &str) -> Option<Scope> {
+    let has = |part: &str| code.contains(part);
+
+    if has("PerUser") || code == "AssocMaxJobsLimit" {
+        Some(Scope::User)
+    } else if has("PerAccount") {
+        Some(Scope::Account)
+    } else if has("MinutesPerJob") {
+        Some(Scope::JobMinutes)
+    } else if has("PerJob") {
+        Some(Scope::Job)
+    } else if has("PerNode") {
+        Some(Scope::Node)
+    } else if has("Grp") {
+        let is_allocation = has("Wall") || (has("Minutes") && !has("Run"));
+        Some(if is_allocation { Scope::GroupMinutes } else { Scope::Group })
+    } else {
+        None
+    }
+}
+
+fn limit_resource(code: &str) -> Option<Resource> {
+    if code.contains("RunMin") {
+        return None;
+    }
+
+    let (_, resource) = RESOURCE_WORDS.into_iter().find(|(word, _)| code.contains(word))?;
+    Some(resource)
+}
+
+/// What a waiting job's reason means. An unknown code is shown as it is.
 pub fn meaning(reason: Option<&str>) -> Meaning {
     let reason = reason.unwrap_or("None");
     let code = reason.split([',', ' ']).next().unwrap_or_default();
-    match (
-        KNOWN.iter().find(|(codes, ..)| {
-            codes.as_bytes().split(|byte| *byte == b' ').any(|known| known == code.as_bytes())
-        }),
-        LimitCode::of(code),
-    ) {
-        (Some(&(_, sentence, waiting_helps, advice)), _) => Meaning {
-            sentence: sentence.to_owned(),
-            waiting_helps,
-            advice: Some(advice).filter(|it| !it.is_empty()),
-        },
-        (None, Some(limit)) => limit.meaning(),
-        (None, None) if code.starts_with("QOSMin") => Meaning {
+
+    if let Some(meaning) = known_meaning(code) {
+        return meaning;
+    }
+    if let Some(limit) = LimitCode::of(code) {
+        return limit.meaning();
+    }
+    if code.starts_with("QOSMin") {
+        return Meaning {
             sentence: "It asks for less than its QOS requires.".to_owned(),
             waiting_helps: Some(false),
             advice: Some("Cancel it, and run it again asking for more, or with another QOS."),
-        },
-        (None, None) => Meaning {
-            sentence: format!("Slurm's reason: {reason}."),
-            waiting_helps: None,
-            advice: None,
-        },
+        };
     }
+
+    Meaning { sentence: format!("Slurm's reason: {reason}."), waiting_helps: None, advice: None }
+}
+
+fn known_meaning(code: &str) -> Option<Meaning> {
+    let lists_code = |codes: &str| {
+        codes.as_bytes().split(|byte| *byte == b' ').any(|known| known == code.as_bytes())
+    };
+    let &(_, sentence, waiting_helps, advice) =
+        KNOWN_REASONS.iter().find(|(codes, ..)| lists_code(codes))?;
+
+    let advice = if advice.is_empty() { None } else { Some(advice) };
+    Some(Meaning { sentence: sentence.to_owned(), waiting_helps, advice })
 }
 
 #[cfg(test)]
@@ -169,11 +195,10 @@ mod tests {
             ("QOSMaxWallDurationPerJobLimit", Scope::Job, Some(Resource::Minutes), false),
         ] {
             let limit = LimitCode::of(code).unwrap();
-            assert_eq!(
-                (limit.scope, limit.resource, meaning(Some(code)).waiting_helps),
-                (scope, resource, Some(helps)),
-                "{code}"
-            );
+
+            assert_eq!(limit.scope, scope, "{code}");
+            assert_eq!(limit.resource, resource, "{code}");
+            assert_eq!(meaning(Some(code)).waiting_helps, Some(helps), "{code}");
         }
     }
 
@@ -181,10 +206,9 @@ mod tests {
     fn an_unknown_code_is_shown_as_it_is() {
         for code in ["MaxPoweredUpNodes", "Moon phase, full"] {
             let meaning = meaning(Some(code));
-            assert_eq!(
-                (meaning.sentence, meaning.waiting_helps),
-                (format!("Slurm's reason: {code}."), None)
-            );
+
+            assert_eq!(meaning.sentence, format!("Slurm's reason: {code}."));
+            assert_eq!(meaning.waiting_helps, None);
         }
     }
 }

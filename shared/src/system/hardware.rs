@@ -1,6 +1,8 @@
+//! A system's nodes and networks, as its record describes them.
+
 use serde::{Deserialize, Serialize};
 
-use super::{Adapter, Disk, ExpectedSetting, positive};
+use super::{Adapter, Disk, ExpectedSetting, check_positive};
 use crate::hostlist;
 
 /// Nodes that are all alike. Figures are for one node.
@@ -79,11 +81,11 @@ pub struct Network {
     pub switches: Option<String>,
 }
 
-fn lanes(key: &str, width: Option<u8>) -> Result<(), String> {
-    let is_real = width.is_none_or(|lanes| [1, 2, 4, 8, 12, 16, 32].contains(&lanes));
-    is_real
-        .then_some(())
-        .ok_or_else(|| format!("{key}: a PCIe link has 1, 2, 4, 8, 12, 16 or 32 lanes"))
+fn check_pcie_width(key: &str, width: Option<u8>) -> Result<(), String> {
+    if width.is_some_and(|lanes| ![1, 2, 4, 8, 12, 16, 32].contains(&lanes)) {
+        return Err(format!("{key}: a PCIe link has 1, 2, 4, 8, 12, 16 or 32 lanes"));
+    }
+    Ok(())
 }
 
 impl NodeGroup {
@@ -100,30 +102,38 @@ impl NodeGroup {
     }
 
     pub(super) fn validate(&self, hostlist_limit: u64) -> Result<(), String> {
-        if let Some(list) = &self.hostlist {
-            let named = hostlist::expand(list, hostlist_limit)
-                .map_err(|why| format!("hostlist: {why}"))?
-                .len();
-            if let Some(count) = self.count.filter(|count| *count as usize != named) {
-                return Err(format!(
-                    "count: it says {count}, but the hostlist names {named} nodes"
-                ));
-            }
-        }
+        self.validate_hostlist(hostlist_limit)?;
+
         for (index, disk) in self.disks.iter().enumerate() {
-            positive(&format!("disks[{index}].size_gb"), disk.size_gb)?;
+            check_positive(&format!("disks[{index}].size_gb"), disk.size_gb)?;
         }
+
         for (index, adapter) in self.adapters.iter().enumerate() {
-            positive(&format!("adapters[{index}].pcie_gt_per_s"), adapter.pcie_gt_per_s)?;
-            positive(&format!("adapters[{index}].gbit_per_s"), adapter.gbit_per_s)?;
-            lanes(&format!("adapters[{index}].pcie_width"), adapter.pcie_width)?;
+            check_positive(&format!("adapters[{index}].pcie_gt_per_s"), adapter.pcie_gt_per_s)?;
+            check_positive(&format!("adapters[{index}].gbit_per_s"), adapter.gbit_per_s)?;
+            check_pcie_width(&format!("adapters[{index}].pcie_width"), adapter.pcie_width)?;
         }
+
         let gpu = self.gpu.clone().unwrap_or_default();
-        lanes("gpu.pcie_width", gpu.pcie_width)?;
-        positive("memory_gb", self.memory_gb)?;
-        positive("cpu.ghz", self.cpu.as_ref().and_then(|cpu| cpu.ghz))?;
-        positive("gpu.memory_gb", gpu.memory_gb)?;
-        positive("gpu.memory_gb_per_s", gpu.memory_gb_per_s)?;
-        positive("gpu.fp64_gflops", gpu.fp64_gflops)
+        check_pcie_width("gpu.pcie_width", gpu.pcie_width)?;
+        check_positive("memory_gb", self.memory_gb)?;
+        check_positive("cpu.ghz", self.cpu.as_ref().and_then(|cpu| cpu.ghz))?;
+        check_positive("gpu.memory_gb", gpu.memory_gb)?;
+        check_positive("gpu.memory_gb_per_s", gpu.memory_gb_per_s)?;
+        check_positive("gpu.fp64_gflops", gpu.fp64_gflops)
+    }
+
+    fn validate_hostlist(&self, hostlist_limit: u64) -> Result<(), String> {
+        let Some(list) = &self.hostlist else { return Ok(()) };
+        let hosts =
+            hostlist::expand(list, hostlist_limit).map_err(|why| format!("hostlist: {why}"))?;
+
+        let named = hosts.len();
+        if let Some(count) = self.count
+            && count as usize != named
+        {
+            return Err(format!("count: it says {count}, but the hostlist names {named} nodes"));
+        }
+        Ok(())
     }
 }

@@ -7,6 +7,8 @@ mod hardware;
 mod storage;
 mod totals;
 
+use std::collections::BTreeSet;
+
 pub use equipment::{
     Adapter, Disk, Driver, ExpectedSetting, MpiStack, PartitionNote, Picture, Section,
 };
@@ -15,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use storage::{PurgeClock, StorageTier, TierRole};
 pub use totals::Totals;
 
-use crate::submission::Rates;
+use crate::{hostlist, submission::Rates, units::TimeLimit};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = SystemRecord))]
@@ -93,63 +95,80 @@ impl System {
         if self.name.trim().is_empty() {
             return Err("name: a system needs a name".to_owned());
         }
-        let mut named = std::collections::BTreeSet::new();
-        for (index, group) in self.node_groups.iter().enumerate() {
-            group.validate(hostlist_limit).map_err(|why| format!("node_groups[{index}].{why}"))?;
-            let hosts = crate::hostlist::expand(
-                group.hostlist.as_deref().unwrap_or_default(),
-                hostlist_limit,
-            );
-            if let Some(twice) =
-                hosts.unwrap_or_default().into_iter().find(|host| !named.insert(host.clone()))
+        self.validate_node_groups(hostlist_limit)?;
+
+        for (index, network) in self.networks.iter().enumerate() {
+            check_positive(&format!("networks[{index}].gbit_per_s"), network.gbit_per_s)?;
+        }
+
+        for (index, partition) in self.partitions.iter().enumerate() {
+            if let Some(max_time) = &partition.max_time
+                && let Err(why) = max_time.parse::<TimeLimit>()
             {
-                return Err(format!(
-                    "node_groups[{index}].hostlist: {twice} would be counted twice"
-                ));
+                return Err(format!("partitions[{index}].max_time: {why}"));
             }
         }
-        for (index, network) in self.networks.iter().enumerate() {
-            positive(&format!("networks[{index}].gbit_per_s"), network.gbit_per_s)?;
-        }
-        for (index, partition) in self.partitions.iter().enumerate() {
-            let time = partition
-                .max_time
-                .as_deref()
-                .map(str::parse::<crate::units::TimeLimit>)
-                .transpose();
-            time.map_err(|why| format!("partitions[{index}].max_time: {why}"))?;
-        }
+
         for (index, tier) in self.storage.iter().enumerate() {
             tier.validate().map_err(|why| format!("storage[{index}].{why}"))?;
         }
-        let Rates { core_hour, gpu_hour, node_hour } = self.rates.unwrap_or_default();
-        for (key, rate) in
-            [("core_hour", core_hour), ("gpu_hour", gpu_hour), ("node_hour", node_hour)]
-        {
-            positive(key, rate.filter(|rate| *rate != 0.0))
-                .map_err(|why| format!("rates.{why}"))?;
-        }
+
+        let rates = self.rates.unwrap_or_default();
+        check_rate("core_hour", rates.core_hour)?;
+        check_rate("gpu_hour", rates.gpu_hour)?;
+        check_rate("node_hour", rates.node_hour)?;
+
         // These two end up in a command that readers paste into a shell.
-        for (key, host) in
-            [("login_host", &self.access.login_host), ("jump_host", &self.access.jump_host)]
-        {
-            let is_host = |host: &String| {
-                host.starts_with(|c: char| c.is_ascii_alphanumeric())
-                    && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
-            };
-            if !host.as_ref().is_none_or(is_host) {
-                return Err(format!("access.{key}: write a host name, such as login.example.org"));
+        check_host_name("login_host", self.access.login_host.as_deref())?;
+        check_host_name("jump_host", self.access.jump_host.as_deref())
+    }
+
+    fn validate_node_groups(&self, hostlist_limit: u64) -> Result<(), String> {
+        let mut seen_hosts = BTreeSet::new();
+
+        for (index, group) in self.node_groups.iter().enumerate() {
+            group.validate(hostlist_limit).map_err(|why| format!("node_groups[{index}].{why}"))?;
+
+            let Some(list) = &group.hostlist else { continue };
+            for host in hostlist::expand(list, hostlist_limit).unwrap_or_default() {
+                if !seen_hosts.insert(host.clone()) {
+                    return Err(format!(
+                        "node_groups[{index}].hostlist: {host} would be counted twice"
+                    ));
+                }
             }
         }
         Ok(())
     }
 }
 
-fn positive(key: &str, value: Option<f64>) -> Result<(), String> {
-    match value {
-        Some(value) if !(value > 0.0 && value < 1e12) => {
-            Err(format!("{key}: must be above zero, and is {value}"))
-        }
-        _ => Ok(()),
+fn check_positive(key: &str, value: Option<f64>) -> Result<(), String> {
+    let Some(value) = value else { return Ok(()) };
+
+    if value > 0.0 && value < 1e12 {
+        Ok(())
+    } else {
+        Err(format!("{key}: must be above zero, and is {value}"))
+    }
+}
+
+/// Checks one of a system's rates, which may also be zero.
+fn check_rate(key: &str, rate: Option<f64>) -> Result<(), String> {
+    if rate == Some(0.0) {
+        return Ok(());
+    }
+    check_positive(key, rate).map_err(|why| format!("rates.{why}"))
+}
+
+fn check_host_name(key: &str, host: Option<&str>) -> Result<(), String> {
+    let Some(host) = host else { return Ok(()) };
+    let is_allowed =
+        |character: char| character.is_ascii_alphanumeric() || "-._".contains(character);
+
+    if host.starts_with(|first: char| first.is_ascii_alphanumeric()) && host.chars().all(is_allowed)
+    {
+        Ok(())
+    } else {
+        Err(format!("access.{key}: write a host name, such as login.example.org"))
     }
 }

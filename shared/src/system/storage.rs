@@ -1,6 +1,8 @@
+//! A system's storage tiers, as its record describes them.
+
 use serde::{Deserialize, Serialize};
 
-use super::positive;
+use super::check_positive;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -42,6 +44,7 @@ pub enum PurgeClock {
 }
 
 impl StorageTier {
+    /// Whether old files are deleted here.
     /// `purge_rule` alone does not tell, because it may say "Never".
     pub fn is_purged(&self) -> bool {
         self.purge_after_days.is_some() || self.role == Some(TierRole::Scratch)
@@ -51,7 +54,8 @@ impl StorageTier {
         if !self.mount.starts_with('/') {
             return Err("mount: write an absolute path, such as /scratch".to_owned());
         }
-        positive("size_tb", self.size_tb)?;
-        positive("purge_after_days", self.purge_after_days.map(f64::from))
+
+        check_positive("size_tb", self.size_tb)?;
+        check_positive("purge_after_days", self.purge_after_days.map(f64::from))
     }
 }

@@ -1,3 +1,5 @@
+//! The sums of a system's nodes, cores, GPUs, memory and peak performance.
+
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{NodeGroup, Role, System};
@@ -19,33 +21,37 @@ pub struct Totals {
 impl System {
     pub fn totals(&self) -> Totals {
         let gpus = |group: &NodeGroup| f64::from(group.gpu.as_ref().map_or(0, |gpu| gpu.count));
-        let gflops = |group: &NodeGroup| {
-            group.gpu.as_ref().map_or(Some(0.0), |gpu| Some(gpu.fp64_gflops? * gpus(group)))
+        let gpu_gflops = |group: &NodeGroup| match &group.gpu {
+            Some(gpu) => Some(gpu.fp64_gflops? * gpus(group)),
+            None => Some(0.0),
         };
         let cpu_gflops = |group: &NodeGroup| {
             let cpu = group.cpu.as_ref()?;
             Some(group.cores()? as f64 * cpu.ghz? * f64::from(cpu.fp64_per_cycle?))
         };
         let whole = |sum: Option<f64>| sum.map(|sum| sum as u64);
+
         Totals {
-            nodes: whole(self.sum(|_| Some(1.0))),
-            cores: whole(self.sum(|group| Some(group.cores()? as f64))),
-            gpus: whole(self.sum(|group| Some(gpus(group)))),
-            memory_gb: self.sum(|group| group.memory_gb),
-            gpu_fp64_tflops: self.sum(gflops).map(|gflops| gflops / 1000.0),
-            cpu_fp64_tflops: self.sum(cpu_gflops).map(|gflops| gflops / 1000.0),
+            nodes: whole(self.sum_over_nodes(|_| Some(1.0))),
+            cores: whole(self.sum_over_nodes(|group| Some(group.cores()? as f64))),
+            gpus: whole(self.sum_over_nodes(|group| Some(gpus(group)))),
+            memory_gb: self.sum_over_nodes(|group| group.memory_gb),
+            gpu_fp64_tflops: self.sum_over_nodes(gpu_gflops).map(|gflops| gflops / 1000.0),
+            cpu_fp64_tflops: self.sum_over_nodes(cpu_gflops).map(|gflops| gflops / 1000.0),
         }
     }
 
-    fn sum(&self, per_node: impl Fn(&NodeGroup) -> Option<f64>) -> Option<f64> {
+    /// Adds up a figure over the compute nodes. The sum is unknown if a term is, or there is none.
+    fn sum_over_nodes(&self, per_node: impl Fn(&NodeGroup) -> Option<f64>) -> Option<f64> {
         let mut groups =
             self.node_groups.iter().filter(|group| group.role == Role::Compute).peekable();
         groups.peek()?;
+
         groups.map(|group| Some(per_node(group)? * group.nodes()? as f64)).sum()
     }
 }
 
-/// `768`, not `768.0`, which typed clients would refuse as an integer.
+/// Writes `768`, not `768.0`, which typed clients would refuse as an integer.
 fn without_needless_fraction<S: Serializer>(
     value: &Option<f64>,
     serializer: S,
@@ -74,6 +80,7 @@ mod tests {
     fn unlike_groups_add_up_and_service_nodes_do_not() {
         let login = NodeGroup { role: Role::Login, ..group(2, None) };
         let sum = totals(vec![group(32, Some(8.0)), group(145, Some(4.0)), login]);
+
         assert_eq!(
             (sum.nodes, sum.cores, sum.gpus, sum.memory_gb),
             (Some(177), Some(708), Some(0), Some(836.0))
