@@ -15,8 +15,8 @@ pub struct Gpus {
 
 /// The GPUs of a GRES list such as `gpu:h100:8(S:1,3),shard:32`, with or without `gres/` in front.
 pub fn gpus(list: &str) -> Vec<Gpus> {
-    let of_gpus = entries(list).into_iter().filter(|entry| entry.name == "gpu");
-    of_gpus.map(|Entry { kind, count, .. }| Gpus { kind, count }).collect()
+    let gpu_entries = entries(list).into_iter().filter(|entry| entry.name == "gpu");
+    gpu_entries.map(|Entry { kind, count, .. }| Gpus { kind, count }).collect()
 }
 
 /// The names in a GRES list, each once. One with a count of 0 is left out.
@@ -37,20 +37,28 @@ pub fn taken_gpus(all: &str, used: &str) -> Vec<Gpus> {
         let count = if share.note.contains('/') && !share.note.contains(':') {
             share.note.split(',').filter(|part| !part.starts_with("0/")).count() as u64
         } else {
-            let alike = entries(all).into_iter().filter(|entry| entry.name == share.name);
-            let in_all = alike.map(|entry| entry.count).fold(0, u64::saturating_add);
-            share.count.saturating_mul(total(&gpus(all))).div_ceil(in_all.max(1))
+            min_gpus_holding(&share, all)
         };
         add(&mut taken, vec![Gpus { kind: share.kind, count }]);
     }
     taken
 }
 
+/// The fewest GPUs that could hold the shares in use, on a node with the GRES list `all`.
+fn min_gpus_holding(used_shares: &Entry, all: &str) -> u64 {
+    let alike = entries(all).into_iter().filter(|entry| entry.name == used_shares.name);
+    let total_shares = alike.map(|entry| entry.count).fold(0, u64::saturating_add);
+    let total_gpus = total(&gpus(all));
+
+    used_shares.count.saturating_mul(total_gpus).div_ceil(total_shares.max(1))
+}
+
+/// One entry of a GRES list, such as `gpu:h100:8(S:1,3)`.
 struct Entry {
     name: String,
     kind: Option<String>,
     count: u64,
-    /// What stands in its last brackets.
+    /// What stands in the entry's last brackets.
     note: String,
 }
 
@@ -60,27 +68,31 @@ fn entries(list: &str) -> Vec<Entry> {
     let mut note = String::new();
     let mut is_in_note = false;
 
-    for letter in list.chars() {
-        match letter {
-            ')' if is_in_note => is_in_note = false,
-            _ if is_in_note => note.push(letter),
-            '(' => {
+    for character in list.chars() {
+        match (character, is_in_note) {
+            (')', true) => is_in_note = false,
+            (_, true) => note.push(character),
+            ('(', false) => {
                 is_in_note = true;
                 note.clear();
             }
-            ',' => entries.push(entry(&take(&mut text), take(&mut note))),
-            _ => text.push(letter),
+            (',', false) => entries.push(parse_entry(&take(&mut text), take(&mut note))),
+            (_, false) => text.push(character),
         }
     }
-    entries.push(entry(&text, note));
+
+    entries.push(parse_entry(&text, note));
     entries
 }
 
-fn entry(text: &str, note: String) -> Entry {
+fn parse_entry(text: &str, note: String) -> Entry {
     let text = text.strip_prefix("gres/").or_else(|| text.strip_prefix("gres:")).unwrap_or(text);
     let mut fields: Vec<&str> = text.split([':', '=']).collect();
+
     let count = fields.last().and_then(|last| whole_number(last));
-    fields.truncate(fields.len() - usize::from(count.is_some()));
+    if count.is_some() {
+        fields.pop();
+    }
 
     Entry {
         name: fields.first().copied().unwrap_or_default().to_owned(),
@@ -97,7 +109,7 @@ pub fn total(gpus: &[Gpus]) -> u64 {
 /// The GPUs of a TRES list, which counts a typed GPU twice: `gres/gpu=1,gres/gpu:a100=1` is one.
 pub fn tres_total(list: &str) -> u64 {
     let (untyped, typed): (Vec<Gpus>, Vec<Gpus>) =
-        gpus(list).into_iter().partition(|g| g.kind.is_none());
+        gpus(list).into_iter().partition(|entry| entry.kind.is_none());
     total(&untyped).max(total(&typed))
 }
 
@@ -129,6 +141,7 @@ mod tests {
         ] {
             assert_eq!(gpus(list), [Gpus { kind: kind.map(str::to_owned), count }], "{list}");
         }
+
         assert_eq!(gpus("gpumem:4,N/A,"), []);
     }
 
@@ -154,17 +167,9 @@ mod tests {
 
     #[test]
     fn a_note_never_changes_the_count() {
-        for list in random_text::from_pieces(&[
-            "gpu",
-            ":",
-            "2",
-            "a100",
-            ",",
-            "=",
-            "gres/",
-            "é",
-            "9999999999",
-        ]) {
+        let pieces = ["gpu", ":", "2", "a100", ",", "=", "gres/", "é", "9999999999"];
+
+        for list in random_text::from_pieces(&pieces) {
             assert_eq!(gpus(&format!("{list}(IDX:0,2)")), gpus(&list), "{list}");
         }
     }

@@ -7,7 +7,7 @@ pub const MAX_NAMES: u64 = 1 << 20;
 /// Another name for [`MAX_NAMES`], which programs written against 0.1.0 use.
 pub const MOST_NAMES: u64 = MAX_NAMES;
 /// Linux's limit for a host name. With the count, it bounds what a short list can grow to.
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_LENGTH: usize = 64;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -15,7 +15,7 @@ pub enum Error {
     Malformed(String),
     #[error("the hostlist holds more than {} names", crate::words::grouped(*.0))]
     TooMany(u64),
-    #[error("a name in the hostlist is longer than {LONGEST_NAME} characters")]
+    #[error("a name in the hostlist is longer than {MAX_NAME_LENGTH} characters")]
     NameTooLong,
 }
 
@@ -26,124 +26,187 @@ struct Range {
     width: usize,
 }
 
-/// Literal text, and the bracket that follows it.
+impl Range {
+    fn size(&self) -> u64 {
+        (self.last - self.first).saturating_add(1)
+    }
+
+    fn pad(&self, number: u64) -> String {
+        let width = self.width;
+        format!("{number:0width$}")
+    }
+
+    /// The range as it stands in a bracket: `08` or `08-10`.
+    fn to_text(&self) -> String {
+        if self.first == self.last {
+            return self.pad(self.first);
+        }
+        format!("{}-{}", self.pad(self.first), self.pad(self.last))
+    }
+
+    fn max_digits(&self) -> usize {
+        let last_digits = self.last.max(1).ilog10() as usize + 1;
+        self.width.max(last_digits)
+    }
+}
+
+/// A part of an entry: literal text, and the bracket that follows it.
 type Part<'a> = (&'a str, Vec<Range>);
 
 /// How many names the list holds, found without writing them out.
 pub fn count(list: &str) -> Result<u64, Error> {
-    let size = |range: &Range| (range.last - range.first).saturating_add(1);
-    let choices = |(_, ranges): &Part| ranges.iter().map(size).fold(0, u64::saturating_add).max(1);
-    let names = |parts: &Vec<Part>| parts.iter().map(choices).fold(1, u64::saturating_mul);
-    Ok(parse(list)?.iter().map(names).fold(0, u64::saturating_add))
+    let entries = parse(list)?;
+    Ok(entries.iter().map(|parts| count_entry(parts)).fold(0, u64::saturating_add))
 }
 
-/// As `count`, for a list that may hold no more than `limit` names.
+fn count_entry(parts: &[Part]) -> u64 {
+    let variants = |(_, ranges): &Part| {
+        let numbers = ranges.iter().map(Range::size).fold(0, u64::saturating_add);
+        numbers.max(1)
+    };
+    parts.iter().map(variants).fold(1, u64::saturating_mul)
+}
+
+/// Counts the names of a list, and refuses one that holds more than `limit`.
 pub fn count_within(list: &str, limit: u64) -> Result<u64, Error> {
-    Some(count(list)?).filter(|count| *count <= limit).ok_or(Error::TooMany(limit))
+    let count = count(list)?;
+    if count > limit {
+        return Err(Error::TooMany(limit));
+    }
+    Ok(count)
 }
 
 pub fn expand(list: &str, limit: u64) -> Result<Vec<String>, Error> {
     count_within(list, limit)?;
 
-    let mut all = Vec::new();
+    let mut names = Vec::new();
     for parts in parse(list)? {
-        let mut names = vec![String::new()];
-        for (text, ranges) in parts {
-            let numbers = ranges
-                .iter()
-                .flat_map(|r| (r.first..=r.last).map(|n| format!("{n:0w$}", w = r.width)));
-            let mut endings: Vec<String> = numbers.collect();
-            endings.resize(endings.len().max(1), String::new());
-            names = names
-                .iter()
-                .flat_map(|name| endings.iter().map(move |end| format!("{name}{text}{end}")))
-                .collect();
-        }
-        all.append(&mut names);
+        names.append(&mut expand_entry(&parts));
     }
-    Ok(all)
+    Ok(names)
+}
+
+fn expand_entry(parts: &[Part]) -> Vec<String> {
+    let mut names = vec![String::new()];
+
+    for (text, ranges) in parts {
+        let mut endings = Vec::new();
+        for range in ranges {
+            endings.extend((range.first..=range.last).map(|number| range.pad(number)));
+        }
+        if endings.is_empty() {
+            endings.push(String::new());
+        }
+
+        let mut longer_names = Vec::new();
+        for name in &names {
+            longer_names.extend(endings.iter().map(|ending| format!("{name}{text}{ending}")));
+        }
+        names = longer_names;
+    }
+    names
 }
 
 /// The short form of `names`, in their order.
 pub fn compress(names: &[impl AsRef<str>]) -> String {
-    let mut runs: Vec<(&str, Vec<Range>)> = Vec::new();
-    for name in names.iter().map(AsRef::as_ref) {
-        let (stem, digits) =
-            name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
-        let Some(number) = whole_number(digits).filter(|_| digits.len() < 19) else {
-            runs.push((name, Vec::new()));
-            continue;
-        };
-        let own = Range { first: number, last: number, width: digits.len() };
-        match runs.last_mut().filter(|(last, ranges)| *last == stem && !ranges.is_empty()) {
-            Some((_, ranges)) => match ranges.last_mut() {
-                Some(open) if format!("{:0w$}", open.last + 1, w = open.width) == digits => {
-                    open.last = number
-                }
-                _ => ranges.push(own),
-            },
-            None => runs.push((stem, vec![own])),
-        }
+    let mut runs: Vec<Part> = Vec::new();
+    for name in names {
+        push_name(&mut runs, name.as_ref());
     }
-    let range = |Range { first, last, width }: &Range| match first == last {
-        true => format!("{first:0width$}"),
-        false => format!("{first:0width$}-{last:0width$}"),
+
+    let entries: Vec<String> = runs.iter().map(format_run).collect();
+    entries.join(",")
+}
+
+/// Adds a name to the last run if it has that run's stem, and starts a new run otherwise.
+fn push_name<'a>(runs: &mut Vec<Part<'a>>, name: &'a str) {
+    let stem = name.trim_end_matches(|character: char| character.is_ascii_digit());
+    let digits = &name[stem.len()..];
+    let number = if digits.len() < 19 { whole_number(digits) } else { None };
+    let Some(number) = number else {
+        runs.push((name, Vec::new()));
+        return;
     };
-    let run = |(stem, ranges): &Part| {
-        let numbers = ranges.iter().map(range).collect::<Vec<String>>().join(",");
-        if numbers.contains([',', '-']) {
-            format!("{stem}[{numbers}]")
+
+    let single = Range { first: number, last: number, width: digits.len() };
+    if let Some((last_stem, ranges)) = runs.last_mut()
+        && *last_stem == stem
+        && let Some(last_range) = ranges.last_mut()
+    {
+        if last_range.pad(last_range.last + 1) == digits {
+            last_range.last = number;
         } else {
-            format!("{stem}{numbers}")
+            ranges.push(single);
         }
-    };
-    runs.iter().map(run).collect::<Vec<String>>().join(",")
+    } else {
+        runs.push((stem, vec![single]));
+    }
+}
+
+fn format_run((stem, ranges): &Part) -> String {
+    let ranges: Vec<String> = ranges.iter().map(Range::to_text).collect();
+    let numbers = ranges.join(",");
+
+    if numbers.contains([',', '-']) {
+        format!("{stem}[{numbers}]")
+    } else {
+        format!("{stem}{numbers}")
+    }
 }
 
 fn parse(list: &str) -> Result<Vec<Vec<Part<'_>>>, Error> {
-    let mut in_bracket = false;
-    let entries = list.split(|c: char| {
-        in_bracket = c == '[' || (in_bracket && c != ']');
-        !in_bracket && (c == ',' || c.is_whitespace())
-    });
-    let entries = entries.filter(|entry| !entry.is_empty());
-    let entries: Option<Vec<Vec<Part>>> = entries.map(parse_entry).collect();
+    let mut is_in_bracket = false;
+    let is_separator = |character: char| {
+        is_in_bracket = character == '[' || (is_in_bracket && character != ']');
+        !is_in_bracket && (character == ',' || character.is_whitespace())
+    };
+
+    let texts = list.split(is_separator).filter(|text| !text.is_empty());
+    let entries: Option<Vec<Vec<Part>>> = texts.map(parse_entry).collect();
     let entries = entries.ok_or_else(|| Error::Malformed(list.to_owned()))?;
 
-    if entries.iter().any(|parts| longest_name(parts) > LONGEST_NAME) {
+    if entries.iter().any(|parts| max_name_length(parts) > MAX_NAME_LENGTH) {
         return Err(Error::NameTooLong);
     }
     Ok(entries)
 }
 
-fn longest_name(parts: &[Part]) -> usize {
-    let digits = |range: &Range| range.width.max(range.last.max(1).ilog10() as usize + 1);
-    let length = |(text, ranges): &Part| text.len() + ranges.iter().map(digits).max().unwrap_or(0);
+fn max_name_length(parts: &[Part]) -> usize {
+    let length = |(text, ranges): &Part| {
+        let digits = ranges.iter().map(Range::max_digits).max().unwrap_or(0);
+        text.len() + digits
+    };
     parts.iter().map(length).sum()
 }
 
 fn parse_entry(mut entry: &str) -> Option<Vec<Part<'_>>> {
     let mut parts = Vec::new();
     while let Some((text, rest)) = entry.split_once('[') {
-        let (ranges, rest) = rest.split_once(']')?;
-        parts.push((text, ranges.split(',').map(parse_range).collect::<Option<_>>()?));
+        let (bracket, rest) = rest.split_once(']')?;
+        let ranges = bracket.split(',').map(parse_range).collect::<Option<_>>()?;
+        parts.push((text, ranges));
         entry = rest;
     }
     parts.push((entry, Vec::new()));
-    let is_name =
-        |text: &str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
-    parts.iter().all(|(text, _)| is_name(text)).then_some(parts)
+
+    let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+    let is_valid = parts.iter().all(|(text, _)| text.bytes().all(is_name_byte));
+    is_valid.then_some(parts)
 }
 
 fn parse_range(text: &str) -> Option<Range> {
-    let (from, to) = text.trim().split_once('-').unwrap_or((text.trim(), text.trim()));
-    let range = Range { first: whole_number(from)?, last: whole_number(to)?, width: from.len() };
+    let text = text.trim();
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let range =
+        Range { first: whole_number(first)?, last: whole_number(last)?, width: first.len() };
+
     (range.first <= range.last && range.width <= 20).then_some(range)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::random_text;
 
     #[test]
     fn a_compressed_list_expands_to_the_same_names() {
@@ -151,14 +214,12 @@ mod tests {
             compress(&["a08", "a09", "a10", "a12", "b", "c-9", "c-10"]),
             "a[08-10,12],b,c-[9-10]"
         );
-        for text in
-            crate::random_text::from_pieces(&[" a", " b-", "0", "1", "2", "9", " a1", " a2"])
-        {
+
+        for text in random_text::from_pieces(&[" a", " b-", "0", "1", "2", "9", " a1", " a2"]) {
             let names: Vec<&str> = text.split_whitespace().collect();
             assert_eq!(expand(&compress(&names), 100).unwrap(), names);
         }
     }
-    use crate::random_text;
 
     #[test]
     fn ranges_keep_their_padding_and_multiply() {
@@ -176,6 +237,7 @@ mod tests {
     #[test]
     fn long_names_are_refused_before_they_are_multiplied() {
         assert_eq!(expand(&format!("{}[1-100]", "a".repeat(61)), 100).unwrap()[99].len(), 64);
+
         for list in [
             format!("{}[1-100]", "a".repeat(62)),
             "[1]".repeat(65),
@@ -194,9 +256,9 @@ mod tests {
 
     #[test]
     fn the_count_is_the_number_of_names_and_names_expand_to_themselves() {
-        for list in
-            random_text::from_pieces(&["n", "[", "]", "[1-3]", "[09,7-8]", ",", "-", "1", " ", "é"])
-        {
+        let pieces = ["n", "[", "]", "[1-3]", "[09,7-8]", ",", "-", "1", " ", "é"];
+
+        for list in random_text::from_pieces(&pieces) {
             if let Ok(names) = expand(&list, 5000) {
                 assert_eq!(count(&list), Ok(names.len() as u64), "{list}");
                 assert_eq!(expand(&names.join(","), 5000), Ok(names), "{list}");

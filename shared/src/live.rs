@@ -37,7 +37,7 @@ pub struct Load {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct JobList {
     pub jobs: Vec<JobView>,
-    /// Jobs beyond those listed.
+    /// How many jobs there are beyond those listed.
     pub more: usize,
     pub page: usize,
     pub pages: usize,
@@ -48,21 +48,21 @@ pub struct JobList {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Overview {
     pub systems: Vec<SystemStatus>,
-    /// Absent for people who cannot have jobs.
+    /// The viewer's jobs. They are absent for people who cannot have jobs.
     pub jobs: Option<JobList>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JobUpdate {
     pub job: JobView,
-    /// Set when `job` is not current.
+    /// A notice to show when `job` is not current.
     pub notice: Option<String>,
     pub diagnosis: Option<Diagnosis>,
     pub efficiency: Option<Efficiency>,
     pub output: Output,
     /// Standard error, when it has a file of its own.
     pub errors: Option<Output>,
-    /// Who else has written to those files.
+    /// Notices that say who else has written to the job's output files.
     pub output_notices: Vec<String>,
 }
 
@@ -134,7 +134,7 @@ pub struct QueuePage {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NodesPage {
     pub system: String,
-    /// Set when this is not current.
+    /// A notice to show when the figures are not current.
     pub notice: Option<String>,
     pub free: Vec<(String, Share)>,
     /// Every node that matches.
@@ -142,9 +142,9 @@ pub struct NodesPage {
     pub items: Vec<NodeView>,
     pub page: usize,
     pub pages: usize,
-    /// On one node's page.
+    /// The node's jobs, on the page of one node.
     pub jobs: Option<Vec<JobView>>,
-    /// For an admin: what it does, and the line.
+    /// A command for an admin: what it does, and the line to run.
     pub command: Option<(String, String)>,
 }
 
@@ -154,10 +154,10 @@ pub struct Composition {
     pub system: String,
     pub script: String,
     pub directory: String,
-    /// As a person types them.
+    /// The script's arguments, as a person types them.
     pub arguments: String,
     pub plugin_options: Vec<PluginOption>,
-    /// The script is only the starter, so the browser's own draft may replace it.
+    /// Whether the script is only the starter, so that the browser's own draft may replace it.
     pub is_fresh: bool,
     pub review: Review,
     pub key: String,
@@ -171,8 +171,8 @@ pub struct Composition {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Review {
     pub offer: Offer,
-    /// Only those that cannot be found from `offer`.
+    /// Only the problems that cannot be found from `offer`.
     pub problems: Vec<Problem>,
-    /// Whether it could start now, as a sentence.
+    /// Whether the job could start now, as a sentence.
     pub start: String,
 }

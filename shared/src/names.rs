@@ -116,7 +116,9 @@ name! {
 
 /// Whether a name is safe in a header, a path and a command's argument. It is otherwise opaque.
 pub fn is_unix_name(name: &str) -> bool {
-    name.len() <= 256
-        && name.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_')
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-@".contains(letter))
+    let is_first = |character: char| character.is_ascii_alphanumeric() || character == '_';
+    let is_allowed =
+        |character: char| character.is_ascii_alphanumeric() || "._-@".contains(character);
+
+    name.len() <= 256 && name.starts_with(is_first) && name.chars().all(is_allowed)
 }

@@ -6,19 +6,23 @@ use std::{iter::Peekable, str::Chars};
 pub fn plain_text(raw: &str) -> String {
     let mut text = String::with_capacity(raw.len());
     let mut line_start = 0;
-    let mut returned = false;
+    let mut is_after_return = false;
     let mut characters = raw.chars().peekable();
+
     while let Some(character) = characters.next() {
         match character {
             '\u{1b}' => skip_escape(&mut characters),
-            '\r' => returned = true,
+            '\r' => is_after_return = true,
             '\n' => {
                 text.push('\n');
-                (line_start, returned) = (text.len(), false);
+                line_start = text.len();
+                is_after_return = false;
             }
-            _ if character.is_control() && character != '\t' => {}
             _ => {
-                if std::mem::take(&mut returned) {
+                if character.is_control() && character != '\t' {
+                    continue;
+                }
+                if std::mem::take(&mut is_after_return) {
                     text.truncate(line_start);
                 }
                 text.push(character);
@@ -28,16 +32,17 @@ pub fn plain_text(raw: &str) -> String {
     text
 }
 
-/// A sequence that was cut short ends with its line.
+/// Skips the rest of an escape sequence. One that was cut short ends with its line.
 fn skip_escape(characters: &mut Peekable<Chars<'_>>) {
-    let mut next = || characters.next_if(|c| *c != '\n');
+    let mut next = || characters.next_if(|character| *character != '\n');
     let is_last: fn(char) -> bool = match next() {
-        Some('[') => |c| ('@'..='~').contains(&c),
-        Some(']') => |c| matches!(c, '\u{7}' | '\\'),
+        Some('[') => |character| ('@'..='~').contains(&character),
+        Some(']') => |character| matches!(character, '\u{7}' | '\\'),
         Some('(' | ')') => |_| true,
         _ => return,
     };
-    while next().is_some_and(|c| !is_last(c)) {}
+
+    while next().is_some_and(|character| !is_last(character)) {}
 }
 
 #[cfg(test)]
@@ -56,8 +61,9 @@ mod tests {
 
     #[test]
     fn lines_are_kept_and_controls_are_not() {
-        for raw in random_text::from_pieces(&["\u{1b}", "[", "]", "m", "\r", "\n", "é", "\0", "1"])
-        {
+        let pieces = ["\u{1b}", "[", "]", "m", "\r", "\n", "é", "\0", "1"];
+
+        for raw in random_text::from_pieces(&pieces) {
             let text = plain_text(&raw);
             assert_eq!(text.matches('\n').count(), raw.matches('\n').count(), "{raw:?}");
             assert!(!text.contains(['\u{1b}', '\r', '\0']), "{raw:?}");

@@ -31,15 +31,16 @@ impl Timestamp {
 
     fn utc(self) -> OffsetDateTime {
         const END_OF_9999: i64 = 253_402_300_799;
-        OffsetDateTime::from_unix_timestamp(self.0.clamp(0, END_OF_9999))
-            .unwrap_or(OffsetDateTime::UNIX_EPOCH)
+
+        let seconds = self.0.clamp(0, END_OF_9999);
+        OffsetDateTime::from_unix_timestamp(seconds).unwrap_or(OffsetDateTime::UNIX_EPOCH)
     }
 }
 
 impl fmt::Display for Timestamp {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = self.rfc3339();
-        write!(f, "{} {} UTC", &text[..10], &text[11..16])
+        write!(formatter, "{} {} UTC", &text[..10], &text[11..16])
     }
 }
 
@@ -51,9 +52,9 @@ impl Serialize for Timestamp {
 
 impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        OffsetDateTime::parse(&String::deserialize(deserializer)?, &Rfc3339)
-            .map(|moment| Self(moment.unix_timestamp()))
-            .map_err(serde::de::Error::custom)
+        let text = String::deserialize(deserializer)?;
+        let moment = OffsetDateTime::parse(&text, &Rfc3339).map_err(serde::de::Error::custom)?;
+        Ok(Self(moment.unix_timestamp()))
     }
 }
 

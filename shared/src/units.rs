@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::words;
 
-/// In JSON, a number of minutes or `"unlimited"`.
+/// A job's time limit. In JSON it is a number of minutes or `"unlimited"`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "WrittenLimit", into = "WrittenLimit")]
 pub enum TimeLimit {
@@ -48,7 +48,9 @@ impl FromStr for TimeLimit {
         if ["-1", "infinite", "unlimited"].iter().any(|word| text.eq_ignore_ascii_case(word)) {
             return Ok(Self::Unlimited);
         }
-        match seconds(text).and_then(|seconds| i32::try_from(seconds.div_ceil(60)).ok()) {
+
+        let minutes = seconds(text).and_then(|seconds| i32::try_from(seconds.div_ceil(60)).ok());
+        match minutes {
             Some(0) => Ok(Self::Unlimited),
             Some(minutes) => Ok(Self::Minutes(minutes.unsigned_abs())),
             None => Err(format!(
@@ -58,22 +60,25 @@ impl FromStr for TimeLimit {
     }
 }
 
-/// `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`. A field may overflow into the next.
+/// Reads `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`. A field may overflow into the next.
 pub fn seconds(text: &str) -> Option<u64> {
     let (days, clock) = match text.split_once('-') {
         Some((days, clock)) => (Some(whole_number(days)?), clock),
         None => (None, text),
     };
     let fields: Vec<u64> = clock.split(':').map(whole_number).collect::<Option<_>>()?;
+
     let scales: &[u64] = match (days, fields.len()) {
         (_, 4..) => return None,
         (None, 1 | 2) => &[60, 1],
         _ => &[3600, 60, 1],
     };
-    let parts = fields.into_iter().zip(scales.iter().copied()).chain([(days.unwrap_or(0), 86_400)]);
-    parts
-        .into_iter()
-        .try_fold(0_u64, |sum, (field, scale)| sum.checked_add(field.checked_mul(scale)?))
+
+    let mut total = days.unwrap_or(0).checked_mul(86_400)?;
+    for (field, scale) in fields.into_iter().zip(scales) {
+        total = total.checked_add(field.checked_mul(*scale)?)?;
+    }
+    Some(total)
 }
 
 impl TimeLimit {
@@ -84,7 +89,7 @@ impl TimeLimit {
         }
     }
 
-    /// `1:30:00`, `2-00:00:00`.
+    /// The limit as sbatch takes it, such as `1:30:00` or `2-00:00:00`.
     pub fn for_sbatch(self) -> String {
         match self {
             Self::Minutes(minutes @ ..1440) => format!("{}:{:02}:00", minutes / 60, minutes % 60),
@@ -96,7 +101,18 @@ impl TimeLimit {
     }
 }
 
-/// `4G`, `1536M`.
+impl fmt::Display for TimeLimit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Minutes(minutes) => {
+                formatter.write_str(&words::duration(u64::from(*minutes) * 60))
+            }
+            Self::Unlimited => formatter.write_str("no limit"),
+        }
+    }
+}
+
+/// A size as sbatch takes it, such as `4G` or `1536M`.
 pub fn sbatch_size(mebibytes: u64) -> String {
     if mebibytes.is_multiple_of(1024) {
         format!("{}G", mebibytes / 1024)
@@ -105,19 +121,10 @@ pub fn sbatch_size(mebibytes: u64) -> String {
     }
 }
 
-impl fmt::Display for TimeLimit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Minutes(minutes) => f.write_str(&words::duration(u64::from(*minutes) * 60)),
-            Self::Unlimited => f.write_str("no limit"),
-        }
-    }
-}
-
-/// MiB from a whole number with an optional K, M, G or T, and then an optional B.
+/// Reads a size in MiB from a whole number with an optional K, M, G or T, and then an optional B.
 pub fn mebibytes(text: &str) -> Result<u64, String> {
-    let (digits, unit) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let unit_start = text.find(|character: char| !character.is_ascii_digit()).unwrap_or(text.len());
+    let (digits, unit) = text.split_at(unit_start);
     let size = whole_number(digits).and_then(|number| match unit.to_ascii_uppercase().as_str() {
         "K" | "KB" => Some(number.div_ceil(1024)),
         "" | "M" | "MB" => Some(number),
@@ -125,15 +132,19 @@ pub fn mebibytes(text: &str) -> Result<u64, String> {
         "T" | "TB" => number.checked_mul(1 << 20),
         _ => None,
     });
+
     // Slurm uses the top bit as a flag.
     size.filter(|size| *size < 1 << 53).ok_or_else(|| {
         format!("“{text}” is not a size. Write a whole number and a unit, such as 1500M or 4G.")
     })
 }
 
-/// Digits only: `parse` would also take a sign.
+/// Reads a number that is digits only: `parse` would also take a sign.
 pub fn whole_number(text: &str) -> Option<u64> {
-    text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok()).flatten()
+    if !text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    text.parse().ok()
 }
 
 #[cfg(test)]
@@ -153,9 +164,11 @@ mod tests {
         ] {
             assert_eq!(text.parse(), Ok(TimeLimit::Minutes(minutes)), "{text}");
         }
+
         for text in ["0", "-1", "Infinite", "UNLIMITED", "0:00:00"] {
             assert_eq!(text.parse(), Ok(TimeLimit::Unlimited), "{text}");
         }
+
         for text in ["", "1h", "1:2:3:4", "+5", "1.5", "1-", "99999999999"] {
             assert!(text.parse::<TimeLimit>().unwrap_err().contains("not a time"), "{text}");
         }
@@ -168,6 +181,7 @@ mod tests {
         {
             assert_eq!(mebibytes(text), Ok(size), "{text}");
         }
+
         for text in ["1.5G", "1GiB", "G", "-1", "4 G", "99999999999999999T"] {
             assert!(mebibytes(text).is_err(), "{text}");
         }

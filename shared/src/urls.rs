@@ -18,7 +18,7 @@ pub fn node(system: &str, name: &str) -> String {
     format!("/systems/{system}/nodes/{name}")
 }
 
-/// The queue, with a row for each task of one array.
+/// The address of the queue, with a row for each task of one array.
 pub fn array(system: &str, array: u32) -> String {
     format!("/systems/{system}/queue?array={array}")
 }

@@ -2,28 +2,29 @@
 
 use std::fmt::Write;
 
-/// `1 node`, `1,024 nodes`.
+/// A number with its noun, such as `1 node` or `1,024 nodes`.
 pub fn count(number: impl Into<u64>, noun: &str) -> String {
     let mut text = String::with_capacity(noun.len() + 8);
     push_count(&mut text, number.into(), noun);
     text
 }
 
-/// As `count`, at the end of `text`.
+/// Writes a number with its noun, as `count` does, at the end of `text`.
 pub fn push_count(text: &mut String, number: u64, noun: &str) {
+    let plural_ending = if number == 1 { "" } else { "s" };
     push_grouped(text, number);
-    text.extend([" ", noun, if number == 1 { "" } else { "s" }]);
+    text.extend([" ", noun, plural_ending]);
 }
 
-/// `a, b and c`.
+/// Joins items as a sentence does: `a, b and c`.
 pub fn listed(items: &[String]) -> String {
     match items {
-        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
         _ => items.concat(),
     }
 }
 
-/// `1,024`.
+/// A number with its thousands set apart, such as `1,024`.
 pub fn grouped(number: impl Into<u64>) -> String {
     let mut text = String::new();
     push_grouped(&mut text, number.into());
@@ -39,7 +40,7 @@ fn push_grouped(text: &mut String, number: u64) {
     };
 }
 
-/// The two largest units: `45 s`, `1 h 30 min`, `2 d`.
+/// A duration in its two largest units: `45 s`, `1 h 30 min`, `2 d`.
 pub fn duration(seconds: u64) -> String {
     let parts = [
         (seconds / 86_400, "d"),
@@ -47,21 +48,26 @@ pub fn duration(seconds: u64) -> String {
         (seconds / 60 % 60, "min"),
         (seconds % 60, "s"),
     ];
+
     let first = parts.iter().position(|(amount, _)| *amount > 0).unwrap_or(3);
     let shown = parts.iter().skip(first).take(2).filter(|(amount, _)| *amount > 0 || seconds == 0);
+
     let mut text = String::with_capacity(16);
     for (amount, unit) in shown {
-        let _ = write!(text, "{}{amount} {unit}", if text.is_empty() { "" } else { " " });
+        let separator = if text.is_empty() { "" } else { " " };
+        let _ = write!(text, "{separator}{amount} {unit}");
     }
     text
 }
 
-/// `512 B`, `23.4 GiB`.
+/// A size in the unit that suits it, such as `512 B` or `23.4 GiB`.
 pub fn bytes(size: u64) -> String {
     const UNITS: [&str; 6] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
-    let step = (size.max(1).ilog2() / 10).min(5);
-    let tenths = (u128::from(size) * 10) >> (10 * step);
-    let unit = UNITS[step as usize];
+
+    let power = (size.max(1).ilog2() / 10).min(5);
+    let tenths = (u128::from(size) * 10) >> (10 * power);
+    let unit = UNITS[power as usize];
+
     match tenths % 10 {
         0 => format!("{} {unit}", tenths / 10),
         tenth => format!("{}.{tenth} {unit}", tenths / 10),
@@ -72,7 +78,7 @@ pub fn mebibytes(size: u64) -> String {
     bytes(size.saturating_mul(1 << 20))
 }
 
-/// With at most two decimals: `2.6`, `42.56`, `1,024`.
+/// A number with at most two decimals: `2.6`, `42.56`, `1,024`.
 pub fn figure(value: f64) -> String {
     let hundredths = (value * 100.0).round() as u64;
     let fraction = format!(".{:02}", hundredths % 100);
@@ -82,25 +88,27 @@ pub fn figure(value: f64) -> String {
 /// The name that `typed` is a slip for. `None` when no name is close enough to be a fair guess.
 pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
-    let most_slips = typed.chars().count().div_ceil(4).min(3);
+    let max_distance = typed.chars().count().div_ceil(4).min(3);
 
     names
         .into_iter()
-        .filter(|name| name.len().abs_diff(typed.len()) <= most_slips)
+        .filter(|name| name.len().abs_diff(typed.len()) <= max_distance)
         .map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name))
-        .filter(|(slips, _)| *slips <= most_slips)
-        .min_by_key(|(slips, _)| *slips)
+        .filter(|(distance, _)| *distance <= max_distance)
+        .min_by_key(|(distance, _)| *distance)
         .map(|(_, name)| name)
 }
 
-/// `text` as one word for a POSIX shell.
+/// Quotes `text` as one word for a POSIX shell.
 pub fn shell_word(text: &str) -> String {
-    match text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.,:/%@+".contains(c))
-        && !text.is_empty()
-    {
-        true => text.to_owned(),
-        false => shlex::try_quote(&text.replace('\0', "")).unwrap_or_default().into_owned(),
+    let is_safe =
+        |character: char| character.is_ascii_alphanumeric() || "-_.,:/%@+".contains(character);
+    if !text.is_empty() && text.chars().all(is_safe) {
+        return text.to_owned();
     }
+
+    let without_nul = text.replace('\0', "");
+    shlex::try_quote(&without_nul).unwrap_or_default().into_owned()
 }
 
 #[cfg(test)]
