@@ -42,31 +42,38 @@ fn offset_in_seconds() -> i64 {
 }
 
 /// Stops this thread's clock at `time`, for a unit test. It runs again when the guard is dropped.
-pub fn freeze(time: Timestamp) -> Frozen {
-    Frozen { before: FROZEN_AT.replace(Some(time)) }
+pub fn freeze(time: Timestamp) -> FreezeGuard {
+    FreezeGuard { before: FROZEN_AT.replace(Some(time)) }
 }
 
 #[must_use = "the clock runs again when this is dropped"]
-pub struct Frozen {
+pub struct FreezeGuard {
     before: Option<Timestamp>,
 }
 
-impl Drop for Frozen {
+impl Drop for FreezeGuard {
     fn drop(&mut self) {
         FROZEN_AT.set(self.before);
     }
 }
 
 pub fn local(time: Timestamp, zone: &TimeZone) -> ZonedDateTime {
-    jiff::Timestamp::from_second(time.0).unwrap_or_default().to_zoned_datetime(zone.clone())
+    let instant = jiff::Timestamp::from_second(time.0).unwrap_or_default();
+    instant.to_zoned_datetime(zone.clone())
 }
 
-/// A date, with or without a time. One that has no offset is in `zone`.
+/// Reads a date, with or without a time. One that has no offset is in `zone`.
 pub fn parse(text: &str, zone: &TimeZone) -> Option<Timestamp> {
-    let in_zone =
-        || Some(text.parse::<DateTime>().ok()?.to_zoned_datetime(zone.clone()).ok()?.timestamp());
-    Some(Timestamp(text.parse::<jiff::Timestamp>().ok().or_else(in_zone)?.as_second()))
-        .filter(|time| time.0 >= 0)
+    let instant = match text.parse::<jiff::Timestamp>() {
+        Ok(instant) => instant,
+        Err(_) => {
+            let local_time: DateTime = text.parse().ok()?;
+            local_time.to_zoned_datetime(zone.clone()).ok()?.timestamp()
+        }
+    };
+
+    let seconds = instant.as_second();
+    (seconds >= 0).then_some(Timestamp(seconds))
 }
 
 #[cfg(test)]

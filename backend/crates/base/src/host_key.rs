@@ -19,25 +19,31 @@ pub struct HostKey {
 }
 
 impl HostKey {
-    /// `[HOST] KIND BASE64 [COMMENT]`.
+    /// Reads a line of the form `[HOST] KIND BASE64 [COMMENT]`.
     pub fn read(line: &str) -> Option<Self> {
         let words: Vec<&str> = line.split_whitespace().collect();
-        words.windows(2).take(2).enumerate().find_map(|(index, pair)| {
-            // A key starts with the length of its kind's name, and that name.
-            let blob = BASE64_STANDARD
-                .decode(pair[1])
-                .ok()
-                .filter(|blob| blob.len() > 48 && blob[4..].starts_with(pair[0].as_bytes()))?;
-            let fingerprint = format!(
-                "SHA256:{}",
-                BASE64_STANDARD_NO_PAD.encode(digest::digest(&digest::SHA256, &blob))
-            );
-            Some(Self {
-                host: (index == 1).then(|| words[0].to_owned()),
-                kind: pair[0].to_owned(),
-                base64: pair[1].to_owned(),
-                fingerprint,
-            })
+        let (first_word, other_words) = words.split_first()?;
+
+        Self::from_words(None, &words).or_else(|| Self::from_words(Some(first_word), other_words))
+    }
+
+    fn from_words(host: Option<&str>, words: &[&str]) -> Option<Self> {
+        let &[kind, base64, ..] = words else {
+            return None;
+        };
+
+        // A key starts with the length of its kind's name, and that name.
+        let blob = BASE64_STANDARD.decode(base64).ok()?;
+        if blob.len() <= 48 || !blob[4..].starts_with(kind.as_bytes()) {
+            return None;
+        }
+
+        let hash = digest::digest(&digest::SHA256, &blob);
+        Some(Self {
+            host: host.map(str::to_owned),
+            kind: kind.to_owned(),
+            base64: base64.to_owned(),
+            fingerprint: format!("SHA256:{}", BASE64_STANDARD_NO_PAD.encode(hash)),
         })
     }
 }

@@ -1,4 +1,5 @@
-//! What every part of the server uses: settings, the clock, secrets and text. It knows nothing of HTTP or the database.
+//! What every part of the server uses: settings, the clock, secrets and text. It knows nothing of
+//! HTTP or the database.
 
 pub mod clock;
 pub mod config;

@@ -1,9 +1,11 @@
 //! The media types of the files that the portal serves as they are.
 
-use std::path;
+use std::path::Path;
 
-pub fn media_type(file: &path::Path) -> Option<&'static str> {
-    Some(match file.extension()?.to_ascii_lowercase().to_str()? {
+pub fn media_type(file: &Path) -> Option<&'static str> {
+    let extension = file.extension()?.to_ascii_lowercase();
+
+    Some(match extension.to_str()? {
         "css" => "text/css; charset=utf-8",
         "js" => "text/javascript; charset=utf-8",
         "wasm" => "application/wasm",

@@ -3,12 +3,12 @@
 use aws_lc_rs::{constant_time, digest};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 
-/// 256 random bits, safe in a URL or a cookie.
+/// Makes a secret of 256 random bits, which is safe in a URL or a cookie.
 pub fn generate() -> String {
     random::<32>()
 }
 
-/// A name for a row that cannot collide with another replica's.
+/// Makes a name for a row that cannot collide with another replica's.
 pub fn id() -> String {
     random::<12>()
 }
@@ -19,11 +19,13 @@ fn random<const BYTES: usize>() -> String {
     BASE64_URL_SAFE_NO_PAD.encode(bytes)
 }
 
-/// A fast hash is enough for secrets that are random, not chosen by people.
+/// The form in which a secret is stored. A fast hash is enough for secrets that are random, not
+/// chosen by people.
 pub fn hash(secret: impl AsRef<[u8]>) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(digest::digest(&digest::SHA256, secret.as_ref()))
 }
 
-pub fn equal(one: &str, other: &str) -> bool {
-    constant_time::verify_slices_are_equal(one.as_bytes(), other.as_bytes()).is_ok()
+/// Compares two secrets in constant time.
+pub fn equal(left: &str, right: &str) -> bool {
+    constant_time::verify_slices_are_equal(left.as_bytes(), right.as_bytes()).is_ok()
 }

@@ -41,11 +41,14 @@ pub fn with_unix_line_ends(text: Cow<'_, str>) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// A syntax error names its line but does not quote it, because the line may hold a secret.
+/// Reads a TOML file. A syntax error names its line but does not quote it, because the line may
+/// hold a secret.
 pub fn toml(bytes: &[u8]) -> Result<Table> {
     let text = decode(bytes)?;
+
     text.parse().map_err(|error: toml::de::Error| {
-        let line = line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
+        let offset = error.span().map_or(0, |span| span.start);
+        let line = line_at(text.as_bytes(), offset);
         anyhow!("line {line}: {}", error.message())
     })
 }
@@ -62,6 +65,7 @@ mod tests {
     fn windows_files_equal_clean_ones() {
         let utf16: Vec<u8> =
             "\u{feff}é = 1\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+
         assert_eq!(decode(&utf16).unwrap(), "é = 1\n");
         assert_eq!(decode("\u{feff}é = 1\r\n".as_bytes()).unwrap(), "é = 1\n");
         assert_eq!(

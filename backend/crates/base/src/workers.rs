@@ -7,25 +7,27 @@ use std::{
 
 use tokio::sync::Semaphore;
 
-/// At least two, so that one long import does not hold up all other work.
-static TURNS: LazyLock<Semaphore> =
-    LazyLock::new(|| Semaphore::new(available_parallelism().map_or(1, NonZeroUsize::get).max(2)));
+/// One turn for each core, and at least two, so that one long import holds up no other work.
+static TURNS: LazyLock<Semaphore> = LazyLock::new(|| {
+    let cores = available_parallelism().map_or(1, NonZeroUsize::get);
+    Semaphore::new(cores.max(2))
+});
 
 thread_local! {
     static HAS_TURN: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Marks this thread as one that has a turn, until it is dropped, also by a panic.
-struct Mark;
+struct TurnGuard;
 
-impl Mark {
-    fn set() -> Self {
+impl TurnGuard {
+    fn enter() -> Self {
         HAS_TURN.set(true);
         Self
     }
 }
 
-impl Drop for Mark {
+impl Drop for TurnGuard {
     fn drop(&mut self) {
         HAS_TURN.set(false);
     }
@@ -40,7 +42,7 @@ pub async fn run<T>(work: impl FnOnce() -> T) -> T {
 
     let _turn = TURNS.acquire().await;
     tokio::task::block_in_place(|| {
-        let _mark = Mark::set();
+        let _guard = TurnGuard::enter();
         work()
     })
 }
@@ -48,6 +50,7 @@ pub async fn run<T>(work: impl FnOnce() -> T) -> T {
 /// Runs each step of `work` as long work. It holds no turn while it waits.
 pub async fn aside<F: Future>(work: F) -> F::Output {
     let mut work = pin!(work);
+
     loop {
         let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
         let step = || work.as_mut().poll(&mut std::task::Context::from_waker(&waker));
@@ -95,18 +98,18 @@ mod tests {
         let turns = available_parallelism().unwrap().get().max(2);
         let running = Arc::new(AtomicUsize::new(0));
 
-        let all = (0..turns * 4).map(|_| {
+        let workers = (0..turns * 4).map(|_| {
             let running = running.clone();
             tokio::spawn(run(move || {
-                let together = running.fetch_add(1, SeqCst) + 1;
+                let running_together = running.fetch_add(1, SeqCst) + 1;
                 std::thread::sleep(Duration::from_millis(10));
                 running.fetch_sub(1, SeqCst);
-                together
+                running_together
             }))
         });
 
-        for together in futures_util::future::join_all(all).await {
-            assert!(together.unwrap() <= turns);
+        for running_together in futures_util::future::join_all(workers).await {
+            assert!(running_together.unwrap() <= turns);
         }
     }
 }

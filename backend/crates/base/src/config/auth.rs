@@ -1,3 +1,5 @@
+//! The `[auth]` and `[auth.oidc]` sections.
+
 use std::{
     num::NonZeroU32,
     path::{Path, PathBuf},
@@ -32,7 +34,7 @@ impl Default for Auth {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Oidc {
-    /// Kept as written: tokens must name exactly this issuer.
+    /// The issuer stays as it is written, because tokens must name exactly this one.
     pub issuer: String,
     pub client_id: String,
     pub client_secret: Option<Secret>,
@@ -40,9 +42,11 @@ pub struct Oidc {
     pub ca_file: Option<PathBuf>,
     #[serde(default = "default_scopes")]
     pub scopes: Vec<String>,
-    /// It has no default, because whoever can set this claim can be anyone on the cluster.
+    /// The claim that holds the Unix name. It has no default, because whoever can set this claim
+    /// can be anyone on the cluster.
     pub username_claim: String,
-    /// `alice@example.org` is `alice` only if its domain is here: another domain's alice is someone else.
+    /// The domains that are cut off a name. `alice@example.org` is `alice` only if its domain is
+    /// here: another domain's alice is someone else.
     #[serde(default)]
     pub username_domains: Vec<String>,
     #[serde(default = "default_groups_claim")]
@@ -62,22 +66,31 @@ fn default_groups_claim() -> String {
 }
 
 impl Auth {
-    pub(super) fn settle(&mut self, dir: &Path) -> Result<()> {
-        let Some(oidc) = &mut self.oidc else { return Ok(()) };
-        let issuer = Url::parse(&oidc.issuer).context("auth.oidc.issuer: not a URL")?;
-        let is_loopback = match issuer.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
+    pub(super) fn finalize(&mut self, dir: &Path) -> Result<()> {
+        let Some(oidc) = &mut self.oidc else {
+            return Ok(());
         };
+
+        let issuer = Url::parse(&oidc.issuer).context("auth.oidc.issuer: not a URL")?;
         ensure!(
-            issuer.scheme() == "https" || is_loopback,
+            issuer.scheme() == "https" || is_loopback(&issuer),
             "auth.oidc.issuer: must start with https://"
         );
+
         let inline = oidc.client_secret.as_ref();
         let file = oidc.client_secret_file.as_deref();
-        oidc.client_secret = Secret::either("auth.oidc.client_secret", inline, file, dir)?;
+        oidc.client_secret = Secret::inline_or_file("auth.oidc.client_secret", inline, file, dir)?;
+
         oidc.ca_file = oidc.ca_file.as_ref().map(|file| dir.join(file));
         Ok(())
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(Host::Domain(name)) => name == "localhost",
+        None => false,
     }
 }

@@ -1,3 +1,5 @@
+//! The `[clusters.SYSTEM]` sections.
+
 use std::{
     collections::BTreeMap,
     num::NonZeroU32,
@@ -5,14 +7,17 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use hpc_portal_shared::sbatch::{
-    plugins::{PluginOption, Preset},
-    table,
+use hpc_portal_shared::{
+    names::SystemName,
+    sbatch::{
+        plugins::{PluginOption, Preset},
+        table,
+    },
 };
 use serde::Deserialize;
 use url::Url;
 
-use super::positive;
+use super::{Ssh, Suite, positive};
 use crate::slugs;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -40,7 +45,7 @@ pub struct ClusterSettings {
     pub without_accounting: bool,
     #[serde(default)]
     pub sftp_command: Vec<String>,
-    pub ssh: Option<super::Ssh>,
+    pub ssh: Option<Ssh>,
     #[serde(default)]
     files: FileAccess,
     #[serde(default)]
@@ -50,13 +55,13 @@ pub struct ClusterSettings {
     pub default_partition: Option<String>,
     pub max_array_size: Option<u32>,
     pub memory_is_consumable: Option<bool>,
-    #[serde(default = "yes")]
+    #[serde(default = "default_login_shell")]
     pub login_shell: bool,
     #[serde(default = "default_login_seconds")]
     pub login_seconds: NonZeroU32,
     #[serde(default)]
     plugins: Vec<Preset>,
-    /// Once the settings are read, it holds those of `plugins` too.
+    /// The options that plugins add to sbatch. Once the settings are read, those of `plugins` too.
     #[serde(default)]
     pub plugin_options: Vec<PluginOption>,
     #[serde(default)]
@@ -71,7 +76,7 @@ pub struct ClusterSettings {
     pub private_data: bool,
     pub benchmark_user: Option<String>,
     #[serde(default)]
-    pub benchmarks: BTreeMap<String, super::Suite>,
+    pub benchmarks: BTreeMap<String, Suite>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -105,7 +110,7 @@ fn default_login_seconds() -> NonZeroU32 {
     positive(60)
 }
 
-fn yes() -> bool {
+fn default_login_shell() -> bool {
     true
 }
 
@@ -122,49 +127,63 @@ impl ClusterSettings {
         if self.reaches_files() { self.files } else { FileAccess::Off }
     }
 
-    pub(super) fn settle(&mut self, system: &str, dir: &Path) -> Result<()> {
+    pub(super) fn finalize(&mut self, system: &SystemName, dir: &Path) -> Result<()> {
         ensure!(slugs::is_slug(system), "clusters.{system}: {}", slugs::SLUG_RULE);
+
+        self.finalize_file_access(system, dir)?;
+        self.finalize_benchmarks(system, dir)?;
+
+        self.jwt_key_file = dir.join(&self.jwt_key_file);
+        self.ca_file = self.ca_file.as_ref().map(|file| dir.join(file));
+
+        self.check_plugin_options(system)?;
+        self.add_preset_options();
+        Ok(())
+    }
+
+    fn finalize_file_access(&mut self, system: &SystemName, dir: &Path) -> Result<()> {
+        let names_user = self.sftp_command.iter().skip(1).any(|word| word.contains("{user}"));
         ensure!(
-            self.sftp_command.is_empty()
-                || self.sftp_command.iter().skip(1).any(|word| word.contains("{user}")),
+            self.sftp_command.is_empty() || names_user,
             "clusters.{system}.sftp_command: an argument must hold {{user}}, or everyone would read files as one account"
         );
+
         if let Some(ssh) = &mut self.ssh {
             ensure!(
                 self.sftp_command.is_empty(),
                 "clusters.{system}.ssh: set this or sftp_command, not both"
             );
-            ssh.settle(&format!("clusters.{system}.ssh"), dir)?;
+            ssh.finalize(&format!("clusters.{system}.ssh"), dir)?;
         }
-        match &self.home {
-            Some(home) => {
-                ensure!(home.starts_with('/'), "clusters.{system}.home: must be an absolute path")
-            }
-            None => ensure!(
+
+        if let Some(home) = &self.home {
+            ensure!(home.starts_with('/'), "clusters.{system}.home: must be an absolute path");
+        } else {
+            ensure!(
                 self.reaches_files(),
                 "clusters.{system}.home: needed when there is no ssh section and no sftp_command"
-            ),
+            );
         }
-        ensure!(
-            self.benchmarks.is_empty() || (self.benchmark_user.is_some() && self.reaches_files()),
-            "clusters.{system}.benchmarks: they need benchmark_user, an account of their own, and a way to read its files"
-        );
-        for (name, suite) in &mut self.benchmarks {
-            suite.settle(&format!("clusters.{system}.benchmarks.{name}"), name, dir)?;
-        }
-        self.jwt_key_file = dir.join(&self.jwt_key_file);
-        self.ca_file = self.ca_file.as_ref().map(|file| dir.join(file));
-        self.settle_plugins(system)
+        Ok(())
     }
 
-    /// The site's own entry for an option wins over a preset's.
-    fn settle_plugins(&mut self, system: &str) -> Result<()> {
+    fn finalize_benchmarks(&mut self, system: &SystemName, dir: &Path) -> Result<()> {
+        let can_run_benchmarks = self.benchmark_user.is_some() && self.reaches_files();
+        ensure!(
+            self.benchmarks.is_empty() || can_run_benchmarks,
+            "clusters.{system}.benchmarks: they need benchmark_user, an account of their own, and a way to read its files"
+        );
+
+        for (name, suite) in &mut self.benchmarks {
+            suite.finalize(&format!("clusters.{system}.benchmarks.{name}"), name, dir)?;
+        }
+        Ok(())
+    }
+
+    fn check_plugin_options(&self, system: &SystemName) -> Result<()> {
         for PluginOption { plugin, option, .. } in &self.plugin_options {
-            let is_name = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
             ensure!(
-                !plugin.is_empty()
-                    && option.starts_with(char::is_alphanumeric)
-                    && option.chars().all(is_name),
+                !plugin.is_empty() && is_option_name(option),
                 "clusters.{system}.plugin_options: give the plugin's name, and “{option}” without dashes in front or a value"
             );
             ensure!(
@@ -172,12 +191,22 @@ impl ClusterSettings {
                 "clusters.{system}.plugin_options: --{option} is one of sbatch's own options"
             );
         }
+        Ok(())
+    }
 
+    /// Adds the options of `plugins`. The site's own entry for an option wins over a preset's.
+    fn add_preset_options(&mut self) {
         for preset in self.plugins.iter().flat_map(|preset| preset.options()) {
-            if self.plugin_options.iter().all(|known| known.option != preset.option) {
+            let is_listed = self.plugin_options.iter().any(|listed| listed.option == preset.option);
+            if !is_listed {
                 self.plugin_options.push(preset);
             }
         }
-        Ok(())
     }
+}
+
+fn is_option_name(text: &str) -> bool {
+    let is_allowed =
+        |character: char| character.is_ascii_alphanumeric() || "-_".contains(character);
+    text.starts_with(char::is_alphanumeric) && text.chars().all(is_allowed)
 }

@@ -1,6 +1,11 @@
-use std::path::{Path, PathBuf};
+//! The `[mail]` section, and the SMTP transport that it describes.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail, ensure};
 use hpc_portal_formats::hardware::is_node_name;
 use lettre::{
     AsyncSmtpTransport, Tokio1Executor, message::Mailbox, transport::smtp::extension::ClientId,
@@ -20,8 +25,11 @@ pub struct Mail {
 }
 
 impl Mail {
-    pub(super) fn settle(&mut self, dir: &Path, public_url: Option<&Url>) -> Result<()> {
-        self.url = Secret::either("mail.url", self.url.as_ref(), self.url_file.as_deref(), dir)?;
+    pub(super) fn finalize(&mut self, dir: &Path, public_url: Option<&Url>) -> Result<()> {
+        let inline = self.url.as_ref();
+        let file = self.url_file.as_deref();
+        self.url = Secret::inline_or_file("mail.url", inline, file, dir)?;
+
         ensure!(
             self.hello_name.as_deref().is_none_or(is_node_name),
             "mail.hello_name: write a host name, such as hpc.example.org"
@@ -30,10 +38,13 @@ impl Mail {
             self.hello_name = self.default_hello_name(public_url)?;
         }
 
-        self.sender().and(self.transport()).map(drop)
+        self.sender()?;
+        self.transport()?;
+        Ok(())
     }
 
-    /// Some relays refuse a client that greets as `[127.0.0.1]`, or with a name that has no dot.
+    /// The name to greet with. Some relays refuse a client that greets as `[127.0.0.1]`, or with a
+    /// name that has no dot.
     fn default_hello_name(&self, public_url: Option<&Url>) -> Result<Option<String>> {
         // lettre takes the URL's path as the name.
         let url = self.url.as_ref().and_then(|url| Url::parse(url.expose()).ok());
@@ -42,8 +53,8 @@ impl Mail {
         }
 
         let sender = self.sender()?;
-        let own = public_url.and_then(Url::domain).filter(|host| host.contains('.'));
-        Ok(Some(own.unwrap_or(sender.email.domain()).to_owned()))
+        let public_host = public_url.and_then(Url::domain).filter(|host| host.contains('.'));
+        Ok(Some(public_host.unwrap_or(sender.email.domain()).to_owned()))
     }
 
     pub fn sender(&self) -> Result<Mailbox> {
@@ -52,25 +63,31 @@ impl Mail {
             .context("mail.from: write an address, such as \"HPC portal <hpc@example.org>\"")
     }
 
-    pub async fn greet(&self, patience: std::time::Duration) -> Result<()> {
-        let answered = tokio::time::timeout(patience, self.transport()?.test_connection()).await;
-        ensure!(
-            answered.context("the mail server does not answer")?.context("the mail server")?,
-            "the mail server hung up"
-        );
+    /// Checks that the mail server answers, and sends nothing.
+    pub async fn greet(&self, timeout: Duration) -> Result<()> {
+        let transport = self.transport()?;
+        let answer = tokio::time::timeout(timeout, transport.test_connection())
+            .await
+            .context("the mail server does not answer")?;
+
+        let is_connected = answer.context("the mail server")?;
+        ensure!(is_connected, "the mail server hung up");
         Ok(())
     }
 
     pub fn transport(&self) -> Result<AsyncSmtpTransport<Tokio1Executor>> {
-        let builder = AsyncSmtpTransport::<Tokio1Executor>::from_url(
-            self.url.as_ref().context("mail.url: needed to send mail")?.expose(),
-        );
-        // lettre's own message could quote the password.
-        let builder = builder.map_err(|_| anyhow!("mail.url: write smtp://HOST:PORT, smtp://HOST?tls=required or smtps://USER:PASSWORD@HOST"))?;
+        let url = self.url.as_ref().context("mail.url: needed to send mail")?;
 
-        Ok(match self.hello_name.clone() {
-            Some(name) => builder.hello_name(ClientId::Domain(name)).build(),
-            None => builder.build(),
-        })
+        // lettre's own message could quote the password.
+        let Ok(mut builder) = AsyncSmtpTransport::<Tokio1Executor>::from_url(url.expose()) else {
+            bail!(
+                "mail.url: write smtp://HOST:PORT, smtp://HOST?tls=required or smtps://USER:PASSWORD@HOST"
+            );
+        };
+
+        if let Some(name) = &self.hello_name {
+            builder = builder.hello_name(ClientId::Domain(name.clone()));
+        }
+        Ok(builder.build())
     }
 }

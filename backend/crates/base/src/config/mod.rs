@@ -1,8 +1,11 @@
-//! `portal.toml`. `template.toml` beside this file describes every key.
+//! The settings of `portal.toml`. `template.toml` beside this file describes every key.
 
 mod auth;
+mod benchmarks;
 mod cluster;
+mod database;
 mod health;
+mod limits;
 mod load;
 mod mail;
 mod secret;
@@ -11,25 +14,27 @@ mod signer;
 mod site;
 mod ssh;
 
-use std::{
-    collections::BTreeMap,
-    num::{NonZeroU32, NonZeroU64},
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, num::NonZeroU32, path::Path};
 
-use anyhow::{Context, Result, bail};
-pub use auth::{Auth, Oidc};
-pub use cluster::{ClusterSettings, FileAccess, JobReaders};
-pub use health::{Alerts, Health, Suite};
+use anyhow::{Context, Result};
 use hpc_portal_shared::names::SystemName;
-pub use load::{for_signer, from_file, from_table};
-pub use mail::Mail;
-pub use secret::Secret;
 use serde::Deserialize;
-pub use server::Server;
-pub use signer::SignerSettings;
-pub use site::Site;
-pub use ssh::Ssh;
+
+pub use self::{
+    auth::{Auth, Oidc},
+    benchmarks::Suite,
+    cluster::{ClusterSettings, FileAccess, JobReaders},
+    database::{Database, DatabaseSettings},
+    health::{Alerts, Health},
+    limits::{Limits, Retention, Storage},
+    load::{for_signer, from_file, from_table},
+    mail::Mail,
+    secret::Secret,
+    server::Server,
+    signer::SignerSettings,
+    site::Site,
+    ssh::Ssh,
+};
 
 pub const TEMPLATE: &str = include_str!("template.toml");
 
@@ -52,21 +57,26 @@ pub struct Config {
 
 impl Config {
     /// Checks what types cannot, and makes paths relative to `dir`, the folder of the file.
-    fn settle(&mut self, dir: &Path) -> Result<()> {
-        self.site.settle(dir)?;
-        self.server.settle(dir)?;
-        self.signer.iter_mut().for_each(|signer| signer.settle(dir));
-        anyhow::ensure!(
-            self.retention.submission_days.get() >= 7 && self.retention.notice_days.get() >= 14,
-            "retention: keep submissions for 7 days and notices for 14, or they could be repeated"
-        );
-        self.database.dir = dir.to_owned();
-        self.database.resolve()?;
-        self.auth.settle(dir)?;
-        let public_url = self.server.public_url.as_ref();
-        self.mail.iter_mut().try_for_each(|mail| mail.settle(dir, public_url))?;
-        self.alerts.settle(dir, self.mail.is_some())?;
-        self.clusters.iter_mut().try_for_each(|(system, cluster)| cluster.settle(system, dir))
+    fn finalize(&mut self, dir: &Path) -> Result<()> {
+        self.site.finalize(dir)?;
+        self.server.finalize(dir)?;
+        if let Some(signer) = &mut self.signer {
+            signer.finalize(dir);
+        }
+
+        self.retention.check()?;
+        self.database.finalize(dir)?;
+        self.auth.finalize(dir)?;
+
+        if let Some(mail) = &mut self.mail {
+            mail.finalize(dir, self.server.public_url.as_ref())?;
+        }
+        self.alerts.finalize(dir, self.mail.is_some())?;
+
+        for (system, cluster) in &mut self.clusters {
+            cluster.finalize(system, dir)?;
+        }
+        Ok(())
     }
 
     /// The absolute address of one of the portal's paths.
@@ -82,102 +92,11 @@ impl Config {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct DatabaseSettings {
-    url: Option<Secret>,
-    url_file: Option<PathBuf>,
-    #[serde(skip)]
-    dir: PathBuf,
-}
-
-pub enum Database {
-    Sqlite(PathBuf),
-    Postgres(Secret),
-}
-
-impl DatabaseSettings {
-    pub fn resolve(&self) -> Result<Database> {
-        let Some(url) =
-            Secret::either("database.url", self.url.as_ref(), self.url_file.as_deref(), &self.dir)?
-        else {
-            return Ok(Database::Sqlite(self.dir.join("portal.db")));
-        };
-        match url.expose().split_once(':') {
-            Some(("sqlite", path)) => {
-                Ok(Database::Sqlite(self.dir.join(path.strip_prefix("//").unwrap_or(path))))
-            }
-            Some(("postgres" | "postgresql", _)) => Ok(Database::Postgres(url)),
-            _ => bail!("database.url: must start with sqlite: or postgres://"),
-        }
-    }
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct Limits {
-    pub script_bytes: NonZeroU32,
-    pub page_bytes: NonZeroU32,
-    pub import_bytes: NonZeroU32,
-    pub upload_bytes: NonZeroU64,
-    pub probe_report_bytes: NonZeroU32,
-    pub hostlist_names: NonZeroU32,
-    pub submissions_per_minute: NonZeroU32,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            script_bytes: positive(4 << 20),
-            page_bytes: positive(2 << 20),
-            import_bytes: positive(32 << 20),
-            upload_bytes: positive(2 << 30).into(),
-            probe_report_bytes: positive(1 << 20),
-            hostlist_names: positive(100_000),
-            submissions_per_minute: positive(120),
-        }
-    }
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct Storage {
-    pub quota_stale_hours: NonZeroU32,
-    pub purge_warning_days: NonZeroU32,
-}
-
-impl Default for Storage {
-    fn default() -> Self {
-        Self { quota_stale_hours: positive(48), purge_warning_days: positive(14) }
-    }
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct Retention {
-    pub audit_days: NonZeroU32,
-    pub submission_days: NonZeroU32,
-    pub notice_days: NonZeroU32,
-    pub finding_days: NonZeroU32,
-    pub quota_days: NonZeroU32,
-}
-
-impl Default for Retention {
-    fn default() -> Self {
-        Self {
-            audit_days: positive(730),
-            submission_days: positive(365),
-            notice_days: positive(90),
-            finding_days: positive(90),
-            quota_days: positive(90),
-        }
-    }
-}
-
 fn positive(default: u32) -> NonZeroU32 {
     NonZeroU32::new(default).unwrap_or(NonZeroU32::MIN)
 }
 
+/// Reads the file that the setting `key` names.
 pub fn read_file(key: &str, path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).with_context(|| format!("{key}: cannot read {}", path.display()))
 }

@@ -1,3 +1,5 @@
+//! The `[server]` section.
+
 use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     num::NonZeroU32,
@@ -10,7 +12,7 @@ use ipnet::IpNet;
 use serde::Deserialize;
 use url::Url;
 
-use super::Secret;
+use super::{Secret, positive};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -32,7 +34,7 @@ impl Default for Server {
                 IpAddr::from(Ipv4Addr::LOCALHOST).into(),
                 IpAddr::from(Ipv6Addr::LOCALHOST).into(),
             ],
-            timeout_seconds: NonZeroU32::new(60).expect("not zero"),
+            timeout_seconds: positive(60),
             metrics_token: None,
             metrics_token_file: None,
         }
@@ -44,30 +46,29 @@ impl Server {
         Duration::from_secs(self.timeout_seconds.get().into())
     }
 
-    pub(super) fn settle(&mut self, dir: &Path) -> Result<()> {
-        match &self.public_url {
-            Some(url) => ensure!(
-                matches!(url.scheme(), "http" | "https")
-                    && url.path() == "/"
-                    && url.query().is_none(),
+    pub(super) fn finalize(&mut self, dir: &Path) -> Result<()> {
+        if let Some(url) = &self.public_url {
+            let is_web_url = matches!(url.scheme(), "http" | "https");
+            ensure!(
+                is_web_url && url.path() == "/" && url.query().is_none(),
                 "server.public_url: write a scheme and a host with no path, such as https://hpc.example.org"
-            ),
-            None => ensure!(
+            );
+        } else {
+            ensure!(
                 !self.listen.ip().is_unspecified(),
                 "server.public_url: needed when server.listen is {}",
                 self.listen
-            ),
+            );
         }
-        self.metrics_token = Secret::either(
-            "server.metrics_token",
-            self.metrics_token.as_ref(),
-            self.metrics_token_file.as_deref(),
-            dir,
-        )?;
+
+        let inline = self.metrics_token.as_ref();
+        let file = self.metrics_token_file.as_deref();
+        self.metrics_token = Secret::inline_or_file("server.metrics_token", inline, file, dir)?;
         ensure!(
             self.metrics_token.as_ref().is_none_or(|token| token.expose().len() >= 16),
             "server.metrics_token: use at least 16 characters"
         );
+
         Ok(())
     }
 }

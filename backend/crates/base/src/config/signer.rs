@@ -1,3 +1,5 @@
+//! The `[signer]` section.
+
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -22,7 +24,7 @@ fn default_min_uid() -> u32 {
 }
 
 impl SignerSettings {
-    pub(super) fn settle(&mut self, dir: &Path) {
+    pub(super) fn finalize(&mut self, dir: &Path) {
         self.socket = dir.join(&self.socket);
         self.passwd_file = self.passwd_file.as_ref().map(|file| dir.join(file));
     }

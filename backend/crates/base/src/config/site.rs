@@ -1,8 +1,13 @@
+//! The `[site]` section: how the centre presents itself.
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::tz::TimeZone;
 use serde::Deserialize;
+
+use super::read_file;
+use crate::media_types::media_type;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -11,7 +16,7 @@ pub struct Site {
     pub tagline: String,
     pub accent: String,
     logo_file: Option<PathBuf>,
-    /// Markdown.
+    /// How to get an account, in Markdown.
     pub account_help: String,
     pub help_email: Option<String>,
     /// The unit in which the systems' rates are given.
@@ -52,29 +57,40 @@ fn utc() -> TimeZone {
 }
 
 impl Site {
-    pub(super) fn settle(&mut self, dir: &Path) -> Result<()> {
+    pub(super) fn finalize(&mut self, dir: &Path) -> Result<()> {
         ensure!(!self.name.trim().is_empty(), "site.name: must not be empty");
+
         self.zone = TimeZone::get(&self.time_zone)
             .ok()
             .context("site.time_zone: write a name such as \"Europe/Zurich\"")?;
+
         ensure!(
-            self.help_email.iter().all(|it| it.parse::<lettre::Address>().is_ok()),
+            self.help_email.as_ref().is_none_or(|text| text.parse::<lettre::Address>().is_ok()),
             "site.help_email: write an address, such as help@example.org"
         );
-        let digits = self.accent.strip_prefix('#').unwrap_or_default();
-        ensure!(
-            digits.len() == 6 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()),
-            "site.accent: write a colour such as \"#2457c5\""
-        );
+        ensure!(is_hex_colour(&self.accent), "site.accent: write a colour such as \"#2457c5\"");
+
         if let Some(file) = &self.logo_file {
-            let media_type =
-                crate::media_types::media_type(file).filter(|kind| kind.starts_with("image/"));
-            self.logo = Some(Logo {
-                media_type: media_type
-                    .context("site.logo_file: must be an .svg, .png, .jpg or .webp file")?,
-                bytes: super::read_file("site.logo_file", &dir.join(file))?,
-            });
+            self.logo = Some(Logo::read(file, dir)?);
         }
         Ok(())
     }
+}
+
+impl Logo {
+    fn read(file: &Path, dir: &Path) -> Result<Self> {
+        let media_type = media_type(file)
+            .filter(|media_type| media_type.starts_with("image/"))
+            .context("site.logo_file: must be an .svg, .png, .jpg or .webp file")?;
+        let bytes = read_file("site.logo_file", &dir.join(file))?;
+
+        Ok(Self { media_type, bytes })
+    }
+}
+
+fn is_hex_colour(text: &str) -> bool {
+    let Some(digits) = text.strip_prefix('#') else {
+        return false;
+    };
+    digits.len() == 6 && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
 }

@@ -1,8 +1,15 @@
-use std::path::{Path, PathBuf};
+//! The `[clusters.SYSTEM.ssh]` sections.
+
+use std::{
+    net::IpAddr,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Result, ensure};
 use hpc_portal_formats::hardware::is_node_name;
 use serde::Deserialize;
+
+use crate::host_key::HostKey;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -12,7 +19,8 @@ pub struct Ssh {
     pub port: u16,
     pub ca_key_file: PathBuf,
     pub host_keys: Vec<String>,
-    /// A certificate's forced command takes the place of sshd's `Subsystem` line, with its options.
+    /// The options for sftp-server. A certificate's forced command takes the place of sshd's
+    /// `Subsystem` line, with the options of that line.
     #[serde(default)]
     pub sftp_options: String,
 }
@@ -22,27 +30,33 @@ fn default_port() -> u16 {
 }
 
 impl Ssh {
-    pub(super) fn settle(&mut self, key: &str, dir: &Path) -> Result<()> {
+    pub(super) fn finalize(&mut self, key: &str, dir: &Path) -> Result<()> {
         ensure!(
-            is_node_name(&self.host) || self.host.parse::<std::net::IpAddr>().is_ok(),
+            is_node_name(&self.host) || self.host.parse::<IpAddr>().is_ok(),
             "{key}.host: write a host name"
         );
+
+        let are_keys = self.host_keys.iter().all(|line| HostKey::read(line).is_some());
         ensure!(
-            !self.host_keys.is_empty()
-                && self.host_keys.iter().all(|line| crate::host_key::HostKey::read(line).is_some()),
+            !self.host_keys.is_empty() && are_keys,
             "{key}.host_keys: give at least one of the host's public keys, such as \"ssh-ed25519 AAAA…\""
         );
 
-        // sshd splits them at spaces, and knows no quotes.
-        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || " -_,./%@".contains(letter);
         self.sftp_options = self.sftp_options.trim().to_owned();
         ensure!(
-            self.sftp_options.chars().all(is_plain)
-                && (self.sftp_options.is_empty() || self.sftp_options.starts_with('-')),
+            are_plain_options(&self.sftp_options),
             "{key}.sftp_options: write only sftp-server's options, such as \"-u 0027 -l INFO\""
         );
 
         self.ca_key_file = dir.join(&self.ca_key_file);
         Ok(())
     }
+}
+
+/// Whether the text is options that need no quotes. sshd splits them at spaces, and knows no
+/// quotes.
+fn are_plain_options(text: &str) -> bool {
+    let is_plain =
+        |character: char| character.is_ascii_alphanumeric() || " -_,./%@".contains(character);
+    text.chars().all(is_plain) && (text.is_empty() || text.starts_with('-'))
 }
