@@ -1,6 +1,9 @@
-//! Slurm tokens and SSH certificates, from keys that this process holds or from `hpc-portal signer`.
+//! Slurm tokens and SSH certificates, from keys that this process holds or from `hpc-portal
+//! signer`.
 
 mod accounts;
+mod authority;
+mod error;
 mod keys;
 mod operators;
 mod protocol;
@@ -8,94 +11,128 @@ mod server;
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Result, anyhow};
 use hpc_portal_base::{
     config::{ClusterSettings, Config},
     per_user::PerUser,
 };
-use hpc_portal_slurm as slurm;
-use hpc_portal_slurm::{Credentials, Signing, TokenSource};
+use hpc_portal_shared::names::{SystemName, UserName};
+use hpc_portal_slurm::{self as slurm, Credentials, Signing, TokenSource};
 
 pub use crate::{
     accounts::admit_name,
+    error::{Error, Refusal},
     keys::{TOKEN_SECONDS, keygen},
     server::run,
 };
 use crate::{
     keys::Keys,
-    protocol::{Reply, Request, Wanted},
+    protocol::{CredentialKind, Reply, Request},
 };
 
 /// A token is used again for this long, which leaves it most of its life.
-const REUSE: Duration = Duration::from_secs(15);
+const TOKEN_REUSE_TIME: Duration = Duration::from_secs(15);
 
+/// The web process's way to the credentials of one system.
 pub struct Signer {
-    system: String,
+    system: SystemName,
     settings: ClusterSettings,
-    source: Source,
-    tokens: PerUser<Result<Credentials, slurm::Error>>,
+    keys: KeyLocation,
+    tokens: PerUser<Result<Credentials, slurm::Error>, UserName>,
 }
 
-enum Source {
-    Own(Keys),
-    Socket(PathBuf),
+enum KeyLocation {
+    ThisProcess(Keys),
+    /// The keys are with the `hpc-portal signer` that listens on this socket.
+    BehindSocket(PathBuf),
 }
 
 impl TokenSource for Signer {
     fn credentials<'a>(&'a self, user: &'a str) -> Signing<'a> {
-        Box::pin(self.token(user))
+        Box::pin(async move { self.token(&UserName::new(user)).await })
     }
 }
 
 impl Signer {
-    pub fn new(config: &Config, system: &str, settings: &ClusterSettings) -> Result<Self> {
-        let own_accounts = [
-            ("poll_user", Some(&settings.poll_user)),
-            ("benchmark_user", settings.benchmark_user.as_ref()),
-        ];
-        for (key, user) in own_accounts {
-            user.map_or(Ok(()), |user| admit_name(settings, user))
-                .map_err(|why| anyhow!("clusters.{system}.{key}: {why}"))?;
-        }
-        let source = match &config.signer {
-            Some(signer) => Source::Socket(signer.socket.clone()),
-            None => Source::Own(Keys::read(system, settings)?),
+    pub fn new(
+        config: &Config,
+        system: &SystemName,
+        settings: &ClusterSettings,
+    ) -> Result<Self, Error> {
+        admit_portal_accounts(system, settings)?;
+
+        let keys = match &config.signer {
+            Some(signer) => KeyLocation::BehindSocket(signer.socket.clone()),
+            None => KeyLocation::ThisProcess(Keys::read(system, settings)?),
         };
+
         Ok(Self {
-            system: system.to_owned(),
+            system: system.clone(),
             settings: settings.clone(),
-            source,
-            tokens: PerUser::keeping_for(REUSE),
+            keys,
+            tokens: PerUser::keeping_for(TOKEN_REUSE_TIME),
         })
     }
 
-    pub async fn token(&self, user: &str) -> Result<Credentials, slurm::Error> {
-        let sign = async { Ok(Credentials::new(user, self.sign(user, Wanted::Token).await?)) };
-        self.tokens.get(user, sign).await.inspect_err(|_| self.tokens.forget(user))
+    pub async fn token(&self, user: &UserName) -> Result<Credentials, slurm::Error> {
+        let sign = async {
+            let token = self.sign(user, CredentialKind::Token).await?;
+            Ok(Credentials::new(user, token))
+        };
+
+        let credentials = self.tokens.get(user, sign).await;
+        if credentials.is_err() {
+            self.tokens.forget(user);
+        }
+        credentials
     }
 
-    /// Both are lines as in OpenSSH's `.pub` files.
+    /// Certifies a key for the user. Key and certificate are lines as in OpenSSH's `.pub` files.
     pub async fn certificate(
         &self,
-        user: &str,
+        user: &UserName,
         public_key: String,
     ) -> Result<String, slurm::Error> {
-        self.sign(user, Wanted::Certificate { public_key }).await
+        self.sign(user, CredentialKind::Certificate { public_key }).await
     }
 
-    async fn sign(&self, user: &str, wanted: Wanted) -> Result<String, slurm::Error> {
-        admit_name(&self.settings, user).map_err(slurm::Error::AccountRefused)?;
-        let failed = |cause: anyhow::Error| slurm::Error::NoSigner { detail: format!("{cause:#}") };
-        let socket = match &self.source {
-            Source::Own(keys) => return keys.sign(user, &wanted).await.map_err(failed),
-            Source::Socket(socket) => socket,
+    async fn sign(&self, user: &UserName, kind: CredentialKind) -> Result<String, slurm::Error> {
+        if let Err(refusal) = admit_name(&self.settings, user) {
+            return Err(slurm::Error::AccountRefused(refusal.to_string()));
+        }
+
+        let socket = match &self.keys {
+            KeyLocation::ThisProcess(keys) => {
+                return keys.sign(user, &kind).await.map_err(no_signer);
+            }
+            KeyLocation::BehindSocket(socket) => socket,
         };
-        let request = Request { system: self.system.clone(), user: user.to_owned(), wanted };
-        match protocol::ask(socket, &request).await.map_err(failed)? {
-            Reply::Signed(text) => Ok(text),
-            Reply::Refused(why) => Err(slurm::Error::AccountRefused(why)),
+
+        let request = Request { system: self.system.clone(), user: user.clone(), kind };
+        match protocol::ask(socket, &request).await.map_err(no_signer)? {
+            Reply::Signed(credential) => Ok(credential),
+            Reply::Refused(reason) => Err(slurm::Error::AccountRefused(reason)),
             Reply::Failed(detail) => Err(slurm::Error::NoSigner { detail }),
             Reply::Undecided => Err(slurm::Error::AccountingDown),
         }
     }
+}
+
+/// Checks the names of the accounts that the portal uses for itself.
+fn admit_portal_accounts(system: &SystemName, settings: &ClusterSettings) -> Result<(), Error> {
+    let admit =
+        |key: &'static str, name: &str| {
+            admit_name(settings, &UserName::new(name)).map_err(|refusal| {
+                Error::PortalAccountRefused { system: system.clone(), key, refusal }
+            })
+        };
+
+    admit("poll_user", &settings.poll_user)?;
+    if let Some(name) = &settings.benchmark_user {
+        admit("benchmark_user", name)?;
+    }
+    Ok(())
+}
+
+fn no_signer(cause: anyhow::Error) -> slurm::Error {
+    slurm::Error::NoSigner { detail: format!("{cause:#}") }
 }

@@ -1,165 +1,131 @@
-//! `hpc-portal signer`. It trusts nothing that the web process says.
+//! `hpc-portal signer`: the socket and its log. It trusts nothing that the web process says.
 
 use std::{
     collections::BTreeMap,
-    fs,
-    fs::Permissions,
+    fs::{self, Permissions},
+    io,
     os::unix::fs::{FileTypeExt, PermissionsExt},
     path::Path,
     sync::Arc,
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
-use hpc_portal_base::{
-    config::{ClusterSettings, Config, SignerSettings},
-    host_key::HostKey,
-    process, slurm_client,
-};
+use hpc_portal_base::{config::Config, host_key::HostKey, process};
 use hpc_portal_shared::names::SystemName;
-use hpc_portal_slurm::Standing;
 use tokio::net::{UnixListener, UnixStream};
 
 use crate::{
-    accounts,
-    keys::Keys,
-    operators::Operators,
-    protocol,
-    protocol::{Reply, Request, Wanted},
+    Error,
+    authority::Authority,
+    protocol::{self, CredentialKind, Reply, Request},
 };
 
-struct Authority {
-    policy: SignerSettings,
-    settings: ClusterSettings,
-    keys: Keys,
-    operators: Operators,
-}
+const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(100);
 
-pub async fn run(config: Config) -> Result<()> {
-    let policy = config.signer.context("signer.socket: set it, to say where the signer listens")?;
-    let mut authorities = BTreeMap::new();
+type Authorities = BTreeMap<SystemName, Arc<Authority>>;
+
+/// Answers requests on the socket until a signal stops the process.
+pub async fn run(config: Config) -> Result<(), Error> {
+    let policy = config.signer.ok_or(Error::NoSocket)?;
+    let socket = &policy.socket;
+
+    let mut authorities = Authorities::new();
     for (system, settings) in config.clusters {
-        let keys = Keys::read(&system, &settings)?;
-        let operators =
-            Operators::new(slurm_client::client(&system, &settings)?, settings.without_accounting);
-        authorities.insert(
-            system,
-            Arc::new(Authority { policy: policy.clone(), settings, keys, operators }),
-        );
+        let authority = Authority::new(policy.clone(), &system, settings)?;
+        authorities.insert(system, Arc::new(authority));
     }
     let authorities = Arc::new(authorities);
-    let stopping = process::stop_signals()?;
-    let listener = listen(&policy.socket)
+
+    let stopping = process::stop_signals().map_err(Error::Setup)?;
+    let listener = listen(socket)
         .await
-        .with_context(|| format!("signer.socket: cannot listen on {}", policy.socket.display()))?;
-    println!("Listening on {}", policy.socket.display());
+        .map_err(|source| Error::CannotListen { socket: socket.clone(), source })?;
+    println!("Listening on {}", socket.display());
+
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
+        let Ok((stream, _)) = accepted else {
+            // The process is out of descriptors, until slow callers are dropped.
+            tokio::time::sleep(PAUSE_AFTER_FAILED_ACCEPT).await;
+            continue;
+        };
+
         let authorities = authorities.clone();
-        match accepted {
-            Ok((stream, _)) => drop(tokio::spawn(async move {
-                if let Err(cause) = answer(&authorities, stream).await {
-                    tracing::warn!("a request to sign failed: {cause:#}");
-                }
-            })),
-            // Out of descriptors, until slow callers are dropped.
-            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
-        }
+        tokio::spawn(async move {
+            if let Err(cause) = answer(&authorities, stream).await {
+                tracing::warn!("a request to sign failed: {cause:#}");
+            }
+        });
     }
-    Ok(fs::remove_file(&policy.socket)?)
+
+    fs::remove_file(socket).map_err(Error::CannotRemoveSocket)
 }
 
-/// Only the signer's own group may connect.
-async fn listen(socket: &Path) -> Result<UnixListener> {
-    ensure!(UnixStream::connect(socket).await.is_err(), "another signer does");
-    ensure!(!fs::metadata(socket).is_ok_and(|it| !it.file_type().is_socket()), "a file is there");
-    // It gets its mode in a folder that no one else can enter.
-    let private = tempfile::Builder::new()
+/// Makes a socket to which only the signer's own group may connect.
+async fn listen(socket: &Path) -> io::Result<UnixListener> {
+    if UnixStream::connect(socket).await.is_ok() {
+        return Err(io::Error::other("another signer does"));
+    }
+    if fs::metadata(socket).is_ok_and(|metadata| !metadata.file_type().is_socket()) {
+        return Err(io::Error::other("a file is there"));
+    }
+
+    // The socket gets its mode in a folder that no one else can enter.
+    let private_dir = tempfile::Builder::new()
         .permissions(Permissions::from_mode(0o700))
         .tempdir_in(socket.with_file_name(""))?;
-    let hidden = private.path().join("s");
-    let listener = UnixListener::bind(&hidden)?;
-    fs::set_permissions(&hidden, Permissions::from_mode(0o660))?;
-    fs::rename(hidden, socket)?;
+    let private_socket = private_dir.path().join("s");
+    let listener = UnixListener::bind(&private_socket)?;
+    fs::set_permissions(&private_socket, Permissions::from_mode(0o660))?;
+
+    fs::rename(private_socket, socket)?;
     Ok(listener)
 }
 
-async fn answer(
-    authorities: &BTreeMap<SystemName, Arc<Authority>>,
-    mut stream: UnixStream,
-) -> Result<()> {
+async fn answer(authorities: &Authorities, mut stream: UnixStream) -> anyhow::Result<()> {
     let caller_uid = stream.peer_cred()?.uid();
-    let request = protocol::receive::<Request>(&mut stream).await?;
-    let reply = match authorities.get(request.system.as_str()) {
-        Some(authority) => authority
-            .judge(&request)
-            .await
-            .unwrap_or_else(|cause| Reply::Failed(format!("{cause:#}"))),
-        None => Reply::Failed(
-            "the signer has no such system; restart it after a change to the settings".to_owned(),
-        ),
-    };
-    let system = request.system;
-    let user = request.user;
-    let what = describe(&request.wanted);
-    match &reply {
-        Reply::Signed(_) => tracing::info!(caller_uid, system, user, what, "signed"),
-        Reply::Refused(why) | Reply::Failed(why) => {
-            tracing::warn!(caller_uid, system, user, what, why, "did not sign")
-        }
-        Reply::Undecided => tracing::warn!(
-            caller_uid,
-            system,
-            user,
-            what,
-            why = "the admin level is unknown",
-            "did not sign"
-        ),
-    }
+    let request: Request = protocol::receive(&mut stream).await?;
+
+    let reply = reply_to(authorities, &request).await;
+    log(caller_uid, &request, &reply);
+
     protocol::send(&mut stream, &reply).await
 }
 
-fn describe(wanted: &Wanted) -> String {
-    match wanted {
-        Wanted::Token => "a Slurm token".to_owned(),
-        Wanted::Certificate { public_key } => {
-            format!(
-                "an SSH certificate for {}",
-                HostKey::read(public_key)
-                    .map_or_else(|| "no key".to_owned(), |key| key.fingerprint)
-            )
-        }
+async fn reply_to(authorities: &Authorities, request: &Request) -> Reply {
+    let Some(authority) = authorities.get(&request.system) else {
+        let detail = "the signer has no such system; restart it after a change to the settings";
+        return Reply::Failed(detail.to_owned());
+    };
+
+    match authority.decide(&request.user, &request.kind).await {
+        Ok(reply) => reply,
+        Err(cause) => Reply::Failed(format!("{cause:#}")),
     }
 }
 
-impl Authority {
-    async fn judge(self: &Arc<Self>, Request { user, wanted, .. }: &Request) -> Result<Reply> {
-        let own = self.clone();
-        let name = user.clone();
-        let objection = tokio::task::spawn_blocking(move || {
-            accounts::objection(&own.policy, &own.settings, &name)
-        });
-        if let Some(why) = objection.await?? {
-            return Ok(Reply::Refused(why));
+fn log(caller_uid: u32, request: &Request, reply: &Reply) {
+    let system = request.system.as_str();
+    let user = request.user.as_str();
+    let what = describe(&request.kind);
+
+    let why = match reply {
+        Reply::Signed(_) => {
+            tracing::info!(caller_uid, system, user, what, "signed");
+            return;
         }
-        if !self.settings.allow_operators.contains(user) {
-            match self.operators.standing(user, self.keys.sign(user, &Wanted::Token).await?).await {
-                Some(Standing::Ordinary) => {}
-                Some(Standing::UnsafeCoordinator) if self.settings.cve_2025_43904_patched => {}
-                Some(Standing::UnsafeCoordinator) => {
-                    return Ok(Reply::Refused(format!(
-                        "“{user}” is a coordinator, and in this release of Slurm a coordinator can make an administrator (CVE-2025-43904). The portal acts as one once Slurm is upgraded, or cve_2025_43904_patched is set."
-                    )));
-                }
-                // The settings name this account, and the pages must outlive slurmdbd.
-                None if *user == self.settings.poll_user => {}
-                None => return Ok(Reply::Undecided),
-                Some(Standing::Operator) => {
-                    return Ok(Reply::Refused(format!(
-                        "“{user}” is an operator or an administrator in Slurm. The portal acts as one only if allow_operators names them."
-                    )));
-                }
-            }
+        Reply::Refused(reason) | Reply::Failed(reason) => reason.as_str(),
+        Reply::Undecided => "the admin level is unknown",
+    };
+    tracing::warn!(caller_uid, system, user, what, why, "did not sign");
+}
+
+fn describe(kind: &CredentialKind) -> String {
+    match kind {
+        CredentialKind::Token => "a Slurm token".to_owned(),
+        CredentialKind::Certificate { public_key } => {
+            let key = HostKey::read(public_key);
+            let fingerprint = key.as_ref().map_or("no key", |key| key.fingerprint.as_str());
+            format!("an SSH certificate for {fingerprint}")
         }
-        self.keys.sign(user, wanted).await.map(Reply::Signed)
     }
 }
