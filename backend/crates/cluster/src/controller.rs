@@ -7,71 +7,90 @@ use std::{
     time::Duration,
 };
 
-use hpc_portal_slurm::Error;
+use hpc_portal_slurm as slurm;
 
-use crate::{Cluster, ClusterUser, PATIENCE, within};
+use crate::{Cluster, ClusterUser, Error, timeout::PAGE_TIMEOUT, within};
 
-/// For a controller that is known to be away, and may have just come back.
-const LAST_TRY: Duration = Duration::from_secs(1);
+/// How long to wait for a controller that is known to be away, and may have just come back.
+const LAST_TRY_TIMEOUT: Duration = Duration::from_secs(1);
 
 impl Cluster {
     /// Why a call as a user would be in vain.
     pub fn controller_outage(&self) -> Option<String> {
         let snapshot = self.snapshot();
-        let is_everyones = matches!(
+        let affects_everyone = matches!(
             snapshot.layout_read.failure,
-            Some(Error::Unreachable { .. } | Error::ControllerDown | Error::NoCommonVersion)
+            Some(
+                slurm::Error::Unreachable { .. }
+                    | slurm::Error::ControllerDown
+                    | slurm::Error::NoCommonVersion
+            )
         );
-        snapshot
-            .layout_outage()
-            .filter(|_| is_everyones || self.fails_pings.load(Ordering::Relaxed))
+
+        if affects_everyone || self.fails_pings.load(Ordering::Relaxed) {
+            snapshot.layout_outage()
+        } else {
+            None
+        }
     }
 
-    /// Pings while polls fail. Slurm never makes a ping wait for a rate limit, so one that hangs
-    /// means that a daemon hangs.
+    /// Pings the controller while polls fail.
     pub(super) async fn watch_controller(self: Arc<Self>) {
-        let conclude = |has_failed: bool| self.fails_pings.store(has_failed, Ordering::Relaxed);
         loop {
             let snapshot = self.snapshot();
             let is_polled = snapshot.layout_outage().is_none();
             // Over a rate limit a ping says "down" too, but the poll does not.
             let may_be_down =
-                snapshot.layout_read.failure == Some(Error::ControllerDownOrTokenRejected);
+                snapshot.layout_read.failure == Some(slurm::Error::ControllerDownOrTokenRejected);
             drop(snapshot);
 
             if is_polled {
-                conclude(false);
+                self.set_fails_pings(false);
             } else {
-                let mut ping = pin!(async { self.observer().await?.ping().await });
-                match tokio::time::timeout(PATIENCE, &mut ping).await {
-                    Ok(outcome) => conclude(outcome.is_err() && may_be_down),
-                    Err(_) => {
-                        conclude(true);
-                        // It holds a thread of slurmrestd, so no second one is begun.
-                        if ping.await.is_ok() {
-                            conclude(false);
-                        }
-                    }
-                }
+                self.ping_controller(may_be_down).await;
             }
-            tokio::time::sleep(self.interval()).await;
+
+            tokio::time::sleep(self.poll_interval()).await;
         }
+    }
+
+    /// Pings once, and records the outcome. Slurm never makes a ping wait for a rate limit, so one
+    /// that hangs means that a daemon hangs.
+    async fn ping_controller(&self, may_be_down: bool) {
+        let mut ping = pin!(async { self.observer().await?.ping().await });
+        if let Ok(outcome) = tokio::time::timeout(PAGE_TIMEOUT, &mut ping).await {
+            self.set_fails_pings(outcome.is_err() && may_be_down);
+            return;
+        }
+
+        // The ping holds a thread of slurmrestd, so no second one is begun.
+        self.set_fails_pings(true);
+        if ping.await.is_ok() {
+            self.set_fails_pings(false);
+        }
+    }
+
+    fn set_fails_pings(&self, fails_pings: bool) {
+        self.fails_pings.store(fails_pings, Ordering::Relaxed);
     }
 }
 
 impl ClusterUser {
-    /// Refuses a write that cannot reach the controller. `consequence` says what was therefore not done.
-    pub async fn require_controller(&self, consequence: &str) -> Result<(), crate::Error> {
+    /// Refuses a write that cannot reach the controller. `consequence` says what was therefore not
+    /// done.
+    pub async fn require_controller(&self, consequence: &str) -> Result<(), Error> {
         if self.cluster.snapshot().layout_outage().is_none() {
             return Ok(());
         }
 
         let outage = self.cluster.controller_outage();
-        let patience = if outage.is_some() { LAST_TRY } else { PATIENCE };
-        match within(patience, async { self.slurm().await?.reach_controller().await }).await {
+        let timeout = if outage.is_some() { LAST_TRY_TIMEOUT } else { PAGE_TIMEOUT };
+        let reach = async { self.slurm().await?.reach_controller().await };
+
+        match within(timeout, reach).await {
             Err(error) if error.is_outage() => {
-                let why = outage.unwrap_or_else(|| error.to_string());
-                Err(crate::Error::Outage(format!("{why} {consequence}")))
+                let reason = outage.unwrap_or_else(|| error.to_string());
+                Err(Error::Outage(format!("{reason} {consequence}")))
             }
             outcome => Ok(outcome?),
         }

@@ -6,16 +6,17 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use hpc_portal_shared::job::Job;
+use hpc_portal_shared::{job::Job, names::UserName};
 
 use crate::queue_index::QueueIndex;
 
 #[derive(Default)]
 pub struct JobSet {
-    /// In the order of their ids. Polls share the records that have not changed.
+    /// The records, in the order of their ids. Polls share those that have not changed.
     records: Vec<Arc<Job>>,
-    by_user: HashMap<String, Vec<u32>>,
-    /// Each record's `slurm_job_id` and place, in order.
+    /// The positions of each user's records.
+    by_user: HashMap<UserName, Vec<u32>>,
+    /// Each record's `slurm_job_id` and position, in order.
     by_slurm_id: Vec<(u32, u32)>,
     active_tasks: u64,
     index: OnceLock<QueueIndex>,
@@ -25,15 +26,21 @@ impl FromIterator<Arc<Job>> for JobSet {
     fn from_iter<I: IntoIterator<Item = Arc<Job>>>(jobs: I) -> Self {
         let mut records: Vec<Arc<Job>> = jobs.into_iter().collect();
         records.sort_by_cached_key(|job| (job.id, job.slurm_job_id));
+
         let mut set = Self::default();
-        for (place, job) in (0..).zip(&records) {
-            match set.by_user.get_mut(&job.user) {
-                Some(places) => places.push(place),
-                None => drop(set.by_user.insert(job.user.clone(), vec![place])),
+        for (position, job) in (0..).zip(&records) {
+            if let Some(positions) = set.by_user.get_mut(job.user.as_str()) {
+                positions.push(position);
+            } else {
+                set.by_user.insert(UserName::new(&job.user), vec![position]);
             }
-            set.by_slurm_id.push((job.slurm_job_id, place));
-            set.active_tasks += if job.is_active() { job.task_count() } else { 0 };
+
+            set.by_slurm_id.push((job.slurm_job_id, position));
+            if job.is_active() {
+                set.active_tasks += job.task_count();
+            }
         }
+
         set.by_slurm_id.sort_unstable();
         Self { records, ..set }
     }
@@ -49,32 +56,42 @@ impl JobSet {
     }
 
     pub fn of_user(&self, user: &str) -> impl Iterator<Item = &Job> + Clone + use<'_> {
-        let places = self.by_user.get(user).into_iter().flatten();
-        places.map(|place| self.records[*place as usize].as_ref())
+        let positions = self.by_user.get(user).into_iter().flatten();
+        positions.map(|position| self.records[*position as usize].as_ref())
     }
 
-    /// A job, or all the records of an array.
+    /// The record of a job, or all the records of an array.
     pub fn family(&self, number: u32) -> impl Iterator<Item = &Job> + Clone {
-        self.records[numbered(&self.records, number, |job| job.id.job)].iter().map(Arc::as_ref)
+        let range = range_with_number(&self.records, number, |job| job.id.job);
+        self.records[range].iter().map(Arc::as_ref)
     }
 
     pub fn with_slurm_id(&self, number: u32) -> Option<&Arc<Job>> {
-        let found = self.by_slurm_id.binary_search_by_key(&number, |(own, _)| *own).ok()?;
-        Some(&self.records[self.by_slurm_id[found].1 as usize])
+        let index =
+            self.by_slurm_id.binary_search_by_key(&number, |(slurm_id, _)| *slurm_id).ok()?;
+        let (_, position) = self.by_slurm_id[index];
+
+        Some(&self.records[position as usize])
     }
 
     pub fn active_tasks(&self) -> u64 {
         self.active_tasks
     }
 
-    /// The poller makes it before it publishes the set.
+    /// The index for pages of the queue. The poller builds it before it publishes the set.
     pub fn index(&self) -> &QueueIndex {
-        self.index.get_or_init(|| QueueIndex::of(&self.records))
+        self.index.get_or_init(|| QueueIndex::build(&self.records))
     }
 }
 
-/// The places of the items that have this number, in a list that is sorted by it.
-pub(super) fn numbered<T>(items: &[T], number: u32, of: impl Fn(&T) -> u32) -> Range<usize> {
-    let start = items.partition_point(|item| of(item) < number);
-    start..start + items[start..].iter().take_while(|item| of(item) == number).count()
+/// The positions of the items that have this number, in a list that is sorted by it.
+pub(super) fn range_with_number<T>(
+    items: &[T],
+    number: u32,
+    number_of: impl Fn(&T) -> u32,
+) -> Range<usize> {
+    let start = items.partition_point(|item| number_of(item) < number);
+    let count = items[start..].iter().take_while(|item| number_of(item) == number).count();
+
+    start..start + count
 }

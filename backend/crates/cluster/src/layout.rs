@@ -3,26 +3,30 @@
 use std::sync::Arc;
 
 use hpc_portal_shared::cluster::{Availability, Node, Partition, Reservation};
-use hpc_portal_slurm as slurm;
-use hpc_portal_slurm::{Session, Version};
+use hpc_portal_slurm::{self as slurm, Session, Version};
 
-use crate::{Cluster, Snapshot, briefly, changes::off_thread};
+use crate::{Cluster, Snapshot, blocking::off_thread, briefly};
 
-/// Each refusal costs several calls and a line in the controller's log, so it is seldom tried again.
+/// What Slurm hides is seldom asked for, because each refusal costs several calls and a line in the
+/// controller's log.
 const POLLS_BETWEEN_TRIES: u64 = 30;
 
 /// What Slurm's `PrivateData` keeps from the poller. The snapshot's list of it is empty.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Hidden {
     pub nodes: bool,
-    /// The nodes are then hidden too.
+    /// Whether the partitions are hidden. The nodes are then hidden too.
     pub partitions: bool,
 }
 
 impl Hidden {
     pub fn notice(self) -> Option<String> {
+        if !self.nodes {
+            return None;
+        }
+
         let what = if self.partitions { "nodes and partitions" } else { "nodes" };
-        self.nodes.then(|| format!("Slurm hides this system's {what} (PrivateData)."))
+        Some(format!("Slurm hides this system's {what} (PrivateData)."))
     }
 }
 
@@ -40,7 +44,7 @@ impl Layout {
         self.nodes.iter().any(|node| node.used_cores > 0)
     }
 
-    pub fn put_in(self, snapshot: &mut Snapshot) {
+    pub fn write_to(self, snapshot: &mut Snapshot) {
         snapshot.nodes = self.nodes;
         snapshot.availability = self.availability;
         snapshot.partitions = self.partitions;
@@ -51,12 +55,12 @@ impl Layout {
 }
 
 impl Cluster {
-    /// `poll` counts from zero.
-    pub(super) async fn read_layout(&self, poll: u64) -> Result<Layout, slurm::Error> {
+    /// Reads the layout for one poll. `poll_number` counts from zero.
+    pub(super) async fn read_layout(&self, poll_number: u64) -> Result<Layout, slurm::Error> {
         let session = self.observer().await?;
         let last = self.snapshot();
-        let skipped =
-            if poll.is_multiple_of(POLLS_BETWEEN_TRIES) { Hidden::default() } else { last.hidden };
+        let is_time_to_retry = poll_number.is_multiple_of(POLLS_BETWEEN_TRIES);
+        let skipped = if is_time_to_retry { Hidden::default() } else { last.hidden };
 
         let nodes = if skipped.nodes { None } else { session.visible_nodes().await? };
         let partitions = if skipped.partitions {
@@ -68,9 +72,11 @@ impl Cluster {
 
         let hidden = Hidden { nodes: nodes.is_none(), partitions: partitions.is_none() };
         let nodes = Arc::new(nodes.unwrap_or_default());
-        let counted = nodes.clone();
+        let counted_nodes = nodes.clone();
+        let availability = off_thread(move || Availability::of(counted_nodes.iter())).await?;
+
         Ok(Layout {
-            availability: off_thread(move || Availability::of(counted.iter())).await?,
+            availability,
             nodes,
             partitions: partitions.unwrap_or_default(),
             reservations: Arc::new(reservations),
@@ -79,8 +85,8 @@ impl Cluster {
         })
     }
 
-    /// `None` if they are hidden. After a failure they stay as they were, because Slurm 24.11 cannot
-    /// list them without slurmdbd, and the rest must go on.
+    /// The partitions, or `None` if they are hidden. After a failure they stay as they were,
+    /// because Slurm 24.11 cannot list them without slurmdbd, and the rest must go on.
     async fn read_partitions(
         &self,
         session: &Session<'_>,

@@ -1,23 +1,26 @@
 //! One system's Slurm: the snapshot that pages read, and calls made as a user.
 
 mod accounting;
-mod arrivals;
+mod blocking;
 mod budget;
 mod changes;
 mod controller;
 mod error;
 mod host_names;
+mod job_cache;
 mod job_set;
-mod kept;
 mod layout;
 mod offer;
 mod poller;
 mod queue;
 mod queue_index;
 mod queue_reader;
+mod read_back;
+mod recent_jobs;
 pub mod selection;
 pub mod sftp;
 mod snapshot;
+mod timeout;
 mod user;
 pub mod visibility;
 
@@ -31,79 +34,96 @@ use hpc_portal_base::{
     clock::{DAY, HOUR},
     config::{ClusterSettings, Config},
     per_user::PerUser,
-    slurm_client::client,
+    slurm_client,
 };
-use hpc_portal_shared::{job::Step, names::SystemName};
+use hpc_portal_shared::{
+    job::{JobId, Step},
+    names::{SystemName, UserName},
+};
 use hpc_portal_signer::Signer;
-use hpc_portal_slurm as slurm;
-use hpc_portal_slurm::{Client, Session};
+use hpc_portal_slurm::{self as slurm, Client, Session};
 use tokio::sync::watch;
 
+use crate::{
+    accounting::ReportKey, job_cache::JobCache, offer::Rights, read_back::ReadBacks,
+    recent_jobs::RecentJobs,
+};
 pub use crate::{
     error::Error,
+    job_cache::Dated,
     job_set::JobSet,
-    kept::Dated,
     layout::Hidden,
     offer::{Announcement, SiteFacts},
     queue::Queue,
     snapshot::{Snapshot, aged},
+    timeout::{briefly, within},
     user::ClusterUser,
 };
-use crate::{kept::Kept, snapshot::Sightings};
 
-/// How long a page waits for Slurm before it goes on without the answer.
-const PATIENCE: Duration = Duration::from_secs(4);
+/// How many jobs the cache of users' reports may hold.
+const MAX_JOBS_IN_REPORTS: u32 = 50_000;
 
-/// How many jobs the stores of users' answers may hold. Open tabs ask again for a list that was
-/// dropped, so those have more room.
-const MAX_JOBS_IN_REPORTS: usize = 50_000;
-const MAX_JOBS_IN_LISTS: usize = 200_000;
+/// How many jobs each cache of users' lists may hold. Open tabs ask again for a list that was
+/// dropped, so these have more room.
+const MAX_JOBS_IN_LISTS: u32 = 200_000;
 
+/// The shortest time between two reads of a user's history. It is shorter than the controller's
+/// memory of a finished job, so that no job falls between the two.
+const HISTORY_PAUSE: Duration = Duration::from_secs(30);
+
+/// The shortest time between two reads of the same report.
+const REPORT_PAUSE: Duration = Duration::from_secs(10);
+
+/// The gateway to one system.
 pub struct Cluster {
     pub system: SystemName,
     pub settings: ClusterSettings,
+    /// The unprivileged account that reads the queue.
+    poll_user: UserName,
     client: Client,
     signer: Signer,
+    sftp: sftp::Pool,
+
     snapshot: watch::Sender<Arc<Snapshot>>,
-    sightings: Sightings,
-    arrivals: arrivals::Arrivals,
+    recent_jobs: RecentJobs,
+    read_backs: ReadBacks,
     accounting_fault: watch::Sender<Option<slurm::Error>>,
     fails_pings: AtomicBool,
-    private_accounting: PerUser<Option<bool>>,
-    history: Kept,
-    reports: Kept,
-    own_queues: Kept<JobSet>,
-    steps: PerUser<Option<Vec<Step>>>,
-    shares: PerUser<Vec<slurm::Share>>,
-    rights: PerUser<Arc<offer::Rights>>,
-    sftp: sftp::Pool,
+
+    history: JobCache<UserName>,
+    reports: JobCache<ReportKey>,
+    own_queues: JobCache<UserName, JobSet>,
+    private_accounting: PerUser<Option<bool>, UserName>,
+    steps: PerUser<Option<Vec<Step>>, (UserName, JobId)>,
+    shares: PerUser<Vec<slurm::Share>, UserName>,
+    rights: PerUser<Arc<Rights>, UserName>,
 }
 
 impl Cluster {
     pub fn new(config: &Config, system: &SystemName, settings: &ClusterSettings) -> Result<Self> {
+        let poll_interval = Duration::from_secs(settings.poll_seconds.get().into());
+
         Ok(Self {
             system: system.clone(),
             settings: settings.clone(),
-            client: client(system, settings)?,
+            poll_user: UserName::new(&settings.poll_user),
+            client: slurm_client::client(system, settings)?,
             signer: Signer::new(config, system, settings)?,
+            sftp: sftp::Pool::new(config, settings),
+
             snapshot: watch::Sender::new(Arc::new(Snapshot::unread(settings.private_data))),
-            sightings: Sightings::default(),
-            arrivals: arrivals::Arrivals::default(),
+            recent_jobs: RecentJobs::default(),
+            read_backs: ReadBacks::default(),
             accounting_fault: watch::Sender::default(),
             fails_pings: AtomicBool::new(false),
+
+            history: JobCache::new(HISTORY_PAUSE, DAY, MAX_JOBS_IN_LISTS),
+            reports: JobCache::new(REPORT_PAUSE, HOUR, MAX_JOBS_IN_REPORTS),
+            own_queues: JobCache::new(poll_interval, DAY, MAX_JOBS_IN_LISTS),
             private_accounting: PerUser::keeping_for(Duration::from_secs(10)),
-            // Shorter than the controller's memory of a finished job, so that no job falls between the two.
-            history: Kept::new(Duration::from_secs(30), DAY, MAX_JOBS_IN_LISTS),
-            reports: Kept::new(Duration::from_secs(10), HOUR, MAX_JOBS_IN_REPORTS),
-            own_queues: Kept::new(
-                Duration::from_secs(settings.poll_seconds.get().into()),
-                DAY,
-                MAX_JOBS_IN_LISTS,
-            ),
             steps: PerUser::keeping_for(Duration::from_secs(2)),
             shares: PerUser::keeping_for(Duration::from_secs(30)),
             rights: PerUser::keeping_for(Duration::from_secs(30)),
-            sftp: sftp::Pool::new(config, settings),
         })
     }
 
@@ -111,47 +131,34 @@ impl Cluster {
         self.snapshot.borrow().clone()
     }
 
-    /// Refuses unless the nodes and partitions are known. `consequence` says what was therefore not done.
+    /// Refuses unless the nodes and partitions are known. `consequence` says what was therefore not
+    /// done.
     pub fn require_up(&self, consequence: &str) -> Result<(), Error> {
         let snapshot = self.snapshot();
-        if let Some(outage) = snapshot.layout_outage() {
-            let message = format!("{outage} {consequence}");
-            return Err(Error::Outage(message));
-        }
 
-        match snapshot.hidden.notice() {
-            Some(why) => Err(Error::Hidden(format!("{why} {consequence}"))),
-            None => Ok(()),
+        if let Some(outage) = snapshot.layout_outage() {
+            return Err(Error::Outage(format!("{outage} {consequence}")));
         }
+        if let Some(notice) = snapshot.hidden.notice() {
+            return Err(Error::Hidden(format!("{notice} {consequence}")));
+        }
+        Ok(())
     }
 
     pub async fn session(&self, user: &str) -> Result<Session<'_>, slurm::Error> {
         self.client.renewing_session(user, &self.signer).await
     }
 
-    /// `None` if there is no way to the files.
+    /// Tries to reach the user's files. The result is `None` if the settings give no way to them.
     pub async fn try_files(&self, user: &str) -> Option<Result<()>> {
-        Some(sftp::Transport::of(&self.settings)?.connect(&self.signer, user).await.map(drop))
+        let transport = sftp::Transport::from_settings(&self.settings)?;
+        let connection = transport.connect(&self.signer, &UserName::new(user)).await;
+
+        Some(connection.map(drop))
     }
 
-    /// Calls as the unprivileged account that reads the queue.
+    /// A session as the unprivileged account that reads the queue.
     pub async fn observer(&self) -> Result<Session<'_>, slurm::Error> {
-        self.session(&self.settings.poll_user).await
+        self.session(&self.poll_user).await
     }
-}
-
-/// For reads only: a write must be seen through.
-pub async fn briefly<T>(
-    read: impl Future<Output = Result<T, slurm::Error>>,
-) -> Result<T, slurm::Error> {
-    within(PATIENCE, read).await
-}
-
-pub async fn within<T>(
-    patience: Duration,
-    read: impl Future<Output = Result<T, slurm::Error>>,
-) -> Result<T, slurm::Error> {
-    let late =
-        |_| Err(slurm::Error::NoAnswer { detail: "a page could not wait longer".to_owned() });
-    tokio::time::timeout(patience, read).await.unwrap_or_else(late)
 }

@@ -5,16 +5,17 @@ use std::{collections::BTreeMap, sync::Arc};
 use hpc_portal_api_types::people::Person;
 use hpc_portal_shared::job::{Job, JobId};
 
-use crate::{Cluster, ClusterUser, Dated, JobSet, visibility::Access};
+use crate::{Cluster, ClusterUser, Dated, JobSet, aged, visibility::Access};
 
 /// How many jobs of one user to allow time for.
-const LONGEST_OWN_QUEUE: usize = 50_000;
+const MAX_EXPECTED_OWN_JOBS: usize = 50_000;
 
-/// It holds other people's jobs too: ask `visibility` before showing one.
+/// The controller's jobs. Other people's are among them: ask `visibility` before showing one.
 pub struct Queue {
     listed: Dated<JobSet>,
-    seen: BTreeMap<JobId, Arc<Job>>,
-    /// Why it is not current.
+    /// The jobs that were read singly since the list was, which take the place of its records.
+    recent: BTreeMap<JobId, Arc<Job>>,
+    /// Why the queue is not current.
     pub outage: Option<String>,
 }
 
@@ -28,90 +29,95 @@ impl Queue {
         self.latest(self.listed.jobs.of_user(user), move |job| job.user == user)
     }
 
-    /// A job, or all the records of an array.
+    /// The record of a job, or all the records of an array.
     pub fn family(&self, number: u32) -> impl Iterator<Item = &Job> + Clone {
-        let seen =
-            self.seen.range(JobId::from(number)..=JobId { job: number, task: Some(u32::MAX) });
-        let listed = self.listed.jobs.family(number).filter(|job| !self.seen.contains_key(&job.id));
-        listed.chain(seen.map(|(_, job)| job.as_ref()))
+        let ids = JobId::from(number)..=JobId { job: number, task: Some(u32::MAX) };
+        let recent = self.recent.range(ids).map(|(_, job)| job.as_ref());
+        let listed = self.listed.jobs.family(number);
+
+        listed.filter(|job| !self.recent.contains_key(&job.id)).chain(recent)
     }
 
+    /// The `listed` records that no newer one replaces, then the newer ones that are wanted.
     fn latest<'a>(
         &'a self,
         listed: impl Iterator<Item = &'a Job> + Clone,
         is_wanted: impl Fn(&&Job) -> bool + Clone,
     ) -> impl Iterator<Item = &'a Job> + Clone {
-        listed.filter(|job| !self.seen.contains_key(&job.id)).chain(self.newer().filter(is_wanted))
+        let unchanged = listed.filter(|job| !self.recent.contains_key(&job.id));
+        unchanged.chain(self.newer().filter(is_wanted))
     }
 
-    /// As of the last poll.
+    /// The jobs as of the last poll.
     pub fn listed(&self) -> &JobSet {
         &self.listed.jobs
     }
 
-    /// Those that were read since.
+    /// The jobs that were read singly since the last poll.
     pub fn newer(&self) -> impl Iterator<Item = &Job> + Clone {
-        self.seen.values().map(Arc::as_ref)
+        self.recent.values().map(Arc::as_ref)
     }
 
     pub fn find(&self, id: JobId) -> Option<Job> {
-        let task = self.latest(
-            self.listed.jobs.with_slurm_id(id.job).map(Arc::as_ref).into_iter(),
-            move |job| job.slurm_job_id == id.job,
-        );
+        let listed_task = self.listed.jobs.with_slurm_id(id.job).map(Arc::as_ref);
+        let task = self.latest(listed_task.into_iter(), move |job| job.slurm_job_id == id.job);
+
         Job::find(self.family(id.job).chain(task), id)
     }
 
     /// The outage, with the age of what is shown.
     pub fn notice(&self) -> Option<String> {
-        self.outage.as_ref().map(|outage| crate::snapshot::aged(outage, self.listed.read_at))
+        self.outage.as_ref().map(|outage| aged(outage, self.listed.read_at))
     }
 }
 
 impl Cluster {
     /// What the poller and single lookups have seen.
     pub fn polled_queue(&self) -> Queue {
-        // Sightings first: one that is dropped in between is then in the snapshot.
-        let seen = self.sightings.jobs();
+        // The recent jobs come first: one that is dropped in between is then in the snapshot.
+        let recent = self.recent_jobs.jobs();
         let snapshot = self.snapshot();
-        Queue {
-            listed: Dated {
-                jobs: snapshot.jobs.clone(),
-                read_at: snapshot.queue_read_at,
-                error: None,
-            },
-            seen,
-            outage: snapshot.outage(),
-        }
+
+        let listed =
+            Dated { jobs: snapshot.jobs.clone(), read_at: snapshot.queue_read_at, error: None };
+        Queue { listed, recent, outage: snapshot.outage() }
     }
 
-    /// Under `PrivateData` the poller sees no jobs, so Slurm is asked as the person.
+    /// The queue for one person. Under `PrivateData` the poller sees no jobs, so Slurm is asked as
+    /// them.
     pub async fn queue_for(self: &Arc<Self>, person: &Person) -> Queue {
         self.catch_up_with(person).await;
+
+        // Recent jobs were read with someone else's token, which may show more than this person's
+        // would.
         let mut polled = self.polled_queue();
-        // Those were read with someone else's token, which may show more than this person's would.
-        polled.seen.retain(|_, job| self.access(person, job) >= Access::Details);
-        let Some(user) = ClusterUser::new(self, person).ok().filter(|_| self.keeps_jobs_private())
-        else {
+        polled.recent.retain(|_, job| self.access(person, job) >= Access::Details);
+
+        if !self.keeps_jobs_private() {
+            return polled;
+        }
+        let Ok(user) = ClusterUser::new(self, person) else {
             return polled;
         };
-        let outage = self.controller_outage();
-        let listed = match outage {
+
+        let controller_outage = self.controller_outage();
+        let listed = match controller_outage {
             Some(_) => self.own_queues.last(&user.name),
-            None => {
-                let reader = user.clone();
-                let read = async move {
-                    let jobs = reader.slurm().await?.jobs_as(LONGEST_OWN_QUEUE, Arc::new).await?;
-                    Ok(JobSet::from_iter(jobs))
-                };
-                self.own_queues.get(&user.name, read).await
-            }
+            None => self.read_own_queue(&user).await,
         };
-        Queue {
-            outage: outage.or(listed.error.as_ref().map(ToString::to_string)),
-            listed,
-            seen: polled.seen,
-        }
+
+        let outage = controller_outage.or_else(|| listed.error.as_ref().map(ToString::to_string));
+        Queue { listed, recent: polled.recent, outage }
+    }
+
+    async fn read_own_queue(&self, user: &ClusterUser) -> Dated<JobSet> {
+        let reader = user.clone();
+        let read = async move {
+            let jobs = reader.slurm().await?.jobs_as(MAX_EXPECTED_OWN_JOBS, Arc::new).await?;
+            Ok(JobSet::from_iter(jobs))
+        };
+
+        self.own_queues.get(&user.name, read).await
     }
 
     pub fn keeps_jobs_private(&self) -> bool {

@@ -1,148 +1,106 @@
 //! Any page of a long queue, under any filter, without looking at the jobs that are not on it.
 
-use std::{collections::HashMap, ops::Range, sync::Arc};
+use std::{borrow::Borrow, collections::HashMap, hash::Hash, ops::Range, sync::Arc};
 
 use fixedbitset::FixedBitSet;
 use hpc_portal_shared::{
-    job,
-    job::{Job, Row, TaskCounts},
+    job::{self, Job, Row, TaskCounts},
+    names::{ProjectName, UserName},
 };
 
 use crate::{
-    job_set::numbered,
+    job_set::range_with_number,
     selection::{Order, Selection, Stage},
 };
 
-/// Places in `QueueIndex::rows`.
-type Places = Vec<u32>;
+/// A byte that UTF-8 never has, so that no search matches across two names.
+const NAME_TERMINATOR: u8 = 0xFF;
+
+/// Positions in `QueueIndex::rows`.
+type Positions = Vec<u32>;
 
 pub struct QueueIndex {
-    /// In the order of their ids, with each array as one.
-    rows: Vec<(Arc<Job>, Option<Box<TaskCounts>>)>,
-    orders: [Places; Order::ALL.len()],
+    /// The rows in the order of their ids, with each array as one.
+    rows: Vec<IndexedRow>,
+    orders: [Positions; Order::ALL.len()],
     stages: [FixedBitSet; Stage::ALL.len()],
     partitions: HashMap<String, FixedBitSet>,
-    users: HashMap<String, Places>,
-    accounts: HashMap<String, Places>,
-    /// The names that occur, in lower case, each followed by a byte that UTF-8 never has.
+    users: HashMap<UserName, Positions>,
+    projects: HashMap<ProjectName, Positions>,
+    /// The job names that occur, in lower case, each followed by `NAME_TERMINATOR`.
     names: Vec<u8>,
-    /// Where each of those ends, and its rows' part of the order by name.
-    name_ends: Vec<(usize, Range<u32>)>,
+    name_spans: Vec<NameSpan>,
 }
 
-fn entry<'a, T: Default>(all: &'a mut HashMap<String, T>, key: &str) -> Option<&'a mut T> {
-    // `HashMap::entry` would copy the key for each row.
-    if !all.contains_key(key) {
-        all.insert(key.to_owned(), T::default());
+struct IndexedRow {
+    job: Arc<Job>,
+    tasks: Option<Box<TaskCounts>>,
+}
+
+impl IndexedRow {
+    fn as_row(&self) -> Row<'_> {
+        Row { job: &self.job, tasks: self.tasks.as_deref().copied() }
     }
-    all.get_mut(key)
+}
+
+/// One of the names in `QueueIndex::names`.
+struct NameSpan {
+    /// The offset at which the name ends.
+    end: usize,
+    /// The part of the order by name that holds the rows with this name.
+    rows: Range<u32>,
 }
 
 impl QueueIndex {
-    /// `records` are in the order of their ids.
-    pub(super) fn of(records: &[Arc<Job>]) -> Self {
-        let mut rows: Vec<(Arc<Job>, Option<Box<TaskCounts>>)> = Vec::new();
-        for family in records.chunk_by(|one, next| one.id.job == next.id.job) {
-            rows.extend(job::fold(family.iter().map(Arc::as_ref)).into_iter().filter_map(|row| {
-                let record = family.iter().find(|it| std::ptr::eq(it.as_ref(), row.job))?;
-                Some((record.clone(), row.tasks.map(Box::new)))
-            }));
-        }
-        let sorted = |order: Order| {
-            let mut places: Places = (0..rows.len() as u32).collect();
-            places.sort_by_cached_key(|place| order.key(&rows[*place as usize].0));
-            places
-        };
+    /// Indexes records that are in the order of their ids.
+    pub(super) fn build(records: &[Arc<Job>]) -> Self {
+        let rows = fold_arrays(records);
+
         let mut index = Self {
-            orders: Order::ALL.map(sorted),
+            orders: Order::ALL.map(|order| sorted_positions(&rows, order)),
             stages: Stage::ALL.map(|_| FixedBitSet::with_capacity(rows.len())),
             rows,
             partitions: HashMap::new(),
             users: HashMap::new(),
-            accounts: HashMap::new(),
+            projects: HashMap::new(),
             names: Vec::new(),
-            name_ends: Vec::new(),
+            name_spans: Vec::new(),
         };
-        index.file_rows();
-        index.list_names();
+
+        index.index_filters();
+        index.index_names();
         index
     }
 
-    fn file_rows(&mut self) {
-        for (place, (job, tasks)) in self.rows.iter().enumerate() {
-            let row = Row { job, tasks: tasks.as_deref().copied() };
+    fn index_filters(&mut self) {
+        for (position, row) in self.rows.iter().map(IndexedRow::as_row).enumerate() {
             for stage in Stage::ALL {
-                self.stages[stage as usize].set(place, stage.admits(&row));
+                self.stages[stage as usize].set(position, stage.admits(&row));
             }
-            for name in job.partitions() {
-                entry(&mut self.partitions, name)
-                    .into_iter()
-                    .for_each(|it| it.grow_and_insert(place));
+            for partition in row.job.partitions() {
+                get_or_default(&mut self.partitions, partition).grow_and_insert(position);
             }
-            let account = job.account.as_ref().and_then(|name| entry(&mut self.accounts, name));
-            for places in entry(&mut self.users, &job.user).into_iter().chain(account) {
-                places.push(place as u32);
+
+            get_or_default(&mut self.users, &row.job.user).push(position as u32);
+            if let Some(project) = &row.job.account {
+                get_or_default(&mut self.projects, project).push(position as u32);
             }
         }
     }
 
-    fn list_names(&mut self) {
-        let name = |place: &u32| &self.rows[*place as usize].0.name;
+    fn index_names(&mut self) {
+        let name_at = |position: u32| &self.rows[position as usize].job.name;
+        let by_name = &self.orders[Order::Name as usize];
         let mut start = 0;
-        for same in self.orders[Order::Name as usize].chunk_by(|one, next| name(one) == name(next))
-        {
-            self.names.extend(name(&same[0]).to_lowercase().bytes().chain([0xFF]));
-            self.name_ends.push((self.names.len(), start..start + same.len() as u32));
-            start += same.len() as u32;
-        }
-    }
 
-    fn row(&self, place: u32) -> Row<'_> {
-        let (job, tasks) = &self.rows[place as usize];
-        Row { job, tasks: tasks.as_deref().copied() }
-    }
+        for namesakes in by_name.chunk_by(|left, right| name_at(*left) == name_at(*right)) {
+            self.names.extend(name_at(namesakes[0]).to_lowercase().bytes());
+            self.names.push(NAME_TERMINATOR);
 
-    fn numbered(&self, number: u32) -> Range<usize> {
-        numbered(&self.rows, number, |(job, _)| job.id.job)
-    }
-
-    fn set_of<'a>(&self, places: impl IntoIterator<Item = &'a Places>) -> FixedBitSet {
-        let mut set = FixedBitSet::with_capacity(self.rows.len());
-        places.into_iter().flatten().for_each(|place| set.insert(*place as usize));
-        set
-    }
-
-    fn matching(&self, words: &str) -> FixedBitSet {
-        let mut set =
-            self.set_of(self.users.get(words).into_iter().chain(self.accounts.get(words)));
-        words.parse().into_iter().for_each(|number| set.insert_range(self.numbered(number)));
-        let finder = memchr::memmem::Finder::new(words);
-        let mut ends = self.name_ends.iter();
-        let mut from = 0;
-        while let Some(found) = finder.find(&self.names[from..])
-            && let Some((end, part)) = ends.find(|(end, _)| *end > from + found)
-        {
-            let places = &self.orders[Order::Name as usize][part.start as usize..part.end as usize];
-            places.iter().for_each(|place| set.insert(*place as usize));
-            from = *end;
+            let end = start + namesakes.len() as u32;
+            self.name_spans.push(NameSpan { end: self.names.len(), rows: start..end });
+            start = end;
         }
-        set
-    }
-
-    fn admitted(&self, selection: &Selection) -> FixedBitSet {
-        let mut set = self.stages[selection.stage as usize].clone();
-        if !selection.user.is_empty() {
-            set.intersect_with(&self.set_of(self.users.get(&selection.user)));
-        }
-        if !selection.partition.is_empty() {
-            set.intersect_with(
-                self.partitions.get(&selection.partition).unwrap_or(&FixedBitSet::new()),
-            );
-        }
-        if !selection.words.is_empty() {
-            set.intersect_with(&self.matching(&selection.words));
-        }
-        set
     }
 
     /// The rows at `wanted`, and how many there are in all. `newer` rows take the place of those
@@ -153,49 +111,175 @@ impl QueueIndex {
         newer: Vec<Row<'a>>,
         wanted: Range<usize>,
     ) -> (Vec<Row<'a>>, usize) {
-        let mut admitted = self.admitted(selection);
-        let order = &self.orders[selection.order as usize];
-        newer.iter().for_each(|row| admitted.remove_range(self.numbered(row.job.id.job)));
+        let mut admitted = self.admitted_by(selection);
+        for row in &newer {
+            admitted.remove_range(self.rows_with_number(row.job.id.job));
+        }
+
         let newer = selection.apply(newer);
         let total = admitted.count_ones(..) + newer.len();
 
-        let mut page = Vec::new();
-        let mut seen = 0;
-        let mut unread = order.as_slice();
-        let last = wanted.end.min(total);
-        let mut newer = newer.into_iter();
-        while seen < last && wanted.start < last {
-            let next = newer.next();
-            let is_before = |place: &u32| {
-                next.is_none_or(|next| {
-                    selection.order.compare(self.row(*place).job, next.job).is_lt()
-                })
-            };
-            let before = unread.split_off(..unread.partition_point(is_before)).unwrap_or_default();
-            for place in
-                before.iter().filter(|it| admitted.contains(**it as usize)).take(last - seen)
-            {
-                page.extend((seen >= wanted.start).then(|| self.row(*place)));
-                seen += 1;
-            }
-            page.extend(next.filter(|_| wanted.contains(&seen)));
-            seen += 1;
+        let end = wanted.end.min(total);
+        if wanted.start >= end {
+            return (Vec::new(), total);
         }
-        (page, total)
+
+        (self.merge(selection.order, &admitted, newer, wanted.start..end), total)
     }
+
+    /// Merges the sorted `newer` rows with the admitted ones, and gives the `wanted` part of the
+    /// whole.
+    fn merge<'a>(
+        &'a self,
+        order: Order,
+        admitted: &FixedBitSet,
+        newer: Vec<Row<'a>>,
+        wanted: Range<usize>,
+    ) -> Vec<Row<'a>> {
+        let mut unread = self.orders[order as usize].as_slice();
+        let mut newer = newer.into_iter();
+        let mut page = Vec::new();
+        let mut rank = 0;
+
+        // Each round takes the indexed rows that come before the next newer row, and then that row.
+        while rank < wanted.end {
+            let next_newer = newer.next();
+            let is_before = |position: &u32| {
+                next_newer
+                    .is_none_or(|next| order.compare(self.row(*position).job, next.job).is_lt())
+            };
+            let (before, after) = unread.split_at(unread.partition_point(is_before));
+            unread = after;
+
+            let admitted_before =
+                before.iter().filter(|position| admitted.contains(**position as usize));
+            for &position in admitted_before.take(wanted.end - rank) {
+                if rank >= wanted.start {
+                    page.push(self.row(position));
+                }
+                rank += 1;
+            }
+
+            if let Some(row) = next_newer
+                && wanted.contains(&rank)
+            {
+                page.push(row);
+            }
+            rank += 1;
+        }
+        page
+    }
+
+    fn admitted_by(&self, selection: &Selection) -> FixedBitSet {
+        let mut admitted = self.stages[selection.stage as usize].clone();
+
+        if !selection.user.is_empty() {
+            let of_user = self.users.get(selection.user.as_str());
+            admitted.intersect_with(&self.bit_set(of_user));
+        }
+        if !selection.partition.is_empty() {
+            match self.partitions.get(&selection.partition) {
+                Some(in_partition) => admitted.intersect_with(in_partition),
+                None => admitted.clear(),
+            }
+        }
+        if !selection.words.is_empty() {
+            admitted.intersect_with(&self.search(&selection.words));
+        }
+        admitted
+    }
+
+    /// The rows whose user, project or number is `words`, or whose name contains it.
+    fn search(&self, words: &str) -> FixedBitSet {
+        let mut matches =
+            self.bit_set(self.users.get(words).into_iter().chain(self.projects.get(words)));
+        if let Ok(number) = words.parse() {
+            matches.insert_range(self.rows_with_number(number));
+        }
+
+        let by_name = &self.orders[Order::Name as usize];
+        let finder = memchr::memmem::Finder::new(words);
+        let mut spans = self.name_spans.iter();
+        let mut searched = 0;
+
+        while let Some(offset) = finder.find(&self.names[searched..])
+            && let Some(span) = spans.find(|span| span.end > searched + offset)
+        {
+            for &position in &by_name[span.rows.start as usize..span.rows.end as usize] {
+                matches.insert(position as usize);
+            }
+            searched = span.end;
+        }
+        matches
+    }
+
+    fn row(&self, position: u32) -> Row<'_> {
+        self.rows[position as usize].as_row()
+    }
+
+    fn rows_with_number(&self, number: u32) -> Range<usize> {
+        range_with_number(&self.rows, number, |row| row.job.id.job)
+    }
+
+    fn bit_set<'a>(&self, lists: impl IntoIterator<Item = &'a Positions>) -> FixedBitSet {
+        let mut set = FixedBitSet::with_capacity(self.rows.len());
+        for &position in lists.into_iter().flatten() {
+            set.insert(position as usize);
+        }
+        set
+    }
+}
+
+/// The rows for records that are in the order of their ids, with each array as one.
+fn fold_arrays(records: &[Arc<Job>]) -> Vec<IndexedRow> {
+    let mut rows = Vec::new();
+
+    for family in records.chunk_by(|job, next| job.id.job == next.id.job) {
+        for row in job::fold(family.iter().map(Arc::as_ref)) {
+            let record = family.iter().find(|record| std::ptr::eq(record.as_ref(), row.job));
+            if let Some(record) = record {
+                rows.push(IndexedRow { job: record.clone(), tasks: row.tasks.map(Box::new) });
+            }
+        }
+    }
+    rows
+}
+
+fn sorted_positions(rows: &[IndexedRow], order: Order) -> Positions {
+    let mut positions: Positions = (0..rows.len() as u32).collect();
+    positions.sort_by_cached_key(|position| order.key(&rows[*position as usize].job));
+    positions
+}
+
+/// The same as `entry(key).or_default()`, which would copy the key for each row.
+fn get_or_default<'a, K, V>(map: &'a mut HashMap<K, V>, key: &str) -> &'a mut V
+where
+    K: Borrow<str> + From<String> + Hash + Eq,
+    V: Default,
+{
+    if !map.contains_key(key) {
+        map.insert(key.to_owned().into(), V::default());
+    }
+    map.get_mut(key).expect("the key is in the map")
 }
 
 #[cfg(test)]
 mod tests {
+    use fastrand::Rng;
     use hpc_portal_shared::{job::JobId, timestamp::Timestamp};
 
-    use super::{super::JobSet, *};
+    use super::*;
+    use crate::JobSet;
 
-    fn any_family(random: &mut fastrand::Rng, number: u32) -> Vec<Job> {
+    const PAGE_LENGTH: usize = 10;
+
+    /// A job, or the three tasks of an array.
+    fn random_family(random: &mut Rng, number: u32) -> Vec<Job> {
         let user = random.choice(["ann", "bo", "cy"]).unwrap();
-        let tasks = random.choice([1, 1, 3]).unwrap();
-        let task = |task| Job {
-            id: JobId { job: number, task: (tasks > 1).then_some(task) },
+        let task_count = random.choice([1, 1, 3]).unwrap();
+
+        let random_task = |task| Job {
+            id: JobId { job: number, task: (task_count > 1).then_some(task) },
             slurm_job_id: number + 1000 * task,
             name: random.choice(["Train", "train", "retrain-7", "ÉTÉ", "", "bo"]).unwrap().into(),
             user: user.into(),
@@ -208,39 +292,54 @@ mod tests {
             gpus: random.u64(..3),
             ..Job::default()
         };
-        (0..tasks).map(task).collect()
+        (0..task_count).map(random_task).collect()
+    }
+
+    fn random_jobs(random: &mut Rng, numbers: impl Iterator<Item = u32>) -> Vec<Job> {
+        numbers.flat_map(|number| random_family(random, number)).collect()
+    }
+
+    fn random_selection(random: &mut Rng) -> Selection {
+        let searches = ["", "", "", "train", "7", "été", "bo", "physics", "nt"];
+
+        Selection {
+            words: random.choice(searches).unwrap().into(),
+            user: random.choice(["", "", "", "ann", "nobody"]).unwrap().into(),
+            partition: random.choice(["", "", "", "cpu", "none"]).unwrap().into(),
+            stage: random.choice(Stage::ALL).unwrap(),
+            order: random.choice(Order::ALL).unwrap(),
+        }
+    }
+
+    fn comparable<'a>(
+        rows: impl IntoIterator<Item = Row<'a>>,
+    ) -> Vec<(&'a Job, Option<TaskCounts>)> {
+        rows.into_iter().map(|row| (row.job, row.tasks)).collect()
     }
 
     #[test]
     fn every_page_is_the_one_that_filtering_and_sorting_all_rows_gives() {
-        let random = &mut fastrand::Rng::with_seed(8);
+        let random = &mut Rng::with_seed(8);
+
         for _ in 0..1500 {
-            let listed: Vec<Job> =
-                (1..random.u32(..150)).flat_map(|it| any_family(random, it)).collect();
-            let step = random.usize(5..200);
-            let newer: Vec<Job> =
-                (3..160).step_by(step).flat_map(|it| any_family(random, it)).collect();
-            let selection = Selection {
-                words: random
-                    .choice(["", "", "", "train", "7", "été", "bo", "physics", "nt"])
-                    .unwrap()
-                    .into(),
-                user: random.choice(["", "", "", "ann", "nobody"]).unwrap().into(),
-                partition: random.choice(["", "", "", "cpu", "none"]).unwrap().into(),
-                stage: random.choice(Stage::ALL).unwrap(),
-                order: random.choice(Order::ALL).unwrap(),
-            };
-            let kept = listed.iter().filter(|job| newer.iter().all(|it| it.id.job != job.id.job));
-            let all = selection.apply(job::fold(kept.chain(&newer)));
-            let (set, skip): (JobSet, _) =
-                (listed.iter().cloned().map(Arc::new).collect(), random.usize(..4) * 10);
-            let (page, total) = set.index().page(&selection, job::fold(&newer), skip..skip + 10);
-            let plain = |row: &Row| (row.job.clone(), row.tasks);
-            assert_eq!(
-                (page.iter().map(plain).collect::<Vec<_>>(), total),
-                (all.iter().skip(skip).take(10).map(plain).collect(), all.len()),
-                "{selection:?}"
-            );
+            let listed_numbers = 1..random.u32(..150);
+            let listed = random_jobs(random, listed_numbers);
+            let newer_numbers = (3..160).step_by(random.usize(5..200));
+            let newer = random_jobs(random, newer_numbers);
+            let selection = random_selection(random);
+            let skip = random.usize(..4) * PAGE_LENGTH;
+
+            let set: JobSet = listed.iter().cloned().map(Arc::new).collect();
+            let (page, total) =
+                set.index().page(&selection, job::fold(&newer), skip..skip + PAGE_LENGTH);
+
+            let is_replaced = |job: &Job| newer.iter().any(|other| other.id.job == job.id.job);
+            let unchanged = listed.iter().filter(|job| !is_replaced(job));
+            let all_rows = selection.apply(job::fold(unchanged.chain(&newer)));
+            assert_eq!(total, all_rows.len(), "{selection:?}");
+
+            let expected_page = all_rows.into_iter().skip(skip).take(PAGE_LENGTH);
+            assert_eq!(comparable(page), comparable(expected_page), "{selection:?}");
         }
     }
 }

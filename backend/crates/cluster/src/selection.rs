@@ -24,6 +24,7 @@ impl Stage {
 
     pub(super) fn admits(self, Row { job, tasks }: &Row) -> bool {
         let tasks = tasks.unwrap_or_default();
+
         match self {
             Self::Active => job.is_active(),
             Self::Running => job.phase() == Phase::Running,
@@ -53,9 +54,9 @@ pub enum Order {
     Name,
 }
 
-/// Jobs with equal keys stand in the order of their ids.
+/// What jobs are sorted by. Those with equal keys stand in the order of their ids.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Key {
+pub(super) enum SortKey {
     Numbers([i64; 3]),
     Text(String),
 }
@@ -64,33 +65,42 @@ impl Order {
     pub const ALL: [Self; 7] =
         [Self::Queue, Self::Newest, Self::Oldest, Self::Gpus, Self::Cores, Self::User, Self::Name];
 
-    pub(super) fn key(self, job: &Job) -> Key {
+    pub(super) fn key(self, job: &Job) -> SortKey {
         let highest_first = |number: u64| -i64::try_from(number).unwrap_or(i64::MAX);
         let submitted = job.submitted_at.map_or(0, |time| time.0);
-        Key::Numbers(match self {
-            Self::Queue => [
-                if job.is_active() { (job.phase() == Phase::Waiting).into() } else { 2 },
-                -job.ended_at.map_or(0, |time| time.0),
-                highest_first(job.priority.unwrap_or(0)),
-            ],
-            Self::Newest => [-submitted, highest_first(job.id.job.into()), 0],
-            Self::Oldest => [submitted, 0, 0],
-            Self::Gpus => [highest_first(job.gpus), 0, 0],
-            Self::Cores => [highest_first(job.cores), 0, 0],
-            Self::User => return Key::Text(job.user.clone()),
-            Self::Name => return Key::Text(job.name.to_lowercase()),
-        })
+
+        match self {
+            Self::Queue => {
+                let ended = job.ended_at.map_or(0, |time| time.0);
+                let priority = job.priority.unwrap_or(0);
+                SortKey::Numbers([queue_rank(job), -ended, highest_first(priority)])
+            }
+            Self::Newest => SortKey::Numbers([-submitted, highest_first(job.id.job.into()), 0]),
+            Self::Oldest => SortKey::Numbers([submitted, 0, 0]),
+            Self::Gpus => SortKey::Numbers([highest_first(job.gpus), 0, 0]),
+            Self::Cores => SortKey::Numbers([highest_first(job.cores), 0, 0]),
+            Self::User => SortKey::Text(job.user.clone()),
+            Self::Name => SortKey::Text(job.name.to_lowercase()),
+        }
     }
 
-    pub(super) fn compare(self, one: &Job, other: &Job) -> Ordering {
-        (self.key(one), one.id).cmp(&(self.key(other), other.id))
+    pub(super) fn compare(self, left: &Job, right: &Job) -> Ordering {
+        (self.key(left), left.id).cmp(&(self.key(right), right.id))
     }
 }
 
-/// An empty text admits every row.
+/// Puts running jobs first, then waiting ones, then those that have ended.
+fn queue_rank(job: &Job) -> i64 {
+    if !job.is_active() {
+        return 2;
+    }
+    i64::from(job.phase() == Phase::Waiting)
+}
+
+/// The filters and the order for a page of the queue. A filter that is empty admits every row.
 #[derive(Debug, Default)]
 pub struct Selection {
-    /// In lower case: part of a name, or a whole id, user or project.
+    /// What to search for, in lower case: part of a name, or a whole id, user or project.
     pub words: String,
     pub user: String,
     pub partition: String,
@@ -99,19 +109,25 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn admits(&self, row @ Row { job, .. }: &Row) -> bool {
-        let words = self.words.as_str();
+    pub fn admits(&self, row: &Row) -> bool {
+        let job = row.job;
+
         self.stage.admits(row)
             && (self.user.is_empty() || job.user == self.user)
-            && (self.partition.is_empty() || job.partitions().any(|own| own == self.partition))
-            && (words.is_empty()
-                || job.name.to_lowercase().contains(words)
-                || job.user == words
-                || job.account.as_deref() == Some(words)
-                || words.parse() == Ok(job.id.job))
+            && (self.partition.is_empty() || job.partitions().any(|name| name == self.partition))
+            && (self.words.is_empty() || self.matches_words(job))
     }
 
-    /// For a few rows. A whole queue has an index.
+    fn matches_words(&self, job: &Job) -> bool {
+        let words = self.words.as_str();
+
+        job.name.to_lowercase().contains(words)
+            || job.user == words
+            || job.account.as_deref() == Some(words)
+            || words.parse() == Ok(job.id.job)
+    }
+
+    /// Filters and sorts a few rows. A whole queue has an index for this.
     pub fn apply<'a>(&self, mut rows: Vec<Row<'a>>) -> Vec<Row<'a>> {
         rows.retain(|row| self.admits(row));
         rows.sort_by_cached_key(|row| (self.order.key(row.job), row.job.id));

@@ -1,26 +1,26 @@
 //! What the portal knows of a cluster without asking it again.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::{Duration, Instant},
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
 };
 
 use hpc_portal_base::clock;
 use hpc_portal_shared::{
     cluster::{Availability, Condition, Node, Partition, Reservation},
     hostlist,
-    job::{Job, JobId},
     live::{Load, SystemStatus},
+    names::UserName,
     timestamp::Timestamp,
     words,
 };
 use hpc_portal_slurm as slurm;
 
-use crate::{Cluster, Hidden, JobSet};
+use crate::{Hidden, JobSet};
 
 /// How late a read may be before Slurm counts as hanging.
-pub(super) const SLACK: Duration = Duration::from_secs(10);
+pub(super) const OVERDUE_MARGIN: Duration = Duration::from_secs(10);
 
 /// The last poll. After a failed one it still holds the data of the last good one.
 #[derive(Clone, Default)]
@@ -43,53 +43,58 @@ pub struct Snapshot {
     /// How many polls in a row have listed no jobs, although there were some.
     pub(super) blind_polls: u8,
     /// When a job of each user last left the queue without being seen to end.
-    pub(super) unseen_ends: HashMap<String, Timestamp>,
-    /// No poll has failed since. `None` until the queue is read after a start or a failure.
+    pub(super) unseen_ends: HashMap<UserName, Timestamp>,
+    /// The time since which no poll has failed. It is `None` until the queue is read after a start
+    /// or a failure.
     pub(super) unbroken_since: Option<Timestamp>,
-    /// The settings say that Slurm keeps jobs private.
+    /// Whether the settings say that Slurm keeps jobs private.
     pub(super) is_declared_private: bool,
 }
 
 /// How the last read of one part of the snapshot went.
 #[derive(Clone, Default)]
 pub(super) struct Freshness {
-    /// Past this, the next read is overdue.
+    /// The time after which the next read is overdue.
     current_until: Timestamp,
     pub failure: Option<slurm::Error>,
 }
 
 impl Freshness {
-    /// After a good read, when the next may take so long to arrive.
-    pub fn for_another(time: Duration) -> Self {
-        let seconds = i64::try_from((time + SLACK).as_secs()).unwrap_or(i64::MAX);
+    /// The state after a good read, when the next may take `time` to arrive.
+    pub fn current_for(time: Duration) -> Self {
+        let seconds = i64::try_from((time + OVERDUE_MARGIN).as_secs()).unwrap_or(i64::MAX);
         Self { current_until: clock::now().plus(seconds), failure: None }
     }
 
-    pub fn is_news(&self, error: &slurm::Error) -> bool {
+    /// Whether the error reads differently from the last read's, and so is worth a line in the log.
+    pub fn is_new_failure(&self, error: &slurm::Error) -> bool {
         self.failure.as_ref().map(ToString::to_string) != Some(error.to_string())
     }
 
-    fn outage(&self, when_overdue: &str) -> Option<String> {
-        match &self.failure {
-            Some(failure) => Some(failure.to_string()),
-            None => (clock::now() > self.current_until).then(|| when_overdue.to_owned()),
+    fn outage(&self, overdue_message: &str) -> Option<String> {
+        if let Some(failure) = &self.failure {
+            return Some(failure.to_string());
         }
+
+        let is_overdue = clock::now() > self.current_until;
+        is_overdue.then(|| overdue_message.to_owned())
     }
 }
 
 impl Snapshot {
-    /// Before the first poll.
+    /// The snapshot before the first poll.
     pub(super) fn unread(is_declared_private: bool) -> Self {
         Self { is_declared_private, ..Self::default() }
     }
 
     /// Why some of the data is not current.
     pub fn outage(&self) -> Option<String> {
-        let when_overdue = match self.queue_read_at {
+        let overdue_message = match self.queue_read_at {
             Some(_) => "Slurm is slow to list its queue.",
             None => "Slurm's queue is still being read.",
         };
-        self.layout_outage().or_else(|| self.queue_read.outage(when_overdue))
+
+        self.layout_outage().or_else(|| self.queue_read.outage(overdue_message))
     }
 
     /// Why the nodes, partitions and reservations are not current. The queue does not count.
@@ -97,7 +102,7 @@ impl Snapshot {
         self.layout_read.outage("Slurm is not answering.")
     }
 
-    /// `layout_outage`, with the age of what is shown.
+    /// The layout's outage, with the age of what is shown.
     pub fn notice(&self) -> Option<String> {
         self.layout_outage().map(|outage| aged(&outage, self.checked_at))
     }
@@ -106,10 +111,12 @@ impl Snapshot {
         self.is_declared_private || self.blind_polls > 1
     }
 
-    /// Under `PrivateData=reservations` Slurm lists none, and gives no error. A reserved node proves
-    /// it, and a site that hides other things makes it likely.
+    /// Whether there may be reservations that Slurm does not show. Under `PrivateData=reservations`
+    /// it lists none, and gives no error. A reserved node proves it, and a site that hides other
+    /// things makes it likely.
     pub fn may_hide_reservations(&self) -> bool {
         let is_reserved = |node: &Node| node.condition() == Condition::Reserved;
+
         self.reservations.is_empty()
             && (self.hidden.nodes
                 || self.keeps_jobs_private()
@@ -119,17 +126,21 @@ impl Snapshot {
     pub fn nodes_in(&self, hosts: &str) -> impl Iterator<Item = &Node> + use<'_> {
         let names: HashSet<String> =
             hostlist::expand(hosts, hostlist::MAX_NAMES).into_iter().flatten().collect();
+
         self.nodes.iter().filter(move |node| names.contains(&node.name))
     }
 
     pub fn status(&self, system: &str, name: &str) -> SystemStatus {
         let outage = self.layout_outage();
         let can_count = self.outage().is_none() && !self.keeps_jobs_private();
-        let load = (outage.is_none() && !self.hidden.nodes).then(|| Load {
+        let knows_nodes = outage.is_none() && !self.hidden.nodes;
+
+        let load = knows_nodes.then_some(Load {
             availability: self.availability,
             running_jobs: can_count.then_some(self.running_jobs),
             waiting_jobs: can_count.then_some(self.waiting_jobs),
         });
+
         SystemStatus {
             system: system.to_owned(),
             name: name.to_owned(),
@@ -142,37 +153,10 @@ impl Snapshot {
 
 /// An outage, with the age of what is shown in its place.
 pub fn aged(outage: &str, read_at: Option<Timestamp>) -> String {
-    match read_at {
-        Some(then) => format!(
-            "{outage} This is how things were at {then}, {} ago.",
-            words::duration(clock::now().seconds_since(then))
-        ),
-        None => format!("{outage} There is nothing to show until it is back."),
-    }
-}
+    let Some(read_at) = read_at else {
+        return format!("{outage} There is nothing to show until it is back.");
+    };
 
-/// Jobs read one by one since the last poll began. They are newer than the snapshot, so a job that
-/// was just submitted or cancelled shows at once.
-#[derive(Default)]
-pub(super) struct Sightings(Mutex<BTreeMap<JobId, (Instant, Arc<Job>)>>);
-
-impl Sightings {
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<JobId, (Instant, Arc<Job>)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn jobs(&self) -> BTreeMap<JobId, Arc<Job>> {
-        self.lock().iter().map(|(id, (_, job))| (*id, job.clone())).collect()
-    }
-
-    /// Keeps those on which the poller `is_behind`.
-    pub fn forget_before(&self, poll_began: Instant, is_behind: impl Fn(&Job) -> bool) {
-        self.lock().retain(|_, (seen, job)| *seen > poll_began || is_behind(job));
-    }
-}
-
-impl Cluster {
-    pub fn note(&self, job: &Job) {
-        self.sightings.lock().insert(job.id, (Instant::now(), Arc::new(job.clone())));
-    }
+    let age = words::duration(clock::now().seconds_since(read_at));
+    format!("{outage} This is how things were at {read_at}, {age} ago.")
 }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use hpc_portal_api_types::people::Person;
 use hpc_portal_base::config::FileAccess;
 use hpc_portal_shared::names::UserName;
-use hpc_portal_slurm as slurm;
-use hpc_portal_slurm::Session;
+use hpc_portal_slurm::{self as slurm, Session};
 
 use crate::{Cluster, Error, sftp::Files};
 
@@ -19,10 +18,14 @@ pub struct ClusterUser {
 
 impl ClusterUser {
     pub fn new(cluster: &Arc<Cluster>, person: &Person) -> Result<Self, Error> {
-        let name = person.unix_name.clone().ok_or_else(|| {
-            Error::NoAccount("Your sign-in is not linked to a cluster account.".to_owned())
-        })?;
-        hpc_portal_signer::admit_name(&cluster.settings, &name).map_err(Error::NoAccount)?;
+        let Some(name) = person.unix_name.clone() else {
+            let message = "Your sign-in is not linked to a cluster account.";
+            return Err(Error::NoAccount(message.to_owned()));
+        };
+
+        if let Err(refusal) = hpc_portal_signer::admit_name(&cluster.settings, &name) {
+            return Err(Error::NoAccount(refusal.to_string()));
+        }
         Ok(Self { cluster: cluster.clone(), name })
     }
 
@@ -31,7 +34,7 @@ impl ClusterUser {
     }
 
     pub fn files(&self) -> Files {
-        Files(self.clone())
+        Files { user: self.clone() }
     }
 
     pub fn require_writable_files(&self) -> Result<(), Error> {
@@ -49,14 +52,19 @@ impl ClusterUser {
         match self.files().real_path(".").await {
             Ok(home) => Ok(home),
             // SSH does not say why a login failed.
-            Err(failure) => Err(self.why_unknown().await.unwrap_or_else(|| failure.into())),
+            Err(failure) => {
+                Err(self.unknown_account_error().await.unwrap_or_else(|| failure.into()))
+            }
         }
     }
 
-    /// Set if the cluster has no account of this name.
-    async fn why_unknown(&self) -> Option<Error> {
-        let ask = async { self.slurm().await?.require_known_user().await };
-        let error = self.cluster.accounted(ask).await.err()?;
-        matches!(error, slurm::Error::AccountRefused(_)).then(|| error.into())
+    /// Slurm's refusal, if the cluster has no account of this name.
+    async fn unknown_account_error(&self) -> Option<Error> {
+        let check = async { self.slurm().await?.require_known_user().await };
+
+        match self.cluster.accounted(check).await {
+            Err(error @ slurm::Error::AccountRefused(_)) => Some(error.into()),
+            _ => None,
+        }
     }
 }

@@ -10,9 +10,9 @@ use crate::Cluster;
 pub enum Access {
     /// The job is treated as if it did not exist.
     None,
-    /// What `squeue` shows: no paths and no comment.
+    /// The person sees what `squeue` shows: no paths and no comment.
     Summary,
-    /// Its details, but not its output or its controls.
+    /// The person sees the job's details, but not its output or its controls.
     Details,
     Owner,
 }
@@ -27,17 +27,18 @@ impl Cluster {
     }
 
     pub fn access_to_others(&self, person: &Person) -> Access {
-        match (person.role, self.settings.jobs_visible_to) {
-            (Role::Admin, _) => Access::Details,
-            (Role::Editor, JobReaders::Staff | JobReaders::Users)
-            | (Role::User, JobReaders::Users)
-                if !self.keeps_jobs_private()
-                    && (person.role > Role::User || person.unix_name.is_some()) =>
-            {
-                Access::Summary
+        let is_reader = match person.role {
+            Role::Admin => return Access::Details,
+            Role::Editor => {
+                matches!(self.settings.jobs_visible_to, JobReaders::Staff | JobReaders::Users)
             }
-            _ => Access::None,
-        }
+            Role::User => {
+                matches!(self.settings.jobs_visible_to, JobReaders::Users)
+                    && person.unix_name.is_some()
+            }
+        };
+
+        if is_reader && !self.keeps_jobs_private() { Access::Summary } else { Access::None }
     }
 
     pub fn may_see(&self, person: &Person, job: &Job) -> bool {
@@ -54,7 +55,7 @@ impl Cluster {
     }
 }
 
-/// Without what could hold a path or a user's own words, other than its name.
+/// The job without what could hold a path or a user's own words, other than its name.
 fn summary(job: &Job) -> Job {
     Job {
         working_directory: None,

@@ -9,13 +9,16 @@ fn stand_in(byte: u8) -> char {
     char::from_u32(0xf700 + u32::from(byte)).unwrap_or_default()
 }
 
+/// The text for a name's bytes.
 pub fn text(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
+
     for chunk in bytes.utf8_chunks() {
-        for c in chunk.valid().chars() {
-            match STAND_INS.contains(&c) {
-                true => text.extend(c.to_string().bytes().map(stand_in)),
-                false => text.push(c),
+        for character in chunk.valid().chars() {
+            if STAND_INS.contains(&character) {
+                text.extend(character.to_string().bytes().map(stand_in));
+            } else {
+                text.push(character);
             }
         }
         text.extend(chunk.invalid().iter().copied().map(stand_in));
@@ -23,44 +26,61 @@ pub fn text(bytes: &[u8]) -> String {
     text
 }
 
+/// The bytes of the name that a text stands for.
 pub fn bytes(text: &str) -> Vec<u8> {
-    let mut bytes: Vec<u8> = Vec::with_capacity(text.len());
-    for c in text.chars() {
-        match STAND_INS.contains(&c) {
-            true => bytes.push(c as u8),
-            false => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+    let mut bytes = Vec::with_capacity(text.len());
+
+    for character in text.chars() {
+        if STAND_INS.contains(&character) {
+            bytes.push(character as u8);
+        } else {
+            bytes.extend(character.encode_utf8(&mut [0; 4]).bytes());
         }
     }
     bytes
 }
 
-/// For a form's field, in which a browser would change line breaks.
+/// The name for a form's field, in which a browser would change line breaks.
 pub fn for_form(text: &str) -> String {
-    text.chars().map(|c| if c.is_ascii_control() { stand_in(c as u8) } else { c }).collect()
-}
-
-/// For people: `caf\xE9`, `two\nlines`. Marks that turn the text's direction could disguise a name.
-pub fn shown(text: &str) -> String {
-    let one = |c: char| match c {
-        _ if STAND_INS.contains(&c) => format!("\\x{:02X}", c as u8),
-        _ if c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') => {
-            c.escape_default().to_string()
-        }
-        _ => c.to_string(),
+    let protect = |character: char| {
+        if character.is_ascii_control() { stand_in(character as u8) } else { character }
     };
-    text.chars().map(one).collect()
+    text.chars().map(protect).collect()
 }
 
-/// One word for bash, in plain ASCII.
+/// The name as people read it: `caf\xE9`, `two\nlines`.
+pub fn shown(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+
+    for character in text.chars() {
+        if STAND_INS.contains(&character) {
+            shown.push_str(&format!("\\x{:02X}", character as u8));
+        } else if character.is_control() || is_direction_mark(character) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// Whether the character turns the text's direction, with which it could disguise a name.
+fn is_direction_mark(character: char) -> bool {
+    matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The name as one word for bash, in plain ASCII.
 pub fn for_bash(text: &str) -> String {
-    let one = |byte: u8| {
+    let escape = |byte: u8| {
         if byte.is_ascii_alphanumeric() || b" /._-+,=@".contains(&byte) {
             char::from(byte).to_string()
         } else {
             format!("\\x{byte:02x}")
         }
     };
-    format!("$'{}'", bytes(text).into_iter().map(one).collect::<String>())
+
+    let escaped: String = bytes(text).into_iter().map(escape).collect();
+    format!("$'{escaped}'")
 }
 
 #[cfg(test)]
@@ -80,13 +100,17 @@ mod tests {
             b"'\"\\",
             b"\r",
         ];
+
         for _ in 0..2000 {
             let name: Vec<u8> = (0..random.usize(..8))
                 .flat_map(|_| random.choice(pieces).unwrap())
                 .copied()
                 .collect();
-            assert_eq!([bytes(&text(&name)), bytes(&for_form(&text(&name)))], [name.clone(), name]);
+
+            assert_eq!(bytes(&text(&name)), name);
+            assert_eq!(bytes(&for_form(&text(&name))), name);
         }
+
         assert_eq!(shown(&text(b"caf\xe9\n")), "caf\\xE9\\n");
     }
 }

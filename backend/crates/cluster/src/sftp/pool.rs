@@ -3,147 +3,213 @@
 
 use std::{
     collections::HashMap,
+    ops::{Deref, DerefMut},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
 use hpc_portal_base::config::{ClusterSettings, Config};
+use hpc_portal_shared::names::UserName;
 use hpc_portal_signer::Signer;
+use hpc_portal_slurm as slurm;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{
     FileError,
-    protocol::{Connection, PATIENCE},
+    connection::{Connection, REQUEST_TIMEOUT},
     transport::Transport,
 };
 
-/// A new connection also picks up changes to the user's groups.
-const LIFETIME: Duration = Duration::from_secs(60);
-/// For one user.
-const MAX_IN_A_LANE: usize = 16;
-/// Transfers last longer than other calls, so one waits longer for its turn.
-const TRANSFER_WAIT: Duration = Duration::from_secs(15);
+/// How long a connection is used again. A new one also picks up changes to the user's groups.
+const CONNECTION_LIFETIME: Duration = Duration::from_secs(60);
 
-/// Each has connections of its own, so that clients who are slow hold up no page and no submit.
+/// How many connections one user may hold in one lane.
+const MAX_CONNECTIONS_PER_LANE: usize = 16;
+
+/// How long a transfer waits for its turn. Transfers last longer than other calls, so this is
+/// longer.
+const TRANSFER_TURN_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// The pause after a connection has failed, so that a broken way is not tried again and again.
+const RECONNECT_PAUSE: Duration = REQUEST_TIMEOUT;
+
+/// A kind of work. Each has connections of its own, so that clients who are slow hold up no page
+/// and no submit.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Lane {
-    /// Whatever does not wait for a client.
+    /// The lane for whatever does not wait for a client.
     Brief,
     Downloads,
     Uploads,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-struct Own {
-    /// Each with when it was made.
-    idle: Mutex<Vec<(Instant, Connection)>>,
-    /// For each `Lane`.
-    room: [Arc<Semaphore>; 3],
-    /// Held while one connects. It keeps when that last failed, so that a broken way is not tried without pause.
-    connecting: tokio::sync::Mutex<Option<Instant>>,
-}
-
-impl Own {
-    fn idle(&self) -> MutexGuard<'_, Vec<(Instant, Connection)>> {
-        let mut idle = lock(&self.idle);
-        idle.retain_mut(|(made, connection)| made.elapsed() < LIFETIME && connection.is_alive());
-        idle
-    }
-}
-
 pub struct Pool {
     transport: Option<Transport>,
-    users: Mutex<HashMap<String, Arc<Own>>>,
-    pub(super) stalled_after: Duration,
-}
-
-pub struct Lease {
-    held: Option<(Instant, Connection)>,
-    own: Arc<Own>,
-    _room: OwnedSemaphorePermit,
+    users: Mutex<HashMap<UserName, Arc<UserPool>>>,
+    /// How long a transfer waits for its client.
+    pub(super) stall_timeout: Duration,
 }
 
 impl Pool {
     pub fn new(config: &Config, settings: &ClusterSettings) -> Self {
-        // The client's connection times out first, since it sees progress in finer steps.
-        let stalled_after = 2 * config.server.timeout();
-        Self { transport: Transport::of(settings), users: Mutex::default(), stalled_after }
+        Self {
+            transport: Transport::from_settings(settings),
+            users: Mutex::default(),
+            // The client's connection times out first, since it sees progress in finer steps.
+            stall_timeout: 2 * config.server.timeout(),
+        }
     }
 
+    /// Closes the idle connections that are too old, and forgets the users who have none left.
     pub fn close_old_sessions(&self) {
-        lock(&self.users).retain(|_, own| {
-            let has_just_failed = own
-                .connecting
-                .try_lock()
-                .is_ok_and(|failed| failed.is_some_and(|it| it.elapsed() < PATIENCE));
-            !own.idle().is_empty() || Arc::strong_count(own) > 1 || has_just_failed
+        lock(&self.users).retain(|_, user_pool| {
+            let has_just_failed = user_pool.has_just_failed();
+            let has_idle_connections = !user_pool.usable_idle().is_empty();
+            let is_in_use = Arc::strong_count(user_pool) > 1;
+
+            has_idle_connections || is_in_use || has_just_failed
         });
     }
 
     pub(super) async fn lease(
         &self,
         signer: &Signer,
-        user: &str,
+        user: &UserName,
         lane: Lane,
     ) -> Result<Lease, FileError> {
         let transport = self.transport.as_ref().ok_or(FileError::NotConfigured)?;
-        let new = || {
-            Arc::new(Own {
-                idle: Mutex::default(),
-                room: std::array::from_fn(|_| Arc::new(Semaphore::new(MAX_IN_A_LANE))),
-                connecting: None.into(),
-            })
+        let user_pool = lock(&self.users).entry(user.clone()).or_default().clone();
+        let turn = user_pool.wait_for_turn(lane).await?;
+
+        let pooled = match user_pool.take_idle() {
+            Some(pooled) => pooled,
+            None => user_pool.connect(transport, signer, user).await?,
         };
-        let own = lock(&self.users).entry(user.to_owned()).or_insert_with(new).clone();
-        let wait = if lane == Lane::Brief { PATIENCE } else { TRANSFER_WAIT };
-        let room =
-            tokio::time::timeout(wait, own.room[lane as usize].clone().acquire_owned()).await;
-        let _room = room.ok().and_then(Result::ok).ok_or(FileError::Busy)?;
-        let mut held = own.idle().pop();
-        if held.is_none() {
-            let mut failed = own.connecting.lock().await;
-            held = own.idle().pop();
-            if held.is_none() && failed.is_none_or(|it| it.elapsed() > PATIENCE) {
-                let made = transport
-                    .connect(signer, user)
-                    .await
-                    .inspect_err(|cause| tracing::warn!(user, "no SFTP session: {cause:#}"));
-                if let Some(error) = made
-                    .as_ref()
-                    .err()
-                    .and_then(|cause| cause.downcast_ref::<hpc_portal_slurm::Error>())
-                {
-                    return Err(FileError::NotSigned(error.clone()));
-                }
-                *failed = made.is_err().then(Instant::now);
-                held = made.ok().map(|connection| (Instant::now(), connection));
-            }
-        }
-        held.map(|held| Lease { held: Some(held), own, _room }).ok_or(FileError::Unavailable)
+        Ok(Lease { pooled: Some(pooled), user_pool, _turn: turn })
     }
 }
 
-impl std::ops::Deref for Lease {
+struct PooledConnection {
+    made_at: Instant,
+    connection: Connection,
+}
+
+/// The connections of one user.
+struct UserPool {
+    idle: Mutex<Vec<PooledConnection>>,
+    /// The free turns in each `Lane`.
+    turns: [Arc<Semaphore>; 3],
+    /// When connecting last failed. The lock is held while a connection is made.
+    failed_at: tokio::sync::Mutex<Option<Instant>>,
+}
+
+impl Default for UserPool {
+    fn default() -> Self {
+        Self {
+            idle: Mutex::default(),
+            turns: std::array::from_fn(|_| Arc::new(Semaphore::new(MAX_CONNECTIONS_PER_LANE))),
+            failed_at: tokio::sync::Mutex::default(),
+        }
+    }
+}
+
+impl UserPool {
+    /// The idle connections, after those that are too old or have ended are closed.
+    fn usable_idle(&self) -> MutexGuard<'_, Vec<PooledConnection>> {
+        let mut idle = lock(&self.idle);
+        idle.retain_mut(|pooled| {
+            pooled.made_at.elapsed() < CONNECTION_LIFETIME && pooled.connection.is_alive()
+        });
+        idle
+    }
+
+    fn take_idle(&self) -> Option<PooledConnection> {
+        self.usable_idle().pop()
+    }
+
+    fn has_just_failed(&self) -> bool {
+        self.failed_at.try_lock().is_ok_and(|failed_at| is_recent_failure(*failed_at))
+    }
+
+    async fn wait_for_turn(&self, lane: Lane) -> Result<OwnedSemaphorePermit, FileError> {
+        let timeout = if lane == Lane::Brief { REQUEST_TIMEOUT } else { TRANSFER_TURN_TIMEOUT };
+        let turns = self.turns[lane as usize].clone();
+
+        match tokio::time::timeout(timeout, turns.acquire_owned()).await {
+            Ok(Ok(turn)) => Ok(turn),
+            _ => Err(FileError::Busy),
+        }
+    }
+
+    /// Makes a connection, unless one has become idle while another caller was connecting.
+    async fn connect(
+        &self,
+        transport: &Transport,
+        signer: &Signer,
+        user: &UserName,
+    ) -> Result<PooledConnection, FileError> {
+        let mut failed_at = self.failed_at.lock().await;
+        if let Some(pooled) = self.take_idle() {
+            return Ok(pooled);
+        }
+        if is_recent_failure(*failed_at) {
+            return Err(FileError::Unavailable);
+        }
+
+        match transport.connect(signer, user).await {
+            Ok(connection) => {
+                *failed_at = None;
+                Ok(PooledConnection { made_at: Instant::now(), connection })
+            }
+            Err(cause) => {
+                tracing::warn!(user = user.as_str(), "no SFTP session: {cause:#}");
+                if let Some(error) = cause.downcast_ref::<slurm::Error>() {
+                    return Err(FileError::NotSigned(error.clone()));
+                }
+
+                *failed_at = Some(Instant::now());
+                Err(FileError::Unavailable)
+            }
+        }
+    }
+}
+
+fn is_recent_failure(failed_at: Option<Instant>) -> bool {
+    failed_at.is_some_and(|time| time.elapsed() < RECONNECT_PAUSE)
+}
+
+/// A connection that one caller has to itself. If it is clean, it returns to the pool when dropped.
+pub struct Lease {
+    pooled: Option<PooledConnection>,
+    user_pool: Arc<UserPool>,
+    _turn: OwnedSemaphorePermit,
+}
+
+impl Deref for Lease {
     type Target = Connection;
 
     fn deref(&self) -> &Connection {
-        &self.held.as_ref().expect("held until the drop").1
+        &self.pooled.as_ref().expect("held until the drop").connection
     }
 }
 
-impl std::ops::DerefMut for Lease {
+impl DerefMut for Lease {
     fn deref_mut(&mut self) -> &mut Connection {
-        &mut self.held.as_mut().expect("held until the drop").1
+        &mut self.pooled.as_mut().expect("held until the drop").connection
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.patience = PATIENCE;
-        lock(&self.own.idle)
-            .extend(self.held.take().filter(|(_, connection)| connection.is_clean()));
+        if let Some(mut pooled) = self.pooled.take()
+            && pooled.connection.is_clean()
+        {
+            pooled.connection.timeout = REQUEST_TIMEOUT;
+            lock(&self.user_pool.idle).push(pooled);
+        }
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,20 +1,42 @@
-//! SFTP version 3. It is written here because the libraries take file names as UTF-8, and so cannot
-//! reach a file whose name is not.
-
-use std::{process::Stdio, time::Duration};
+//! The packets of SFTP version 3. They are written here because the libraries take file names as
+//! UTF-8, and so cannot reach a file whose name is not.
 
 use hpc_portal_shared::timestamp::Timestamp;
-use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    process::{Child, ChildStdin, ChildStdout, Command},
-    time::timeout,
-};
 
 use super::names;
 
-pub const PATIENCE: Duration = Duration::from_secs(5);
-const LARGEST_PACKET: u32 = 1 << 20;
+/// The client's first packet, which asks for version 3.
+pub(super) const INIT_PACKET: [u8; 9] = [0, 0, 0, 5, 1, 0, 0, 0, 3];
 
+// The kinds of reply that are told apart.
+pub(super) const VERSION_REPLY: u8 = 2;
+pub(super) const STATUS_REPLY: u8 = 101;
+
+// The ways to open a file.
+pub(super) const OPEN_FOR_READING: Field = Field::U32(0x01);
+pub(super) const OPEN_FOR_WRITING: Field = Field::U32(0x02);
+/// Creates a file for writing, and fails if there is one.
+pub(super) const OPEN_AS_NEW: Field = Field::U32(0x02 | 0x08 | 0x20);
+
+// The flags that say which attributes follow.
+const SIZE_FLAG: u32 = 1;
+const OWNER_FLAG: u32 = 2;
+const MODE_FLAG: u32 = 4;
+const TIMES_FLAG: u32 = 8;
+const EXTENSIONS_FLAG: u32 = 1 << 31;
+
+pub(super) const NO_ATTRIBUTES: Field = Field::U32(0);
+pub(super) const WITH_SIZE: Field = Field::U32(SIZE_FLAG);
+pub(super) const WITH_OWNER: Field = Field::U32(OWNER_FLAG);
+pub(super) const WITH_MODE: Field = Field::U32(MODE_FLAG);
+pub(super) const WITH_TIMES: Field = Field::U32(TIMES_FLAG);
+
+/// The bits of a mode that give the kind of entry.
+const FILE_TYPE_MASK: u32 = 0o170_000;
+
+const MAX_PATH_BYTES: usize = 8192;
+
+/// The kinds of request, with their numbers in the protocol.
 #[derive(Clone, Copy)]
 pub enum Call {
     Open = 3,
@@ -43,12 +65,44 @@ pub enum Field<'a> {
     U64(u64),
 }
 
+pub(super) fn encode_request(call: Call, id: u32, fields: &[Field<'_>]) -> Vec<u8> {
+    // The first four bytes are for the length.
+    let mut packet = vec![0, 0, 0, 0, call as u8];
+    packet.extend(id.to_be_bytes());
+
+    for field in fields {
+        match *field {
+            Field::Path(path) => push_string(&mut packet, &path_bytes(path)),
+            Field::Bytes(bytes) => push_string(&mut packet, bytes),
+            Field::U32(number) => packet.extend(number.to_be_bytes()),
+            Field::U64(number) => packet.extend(number.to_be_bytes()),
+        }
+    }
+
+    let length = packet.len() as u32 - 4;
+    packet[..4].copy_from_slice(&length.to_be_bytes());
+    packet
+}
+
+fn push_string(packet: &mut Vec<u8>, bytes: &[u8]) {
+    packet.extend((bytes.len() as u32).to_be_bytes());
+    packet.extend_from_slice(bytes);
+}
+
+/// The bytes to send for a path. Each NUL becomes a 1, because a server ends the session over a
+/// NUL.
+fn path_bytes(path: &str) -> Vec<u8> {
+    names::bytes(path).into_iter().take(MAX_PATH_BYTES).map(|byte| byte.max(1)).collect()
+}
+
+/// Why a request was not carried out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
+    /// The file or the folder has been read to its end.
     End,
     Missing,
     Denied,
-    /// The protocol has one code for a full disk, a name that is taken, and all else.
+    /// The protocol's one code for a full disk, a name that is taken, and all else.
     Failed,
     /// The connection is of no more use.
     Broken,
@@ -57,6 +111,7 @@ pub enum Fault {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Attributes {
     pub size: u64,
+    /// The ids of the user and of the group.
     pub owner: (u32, u32),
     pub mode: u32,
     pub accessed: Timestamp,
@@ -65,41 +120,50 @@ pub struct Attributes {
 
 impl Attributes {
     pub fn is_file(&self) -> bool {
-        self.mode & 0o170_000 == 0o100_000
+        self.mode & FILE_TYPE_MASK == 0o100_000
     }
 
     pub fn is_folder(&self) -> bool {
-        self.mode & 0o170_000 == 0o040_000
+        self.mode & FILE_TYPE_MASK == 0o040_000
     }
 
     pub fn is_link(&self) -> bool {
-        self.mode & 0o170_000 == 0o120_000
+        self.mode & FILE_TYPE_MASK == 0o120_000
     }
 }
 
-/// The body of an answer.
+/// The body of an answer, which is read from front to back.
 pub struct Reply {
     bytes: Vec<u8>,
-    at: usize,
+    offset: usize,
 }
 
 impl Reply {
     pub fn new(bytes: Vec<u8>) -> Self {
-        Self { bytes, at: 0 }
+        Self { bytes, offset: 0 }
     }
 
     fn take(&mut self, length: usize) -> Result<&[u8], Fault> {
-        let start = self.at;
-        self.at = start.saturating_add(length);
-        self.bytes.get(start..self.at).ok_or(Fault::Broken)
+        let start = self.offset;
+        self.offset = start.saturating_add(length);
+
+        self.bytes.get(start..self.offset).ok_or(Fault::Broken)
     }
 
-    fn u32(&mut self) -> Result<u32, Fault> {
-        Ok(self.take(4)?.iter().fold(0, |number, byte| number << 8 | u32::from(*byte)))
+    fn take_array<const LENGTH: usize>(&mut self) -> Result<[u8; LENGTH], Fault> {
+        self.take(LENGTH)?.try_into().map_err(|_| Fault::Broken)
     }
 
-    pub fn u64(&mut self) -> Result<u64, Fault> {
-        Ok(u64::from(self.u32()?) << 32 | u64::from(self.u32()?))
+    pub(super) fn u8(&mut self) -> Result<u8, Fault> {
+        self.take_array().map(u8::from_be_bytes)
+    }
+
+    pub(super) fn u32(&mut self) -> Result<u32, Fault> {
+        self.take_array().map(u32::from_be_bytes)
+    }
+
+    fn u64(&mut self) -> Result<u64, Fault> {
+        self.take_array().map(u64::from_be_bytes)
     }
 
     pub fn string(&mut self) -> Result<&[u8], Fault> {
@@ -107,150 +171,10 @@ impl Reply {
         self.take(length as usize)
     }
 
-    pub fn attributes(&mut self) -> Result<Attributes, Fault> {
-        let flags = self.u32()?;
-        let mut it = Attributes::default();
-        if flags & 1 != 0 {
-            it.size = self.u64()?;
-        }
-        if flags & 2 != 0 {
-            it.owner = (self.u32()?, self.u32()?);
-        }
-        if flags & 4 != 0 {
-            it.mode = self.u32()?;
-        }
-        if flags & 8 != 0 {
-            (it.accessed, it.modified) =
-                (Timestamp(self.u32()?.into()), Timestamp(self.u32()?.into()));
-        }
-        for _ in 0..if flags >> 31 == 1 { self.u32()? } else { 0 } {
-            self.string()?;
-            self.string()?;
-        }
-        Ok(it)
-    }
-
-    pub fn names(&mut self) -> Result<Vec<(String, Attributes)>, Fault> {
-        let entry = |reply: &mut Self| {
-            let name = names::text(reply.string()?);
-            reply.string()?;
-            Ok((name, reply.attributes()?))
-        };
-        (0..self.u32()?).map(|_| entry(self)).collect()
-    }
-}
-
-/// Serves one caller at a time, who may send several requests ahead.
-pub struct Connection {
-    input: ChildStdin,
-    output: BufReader<ChildStdout>,
-    _process: Child,
-    sent: u32,
-    answered: u32,
-    handles: u32,
-    pub patience: Duration,
-}
-
-impl Connection {
-    pub async fn start(mut command: Command) -> anyhow::Result<Self> {
-        let mut process = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()?;
-        let (Some(input), Some(output), Some(errors)) =
-            (process.stdin.take(), process.stdout.take(), process.stderr.take())
-        else {
-            anyhow::bail!("no pipes");
-        };
-        tokio::spawn(async move {
-            let mut lines = BufReader::new(errors.take(16 << 10)).lines();
-            while let Ok(Some(line)) = lines.next_line().await {
-                tracing::warn!(line, "the SFTP command complains");
-            }
-        });
-        let mut it = Self {
-            input,
-            output: BufReader::new(output),
-            _process: process,
-            sent: 0,
-            answered: 0,
-            handles: 0,
-            patience: PATIENCE,
-        };
-        it.input.write_all(&[0, 0, 0, 5, 1, 0, 0, 0, 3]).await?;
-        let greeting = timeout(2 * PATIENCE, it.packet()).await?;
-        anyhow::ensure!(
-            greeting.is_some_and(|bytes| bytes.first() == Some(&2)),
-            "it does not speak SFTP"
-        );
-        Ok(it)
-    }
-
-    /// False if its caller left in the middle of something.
-    pub fn is_clean(&self) -> bool {
-        self.sent == self.answered && self.handles == 0
-    }
-
-    pub fn is_alive(&mut self) -> bool {
-        matches!(self._process.try_wait(), Ok(None))
-    }
-
-    async fn packet(&mut self) -> Option<Vec<u8>> {
-        let mut bytes = vec![
-            0;
-            self.output.read_u32().await.ok().filter(|length| *length <= LARGEST_PACKET)?
-                as usize
-        ];
-        self.output.read_exact(&mut bytes).await.ok().map(|_| bytes)
-    }
-
-    pub async fn send(&mut self, call: Call, fields: &[Field<'_>]) -> Result<(), Fault> {
-        self.sent = self.sent.wrapping_add(1);
-        let mut packet: Vec<u8> = vec![0, 0, 0, 0, call as u8];
-        for field in [Field::U32(self.sent)].iter().chain(fields) {
-            let mut string = |bytes: &[u8]| {
-                packet.extend((bytes.len() as u32).to_be_bytes().iter().chain(bytes))
-            };
-            match *field {
-                // A server ends the session over a NUL.
-                Field::Path(path) => string(
-                    &names::bytes(path)
-                        .into_iter()
-                        .take(8192)
-                        .map(|byte| byte.max(1))
-                        .collect::<Vec<u8>>(),
-                ),
-                Field::Bytes(bytes) => {
-                    packet.extend((bytes.len() as u32).to_be_bytes());
-                    packet.extend_from_slice(bytes);
-                }
-                Field::U32(number) => packet.extend(number.to_be_bytes()),
-                Field::U64(number) => packet.extend(number.to_be_bytes()),
-            }
-        }
-        let length = packet.len() as u32 - 4;
-        packet[..4].copy_from_slice(&length.to_be_bytes());
-        timeout(self.patience, self.input.write_all(&packet))
-            .await
-            .ok()
-            .and_then(Result::ok)
-            .ok_or(Fault::Broken)
-    }
-
-    /// The answer to the oldest request that has none yet.
-    pub async fn receive(&mut self) -> Result<Reply, Fault> {
-        const STATUS: u8 = 101;
-        let bytes =
-            timeout(self.patience, self.packet()).await.ok().flatten().ok_or(Fault::Broken)?;
-        let mut reply = Reply::new(bytes);
-        let kind = reply.take(1)?[0];
-        let id = reply.u32()?;
-        self.answered =
-            Some(id).filter(|id| *id == self.answered.wrapping_add(1)).ok_or(Fault::Broken)?;
-        match if kind == STATUS { reply.u32()? } else { 0 } {
-            0 => Ok(reply),
+    /// Reads the code of a status reply.
+    pub(super) fn status(&mut self) -> Result<(), Fault> {
+        match self.u32()? {
+            0 => Ok(()),
             1 => Err(Fault::End),
             2 => Err(Fault::Missing),
             3 => Err(Fault::Denied),
@@ -258,36 +182,62 @@ impl Connection {
         }
     }
 
-    /// Takes answers until only `ahead` are outstanding, and gives the first fault among them.
-    pub async fn settle(&mut self, ahead: u32) -> Result<(), Fault> {
-        let mut outcome = Ok(());
-        while self.sent.wrapping_sub(self.answered) > ahead {
-            match self.receive().await {
-                Err(Fault::Broken) => return Err(Fault::Broken),
-                other => outcome = outcome.and(other.map(drop)),
-            }
+    pub fn attributes(&mut self) -> Result<Attributes, Fault> {
+        let flags = self.u32()?;
+        let mut attributes = Attributes::default();
+
+        if flags & SIZE_FLAG != 0 {
+            attributes.size = self.u64()?;
         }
-        outcome
-    }
-
-    pub async fn ask(&mut self, call: Call, fields: &[Field<'_>]) -> Result<Reply, Fault> {
-        self.send(call, fields).await?;
-        self.receive().await
-    }
-
-    /// For `Open` and `Opendir`.
-    pub async fn open(&mut self, call: Call, fields: &[Field<'_>]) -> Result<Vec<u8>, Fault> {
-        let handle = self.ask(call, fields).await?.string()?.to_vec();
-        self.handles += 1;
-        Ok(handle)
-    }
-
-    /// Drops the answers to what was asked ahead.
-    pub async fn close(&mut self, handle: &[u8]) -> Result<(), Fault> {
-        if self.settle(0).await == Err(Fault::Broken) {
-            return Err(Fault::Broken);
+        if flags & OWNER_FLAG != 0 {
+            attributes.owner = (self.u32()?, self.u32()?);
         }
-        self.handles -= 1;
-        self.ask(Call::Close, &[Field::Bytes(handle)]).await.map(drop)
+        if flags & MODE_FLAG != 0 {
+            attributes.mode = self.u32()?;
+        }
+        if flags & TIMES_FLAG != 0 {
+            attributes.accessed = Timestamp(self.u32()?.into());
+            attributes.modified = Timestamp(self.u32()?.into());
+        }
+        if flags & EXTENSIONS_FLAG != 0 {
+            self.skip_extensions()?;
+        }
+
+        Ok(attributes)
+    }
+
+    fn skip_extensions(&mut self) -> Result<(), Fault> {
+        let count = self.u32()?;
+
+        for _ in 0..count {
+            let _name = self.string()?;
+            let _value = self.string()?;
+        }
+        Ok(())
+    }
+
+    /// Reads a list of names, each with its attributes.
+    pub fn names(&mut self) -> Result<Vec<(String, Attributes)>, Fault> {
+        let count = self.u32()?;
+        let mut entries = Vec::new();
+
+        for _ in 0..count {
+            let name = names::text(self.string()?);
+            let _long_listing = self.string()?;
+            entries.push((name, self.attributes()?));
+        }
+        Ok(entries)
+    }
+
+    /// Reads the answer to `statvfs@openssh.com`: the file system's size and what is free, in
+    /// bytes.
+    pub(super) fn capacity(&mut self) -> Result<(u64, u64), Fault> {
+        let _preferred_block_size = self.u64()?;
+        let block_size = self.u64()?;
+        let total_blocks = self.u64()?;
+        let _blocks_free_for_root = self.u64()?;
+        let available_blocks = self.u64()?;
+
+        Ok((total_blocks.saturating_mul(block_size), available_blocks.saturating_mul(block_size)))
     }
 }

@@ -6,16 +6,17 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use tokio::{sync::mpsc, time::timeout};
 
-use super::{AHEAD, CHUNK, FileError};
+use super::{CHUNK_BYTES, FileError, MAX_PENDING_REQUESTS};
 
-/// The reading has a task of its own, because a body that nobody polls cannot time itself out.
+/// Streams the batches in small pieces. The reading has a task of its own, because a body that
+/// nobody polls cannot time itself out.
 pub(super) fn to_stream(
     batches: impl Stream<Item = Result<Vec<u8>, FileError>> + Send + 'static,
-    patience: Duration,
+    stall_timeout: Duration,
 ) -> impl Stream<Item = Result<Bytes, FileError>> + Send + 'static {
     // One batch fits, so a small file never waits for its reader.
-    let (sender, mut receiver) = mpsc::channel(AHEAD);
-    let reading = tokio::spawn(pass_on(batches, sender, patience));
+    let (sender, mut receiver) = mpsc::channel(MAX_PENDING_REQUESTS);
+    let reading = tokio::spawn(pass_on(batches, sender, stall_timeout));
 
     // Without an error at its end, a download that was cut short could pass for a whole one.
     let pieces = stream::poll_fn(move |context| receiver.poll_recv(context)).map(Ok);
@@ -29,17 +30,18 @@ pub(super) fn to_stream(
 async fn pass_on(
     batches: impl Stream<Item = Result<Vec<u8>, FileError>>,
     sender: mpsc::Sender<Bytes>,
-    patience: Duration,
+    stall_timeout: Duration,
 ) -> Result<(), FileError> {
     let mut batches = pin!(batches);
 
     while let Some(batch) = batches.next().await {
         let mut batch = Bytes::from(batch?);
 
-        // In small pieces, so that a slow reader is seen to go on.
+        // The pieces are small, so that a slow reader is seen to go on.
         while !batch.is_empty() {
-            let piece = batch.split_to(batch.len().min(CHUNK));
-            if !matches!(timeout(patience, sender.send(piece)).await, Ok(Ok(()))) {
+            let piece = batch.split_to(batch.len().min(CHUNK_BYTES));
+            let sent = timeout(stall_timeout, sender.send(piece)).await;
+            if !matches!(sent, Ok(Ok(()))) {
                 return Err(FileError::Stalled);
             }
         }
@@ -58,8 +60,9 @@ mod tests {
         let (file, closed) = tokio::sync::oneshot::channel::<()>();
         let endless = stream::repeat_with(move || {
             let _held = &file;
-            Ok(vec![0; CHUNK])
+            Ok(vec![0; CHUNK_BYTES])
         });
+
         let pieces = to_stream(endless, Duration::from_millis(1));
 
         closed.await.unwrap_err();

@@ -6,17 +6,19 @@ use hpc_portal_base::secret;
 use hpc_portal_shared::timestamp::Timestamp;
 
 use super::{
-    AHEAD, AS_NEW, CHUNK, FOR_WRITING, FileError, Files, Lane, NO_ATTRIBUTES,
+    BATCH_BYTES, CHUNK_BYTES, FileError, Files, Lane, MAX_PENDING_REQUESTS,
     pool::Lease,
-    protocol::{Attributes, Call, Fault, Field},
+    protocol::{
+        Attributes, Call, Fault, Field, NO_ATTRIBUTES, OPEN_AS_NEW, OPEN_FOR_WRITING, WITH_MODE,
+        WITH_OWNER, WITH_SIZE, WITH_TIMES,
+    },
 };
 
-/// For a large file to reach the disk.
-const FLUSH_PATIENCE: Duration = Duration::from_secs(300);
-const WITH_SIZE: Field = Field::U32(1);
-const WITH_OWNER: Field = Field::U32(2);
-const WITH_MODE: Field = Field::U32(4);
-const WITH_TIMES: Field = Field::U32(8);
+/// How long a large file may take to reach the disk.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// The id for which `chown` leaves the user as it is.
+const SAME_USER: Field = Field::U32(u32::MAX);
 
 pub struct Upload {
     sftp: Lease,
@@ -29,12 +31,14 @@ pub struct Upload {
 pub struct Staged {
     files: Files,
     path: String,
-    partial: String,
+    temporary_path: String,
+    /// Whether the file must not be removed: it has taken its place, or is the only whole copy.
     is_kept: bool,
 }
 
 impl Files {
-    /// `path` must have its links resolved, or the link itself would be replaced.
+    /// Begins a file for `path`, which must have its links resolved, or the link itself would be
+    /// replaced.
     pub async fn upload(
         &self,
         path: &str,
@@ -42,27 +46,27 @@ impl Files {
         lane: Lane,
     ) -> Result<Upload, FileError> {
         let old = self.find(path).await?;
-        match old {
-            Some(old) if !may_replace || !old.is_file() => {
+        if let Some(old) = old {
+            if !may_replace || !old.is_file() {
                 return Err(FileError::Exists(path.to_owned()));
             }
-            Some(_) if !self.can_overwrite(path).await? => {
+            if !self.can_overwrite(path).await? {
                 return Err(FileError::NotWritable(path.to_owned()));
             }
-            _ => {}
         }
 
-        let folder = path.rsplit_once('/').unwrap_or_default().0;
-        let partial = format!("{folder}/.hpc-portal-upload-{}", secret::id());
+        let (folder, _) = path.rsplit_once('/').unwrap_or_default();
+        let temporary_path = format!("{folder}/.hpc-portal-upload-{}", secret::id());
         let attributes: &[Field] =
             if old.is_some() { &[WITH_MODE, Field::U32(0o600)] } else { &[NO_ATTRIBUTES] };
 
         let mut sftp = self.lease_in(lane).await?;
-        let staged = Staged { files: self.clone(), path: path.to_owned(), partial, is_kept: false };
-        let handle = sftp
-            .open(Call::Open, &[&[Field::Path(&staged.partial), AS_NEW], attributes].concat())
-            .await
-            .map_err(|fault| fault.writing(path))?;
+        let staged =
+            Staged { files: self.clone(), path: path.to_owned(), temporary_path, is_kept: false };
+
+        let fields = [&[Field::Path(&staged.temporary_path), OPEN_AS_NEW], attributes].concat();
+        let handle =
+            sftp.open(Call::Open, &fields).await.map_err(|fault| fault.while_writing(path))?;
         Ok(Upload { sftp, handle, staged, written: 0 })
     }
 }
@@ -70,76 +74,81 @@ impl Files {
 impl Upload {
     pub async fn write(&mut self, bytes: &[u8]) -> Result<(), FileError> {
         let outcome = write_at(&mut self.sftp, &self.handle, self.written, bytes).await;
-        outcome.map_err(|fault| fault.writing(&self.staged.path))?;
+        outcome.map_err(|fault| fault.while_writing(&self.staged.path))?;
 
         self.written += bytes.len() as u64;
         Ok(())
     }
 
     pub async fn finish(mut self) -> Result<Staged, FileError> {
-        let outcome = flush(&mut self.sftp, &self.handle).await;
-        outcome.map_err(|fault| fault.writing(&self.staged.path))?;
+        let outcome = sync_and_close(&mut self.sftp, &self.handle).await;
+        outcome.map_err(|fault| fault.while_writing(&self.staged.path))?;
         Ok(self.staged)
     }
 }
 
-/// Does not wait for the last answers, so `flush` or `settle` must follow.
+/// Writes bytes at `start`. It does not wait for the last answers, so `sync` must follow.
 async fn write_at(sftp: &mut Lease, handle: &[u8], start: u64, bytes: &[u8]) -> Result<(), Fault> {
     let mut offset = start;
 
-    for chunk in bytes.chunks(CHUNK) {
+    for chunk in bytes.chunks(CHUNK_BYTES) {
         let fields = [Field::Bytes(handle), Field::U64(offset), Field::Bytes(chunk)];
         sftp.send(Call::Write, &fields).await?;
-        sftp.settle(AHEAD as u32).await?;
+        sftp.drain_to(MAX_PENDING_REQUESTS as u32).await?;
         offset += chunk.len() as u64;
     }
     Ok(())
 }
 
-async fn flush(sftp: &mut Lease, handle: &[u8]) -> Result<(), Fault> {
+async fn sync_and_close(sftp: &mut Lease, handle: &[u8]) -> Result<(), Fault> {
     sync(sftp, handle).await?;
     sftp.close(handle).await
 }
 
-/// Network file systems report a full quota only here.
+/// Waits until the file is on the disk. Network file systems report a full quota only here.
 async fn sync(sftp: &mut Lease, handle: &[u8]) -> Result<(), Fault> {
-    sftp.settle(0).await?;
-    sftp.patience = FLUSH_PATIENCE;
+    sftp.drain_to(0).await?;
+    sftp.timeout = FLUSH_TIMEOUT;
 
     let fields = [Field::Path("fsync@openssh.com"), Field::Bytes(handle)];
     sftp.ask(Call::Extended, &fields).await.map(drop)
 }
 
 impl Attributes {
+    /// Whether new content must be copied into this file, and not take its place as a new one.
+    ///
     /// SFTP does not show ACLs, and gives an ACL's mask as the group's rights. Where these differ
     /// from everyone's, a new file with the same mode could let in a group that the ACL keeps out.
     pub fn must_be_rewritten(&self) -> bool {
-        (self.mode >> 3) & 0o7 != self.mode & 0o7
+        let group_rights = (self.mode >> 3) & 0o7;
+        let everyones_rights = self.mode & 0o7;
+
+        group_rights != everyones_rights
     }
 }
 
 impl Staged {
-    /// The place that it is for.
+    /// The path that the file is meant for.
     pub fn path(&self) -> &str {
         &self.path
     }
 
     pub async fn attributes(&self) -> Result<Attributes, FileError> {
-        self.files.stat(&self.partial).await
+        self.files.stat(&self.temporary_path).await
     }
 
     pub async fn set_time(&self, time: Timestamp) -> Result<(), FileError> {
         let seconds = Field::U32(time.0 as u32);
         let call = Field::Path("lsetstat@openssh.com");
-        let fields = [call, Field::Path(&self.partial), WITH_TIMES, seconds, seconds];
+        let fields = [call, Field::Path(&self.temporary_path), WITH_TIMES, seconds, seconds];
 
         let reply = self.files.lease().await?.ask(Call::Extended, &fields).await;
-        reply.map(drop).map_err(|fault| fault.writing(&self.path))
+        reply.map(drop).map_err(|fault| fault.while_writing(&self.path))
     }
 
-    /// For a place where no file is yet.
+    /// Moves the file to its path, where no file may be yet.
     pub async fn put_in_place(mut self) -> Result<(), FileError> {
-        let fields = [Field::Path(&self.partial), Field::Path(&self.path)];
+        let fields = [Field::Path(&self.temporary_path), Field::Path(&self.path)];
         let outcome = self.files.change_with(Call::Rename, &fields, &self.path).await;
         self.files.blame_taken_name(outcome, &self.path).await?;
 
@@ -147,76 +156,79 @@ impl Staged {
         Ok(())
     }
 
-    /// Takes the old file's place in one step, so a job that has it open goes on reading the old bytes.
+    /// Takes the old file's place in one step, so a job that has it open goes on reading the old
+    /// bytes.
     pub async fn replace(mut self, old: &Attributes) -> Result<(), FileError> {
-        let partial = Field::Path(&self.partial);
+        let source = Field::Path(&self.temporary_path);
         let mut sftp = self.files.lease().await?;
 
         // The group may not be ours to give. It has no more rights than everyone has.
-        let group = [partial, WITH_OWNER, Field::U32(u32::MAX), Field::U32(old.owner.1)];
+        let group = [source, WITH_OWNER, SAME_USER, Field::U32(old.owner.1)];
         sftp.ask(Call::Setstat, &group).await.ok();
-        let mode = [partial, WITH_MODE, Field::U32(old.mode & 0o777)];
-        sftp.ask(Call::Setstat, &mode).await.map_err(|fault| fault.writing(&self.path))?;
+
+        let mode = [source, WITH_MODE, Field::U32(old.mode & 0o777)];
+        sftp.ask(Call::Setstat, &mode).await.map_err(|fault| fault.while_writing(&self.path))?;
         drop(sftp);
 
-        let fields = [Field::Path("posix-rename@openssh.com"), partial, Field::Path(&self.path)];
+        let fields = [Field::Path("posix-rename@openssh.com"), source, Field::Path(&self.path)];
         self.files.change_with(Call::Extended, &fields, &self.path).await?;
 
         self.is_kept = true;
         Ok(())
     }
 
-    /// Copies its `size` bytes into the old file, which so keeps its owner, group and ACL.
+    /// Copies the file's `size` bytes into the old file, which so keeps its owner, group and ACL.
     pub async fn rewrite(mut self, old: &Attributes, size: u64) -> Result<(), FileError> {
         let mut sftp = self.files.lease_in(Lane::Uploads).await?;
-        let opening = [Field::Path(&self.path), FOR_WRITING, NO_ATTRIBUTES];
-        let handle = sftp.open(Call::Open, &opening).await;
-        let handle = handle.map_err(|fault| fault.writing(&self.path))?;
+
+        let fields = [Field::Path(&self.path), OPEN_FOR_WRITING, NO_ATTRIBUTES];
+        let opened = sftp.open(Call::Open, &fields).await;
+        let handle = opened.map_err(|fault| fault.while_writing(&self.path))?;
         let cut_at = |size: u64| [Field::Bytes(&handle), WITH_SIZE, Field::U64(size)];
 
         // What needs more room goes first, because it can be taken back when the disk is full.
-        let shared = size.min(old.size);
-        if let Err(error) = self.copy(&mut sftp, &handle, shared..size).await {
-            let is_connected = sftp.settle(0).await != Err(Fault::Broken);
+        let overlap = size.min(old.size);
+        if let Err(error) = self.copy(&mut sftp, &handle, overlap..size).await {
+            let is_connected = sftp.discard_pending().await.is_ok();
             if is_connected && sftp.ask(Call::Fsetstat, &cut_at(old.size)).await.is_ok() {
                 return Err(error);
             }
             return Err(self.keep_for_recovery());
         }
 
-        let is_whole = self.copy(&mut sftp, &handle, 0..shared).await.is_ok()
+        let is_whole = self.copy(&mut sftp, &handle, 0..overlap).await.is_ok()
             && sftp.ask(Call::Fsetstat, &cut_at(size)).await.is_ok()
-            && flush(&mut sftp, &handle).await.is_ok();
+            && sync_and_close(&mut sftp, &handle).await.is_ok();
         if !is_whole {
             return Err(self.keep_for_recovery());
         }
         Ok(())
     }
 
+    /// Copies a range of the staged file to the same range of the file that is open as `handle`.
     async fn copy(
         &self,
         sftp: &mut Lease,
         handle: &[u8],
         range: Range<u64>,
     ) -> Result<(), FileError> {
-        let batch = (CHUNK * AHEAD) as u64;
-
-        for start in range.clone().step_by(batch as usize) {
-            let end = range.end.min(start + batch);
-            let bytes = self.files.read(&self.partial, start..end).await?;
+        for start in range.clone().step_by(BATCH_BYTES as usize) {
+            let end = range.end.min(start + BATCH_BYTES);
+            let bytes = self.files.read(&self.temporary_path, start..end).await?;
             if bytes.len() as u64 != end - start {
-                return Err(FileError::Missing(self.partial.clone()));
+                return Err(FileError::Missing(self.temporary_path.clone()));
             }
 
             let outcome = write_at(sftp, handle, start, &bytes).await;
-            outcome.map_err(|fault| fault.writing(&self.path))?;
+            outcome.map_err(|fault| fault.while_writing(&self.path))?;
         }
-        sync(sftp, handle).await.map_err(|fault| fault.writing(&self.path))
+
+        sync(sftp, handle).await.map_err(|fault| fault.while_writing(&self.path))
     }
 
     fn keep_for_recovery(&mut self) -> FileError {
         self.is_kept = true;
-        FileError::HalfWritten { path: self.path.clone(), whole: self.partial.clone() }
+        FileError::HalfWritten { path: self.path.clone(), whole: self.temporary_path.clone() }
     }
 }
 
@@ -224,8 +236,8 @@ impl Drop for Staged {
     fn drop(&mut self) {
         if !self.is_kept {
             let files = self.files.clone();
-            let partial = std::mem::take(&mut self.partial);
-            tokio::spawn(async move { files.remove(&partial).await });
+            let path = std::mem::take(&mut self.temporary_path);
+            tokio::spawn(async move { files.remove(&path).await });
         }
     }
 }
