@@ -14,7 +14,7 @@ use crate::database;
 #[error("{message}")]
 pub struct Failure {
     pub code: ErrorCode,
-    /// For the person who asked. Internal causes go to the log.
+    /// The message for the person who asked. Internal causes go to the log.
     pub message: String,
     pub problems: Vec<Problem>,
     /// The path at which to find what is no longer here.
@@ -53,7 +53,7 @@ impl Failure {
         Self::new(ErrorCode::NotFound, message)
     }
 
-    /// A job that cannot be submitted. The first error among the problems is the message.
+    /// Refuses a job that cannot be submitted. The first error among the problems is the message.
     pub fn refused(problems: Vec<Problem>) -> Self {
         let first_error = problems.iter().find(|problem| problem.is_error());
         let message = first_error.map(|problem| problem.message.clone()).unwrap_or_default();

@@ -6,5 +6,7 @@ use hydration_context::SsrSharedContext;
 use leptos::prelude::*;
 
 pub fn render<V: IntoView>(view: impl FnOnce() -> V) -> String {
-    Owner::new_root(Some(Arc::new(SsrSharedContext::new_islands()))).with(|| view().to_html())
+    let context = Arc::new(SsrSharedContext::new_islands());
+    let owner = Owner::new_root(Some(context));
+    owner.with(|| view().to_html())
 }
