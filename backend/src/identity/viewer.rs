@@ -4,15 +4,15 @@ use hpc_portal_api_types::people::Person;
 
 use super::Lookups;
 
-/// As a handler's argument it demands a sign-in or a token. `Option<Viewer>` lets visitors in.
+/// A handler that takes a `Viewer` demands a sign-in or a token. `Option<Viewer>` lets visitors in.
 #[derive(Clone)]
 pub struct Viewer {
     pub person: Person,
     pub secret_hash: String,
-    /// Absent when an API token was used.
+    /// The sign-in's CSRF token. It is absent when an API token was used.
     pub csrf_token: Option<String>,
     pub unread_notices: i64,
-    /// As it was when the sign-in was checked.
+    /// The content's generation, as it was when the sign-in was checked.
     pub content_generation: Option<i64>,
 }
 
@@ -22,6 +22,7 @@ impl Viewer {
     }
 
     pub async fn is_still_signed_in(&self, logins: &Lookups) -> bool {
-        matches!(logins.find(self.secret_hash.clone()).await, Ok(Some(_)))
+        let login = logins.find(self.secret_hash.clone()).await;
+        matches!(login, Ok(Some(_)))
     }
 }

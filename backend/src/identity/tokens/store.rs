@@ -1,4 +1,4 @@
-//! People's own tokens.
+//! The table of people's own tokens.
 
 use hpc_portal_api_types::people::{Person, Role};
 use hpc_portal_base::{clock, clock::DAY, config::Auth, secret};
@@ -11,7 +11,10 @@ use super::{
 };
 use crate::{audit::Actor, failure::Failure, identity::people::PersonRow};
 
-macro_rules! select {
+/// The start of each personal token's secret. It lets secret scanners find a leaked one.
+const PREFIX: &str = "hpcp_";
+
+macro_rules! select_tokens {
     ($rest:literal) => {
         concat!(
             "SELECT people.id, people.name, email, role, unix_name, signed_in_at,
@@ -48,7 +51,8 @@ impl FromRow<'_, AnyRow> for Token {
 }
 
 impl Token {
-    /// Made by release 0.1.0. It has every scope, and its staff rights do not lapse.
+    /// Whether release 0.1.0 made the token. It then has every scope, and its staff rights do not
+    /// lapse.
     pub fn is_unlimited(&self) -> bool {
         self.scopes.is_none()
     }
@@ -57,25 +61,26 @@ impl Token {
         self.scopes.as_deref().map_or_else(Scopes::all, Scopes::parse)
     }
 
+    /// Whether the token's staff rights have lapsed, because its holder's last sign-in is too old.
     pub fn has_lapsed(&self, settings: &Auth) -> bool {
         // Making a token takes a sign-in too.
-        let confirmed = Timestamp(self.signed_in_at.max(self.created_at));
-        let end = confirmed.plus(i64::from(settings.token_staff_days.get()) * DAY);
+        let confirmed_at = Timestamp(self.signed_in_at.max(self.created_at));
+        let lapses_at = confirmed_at.plus(i64::from(settings.token_staff_days.get()) * DAY);
 
-        !self.is_unlimited() && end <= clock::now()
+        !self.is_unlimited() && lapses_at <= clock::now()
     }
 }
 
-/// Returns the secret, which is not stored. Its prefix lets secret scanners find a leaked one.
+/// Makes a token, and returns its secret, which is not stored.
 pub async fn create(
     db: &AnyPool,
     person: &Person,
     new: &NewToken,
     scopes: &Scopes,
 ) -> Result<String, Failure> {
-    let token = format!("hpcp_{}", secret::generate());
-    let mut db = db.begin().await?;
+    let token = format!("{PREFIX}{}", secret::generate());
 
+    let mut transaction = db.begin().await?;
     sqlx::query(
         "INSERT INTO api_tokens (id, secret_hash, person_id, name, scopes, created_at, expires_at)
          VALUES ($1, $2, $3, $4, $5, $6, $7)",
@@ -87,26 +92,29 @@ pub async fn create(
     .bind(scopes.to_string())
     .bind(clock::now().0)
     .bind(new.expires_at.0)
-    .execute(&mut *db)
+    .execute(&mut *transaction)
     .await
     .map_err(refuse_repeat)?;
 
     if person.role > Role::User {
         let detail = format!("Scopes: {scopes}");
-        Actor::from(person).did(&mut *db, "made the token", &new.name, &detail).await?;
+        Actor::from(person).did(&mut *transaction, "made the token", &new.name, &detail).await?;
     }
-    db.commit().await?;
+
+    transaction.commit().await?;
     Ok(token)
 }
 
 pub async fn list(db: &AnyPool, person: &Person) -> sqlx::Result<Vec<Token>> {
-    let query = select!("WHERE person_id = $1 ORDER BY api_tokens.created_at DESC, token_id");
+    let query =
+        select_tokens!("WHERE person_id = $1 ORDER BY api_tokens.created_at DESC, token_id");
     sqlx::query_as(query).bind(&person.id).fetch_all(db).await
 }
 
 /// The unexpired tokens that can use an editor's or an admin's rights.
 pub async fn of_staff(db: &AnyPool) -> sqlx::Result<Vec<Token>> {
-    let query = select!("WHERE role <> 'user' AND expires_at > $1 ORDER BY people.name, token_id");
+    let query =
+        select_tokens!("WHERE role <> 'user' AND expires_at > $1 ORDER BY people.name, token_id");
     let mut tokens: Vec<Token> = sqlx::query_as(query).bind(clock::now().0).fetch_all(db).await?;
 
     tokens.retain(|token| token.scopes().are_for_staff());
@@ -119,43 +127,59 @@ pub async fn to_review(db: &AnyPool, reader: &Person) -> sqlx::Result<Vec<Token>
         return Ok(Vec::new());
     }
 
-    Ok(of_staff(db).await?.into_iter().filter(Token::is_unlimited).collect())
+    let mut tokens = of_staff(db).await?;
+    tokens.retain(Token::is_unlimited);
+    Ok(tokens)
 }
 
 pub async fn by_id(db: &AnyPool, id: &str) -> sqlx::Result<Option<Token>> {
-    let query = sqlx::query_as(select!("WHERE api_tokens.id = $1"));
+    let query = sqlx::query_as(select_tokens!("WHERE api_tokens.id = $1"));
     // PostgreSQL takes no NUL.
     query.bind(id.replace('\0', " ")).fetch_optional(db).await
 }
 
 pub async fn revoke(db: &AnyPool, by: &Person, token: &Token) -> sqlx::Result<()> {
-    let mut db = db.begin().await?;
+    let mut transaction = db.begin().await?;
     let delete = sqlx::query("DELETE FROM api_tokens WHERE id = $1").bind(&token.id);
-    let deleted = delete.execute(&mut *db).await?.rows_affected();
+    let deleted = delete.execute(&mut *transaction).await?.rows_affected();
 
     if deleted > 0 && by.role > Role::User {
         let detail = format!("Of {}", token.holder.name);
-        Actor::from(by).did(&mut *db, "revoked the token", &token.name, &detail).await?;
+        Actor::from(by).did(&mut *transaction, "revoked the token", &token.name, &detail).await?;
     }
-    db.commit().await
+
+    transaction.commit().await
 }
 
+/// Finds what an unexpired token allows, unless its holder is disabled, and records its use.
 pub async fn grant(
     db: &AnyPool,
     settings: &Auth,
     secret_hash: &str,
 ) -> sqlx::Result<Option<Grant>> {
-    let query = sqlx::query_as::<_, Token>(select!(
+    let query = select_tokens!(
         "WHERE secret_hash = CAST($1 AS TEXT) AND expires_at > CAST($2 AS BIGINT) AND is_disabled = 0"
-    ));
-    let Some(token) = query.bind(secret_hash).bind(clock::now().0).fetch_optional(db).await? else {
-        return Ok(None);
-    };
+    );
+    let token: Option<Token> =
+        sqlx::query_as(query).bind(secret_hash).bind(clock::now().0).fetch_optional(db).await?;
+    let Some(token) = token else { return Ok(None) };
 
-    let update = "UPDATE api_tokens SET last_used_at = $1 WHERE secret_hash = $2";
-    token.life.note_use(db, update, secret_hash).await;
+    let now = clock::now();
+    if token.life.should_record_use(now) {
+        // A full disk must not stop reading.
+        record_use(db, secret_hash, now).await.ok();
+    }
 
     let scopes = token.scopes();
     let has_lapsed = token.has_lapsed(settings);
     Ok(Some(Grant { holder: token.holder, scopes, has_lapsed }))
+}
+
+async fn record_use(db: &AnyPool, secret_hash: &str, now: Timestamp) -> sqlx::Result<()> {
+    sqlx::query("UPDATE api_tokens SET last_used_at = $1 WHERE secret_hash = $2")
+        .bind(now.0)
+        .bind(secret_hash)
+        .execute(db)
+        .await?;
+    Ok(())
 }

@@ -1,14 +1,12 @@
-//! People, keyed by issuer and subject: the same name can be two people.
+//! The table of people.
 
 use hpc_portal_api_types::people::{Person, Role};
 use hpc_portal_base::{clock, secret};
 use hpc_portal_shared::names::UserName;
 use sqlx::{AnyPool, FromRow, Row, any::AnyRow};
 
+use super::Identity;
 use crate::database;
-
-/// The issuer of people made by `login-link` or the demo. A provider's issuer is always a URL.
-pub const LOCAL: &str = "local";
 
 /// A `Person` as the database gives it.
 pub struct PersonRow {
@@ -43,17 +41,6 @@ impl From<PersonRow> for Person {
     }
 }
 
-/// What a provider or an operator says of someone.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Identity {
-    pub issuer: String,
-    pub subject: String,
-    pub name: String,
-    pub email: Option<String>,
-    pub role: Role,
-    pub unix_name: Option<String>,
-}
-
 /// Creates or updates the person. They get no Unix name if someone else already has it.
 pub async fn save(db: &AnyPool, identity: &Identity) -> sqlx::Result<Person> {
     match upsert(db, identity, identity.unix_name.as_deref()).await {
@@ -74,7 +61,7 @@ async fn upsert(
     identity: &Identity,
     unix_name: Option<&str>,
 ) -> sqlx::Result<Person> {
-    let saved: Vec<PersonRow> = sqlx::query_as(
+    let rows: Vec<PersonRow> = sqlx::query_as(
         "INSERT INTO people (id, issuer, subject, name, email, role, unix_name, created_at)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
          ON CONFLICT (issuer, subject) DO UPDATE SET name = $4, email = $5, role = $6,
@@ -92,10 +79,12 @@ async fn upsert(
     // SQLite commits a RETURNING statement only once every row has been read.
     .fetch_all(db)
     .await?;
-    saved.into_iter().next().map(Person::from).ok_or(sqlx::Error::RowNotFound)
+
+    let row = rows.into_iter().next().ok_or(sqlx::Error::RowNotFound)?;
+    Ok(row.into())
 }
 
-/// Of two people with this name, the provider's.
+/// Finds the person who has this Unix name. Of two such people, it gives the provider's.
 pub async fn by_unix_name(db: &AnyPool, unix_name: &str) -> sqlx::Result<Option<Person>> {
     let row: Option<PersonRow> = sqlx::query_as(
         "SELECT * FROM people WHERE unix_name = $1 ORDER BY issuer = 'local' LIMIT 1",
@@ -103,6 +92,7 @@ pub async fn by_unix_name(db: &AnyPool, unix_name: &str) -> sqlx::Result<Option<
     .bind(unix_name)
     .fetch_optional(db)
     .await?;
+
     Ok(row.map(Person::from))
 }
 
@@ -119,10 +109,11 @@ pub async fn by_identity(db: &AnyPool, identity: &Identity) -> sqlx::Result<Opti
             .bind(&identity.subject)
             .fetch_optional(db)
             .await?;
+
     Ok(row.map(Person::from))
 }
 
-/// Why the provider gave no groups at their last sign-in, if it failed to.
+/// Why the provider gave no groups at the person's last sign-in, if it failed to.
 pub async fn groups_fault(db: &AnyPool, person: &Person) -> sqlx::Result<Option<String>> {
     sqlx::query_scalar("SELECT groups_fault FROM people WHERE id = $1 AND groups_fault IS NOT NULL")
         .bind(&person.id)
@@ -139,21 +130,20 @@ pub async fn set_groups_fault(
         .bind(fault.unwrap_or_default())
         .bind(&person.id)
         .execute(db)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }
 
 pub async fn is_disabled(db: &AnyPool, person: &Person) -> sqlx::Result<bool> {
-    let found =
-        sqlx::query("SELECT id FROM people WHERE id = $1 AND is_disabled = 1").bind(&person.id);
-    Ok(found.fetch_optional(db).await?.is_some())
+    let query = sqlx::query("SELECT id FROM people WHERE id = $1 AND is_disabled = 1");
+    let row = query.bind(&person.id).fetch_optional(db).await?;
+    Ok(row.is_some())
 }
 
 pub async fn has_admin(db: &AnyPool) -> sqlx::Result<bool> {
-    Ok(sqlx::query("SELECT id FROM people WHERE role = 'admin' LIMIT 1")
-        .fetch_optional(db)
-        .await?
-        .is_some())
+    let query = sqlx::query("SELECT id FROM people WHERE role = 'admin' LIMIT 1");
+    let row = query.fetch_optional(db).await?;
+    Ok(row.is_some())
 }
 
 pub async fn set_role(db: &AnyPool, person: &Person, role: Role) -> sqlx::Result<()> {
@@ -161,6 +151,6 @@ pub async fn set_role(db: &AnyPool, person: &Person, role: Role) -> sqlx::Result
         .bind(role.to_string())
         .bind(&person.id)
         .execute(db)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }

@@ -1,0 +1,17 @@
+//! What is known of someone when they sign in.
+
+use hpc_portal_api_types::people::Role;
+
+/// The issuer of people made by `login-link` or the demo. A provider's issuer is always a URL.
+pub const LOCAL: &str = "local";
+
+/// What a provider or an operator says of someone.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub issuer: String,
+    pub subject: String,
+    pub name: String,
+    pub email: Option<String>,
+    pub role: Role,
+    pub unix_name: Option<String>,
+}

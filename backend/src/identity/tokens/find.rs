@@ -1,0 +1,17 @@
+//! From the secret that a caller sends to what its token allows.
+
+use hpc_portal_base::{config::Auth, secret};
+use sqlx::AnyPool;
+
+use super::{Grant, publishing, store};
+
+/// Finds what an unexpired token of either kind allows, and records its use.
+pub async fn find(db: &AnyPool, settings: &Auth, token: &str) -> sqlx::Result<Option<Grant>> {
+    let secret_hash = secret::hash(token);
+
+    if token.starts_with(publishing::PREFIX) {
+        publishing::grant(db, &secret_hash).await
+    } else {
+        store::grant(db, settings, &secret_hash).await
+    }
+}
