@@ -10,9 +10,12 @@ const MAX_DEPTH: usize = 100;
 const MAX_NODES: usize = 300_000;
 const MAX_ATTRIBUTES: usize = 200;
 /// The parser is asked how deep it is after this many bytes.
-const STEP: usize = 512;
+const STEP_BYTES: usize = 512;
 /// What an attribute weighs beside its value.
 const ATTRIBUTE_BYTES: usize = 8;
+/// The tree is first measured when it has more nodes than this, and again each time that it
+/// doubles.
+const MIN_MEASURED_NODES: usize = 1000;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TooIntricate {
@@ -27,17 +30,17 @@ pub enum TooIntricate {
 }
 
 pub fn parse(html: &str) -> Result<Document, TooIntricate> {
-    if most_attributes(html) > MAX_ATTRIBUTES {
+    if max_attributes_in_a_tag(html) > MAX_ATTRIBUTES {
         return Err(TooIntricate::Attributes);
     }
 
-    let most_weight = html.len() * 8 + (64 << 10);
+    let max_weight = html.len() * 8 + (64 << 10);
     let mut parser = html5ever::parse_document(Document::default(), ParseOpts::default());
-    let mut measure_at = 1000;
+    let mut next_check_at = MIN_MEASURED_NODES;
     let mut rest = html;
 
     while !rest.is_empty() {
-        let (step, after) = rest.split_at(rest.ceil_char_boundary(STEP));
+        let (step, after) = rest.split_at(rest.ceil_char_boundary(STEP_BYTES));
         parser.process(step.into());
         rest = after;
 
@@ -46,9 +49,9 @@ pub fn parse(html: &str) -> Result<Document, TooIntricate> {
         document.errors.borrow_mut().clear();
 
         // The parser holds each open element, and those that format text a second time.
-        let held = Counter::default();
-        builder.trace_handles(&held);
-        if held.0.get() > MAX_DEPTH * 2 + 4 {
+        let handles = HandleCounter::default();
+        builder.trace_handles(&handles);
+        if handles.0.get() > MAX_DEPTH * 2 + 4 {
             return Err(TooIntricate::Depth);
         }
 
@@ -56,18 +59,18 @@ pub fn parse(html: &str) -> Result<Document, TooIntricate> {
         if nodes > MAX_NODES {
             return Err(TooIntricate::Nodes);
         }
-        if nodes > measure_at {
-            measure(document, most_weight)?;
-            measure_at = nodes * 2;
+        if nodes > next_check_at {
+            check_size(document, max_weight)?;
+            next_check_at = nodes * 2;
         }
     }
 
     let document = parser.finish();
-    measure(&document, most_weight)?;
+    check_size(&document, max_weight)?;
     Ok(document)
 }
 
-/// What a reader sees of it.
+/// The text that a reader sees of the HTML.
 pub fn text(html: &str) -> Result<String, TooIntricate> {
     let document = parse(html)?;
     document.select("script, style").remove();
@@ -75,9 +78,9 @@ pub fn text(html: &str) -> Result<String, TooIntricate> {
 }
 
 #[derive(Default)]
-struct Counter(Cell<usize>);
+struct HandleCounter(Cell<usize>);
 
-impl Tracer for Counter {
+impl Tracer for HandleCounter {
     type Handle = NodeId;
 
     fn trace_handle(&self, _: &NodeId) {
@@ -85,65 +88,80 @@ impl Tracer for Counter {
     }
 }
 
-/// An open `<a>` or `<b>` is copied into each later paragraph, so attributes can outweigh the source.
-fn measure(document: &Document, most_weight: usize) -> Result<(), TooIntricate> {
+/// Checks the tree's depth, and the weight of its attributes. An open `<a>` or `<b>` is copied into
+/// each later paragraph, so attributes can outweigh the source.
+fn check_size(document: &Document, max_weight: usize) -> Result<(), TooIntricate> {
     let mut weight = 0;
-    let mut waiting = vec![(document.root(), 0)];
+    let mut stack = vec![(document.root(), 0)];
 
-    while let Some((node, depth)) = waiting.pop() {
+    while let Some((node, depth)) = stack.pop() {
         // The parser puts `<html>` and `<body>` above all, and a text is below its element.
         if depth > MAX_DEPTH + 3 {
             return Err(TooIntricate::Depth);
         }
-        waiting.extend(node.children_it(false).map(|child| (child, depth + 1)));
+        stack.extend(node.children_it(false).map(|child| (child, depth + 1)));
 
-        node.query_or((), |found| {
-            if let NodeData::Element(element) = &found.data {
-                let values = element.attrs.iter().map(|attribute| attribute.value.len());
-                weight += values.map(|length| length + ATTRIBUTE_BYTES).sum::<usize>();
+        node.query_or((), |tree_node| {
+            if let NodeData::Element(element) = &tree_node.data {
+                let lengths = element.attrs.iter().map(|attribute| attribute.value.len());
+                weight += lengths.map(|length| length + ATTRIBUTE_BYTES).sum::<usize>();
 
-                let contents = element.template_contents;
-                waiting.extend(contents.map(|id| (document.tree.get_unchecked(&id), depth + 1)));
+                if let Some(contents) = element.template_contents {
+                    stack.push((document.tree.get_unchecked(&contents), depth + 1));
+                }
             }
         });
     }
 
-    if weight > most_weight { Err(TooIntricate::Copies) } else { Ok(()) }
+    if weight > max_weight {
+        return Err(TooIntricate::Copies);
+    }
+    Ok(())
 }
 
-/// In any one tag. The parser compares each attribute with all before it, and shows no tag until it ends.
-fn most_attributes(html: &str) -> usize {
-    let mut most = 0;
+/// The most attributes that any one tag has. They are counted beforehand, because the parser
+/// compares each attribute with all before it, and shows no tag until it ends.
+fn max_attributes_in_a_tag(html: &str) -> usize {
+    let mut max_count = 0;
     let mut rest = html;
 
     while let Some((_, after)) = rest.split_once('<') {
         rest = after;
-        if !rest.starts_with(|first: char| first.is_ascii_alphabetic()) {
-            continue;
-        }
 
-        let mut count = 0;
-        let is_gap = |sign: char| sign.is_ascii_whitespace() || sign == '/';
-        while let Some(at) = rest.find(|sign| is_gap(sign) || sign == '=' || sign == '>') {
-            rest = &rest[at..];
-            if rest.starts_with('>') {
-                break;
-            }
-            if let Some(value) = rest.strip_prefix('=') {
-                rest = after_value(value.trim_ascii_start());
-            }
-            rest = rest.trim_start_matches(is_gap);
-            count += 1;
+        if rest.starts_with(|first: char| first.is_ascii_alphabetic()) {
+            let (count, after_attributes) = count_attributes(rest);
+            max_count = max_count.max(count);
+            rest = after_attributes;
         }
-        most = most.max(count);
     }
-    most
+    max_count
 }
 
-fn after_value(value: &str) -> &str {
-    match value.chars().next() {
-        Some(quote @ ('"' | '\'')) => value[1..].split_once(quote).map_or("", |(_, after)| after),
-        _ => value.trim_start_matches(|sign: char| !sign.is_ascii_whitespace() && sign != '>'),
+/// Counts the attributes of the tag whose name starts `rest`, and returns what follows them too.
+fn count_attributes(mut rest: &str) -> (usize, &str) {
+    let is_gap = |sign: char| sign.is_ascii_whitespace() || sign == '/';
+    let mut count = 0;
+
+    while let Some(name_end) = rest.find(|sign| is_gap(sign) || sign == '=' || sign == '>') {
+        rest = &rest[name_end..];
+        if rest.starts_with('>') {
+            break;
+        }
+
+        if let Some(value) = rest.strip_prefix('=') {
+            rest = skip_value(value.trim_ascii_start());
+        }
+        rest = rest.trim_start_matches(is_gap);
+        count += 1;
+    }
+    (count, rest)
+}
+
+/// Returns what follows the attribute's value with which `text` starts.
+fn skip_value(text: &str) -> &str {
+    match text.chars().next() {
+        Some(quote @ ('"' | '\'')) => text[1..].split_once(quote).map_or("", |(_, after)| after),
+        _ => text.trim_start_matches(|sign: char| !sign.is_ascii_whitespace() && sign != '>'),
     }
 }
 
@@ -154,7 +172,7 @@ mod tests {
     #[test]
     fn each_way_to_make_much_of_little_is_refused() {
         let copied = format!("<p><a href={}>{}", "x".repeat(5000), "<p>a".repeat(500));
-        for (html, why) in [
+        let cases = [
             ("<div>".repeat(101) + "a", TooIntricate::Depth),
             ("<div>".repeat(200_000), TooIntricate::Depth),
             ("<div><!-- </div> -->".repeat(1000), TooIntricate::Depth),
@@ -162,18 +180,22 @@ mod tests {
             ("<template>".repeat(110), TooIntricate::Depth),
             (format!("<p title='>'{}>", " a".repeat(201)), TooIntricate::Attributes),
             (copied, TooIntricate::Copies),
-        ] {
-            assert_eq!(parse(&html).err(), Some(why), "{html:.60}");
+        ];
+
+        for (html, refusal) in cases {
+            assert_eq!(parse(&html).err(), Some(refusal), "{html:.60}");
         }
     }
 
     #[test]
     fn tags_that_need_no_end_and_long_values_are_no_trouble() {
-        for html in [
+        let cases = [
             "<div>".repeat(100) + "a",
             "<ul>".to_owned() + &"<li><p>é<br>".repeat(1000),
             format!("<img alt='{}' src={}>", "a ".repeat(500), "a/".repeat(500)),
-        ] {
+        ];
+
+        for html in cases {
             assert_eq!(parse(&html).err(), None, "{html:.60}");
         }
     }

@@ -1,5 +1,6 @@
 //! What the centre publishes. Each item is JSON in numbered revisions, and nothing is overwritten.
 
+mod cache;
 pub mod html_tree;
 pub mod markdown;
 pub mod media;
@@ -10,8 +11,11 @@ pub mod readers;
 pub mod records;
 pub mod revisions;
 pub mod search;
+mod site;
 pub mod store;
 mod withheld;
 
+pub use cache::Cache;
 pub use proposal::{Proposal, require_publishable};
-pub use published::{Cache, Published};
+pub use published::Published;
+pub use site::Site;

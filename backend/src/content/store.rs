@@ -1,10 +1,13 @@
-//! Changing what is stored.
+//! Saving, publishing, moving and deleting content.
 
 use hpc_portal_base::clock;
 use serde_json::Value;
 use sqlx::{Any, AnyConnection, AnyPool, Transaction};
 
-use super::{records::Kind, revisions, revisions::Revision};
+use super::{
+    records::Kind,
+    revisions::{self, Revision},
+};
 use crate::audit::Actor;
 
 /// Changes that are kept together or not at all.
@@ -16,6 +19,7 @@ pub struct Change<'a> {
 impl<'a> Change<'a> {
     pub async fn begin(db: &AnyPool, author: Actor<'a>) -> sqlx::Result<Self> {
         let mut transaction = db.begin().await?;
+
         // Writing first takes the lock, so that writers go one at a time.
         sqlx::query("UPDATE content_generation SET counter = counter + 1")
             .execute(&mut *transaction)
@@ -35,6 +39,10 @@ impl<'a> Change<'a> {
         self.author.did(&mut *self.transaction, action, subject, detail).await
     }
 
+    pub async fn audit_draft(&mut self, kind: Kind, slug: &str, revision: i64) -> sqlx::Result<()> {
+        self.audit_item("saved a draft of", kind, slug, &format!("Revision {revision}")).await
+    }
+
     async fn audit_item(
         &mut self,
         action: &str,
@@ -45,76 +53,76 @@ impl<'a> Change<'a> {
         self.audit(action, &format!("{}/{slug}", kind.name()), detail).await
     }
 
-    /// Newest first.
+    /// An item's revisions, the newest first.
     pub async fn history(&mut self, kind: Kind, slug: &str) -> sqlx::Result<Vec<Revision>> {
         revisions::of_item(self.connection(), kind, slug).await
-    }
-
-    /// Runs a statement whose first two parameters are the kind and the slug.
-    async fn run(
-        &mut self,
-        statement: &'static str,
-        kind: Kind,
-        slug: &str,
-        third: Option<&str>,
-    ) -> sqlx::Result<()> {
-        let query = sqlx::query(statement).bind(kind.name()).bind(slug);
-        third
-            .into_iter()
-            .fold(query, |query, third| query.bind(third))
-            .execute(self.connection())
-            .await
-            .map(drop)
     }
 
     /// Returns the revision that holds `body`, which is a new one unless the latest already does.
     pub async fn save(&mut self, kind: Kind, slug: &str, body: &str) -> sqlx::Result<i64> {
         let revision = match self.history(kind, slug).await?.first() {
             Some(latest) if latest.body == body => return Ok(latest.revision),
-            latest => latest.map_or(1, |latest| latest.revision + 1),
+            Some(latest) => latest.revision + 1,
+            None => 1,
         };
-        self.run(
-            "INSERT INTO content (kind, slug) VALUES ($1, $2) ON CONFLICT DO NOTHING",
-            kind,
-            slug,
-            None,
-        )
-        .await?;
-        sqlx::query("INSERT INTO content_revisions (kind, slug, revision, body, author, created_at) VALUES ($1, $2, $3, $4, $5, $6)")
+
+        sqlx::query("INSERT INTO content (kind, slug) VALUES ($1, $2) ON CONFLICT DO NOTHING")
             .bind(kind.name())
             .bind(slug)
-            .bind(revision)
-            .bind(body)
-            .bind(self.author.name())
-            .bind(clock::now().0)
             .execute(self.connection())
             .await?;
+
+        sqlx::query(
+            "INSERT INTO content_revisions (kind, slug, revision, body, author, created_at)
+             VALUES ($1, $2, $3, $4, $5, $6)",
+        )
+        .bind(kind.name())
+        .bind(slug)
+        .bind(revision)
+        .bind(body)
+        .bind(self.author.name())
+        .bind(clock::now().0)
+        .execute(self.connection())
+        .await?;
         Ok(revision)
     }
 
-    /// As `save`, for what is not published in the same change.
+    /// Saves a revision that is not published in the same change, and logs it as a draft.
     pub async fn save_draft(&mut self, kind: Kind, slug: &str, body: &str) -> sqlx::Result<i64> {
         let revision = self.save(kind, slug, body).await?;
         self.audit_draft(kind, slug, revision).await?;
         Ok(revision)
     }
 
-    pub async fn audit_draft(&mut self, kind: Kind, slug: &str, revision: i64) -> sqlx::Result<()> {
-        self.audit_item("saved a draft of", kind, slug, &format!("Revision {revision}")).await
+    pub async fn save_and_publish(
+        &mut self,
+        kind: Kind,
+        slug: &str,
+        body: &str,
+    ) -> sqlx::Result<()> {
+        let revision = self.save(kind, slug, body).await?;
+        self.publish(kind, slug, Some(revision)).await
     }
 
+    /// Records that a revision is a file that was imported as `published` or as `draft`.
     pub async fn mark_imported(
         &mut self,
         kind: Kind,
         slug: &str,
         revision: i64,
-        role: &str,
+        imported_as: &str,
     ) -> sqlx::Result<()> {
-        let query = sqlx::query(
-            "UPDATE content_revisions SET imported_as = $4 WHERE kind = $1 AND slug = $2 AND revision = $3",
-        );
-        let query = query.bind(kind.name()).bind(slug).bind(revision).bind(role);
-        query.execute(self.connection()).await.map(drop)
+        sqlx::query(
+            "UPDATE content_revisions SET imported_as = $4
+             WHERE kind = $1 AND slug = $2 AND revision = $3",
+        )
+        .bind(kind.name())
+        .bind(slug)
+        .bind(revision)
+        .bind(imported_as)
+        .execute(self.connection())
+        .await?;
+        Ok(())
     }
 
     /// Makes one edit to what is published and to the draft above it, which stays a draft.
@@ -124,23 +132,22 @@ impl<'a> Change<'a> {
         slug: &str,
         edit: &(dyn Fn(&mut Value) + Sync),
     ) -> sqlx::Result<()> {
-        let edited = |revision: &Revision| {
-            let before = revision.value();
-            let mut record = before.clone();
-            edit(&mut record);
-            kind.body_of(&record).ok().filter(|_| record != before)
-        };
         let history = self.history(kind, slug).await?;
 
-        let published = history.iter().find(|revision| revision.is_published()).and_then(edited);
-        if let Some(body) = &published {
+        let published = history.iter().find(|revision| revision.is_published());
+        let published_body = published.and_then(|revision| edited_body(kind, revision, edit));
+        if let Some(body) = &published_body {
             self.save_and_publish(kind, slug, body).await?;
         }
 
-        if let Some(draft) = history.first().filter(|latest| !latest.is_published())
-            && let Some(body) = edited(draft).or_else(|| published.map(|_| draft.body.clone()))
-        {
+        let Some(draft) = history.first().filter(|latest| !latest.is_published()) else {
+            return Ok(());
+        };
+        if let Some(body) = edited_body(kind, draft, edit) {
             self.save_draft(kind, slug, &body).await?;
+        } else if published_body.is_some() {
+            // The draft is saved again, so that it stays the newest revision.
+            self.save_draft(kind, slug, &draft.body).await?;
         }
         Ok(())
     }
@@ -158,52 +165,49 @@ impl<'a> Change<'a> {
             }
             None => self.audit_item("withdrew", kind, slug, "").await?,
         }
-        let query = sqlx::query(
+
+        sqlx::query(
             "UPDATE content SET published_revision = NULLIF($3, 0) WHERE kind = $1 AND slug = $2",
-        );
-        query
-            .bind(kind.name())
-            .bind(slug)
-            .bind(revision.unwrap_or(0))
-            .execute(self.connection())
-            .await
-            .map(drop)
+        )
+        .bind(kind.name())
+        .bind(slug)
+        .bind(revision.unwrap_or(0))
+        .execute(self.connection())
+        .await?;
+        Ok(())
     }
 
-    pub async fn save_and_publish(
-        &mut self,
-        kind: Kind,
-        slug: &str,
-        body: &str,
-    ) -> sqlx::Result<()> {
-        let revision = self.save(kind, slug, body).await?;
-        self.publish(kind, slug, Some(revision)).await
-    }
-
-    /// Its history goes with it, and its old addresses lead to the new one.
+    /// Gives an item a new slug. Its history goes with it, and its old addresses lead to the new
+    /// one.
     pub async fn rename(&mut self, kind: Kind, old: &str, new: &str) -> sqlx::Result<()> {
-        self.run(
-            "UPDATE content SET slug = $3 WHERE kind = $1 AND slug = $2",
-            kind,
-            old,
-            Some(new),
-        )
-        .await?;
-        self.run(
-            "DELETE FROM content_redirects WHERE kind = $1 AND old_slug = $2",
-            kind,
-            new,
-            None,
-        )
-        .await?;
+        sqlx::query("UPDATE content SET slug = $3 WHERE kind = $1 AND slug = $2")
+            .bind(kind.name())
+            .bind(old)
+            .bind(new)
+            .execute(self.connection())
+            .await?;
+
+        sqlx::query("DELETE FROM content_redirects WHERE kind = $1 AND old_slug = $2")
+            .bind(kind.name())
+            .bind(new)
+            .execute(self.connection())
+            .await?;
+
         self.audit_item("moved", kind, old, &format!("To {new}")).await?;
         self.redirect(kind, old, new).await
     }
 
     pub async fn redirect(&mut self, kind: Kind, old: &str, new: &str) -> sqlx::Result<()> {
-        let statement = "INSERT INTO content_redirects (kind, old_slug, slug) VALUES ($1, $2, $3)
-                         ON CONFLICT (kind, old_slug) DO UPDATE SET slug = $3";
-        self.run(statement, kind, old, Some(new)).await
+        sqlx::query(
+            "INSERT INTO content_redirects (kind, old_slug, slug) VALUES ($1, $2, $3)
+             ON CONFLICT (kind, old_slug) DO UPDATE SET slug = $3",
+        )
+        .bind(kind.name())
+        .bind(old)
+        .bind(new)
+        .execute(self.connection())
+        .await?;
+        Ok(())
     }
 
     pub async fn delete(&mut self, kind: Kind, slug: &str) -> sqlx::Result<()> {
@@ -215,6 +219,24 @@ impl<'a> Change<'a> {
         }
 
         self.audit_item("deleted", kind, slug, "").await?;
-        self.run("DELETE FROM content WHERE kind = $1 AND slug = $2", kind, slug, None).await
+        sqlx::query("DELETE FROM content WHERE kind = $1 AND slug = $2")
+            .bind(kind.name())
+            .bind(slug)
+            .execute(self.connection())
+            .await?;
+        Ok(())
     }
+}
+
+/// A revision's body after an edit. `None` if the edit changes nothing, or if the record cannot be
+/// decoded.
+fn edited_body(kind: Kind, revision: &Revision, edit: &dyn Fn(&mut Value)) -> Option<String> {
+    let before = revision.value();
+    let mut record = before.clone();
+    edit(&mut record);
+
+    if record == before {
+        return None;
+    }
+    kind.body_of(&record).ok()
 }

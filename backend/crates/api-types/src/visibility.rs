@@ -20,6 +20,7 @@ pub enum Visibility {
 
 impl Visibility {
     pub const ALL: [Self; 3] = [Self::Public, Self::SignedIn, Self::Staff];
+    /// The name and the label of each visibility, in the order of `ALL`.
     pub const CHOICES: &[(&str, &str)] =
         &[("public", "Everyone"), ("signed_in", "Signed-in users"), ("staff", "Staff")];
 
@@ -33,21 +34,27 @@ impl Visibility {
     }
 
     pub fn name(self) -> &'static str {
-        Self::CHOICES[self as usize].0
+        let (name, _) = Self::CHOICES[self as usize];
+        name
     }
 
-    /// What is not a known name is taken as the most private.
+    /// The visibility with this name. An unknown name is taken as the most private.
     pub fn named(name: &str) -> Self {
-        Self::ALL.into_iter().find(|it| it.name() == name).unwrap_or(Self::Staff)
+        Self::ALL.into_iter().find(|visibility| visibility.name() == name).unwrap_or(Self::Staff)
     }
 
-    /// For the middle of a sentence.
+    /// The readers, in words for the middle of a sentence.
     pub fn who(self) -> String {
-        Self::CHOICES[self as usize].1.to_lowercase()
+        self.label().to_lowercase()
     }
 
-    /// For what is not public.
+    /// The words on the badge that marks what is not public.
     pub fn badge(self) -> Option<&'static str> {
-        (self != Self::Public).then(|| Self::CHOICES[self as usize].1)
+        if self == Self::Public { None } else { Some(self.label()) }
+    }
+
+    fn label(self) -> &'static str {
+        let (_, label) = Self::CHOICES[self as usize];
+        label
     }
 }

@@ -2,97 +2,169 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, LazyLock, Mutex, PoisonError},
 };
 
 use hpc_portal_base::{secret, workers};
+use hpc_portal_shared::names::SystemName;
+use moka::policy::EvictionPolicy;
 use prometheus_client::metrics::counter::Counter;
 
-use super::{Outline, RenderContext, outline, render};
-use crate::content::Published;
+use super::{Outline, RenderContext, outline, reader, render};
+use crate::content::{Site, records::Kind};
 
 pub static TEXTS_DRAWN: LazyLock<Counter> = LazyLock::new(Counter::default);
 
+/// The bound on the cache. It counts Markdown, because a text enters before it is drawn.
+const MAX_CACHED_MARKDOWN_BYTES: u64 = 256 << 20;
+/// What an entry weighs beside its Markdown.
+const ENTRY_BYTES: usize = 1 << 10;
+
 pub struct Drawing {
-    /// With a stand-in for the reader's name.
-    pub(super) html: String,
+    /// The HTML, with a stand-in for the reader's name.
+    html: String,
     pub outline: Outline,
 }
 
+impl Drawing {
+    /// The HTML as one reader sees it.
+    pub fn html_for(&self, user: Option<&str>) -> String {
+        reader::fill_in(&self.html, user)
+    }
+}
+
+/// A text, and where it stands.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    text_hash: String,
+    text_bytes: usize,
+    system: Option<SystemName>,
+    top_heading: usize,
+}
+
+impl Key {
+    fn new(markdown: &str, context: RenderContext) -> Self {
+        Self {
+            text_hash: secret::hash(markdown),
+            text_bytes: markdown.len(),
+            system: context.system.map(SystemName::new),
+            top_heading: context.top_heading,
+        }
+    }
+
+    fn weight(&self) -> u32 {
+        u32::try_from(self.text_bytes + ENTRY_BYTES).unwrap_or(u32::MAX)
+    }
+}
+
+/// The place for one text's latest drawing.
 #[derive(Default)]
 struct Slot {
-    /// Held by the request that draws the text. Others wait for it, and hold no thread meanwhile.
+    /// The request that draws the text holds this. Others wait for it, and hold no thread
+    /// meanwhile.
     turn: tokio::sync::Mutex<()>,
     drawing: Mutex<Option<Arc<Drawing>>>,
 }
 
 impl Slot {
-    fn current(&self, site: &Published) -> Option<Arc<Drawing>> {
-        let kept = lock(&self.drawing).clone();
-        kept.filter(|drawing| drawing.outline.quotes.hold_on(site))
+    /// The drawing, if there is one whose figures are still those of the site.
+    fn current(&self, site: &Site) -> Option<Arc<Drawing>> {
+        let drawing = self.drawing.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        drawing.filter(|drawing| drawing.outline.quotes.are_current(site))
+    }
+
+    fn current_or_draw(&self, site: &Site, markdown: &str, context: RenderContext) -> Arc<Drawing> {
+        if let Some(drawing) = self.current(site) {
+            return drawing;
+        }
+
+        let outline = outline(site, context.system, markdown);
+        let html = render::html(site, context, markdown, &outline.headings);
+        TEXTS_DRAWN.inc();
+
+        let drawing = Arc::new(Drawing { html, outline });
+        *self.drawing.lock().unwrap_or_else(PoisonError::into_inner) = Some(drawing.clone());
+        drawing
     }
 }
 
-/// The hash of a text, and its place.
-type Key = (String, Option<String>, usize);
-
-#[derive(Default)]
 pub struct Cache {
-    slots: Mutex<HashMap<Key, Arc<Slot>>>,
+    slots: moka::sync::Cache<Key, Arc<Slot>>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+impl Default for Cache {
+    fn default() -> Self {
+        let slots = moka::sync::Cache::builder()
+            .max_capacity(MAX_CACHED_MARKDOWN_BYTES)
+            .weigher(|key: &Key, _: &Arc<Slot>| key.weight())
+            .eviction_policy(EvictionPolicy::lru())
+            .build();
+        Self { slots }
+    }
 }
 
 impl Cache {
-    fn slot(&self, markdown: &str, place: RenderContext) -> Arc<Slot> {
-        let key = (secret::hash(markdown), place.system.map(str::to_owned), place.top_heading);
-        lock(&self.slots).entry(key).or_default().clone()
-    }
-
-    /// Forgets the texts that `earlier` has and `site` has not.
-    pub fn forget_replaced(&self, earlier: &Published, site: &Published) {
-        let present: HashMap<_, _> =
-            site.items().map(|(kind, slug, item)| ((kind, slug), item.prose())).collect();
-
-        let mut replaced = HashSet::new();
-        for (kind, slug, item) in earlier.items() {
-            let kept = present.get(&(kind, slug)).map_or(&[][..], Vec::as_slice);
-            let texts = item.prose().into_iter().enumerate();
-            let gone = texts.filter(|(position, text)| kept.get(*position) != Some(text));
-            replaced.extend(gone.map(|(_, text)| secret::hash(text)));
-        }
-        lock(&self.slots).retain(|(hash, ..), _| !replaced.contains(hash));
-    }
-}
-
-impl Published {
-    /// Draws a text apart from the async threads, unless it is kept. A page calls this before its
-    /// template asks for the text.
-    pub async fn draw(&self, markdown: &str, place: RenderContext<'_>) -> Arc<Drawing> {
-        let slot = self.rendered.slot(markdown, place);
-        if let Some(drawing) = slot.current(self) {
+    /// Draws a text apart from the async threads, unless it is cached.
+    pub async fn draw(
+        &self,
+        site: &Site,
+        markdown: &str,
+        context: RenderContext<'_>,
+    ) -> Arc<Drawing> {
+        let slot = self.slot(markdown, context);
+        if let Some(drawing) = slot.current(site) {
             return drawing;
         }
 
         let _turn = slot.turn.lock().await;
-        match slot.current(self) {
-            Some(drawing) => drawing,
-            None => workers::run(|| self.drawing(markdown, place)).await,
-        }
-    }
-
-    /// As `draw`, on this thread.
-    pub fn drawing(&self, markdown: &str, place: RenderContext) -> Arc<Drawing> {
-        let slot = self.rendered.slot(markdown, place);
-        if let Some(drawing) = slot.current(self) {
+        if let Some(drawing) = slot.current(site) {
             return drawing;
         }
-
-        let outline = outline(self, place.system, markdown);
-        let html = render::html(self, place, markdown, &outline.headings);
-        TEXTS_DRAWN.inc();
-        lock(&slot.drawing).insert(Arc::new(Drawing { html, outline })).clone()
+        workers::run(|| slot.current_or_draw(site, markdown, context)).await
     }
+
+    /// Draws a text on this thread, unless it is cached.
+    pub fn draw_on_this_thread(
+        &self,
+        site: &Site,
+        markdown: &str,
+        context: RenderContext,
+    ) -> Arc<Drawing> {
+        self.slot(markdown, context).current_or_draw(site, markdown, context)
+    }
+
+    /// Forgets the texts that `earlier` has and `site` has not.
+    pub fn forget_replaced(&self, earlier: &Site, site: &Site) {
+        let replaced = hashes_of_replaced_texts(earlier, site);
+
+        for (key, _) in &self.slots {
+            if replaced.contains(&key.text_hash) {
+                self.slots.invalidate(key.as_ref());
+            }
+        }
+        // Without this, their memory would be held until the cache is next busy.
+        self.slots.run_pending_tasks();
+    }
+
+    fn slot(&self, markdown: &str, context: RenderContext) -> Arc<Slot> {
+        self.slots.get_with(Key::new(markdown, context), Arc::default)
+    }
+}
+
+fn hashes_of_replaced_texts(earlier: &Site, site: &Site) -> HashSet<String> {
+    let present: HashMap<(Kind, &str), Vec<&str>> =
+        site.items().map(|(kind, slug, item)| ((kind, slug), item.prose())).collect();
+    let mut replaced = HashSet::new();
+
+    for (kind, slug, item) in earlier.items() {
+        let present_texts = present.get(&(kind, slug));
+
+        for (position, text) in item.prose().into_iter().enumerate() {
+            let present_text = present_texts.and_then(|texts| texts.get(position));
+            if present_text != Some(&text) {
+                replaced.insert(secret::hash(text));
+            }
+        }
+    }
+    replaced
 }

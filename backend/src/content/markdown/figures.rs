@@ -2,40 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use hpc_portal_shared::{system::System, words};
+use hpc_portal_shared::{names::SystemName, system::System, words};
 
-use super::READER;
-use crate::content::{Published, records::Kind};
+use super::reader;
+use crate::content::{Site, records::Kind};
 
 /// How many bytes the figures of one text may add to it.
-const ROOM: usize = 1 << 20;
+const MAX_ADDED_BYTES: usize = 1 << 20;
 
-/// `None` when there is no figure of that name, and `Some(None)` when it is not on record.
-fn figure(system: &System, name: &str) -> Option<Option<String>> {
-    let totals = || system.totals();
-    Some(match name {
-        "name" => Some(system.name.clone()),
-        "nodes" => totals().nodes.map(words::grouped),
-        "cores" => totals().cores.map(words::grouped),
-        "gpus" => totals().gpus.map(words::grouped),
-        "memory_gb" => totals().memory_gb.map(words::figure),
-        "gpu_fp64_tflops" => totals().gpu_fp64_tflops.map(words::figure),
-        "cpu_fp64_tflops" => totals().cpu_fp64_tflops.map(words::figure),
-        "login_host" => system.access.login_host.clone(),
-        "jump_host" => system.access.jump_host.clone(),
-        "core_hour" => system.rates.and_then(|it| it.core_hour).map(words::figure),
-        "gpu_hour" => system.rates.and_then(|it| it.gpu_hour).map(words::figure),
-        "node_hour" => system.rates.and_then(|it| it.node_hour).map(words::figure),
-        tier => system
-            .storage
-            .iter()
-            .find(|it| it.mount.trim_start_matches('/') == tier)?
-            .path
-            .as_ref()
-            .map(|it| it.replace("{user}", &READER).replace("{project}", "PROJECT")),
-    })
-}
-
+/// What a name in double braces stands for.
 #[derive(Clone, PartialEq)]
 enum Meaning {
     Value(String),
@@ -44,82 +19,139 @@ enum Meaning {
     Foreign,
 }
 
-fn meaning(site: &Published, own: Option<&str>, name: &str) -> Meaning {
-    let prefixed = name.trim().split_once('.');
-    let (slug, key) = prefixed.map_or((own, name.trim()), |(slug, key)| (Some(slug), key));
-    if key == "user" {
-        return Meaning::Value(READER.clone());
-    }
-
-    let moved =
-        |slug: &str| site.systems.get(site.redirects.get(&(Kind::System, slug.to_owned()))?);
-    let Some(system) = slug.and_then(|slug| site.systems.get(slug).or_else(|| moved(slug))) else {
-        return Meaning::Foreign;
-    };
-    match figure(system, key) {
-        Some(Some(value)) => Meaning::Value(value),
-        None if prefixed.is_none() => Meaning::Foreign,
-        _ => Meaning::NotOnRecord,
-    }
-}
-
 /// The figures that a text quotes. What was made of the text stays right while they stay the same.
 #[derive(Default)]
 pub struct Quotes {
     /// The system whose figures need no prefix.
-    own: Option<String>,
+    system: Option<SystemName>,
     meanings: BTreeMap<String, Meaning>,
     added_bytes: usize,
 }
 
 impl Quotes {
-    pub(super) fn on(own: Option<&str>) -> Self {
-        Self { own: own.map(str::to_owned), ..Self::default() }
+    pub(super) fn new(system: Option<&str>) -> Self {
+        Self { system: system.map(SystemName::new), ..Self::default() }
     }
 
-    pub fn hold_on(&self, site: &Published) -> bool {
-        self.meanings.iter().all(|(name, was)| meaning(site, self.own.as_deref(), name) == *was)
+    /// Whether each quoted figure is the same on this site.
+    pub fn are_current(&self, site: &Site) -> bool {
+        let system = self.system.as_ref();
+        self.meanings.iter().all(|(name, meaning)| resolve(site, system, name) == *meaning)
     }
 
     pub(super) fn faults(&self) -> Vec<String> {
-        let unknown = self.meanings.iter().filter(|(_, meaning)| **meaning == Meaning::NotOnRecord);
-        let mut faults: Vec<String> =
-            unknown.map(|(name, _)| format!("{{{{{name}}}}} is not on record.")).collect();
+        let mut faults = Vec::new();
 
-        if self.added_bytes > ROOM {
-            faults
-                .push("Its figures add more than 1 MiB, so the last are not filled in.".to_owned());
+        for (name, meaning) in &self.meanings {
+            if *meaning == Meaning::NotOnRecord {
+                faults.push(format!("{{{{{name}}}}} is not on record."));
+            }
+        }
+
+        if self.added_bytes > MAX_ADDED_BYTES {
+            let fault = "Its figures add more than 1 MiB, so the last are not filled in.";
+            faults.push(fault.to_owned());
         }
         faults
     }
 
-    pub(super) fn fill(&mut self, site: &Published, text: &str) -> String {
+    /// Puts each figure that the text quotes in place of its name, and remembers it.
+    pub(super) fn fill(&mut self, site: &Site, text: &str) -> String {
         let mut parts = text.split("{{");
         let mut filled = parts.next().unwrap_or_default().to_owned();
 
         for part in parts {
-            let quoted = part.split_once("}}");
-            match quoted.and_then(|(name, rest)| Some((self.value(site, name)?, rest))) {
-                Some((value, rest)) => filled.extend([value.as_str(), rest]),
-                None => filled.extend(["{{", part]),
+            if let Some((name, rest)) = part.split_once("}}")
+                && let Some(value) = self.quote(site, name)
+            {
+                filled += &value;
+                filled += rest;
+            } else {
+                filled += "{{";
+                filled += part;
             }
         }
         filled
     }
 
-    fn value(&mut self, site: &Published, name: &str) -> Option<String> {
-        if self.added_bytes > ROOM {
+    /// The text for a name in braces, or `None` if the braces stay as they are.
+    fn quote(&mut self, site: &Site, name: &str) -> Option<String> {
+        if self.added_bytes > MAX_ADDED_BYTES {
             return None;
         }
 
-        let own = self.own.as_deref();
-        let known = self.meanings.entry(name.to_owned());
-        let value = match known.or_insert_with(|| meaning(site, own, name)) {
+        let system = self.system.as_ref();
+        let meaning =
+            self.meanings.entry(name.to_owned()).or_insert_with(|| resolve(site, system, name));
+        let value = match meaning {
             Meaning::Value(value) => value.clone(),
             Meaning::NotOnRecord => "(unknown)".to_owned(),
             Meaning::Foreign => return None,
         };
+
         self.added_bytes += value.len();
         Some(value)
     }
+}
+
+/// Looks up a name such as `castor.gpus`. One that has no prefix is about `default_system`.
+fn resolve(site: &Site, default_system: Option<&SystemName>, name: &str) -> Meaning {
+    let name = name.trim();
+    let (prefix, key) = match name.split_once('.') {
+        Some((prefix, key)) => (Some(prefix), key),
+        None => (None, name),
+    };
+    if key == "user" {
+        return Meaning::Value(reader::PLACEHOLDER.clone());
+    }
+
+    let slug = prefix.or(default_system.map(SystemName::as_str));
+    let Some(system) = slug.and_then(|slug| find_system(site, slug)) else {
+        return Meaning::Foreign;
+    };
+
+    match figure(system, key) {
+        Some(meaning) => meaning,
+        None if prefix.is_some() => Meaning::NotOnRecord,
+        None => Meaning::Foreign,
+    }
+}
+
+/// Finds a system by its present slug or by an old one.
+fn find_system<'a>(site: &'a Site, slug: &str) -> Option<&'a System> {
+    if let Some(system) = site.systems.get(slug) {
+        return Some(system);
+    }
+
+    let new_slug = site.redirects.get(&(Kind::System, slug.to_owned()))?;
+    site.systems.get(new_slug)
+}
+
+/// One of a system's figures, or `None` if there is no figure of that name.
+fn figure(system: &System, name: &str) -> Option<Meaning> {
+    let value = match name {
+        "name" => Some(system.name.clone()),
+        "nodes" => system.totals().nodes.map(words::grouped),
+        "cores" => system.totals().cores.map(words::grouped),
+        "gpus" => system.totals().gpus.map(words::grouped),
+        "memory_gb" => system.totals().memory_gb.map(words::figure),
+        "gpu_fp64_tflops" => system.totals().gpu_fp64_tflops.map(words::figure),
+        "cpu_fp64_tflops" => system.totals().cpu_fp64_tflops.map(words::figure),
+        "login_host" => system.access.login_host.clone(),
+        "jump_host" => system.access.jump_host.clone(),
+        "core_hour" => system.rates.and_then(|rates| rates.core_hour).map(words::figure),
+        "gpu_hour" => system.rates.and_then(|rates| rates.gpu_hour).map(words::figure),
+        "node_hour" => system.rates.and_then(|rates| rates.node_hour).map(words::figure),
+        mount => {
+            let mut tiers = system.storage.iter();
+            let tier = tiers.find(|tier| tier.mount.trim_start_matches('/') == mount)?;
+            tier.path.as_deref().map(path_for_any_reader)
+        }
+    };
+
+    Some(value.map_or(Meaning::NotOnRecord, Meaning::Value))
+}
+
+fn path_for_any_reader(path: &str) -> String {
+    path.replace("{user}", &reader::PLACEHOLDER).replace("{project}", "PROJECT")
 }

@@ -1,112 +1,181 @@
 //! What is in a text, without drawing it: for tables of contents, search and the link check.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, mem};
 
 use hpc_portal_base::slugs::slug_of;
-use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
+use pulldown_cmark::{Event, HeadingLevel, LinkType, Tag, TagEnd};
 
-use super::{ANY_USER, Quotes, READER, code, parse};
-use crate::content::{Published, html_tree};
+use super::{Quotes, code, parse, reader};
+use crate::content::{Site, html_tree};
 
 #[derive(Default)]
 pub struct Outline {
     pub headings: Vec<Heading>,
-    /// Each with whether it is a picture.
+    /// The target of each link, and whether it is a picture.
     pub links: Vec<(String, bool)>,
+    /// The words that a reader sees.
     pub text: String,
+    /// The blocks of code that are batch scripts.
     pub scripts: Vec<String>,
+    /// What the text's editor should mend, in sentences.
     pub faults: Vec<String>,
     pub quotes: Quotes,
 }
 
 #[derive(Clone)]
 pub struct Heading {
-    /// From 0, for the text's largest.
+    /// How deep the heading is nested. The text's largest headings have 0.
     pub depth: usize,
     pub id: String,
     pub text: String,
 }
 
-pub(super) fn language<'a>(kind: &'a CodeBlockKind) -> &'a str {
-    match kind {
-        CodeBlockKind::Fenced(info) => info.split([' ', ',']).next().unwrap_or_default(),
-        CodeBlockKind::Indented => "",
-    }
-}
+/// Reads a text's outline. The figures of `system` need no prefix in it.
+pub fn outline(site: &Site, system: Option<&str>, markdown: &str) -> Outline {
+    let mut builder = OutlineBuilder::new(site, system);
 
-pub fn outline(site: &Published, system: Option<&str>, markdown: &str) -> Outline {
-    let mut found = Outline { quotes: Quotes::on(system), ..Outline::default() };
-    let mut html_block = String::new();
-    let mut start = 0;
-    let mut is_chart = false;
-    let mut open_levels: Vec<usize> = Vec::new();
-    let mut ids = HashMap::from([("main".to_owned(), 1)]);
     let events = parse::events(markdown).unwrap_or_else(|| {
-        found.faults.push(parse::TOO_INTRICATE.to_owned());
+        builder.outline.faults.push(parse::TOO_INTRICATE.to_owned());
         parse::unformatted(markdown)
     });
     for event in events {
+        builder.read(event);
+    }
+
+    builder.finish()
+}
+
+struct OutlineBuilder<'a> {
+    site: &'a Site,
+    outline: Outline,
+    /// Where in the outline's text the present heading or block of code starts.
+    block_start: usize,
+    is_in_chart: bool,
+    /// The lines of the present block of HTML.
+    html_block: String,
+    /// The levels of the headings whose sections have not ended.
+    open_levels: Vec<HeadingLevel>,
+    /// Each id that is taken, with the last number that was put after it.
+    taken_ids: HashMap<String, usize>,
+}
+
+impl<'a> OutlineBuilder<'a> {
+    fn new(site: &'a Site, system: Option<&str>) -> Self {
+        Self {
+            site,
+            outline: Outline { quotes: Quotes::new(system), ..Outline::default() },
+            block_start: 0,
+            is_in_chart: false,
+            html_block: String::new(),
+            open_levels: Vec::new(),
+            // The page round the text has this id.
+            taken_ids: HashMap::from([("main".to_owned(), 1)]),
+        }
+    }
+
+    fn read(&mut self, event: Event) {
         match event {
-            Event::Start(Tag::Heading { .. }) => start = found.text.len(),
-            Event::Start(Tag::CodeBlock(kind)) => {
-                (start, is_chart) = (found.text.len(), language(&kind) == "chart")
+            Event::Start(tag) => self.start(tag),
+            Event::End(tag) => self.end(tag),
+            Event::Text(text) | Event::Code(text) => {
+                let filled = self.outline.quotes.fill(self.site, &text);
+                self.outline.text += &filled;
             }
-            Event::Start(Tag::Link { dest_url, link_type, .. })
-                if link_type != pulldown_cmark::LinkType::Email =>
-            {
-                found.links.push((dest_url.into_string(), false))
-            }
-            Event::Start(Tag::Image { dest_url, .. }) => {
-                found.links.push((dest_url.into_string(), true))
-            }
-            Event::Text(text) | Event::Code(text) => found.text += &found.quotes.fill(site, &text),
-            Event::Html(line) => html_block += &line,
-            Event::End(TagEnd::HtmlBlock) => {
-                found.text.extend(html_tree::text(&std::mem::take(&mut html_block)));
-                found.text.push(' ');
-            }
-            Event::End(TagEnd::Heading(level)) => {
-                // By nesting, so that a skipped level leaves no gap.
-                open_levels.retain(|open| *open < level as usize);
-                let text = found.text[start..].replace(READER.as_str(), ANY_USER);
-                found.headings.push(Heading {
-                    depth: open_levels.len(),
-                    id: unused_id(&text, &mut ids),
-                    text,
-                });
-                open_levels.push(level as usize);
-                found.text.push('\n');
-            }
-            Event::End(TagEnd::CodeBlock) if is_chart => {
-                match code::read_chart(&found.text.split_off(start)) {
-                    Ok(chart) => found.text += &format!("{}\n", chart.title),
-                    Err(why) => found.faults.push(why),
-                }
-            }
-            Event::End(TagEnd::CodeBlock) if code::is_batch_script(&found.text[start..]) => {
-                found.scripts.push(found.text[start..].to_owned())
-            }
-            Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::TableCell)
-            | Event::SoftBreak
-            | Event::HardBreak => found.text.push(' '),
+            Event::Html(line) => self.html_block += &line,
+            Event::SoftBreak | Event::HardBreak => self.outline.text.push(' '),
             _ => {}
         }
     }
-    found.faults.extend(found.quotes.faults());
-    found.text = found.text.replace(READER.as_str(), ANY_USER);
-    found
-}
 
-/// `taken` has each id, with the last number that was put after it.
-fn unused_id(text: &str, taken: &mut HashMap<String, usize>) -> String {
-    let slug =
-        Some(slug_of(text)).filter(|slug| !slug.is_empty()).unwrap_or_else(|| "section".to_owned());
-    let mut id = slug.clone();
-    let mut number = taken.get(&slug).copied().unwrap_or(1);
-    while taken.contains_key(&id) {
-        number += 1;
-        id = format!("{slug}-{number}");
+    fn start(&mut self, tag: Tag) {
+        match tag {
+            Tag::Heading { .. } => self.block_start = self.outline.text.len(),
+            Tag::CodeBlock(kind) => {
+                self.block_start = self.outline.text.len();
+                self.is_in_chart = code::language(&kind) == "chart";
+            }
+            Tag::Link { dest_url, link_type, .. } if link_type != LinkType::Email => {
+                self.outline.links.push((dest_url.into_string(), false));
+            }
+            Tag::Image { dest_url, .. } => self.outline.links.push((dest_url.into_string(), true)),
+            _ => {}
+        }
     }
-    taken.extend([(id.clone(), 1), (slug, number)]);
-    id
+
+    fn end(&mut self, tag: TagEnd) {
+        match tag {
+            TagEnd::HtmlBlock => self.end_html_block(),
+            TagEnd::Heading(level) => self.end_heading(level),
+            TagEnd::CodeBlock if self.is_in_chart => self.end_chart(),
+            TagEnd::CodeBlock => self.end_code_block(),
+            TagEnd::Paragraph | TagEnd::Item | TagEnd::TableCell => self.outline.text.push(' '),
+            _ => {}
+        }
+    }
+
+    fn end_html_block(&mut self) {
+        let html = mem::take(&mut self.html_block);
+
+        if let Ok(text) = html_tree::text(&html) {
+            self.outline.text += &text;
+        }
+        self.outline.text.push(' ');
+    }
+
+    fn end_heading(&mut self, level: HeadingLevel) {
+        // The depth goes by nesting, so that a skipped level leaves no gap.
+        self.open_levels.retain(|open| *open < level);
+        let depth = self.open_levels.len();
+        self.open_levels.push(level);
+
+        let text = reader::fill_in(&self.outline.text[self.block_start..], None);
+        let id = self.take_id(&text);
+
+        self.outline.headings.push(Heading { depth, id, text });
+        self.outline.text.push('\n');
+    }
+
+    /// Leaves only a chart's title in the outline's text.
+    fn end_chart(&mut self) {
+        let source = self.outline.text.split_off(self.block_start);
+
+        match code::read_chart(&source) {
+            Ok(chart) => self.outline.text += &format!("{}\n", chart.title),
+            Err(fault) => self.outline.faults.push(fault),
+        }
+    }
+
+    fn end_code_block(&mut self) {
+        let block = &self.outline.text[self.block_start..];
+
+        if code::is_batch_script(block) {
+            self.outline.scripts.push(block.to_owned());
+        }
+    }
+
+    /// Takes an id that no other heading has: the heading's slug, with a number if need be.
+    fn take_id(&mut self, heading: &str) -> String {
+        let mut slug = slug_of(heading);
+        if slug.is_empty() {
+            slug = "section".to_owned();
+        }
+
+        let mut id = slug.clone();
+        let mut number = self.taken_ids.get(&slug).copied().unwrap_or(1);
+        while self.taken_ids.contains_key(&id) {
+            number += 1;
+            id = format!("{slug}-{number}");
+        }
+
+        self.taken_ids.insert(id.clone(), 1);
+        self.taken_ids.insert(slug, number);
+        id
+    }
+
+    fn finish(self) -> Outline {
+        let mut outline = self.outline;
+        outline.faults.extend(outline.quotes.faults());
+        outline.text = reader::fill_in(&outline.text, None);
+        outline
+    }
 }

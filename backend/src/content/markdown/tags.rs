@@ -4,38 +4,42 @@ use std::collections::HashSet;
 
 use pulldown_cmark::Event;
 
-/// These are tags wherever they stand.
-const TAGS: &str = "abbr acronym bdi bdo blockquote br caption center cite col colgroup dd \
+/// The names that are tags wherever they stand.
+const CERTAIN_TAGS: &str = "abbr acronym bdi bdo blockquote br caption center cite col colgroup dd \
     del details dfn div dl dt em figcaption h1 h2 h3 h4 h5 h6 hgroup hr img ins kbd li ol p pre \
     rp rt rtc ruby samp small span strike strong sub sup tbody td tfoot th thead tr tt ul wbr";
 
-/// These are tags only with an attribute or an end tag: `sbatch --time=<time> <script>` has none.
-const WORDS_TOO: &str = "a b code i q s table u \
+/// The names that are tags only with an attribute or an end tag: `sbatch --time=<time> <script>`
+/// has none.
+const POSSIBLE_TAGS: &str = "a b code i q s table u \
     address area article aside audio base big body button canvas circle data \
     dialog embed fieldset figure font footer form frame frameset g head header html iframe input \
     label legend leptos-island link main map mark math menu meta meter nav nobr noscript object \
     optgroup option output param path picture progress rect script section select source style \
     summary svg template textarea time title track var video";
 
-pub(super) struct Tags {
+/// The names that count as tags in one text.
+pub(super) struct TagNames {
     certain: HashSet<&'static str>,
     possible: HashSet<&'static str>,
 }
 
-impl Tags {
-    /// For one text, whose pieces of HTML these are.
-    pub(super) fn of<'a>(pieces: impl Iterator<Item = &'a str>) -> Self {
-        let mut certain: HashSet<&str> = TAGS.split(' ').collect();
-        let possible: HashSet<&str> = WORDS_TOO.split(' ').collect();
+impl TagNames {
+    /// Takes the text's pieces of HTML, whose end tags make a possible name a certain one.
+    pub(super) fn new<'a>(pieces: impl Iterator<Item = &'a str>) -> Self {
+        let mut certain: HashSet<&str> = CERTAIN_TAGS.split(' ').collect();
+        let possible: HashSet<&str> = POSSIBLE_TAGS.split(' ').collect();
 
         for end_tag in pieces.flat_map(|html| html.split("</").skip(1)) {
-            certain.extend(possible.get(name(end_tag).as_str()).copied());
+            if let Some(name) = possible.get(tag_name(end_tag).as_str()) {
+                certain.insert(name);
+            }
         }
         Self { certain, possible }
     }
 
-    /// The event, in which each `<` that starts no tag is text.
-    pub(super) fn sort<'a>(&self, event: Event<'a>) -> Event<'a> {
+    /// Makes text of each `<` in the event that starts no tag.
+    pub(super) fn keep_words_as_text<'a>(&self, event: Event<'a>) -> Event<'a> {
         match event {
             Event::InlineHtml(html) if !self.is_markup(html.trim_start_matches('<')) => {
                 Event::Text(html)
@@ -56,21 +60,21 @@ impl Tags {
         escaped
     }
 
-    /// `after` is what follows a `<`.
-    fn is_markup(&self, after: &str) -> bool {
-        if after.starts_with(['!', '?']) {
+    /// Whether what follows a `<` is a tag, a comment or a declaration.
+    fn is_markup(&self, after_bracket: &str) -> bool {
+        if after_bracket.starts_with(['!', '?']) {
             return true;
         }
 
-        let name = name(after.strip_prefix('/').unwrap_or(after));
-        let inside = after.split('>').next().unwrap_or_default();
+        let name = tag_name(after_bracket.strip_prefix('/').unwrap_or(after_bracket));
+        let inside = after_bracket.split('>').next().unwrap_or_default();
+
         self.certain.contains(name.as_str())
             || (self.possible.contains(name.as_str()) && inside.contains('='))
     }
 }
 
-fn name(tag: &str) -> String {
-    let mut words =
-        tag.split(|sign: char| sign.is_ascii_whitespace() || sign == '/' || sign == '>');
-    words.next().unwrap_or_default().to_ascii_lowercase()
+fn tag_name(tag: &str) -> String {
+    let ends_name = |sign: char| sign.is_ascii_whitespace() || sign == '/' || sign == '>';
+    tag.split(ends_name).next().unwrap_or_default().to_ascii_lowercase()
 }

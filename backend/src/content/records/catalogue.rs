@@ -8,21 +8,16 @@ use super::{
     inputs::{Input, Kind},
 };
 
-pub const INPUTS: &[Input] = &[Input::new(
-    "packages",
-    "Packages",
-    Kind::List(
-        "Package",
-        &[
-            Input::new("name", "Name", Kind::Text),
-            Input::new("description", "Description", Kind::Text),
-            Input::new("modules", "Modules", Kind::Lines)
-                .hint("What follows “module load”; one version on each line"),
-            Input::new("default", "Default module", Kind::Text),
-        ],
-    ),
-)
-.hint("It is quicker to import Lmod's own list.")];
+const PACKAGE: &[Input] = &[
+    Input::new("name", "Name", Kind::Text),
+    Input::new("description", "Description", Kind::Text),
+    Input::new("modules", "Modules", Kind::Lines)
+        .hint("What follows “module load”; one version on each line"),
+    Input::new("default", "Default module", Kind::Text),
+];
+
+pub const INPUTS: &[Input] = &[Input::new("packages", "Packages", Kind::List("Package", PACKAGE))
+    .hint("It is quicker to import Lmod's own list.")];
 
 impl Item for Catalogue {
     fn title(&self) -> &str {

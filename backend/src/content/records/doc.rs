@@ -15,7 +15,8 @@ pub const BODY: Input = Input::new("body", "Text", Kind::Code(22))
 pub const VISIBILITY: Input =
     Input::new("visibility", "Who can read it", Kind::Choice(Visibility::CHOICES));
 
-/// A new page starts with the first, so that one below a closed page is closed too.
+/// The choices of readers. A new page starts with the first, so that one below a closed page is
+/// closed too.
 const READERS: &[(&str, &str)] = &[
     ("", "Unchanged, or as the page above"),
     Visibility::CHOICES[0],

@@ -30,16 +30,18 @@ impl Item for Event {
 
     fn validate(&self, limits: &Limits) -> Result<(), String> {
         require_title(&self.title)?;
+
         if self.end <= self.start {
             return Err("end: it must come after the start".to_owned());
-        } else if !self.systems.iter().all(|system| slugs::is_slug(system)) {
+        }
+        if !self.systems.iter().all(|system| slugs::is_slug(system)) {
             return Err(format!("systems: {}", slugs::SLUG_RULE));
         }
-        let hosts = hostlist::expand(
-            self.hostlist.as_deref().unwrap_or_default(),
-            limits.hostlist_names.get().into(),
-        );
-        hosts.map(drop).map_err(|why| format!("hostlist: {why}"))
+
+        let nodes = self.hostlist.as_deref().unwrap_or_default();
+        let max_names = limits.hostlist_names.get().into();
+        hostlist::expand(nodes, max_names).map_err(|error| format!("hostlist: {error}"))?;
+        Ok(())
     }
 
     fn prose(&self) -> Vec<&str> {

@@ -14,7 +14,7 @@ pub struct Input {
 pub enum Kind {
     Text,
     Number,
-    /// Values and their labels.
+    /// One of these values, each given with its label.
     Choice(&'static [(&'static str, &'static str)]),
     YesNo,
     /// A date and time, typed in the centre's zone.
@@ -23,10 +23,10 @@ pub enum Kind {
     Lines,
     /// A list of systems, each with a box to tick.
     Systems,
-    /// With this many rows.
+    /// A text in a box with this many rows.
     Code(u8),
     Group(&'static [Input]),
-    /// What one item is called, and its inputs.
+    /// A list, with what one item is called and the inputs of each.
     List(&'static str, &'static [Input]),
 }
 
@@ -40,26 +40,29 @@ impl Input {
     }
 }
 
+/// The dotted path of a key within a record, such as `access.login_host`.
 pub fn path(prefix: &str, key: impl std::fmt::Display) -> String {
     if prefix.is_empty() { key.to_string() } else { format!("{prefix}.{key}") }
 }
 
-/// The message starts with the key that is at fault.
+/// Decodes a record. An error's message starts with the key that is at fault.
 pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
-    serde_path_to_error::deserialize(value).map_err(|error| {
-        let at = error.path().to_string();
-        let why = error.inner().to_string();
-        match why.strip_prefix("missing field `") {
-            Some(key) => {
-                format!("{}: fill this in", path(at.trim_matches('.'), key.trim_end_matches('`')))
-            }
-            None if why.contains("expected u") => {
-                format!("{at}: write a whole number that is not too large, and no quotes")
-            }
-            None if why.contains("expected f64") => {
-                format!("{at}: write a number, with no quotes or unit")
-            }
-            None => format!("{at}: {why}"),
-        }
-    })
+    serde_path_to_error::deserialize(value).map_err(|error| explain(&error))
+}
+
+/// Puts serde's error in words for an editor.
+fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> String {
+    let location = error.path().to_string();
+    let reason = error.inner().to_string();
+
+    if let Some(key) = reason.strip_prefix("missing field `") {
+        let missing = path(location.trim_matches('.'), key.trim_end_matches('`'));
+        format!("{missing}: fill this in")
+    } else if reason.contains("expected u") {
+        format!("{location}: write a whole number that is not too large, and no quotes")
+    } else if reason.contains("expected f64") {
+        format!("{location}: write a number, with no quotes or unit")
+    } else {
+        format!("{location}: {reason}")
+    }
 }

@@ -4,28 +4,31 @@ use hpc_portal_api_types::visibility::Visibility;
 use hpc_portal_base::config::Limits;
 use serde::Serialize;
 
-pub trait Item: Written + Send + Sync {
+const MAX_TITLE_CHARACTERS: usize = 200;
+
+pub trait Item: Encode + Send + Sync {
     fn title(&self) -> &str;
 
-    /// The message starts with the key that is at fault.
+    /// Checks the item. An error's message starts with the key that is at fault.
     fn validate(&self, limits: &Limits) -> Result<(), String>;
 
     fn visibility(&self) -> Visibility {
         Visibility::Public
     }
 
-    /// Its Markdown.
+    /// The item's texts that are Markdown.
     fn prose(&self) -> Vec<&str> {
         Vec::new()
     }
 }
 
-pub trait Written {
+/// Serialising an item behind `dyn Item`, which `Serialize` itself does not allow.
+pub trait Encode {
     fn to_json(&self) -> String;
     fn to_toml(&self) -> Result<String, toml::ser::Error>;
 }
 
-impl<T: Serialize> Written for T {
+impl<T: Serialize> Encode for T {
     fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
@@ -36,8 +39,10 @@ impl<T: Serialize> Written for T {
 }
 
 pub fn require_title(title: &str) -> Result<(), String> {
-    match title.trim().chars().count() {
-        1..=200 if !title.contains(char::is_control) => Ok(()),
-        _ => Err("title: write one line of at most 200 characters".to_owned()),
+    let length = title.trim().chars().count();
+
+    if !(1..=MAX_TITLE_CHARACTERS).contains(&length) || title.contains(char::is_control) {
+        return Err(format!("title: write one line of at most {MAX_TITLE_CHARACTERS} characters"));
     }
+    Ok(())
 }

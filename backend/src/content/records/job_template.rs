@@ -8,7 +8,7 @@ use super::{
     inputs::{Input, Kind},
 };
 
-const TYPES: &[(&str, &str)] = &[
+const PARAMETER_TYPES: &[(&str, &str)] = &[
     ("", "Text"),
     ("number", "Whole number"),
     ("choice", "Choice"),
@@ -18,6 +18,16 @@ const TYPES: &[(&str, &str)] = &[
     ("command", "Program with arguments"),
 ];
 
+const PARAMETER: &[Input] = &[
+    Input::new("name", "Name", Kind::Text).hint("Lower-case letters, digits and _"),
+    Input::new("label", "Label", Kind::Text),
+    Input::new("type", "Type", Kind::Choice(PARAMETER_TYPES)),
+    Input::new("default", "Default", Kind::Text),
+    Input::new("least", "Least", Kind::Number).hint("For a number"),
+    Input::new("most", "Most", Kind::Number).hint("For a number"),
+    Input::new("choices", "Choices", Kind::Lines).hint("For a choice; one on each line"),
+];
+
 pub const INPUTS: &[Input] = &[
     Input::new("title", "Title", Kind::Text),
     Input::new("about", "What it is for", Kind::Text),
@@ -25,23 +35,7 @@ pub const INPUTS: &[Input] = &[
         .hint("Use a parameter as {{name}} in an #SBATCH line, and as \"$name\" in a command."),
     Input::new("arguments", "Arguments", Kind::Text).hint("For the script. They can use {{name}}."),
     Input::new("directory", "Submit from", Kind::Text).hint("Without one, the user's home"),
-    Input::new(
-        "parameters",
-        "Parameters",
-        Kind::List(
-            "Parameter",
-            &[
-                Input::new("name", "Name", Kind::Text).hint("Lower-case letters, digits and _"),
-                Input::new("label", "Label", Kind::Text),
-                Input::new("type", "Type", Kind::Choice(TYPES)),
-                Input::new("default", "Default", Kind::Text),
-                Input::new("least", "Least", Kind::Number).hint("For a number"),
-                Input::new("most", "Most", Kind::Number).hint("For a number"),
-                Input::new("choices", "Choices", Kind::Lines)
-                    .hint("For a choice; one on each line"),
-            ],
-        ),
-    ),
+    Input::new("parameters", "Parameters", Kind::List("Parameter", PARAMETER)),
 ];
 
 impl Item for JobTemplate {

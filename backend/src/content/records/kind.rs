@@ -1,3 +1,5 @@
+//! The kinds of content: what each is called, where it is shown, and who may edit it.
+
 use hpc_portal_api_types::{
     calendar::Event,
     docs::Doc,
@@ -18,6 +20,8 @@ use super::{
 };
 use crate::failure::Failure;
 
+const MAX_DOC_LEVELS: usize = 6;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     System,
@@ -28,15 +32,17 @@ pub enum Kind {
     Template,
 }
 
-struct About {
-    /// Its word in the database, in addresses and in an exported folder.
+struct Description {
+    /// The kind's word in the database, in addresses and in an exported folder.
     name: &'static str,
-    one: &'static str,
-    many: &'static str,
+    /// What one item is called in a sentence.
+    singular: &'static str,
+    /// The heading above all of its items.
+    heading: &'static str,
     /// The start of an item's address.
-    url: &'static str,
-    /// Who may edit it.
-    role: Role,
+    url_prefix: &'static str,
+    /// The lowest role that may edit it.
+    editor_role: Role,
     inputs: &'static [Input],
 }
 
@@ -44,54 +50,79 @@ impl Kind {
     pub const ALL: [Self; 6] =
         [Self::System, Self::Doc, Self::News, Self::Event, Self::Software, Self::Template];
 
-    fn about(self) -> About {
-        let (name, one, many, url, role, inputs) = match self {
-            Self::System => {
-                ("systems", "system", "Systems", "/systems/", Role::Admin, system::INPUTS)
-            }
-            Self::Doc => ("docs", "page", "Docs", "/docs/", Role::Editor, doc::INPUTS),
-            Self::News => ("news", "post", "News", "/news/", Role::Editor, post::INPUTS),
-            Self::Event => {
-                ("events", "event", "Calendar", "/calendar/", Role::Editor, event::INPUTS)
-            }
-            Self::Software => (
-                "software",
-                "catalogue",
-                "Software",
-                "/software?system=",
-                Role::Admin,
-                catalogue::INPUTS,
-            ),
-            Self::Template => (
-                "templates",
-                "template",
-                "Job templates",
-                "/jobs/templates/",
-                Role::Admin,
-                job_template::INPUTS,
-            ),
-        };
-        About { name, one, many, url, role, inputs }
+    fn description(self) -> Description {
+        match self {
+            Self::System => Description {
+                name: "systems",
+                singular: "system",
+                heading: "Systems",
+                url_prefix: "/systems/",
+                editor_role: Role::Admin,
+                inputs: system::INPUTS,
+            },
+            Self::Doc => Description {
+                name: "docs",
+                singular: "page",
+                heading: "Docs",
+                url_prefix: "/docs/",
+                editor_role: Role::Editor,
+                inputs: doc::INPUTS,
+            },
+            Self::News => Description {
+                name: "news",
+                singular: "post",
+                heading: "News",
+                url_prefix: "/news/",
+                editor_role: Role::Editor,
+                inputs: post::INPUTS,
+            },
+            Self::Event => Description {
+                name: "events",
+                singular: "event",
+                heading: "Calendar",
+                url_prefix: "/calendar/",
+                editor_role: Role::Editor,
+                inputs: event::INPUTS,
+            },
+            Self::Software => Description {
+                name: "software",
+                singular: "catalogue",
+                heading: "Software",
+                url_prefix: "/software?system=",
+                editor_role: Role::Admin,
+                inputs: catalogue::INPUTS,
+            },
+            Self::Template => Description {
+                name: "templates",
+                singular: "template",
+                heading: "Job templates",
+                url_prefix: "/jobs/templates/",
+                editor_role: Role::Admin,
+                inputs: job_template::INPUTS,
+            },
+        }
     }
 
     pub fn name(self) -> &'static str {
-        self.about().name
+        self.description().name
     }
 
+    /// What one item of this kind is called in a sentence.
     pub fn one(self) -> &'static str {
-        self.about().one
+        self.description().singular
     }
 
+    /// The heading above all items of this kind.
     pub fn many(self) -> &'static str {
-        self.about().many
+        self.description().heading
     }
 
     pub fn inputs(self) -> &'static [Input] {
-        self.about().inputs
+        self.description().inputs
     }
 
     pub fn url(self, slug: &str) -> String {
-        format!("{}{slug}", self.about().url)
+        format!("{}{slug}", self.description().url_prefix)
     }
 
     pub fn named(name: &str) -> Option<Self> {
@@ -99,40 +130,44 @@ impl Kind {
     }
 
     pub fn is_edited_by(self, person: &Person) -> bool {
-        person.role >= self.about().role
+        person.role >= self.description().editor_role
     }
 
     /// The kind of this name, if the person may edit it.
     pub fn for_editor(name: &str, person: &Person) -> Result<Self, Failure> {
         let kind = Self::named(name)
             .ok_or_else(|| Failure::not_found("There is no such kind of content."))?;
-        person.require(kind.about().role)?;
+
+        person.require(kind.description().editor_role)?;
         Ok(kind)
     }
 
-    /// Only docs nest: `running-jobs/arrays`.
+    /// Checks a slug for an item of this kind. Only docs nest: `running-jobs/arrays`.
     pub fn check_slug(self, slug: &str) -> Result<(), String> {
-        match self {
-            Self::Doc if slug.split('/').count() <= 6 && slug.split('/').all(is_slug) => Ok(()),
-            Self::Doc => Err(format!("{SLUG_RULE}, with / between at most six levels")),
-            Self::Template if slug == "new" => Err("“new” is taken by the portal".to_owned()),
-            _ => is_slug(slug).then_some(()).ok_or_else(|| SLUG_RULE.to_owned()),
+        if self == Self::Doc {
+            if slug.split('/').count() > MAX_DOC_LEVELS || !slug.split('/').all(is_slug) {
+                return Err(format!("{SLUG_RULE}, with / between at most six levels"));
+            }
+            return Ok(());
         }
+
+        if self == Self::Template && slug == "new" {
+            return Err("“new” is taken by the portal".to_owned());
+        }
+        if !is_slug(slug) {
+            return Err(SLUG_RULE.to_owned());
+        }
+        Ok(())
     }
 
     pub fn decode(self, value: &Value) -> Result<Box<dyn Item>, String> {
-        fn boxed<T: Item + DeserializeOwned + 'static>(
-            value: &Value,
-        ) -> Result<Box<dyn Item>, String> {
-            Ok(Box::new(decode::<T>(value)?))
-        }
         match self {
-            Self::System => boxed::<System>(value),
-            Self::Doc => boxed::<Doc>(value),
-            Self::News => boxed::<Post>(value),
-            Self::Event => boxed::<Event>(value),
-            Self::Software => boxed::<Catalogue>(value),
-            Self::Template => boxed::<JobTemplate>(value),
+            Self::System => decode_boxed::<System>(value),
+            Self::Doc => decode_boxed::<Doc>(value),
+            Self::News => decode_boxed::<Post>(value),
+            Self::Event => decode_boxed::<Event>(value),
+            Self::Software => decode_boxed::<Catalogue>(value),
+            Self::Template => decode_boxed::<JobTemplate>(value),
         }
     }
 
@@ -142,6 +177,14 @@ impl Kind {
     }
 }
 
+fn decode_boxed<T: Item + DeserializeOwned + 'static>(
+    value: &Value,
+) -> Result<Box<dyn Item>, String> {
+    let item: T = decode(value)?;
+    Ok(Box::new(item))
+}
+
+/// The address of one of the editor's pages about an item, such as `edit` or `history`.
 pub fn link(kind: Kind, page: &str, slug: &str) -> String {
     format!("/admin/{}/{page}?slug={slug}", kind.name())
 }

@@ -4,65 +4,125 @@ use std::ops::Range;
 
 use tantivy::snippet::SnippetGenerator;
 
-pub(super) const CHARACTERS: usize = 200;
-const LEAD: usize = 60;
-const MAX_PLACES: usize = 32;
-/// A query may cost only so much on a huge page: this much of it is scanned, and this much stemmed.
-const MAX_SCANNED: usize = 256 << 10;
-const MAX_STEMMED: usize = 8 << 10;
-/// Of one stem, counting those within other words.
-const MAX_MATCHES: usize = 2000;
+pub(super) const MAX_CHARACTERS: usize = 200;
+/// How much of the text an excerpt shows before its first match.
+const LEAD_BYTES: usize = 60;
 
-/// HTML. `stems` are the query's words as the index has them.
-pub(super) fn of(text: &str, stems: &[String], snippets: &SnippetGenerator) -> String {
-    // Stemming a whole page costs more than the search did, so the likeliest part is tried first.
-    let scanned = &text[..text.floor_char_boundary(MAX_SCANNED)];
-    let opening = std::iter::once(0..text.floor_char_boundary(MAX_STEMMED));
-    let found = likeliest(scanned, stems).into_iter().chain(opening).find_map(|part| {
-        let mut snippet = snippets.snippet(&text[part.clone()]);
-        if snippet.is_empty() {
-            return None;
-        }
+// A query may cost only so much on a huge page: this much of it is scanned, and this much stemmed.
+const MAX_SCANNED_BYTES: usize = 256 << 10;
+const MAX_STEMMED_BYTES: usize = 8 << 10;
+/// How many matches of one stem are looked at, counting those within other words.
+const MAX_MATCHES_PER_STEM: usize = 2000;
+/// How many words that start with one stem are considered.
+const MAX_OCCURRENCES_PER_STEM: usize = 32;
 
-        snippet.set_snippet_prefix_postfix("<mark>", "</mark>");
-        let within = snippet.fragment_range();
-        Some((snippet.to_html(), part.start + within.start..part.start + within.end))
-    });
-    let (html, range) = found.unwrap_or_else(|| {
-        let start = &text[..text.floor_char_boundary(CHARACTERS)];
-        (start.replace('&', "&amp;").replace('<', "&lt;"), 0..start.len())
-    });
-    let dots = |is_cut: bool| if is_cut { "…" } else { "" };
-    format!("{}{html}{}", dots(range.start > 0), dots(range.end + 2 < text.len()))
+struct Excerpt {
+    html: String,
+    /// The part of the page's text that it shows.
+    range: Range<usize>,
 }
 
-/// Whole words round the place where the most of the stems stand together.
-fn likeliest(text: &str, stems: &[String]) -> Option<Range<usize>> {
-    let lower = text.to_ascii_lowercase();
-    let mut places = Vec::<(usize, usize)>::new();
-    for (which, stem) in stems.iter().enumerate() {
-        // The stem of "library" is "librari".
-        let start = stem.strip_suffix('i').filter(|rest| rest.len() > 2).unwrap_or(stem);
-        let starts_word = |at: &usize| !lower[..*at].ends_with(char::is_alphanumeric);
-        let found = memchr::memmem::find_iter(lower.as_bytes(), start)
-            .take(MAX_MATCHES)
-            .filter(starts_word);
-        places.extend(found.take(MAX_PLACES).map(|at| (at, which)));
+/// A word of the text that starts with one of the query's stems.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Occurrence {
+    offset: usize,
+    stem_index: usize,
+}
+
+/// A page's excerpt, as HTML. `stems` are the query's words as the index has them.
+pub(super) fn html(text: &str, stems: &[String], snippets: &SnippetGenerator) -> String {
+    let scanned = &text[..text.floor_char_boundary(MAX_SCANNED_BYTES)];
+    let opening = 0..text.floor_char_boundary(MAX_STEMMED_BYTES);
+
+    // Stemming a whole page costs more than the search did, so the likeliest part is tried first.
+    let Excerpt { html, range } = likeliest_part(scanned, stems)
+        .and_then(|part| mark_matches(text, part, snippets))
+        .or_else(|| mark_matches(text, opening, snippets))
+        .unwrap_or_else(|| unmarked_start(text));
+
+    let before = if range.start > 0 { "…" } else { "" };
+    let after = if range.end + 2 < text.len() { "…" } else { "" };
+    format!("{before}{html}{after}")
+}
+
+/// An excerpt from one part of the text, if anything in that part matches.
+fn mark_matches(text: &str, part: Range<usize>, snippets: &SnippetGenerator) -> Option<Excerpt> {
+    let mut snippet = snippets.snippet(&text[part.clone()]);
+    if snippet.is_empty() {
+        return None;
     }
-    places.sort_unstable();
-    let together = |first: &usize| {
-        let near = places[*first..]
-            .iter()
-            .take_while(|(at, _)| *at < places[*first].0 + CHARACTERS - LEAD);
-        near.fold(0_u64, |seen, (_, which)| seen | 1 << (which % 64)).count_ones()
-    };
-    let at = places[(0..places.len()).rev().max_by_key(together)?].0;
-    let lead = text.ceil_char_boundary(at.saturating_sub(LEAD));
-    let start =
-        if lead == 0 { 0 } else { text[lead..at].find(' ').map_or(at, |gap| lead + gap + 1) };
-    let end = text.floor_char_boundary(start + CHARACTERS);
-    let gap = text[at..end].rfind(' ').filter(|_| end < text.len());
-    Some(start..gap.map_or(end, |gap| at + gap))
+
+    snippet.set_snippet_prefix_postfix("<mark>", "</mark>");
+    let within = snippet.fragment_range();
+    let range = part.start + within.start..part.start + within.end;
+
+    Some(Excerpt { html: snippet.to_html(), range })
+}
+
+fn unmarked_start(text: &str) -> Excerpt {
+    let start = &text[..text.floor_char_boundary(MAX_CHARACTERS)];
+    let html = start.replace('&', "&amp;").replace('<', "&lt;");
+
+    Excerpt { html, range: 0..start.len() }
+}
+
+/// The whole words round the place where the most of the stems stand together.
+fn likeliest_part(text: &str, stems: &[String]) -> Option<Range<usize>> {
+    let occurrences = find_occurrences(text, stems);
+
+    // Of equals `max_by_key` takes the last, and the first in the text is wanted.
+    let indexes = (0..occurrences.len()).rev();
+    let best = indexes.max_by_key(|index| count_stems_near_first(&occurrences[*index..]))?;
+
+    Some(whole_words_round(text, occurrences[best].offset))
+}
+
+/// The words that start with one of the stems, in the order of the text.
+fn find_occurrences(text: &str, stems: &[String]) -> Vec<Occurrence> {
+    let lowercase = text.to_ascii_lowercase();
+    let starts_word = |offset: &usize| !lowercase[..*offset].ends_with(char::is_alphanumeric);
+    let mut occurrences = Vec::new();
+
+    for (stem_index, stem) in stems.iter().enumerate() {
+        // The stem of "library" is "librari".
+        let prefix = stem.strip_suffix('i').filter(|rest| rest.len() > 2).unwrap_or(stem);
+
+        let offsets = memchr::memmem::find_iter(lowercase.as_bytes(), prefix)
+            .take(MAX_MATCHES_PER_STEM)
+            .filter(starts_word)
+            .take(MAX_OCCURRENCES_PER_STEM);
+        occurrences.extend(offsets.map(|offset| Occurrence { offset, stem_index }));
+    }
+
+    occurrences.sort_unstable();
+    occurrences
+}
+
+/// How many different stems an excerpt round the first of the occurrences would show.
+fn count_stems_near_first(occurrences: &[Occurrence]) -> u32 {
+    let end = occurrences[0].offset + MAX_CHARACTERS - LEAD_BYTES;
+    let mut seen_stems = 0_u64;
+
+    for occurrence in occurrences.iter().take_while(|occurrence| occurrence.offset < end) {
+        seen_stems |= 1 << (occurrence.stem_index % 64);
+    }
+    seen_stems.count_ones()
+}
+
+fn whole_words_round(text: &str, offset: usize) -> Range<usize> {
+    let mut start = text.ceil_char_boundary(offset.saturating_sub(LEAD_BYTES));
+    if start > 0 {
+        start = text[start..offset].find(' ').map_or(offset, |gap| start + gap + 1);
+    }
+
+    let mut end = text.floor_char_boundary(start + MAX_CHARACTERS);
+    if end < text.len()
+        && let Some(gap) = text[offset..end].rfind(' ')
+    {
+        end = offset + gap;
+    }
+
+    start..end
 }
 
 #[cfg(test)]
@@ -73,9 +133,12 @@ mod tests {
     fn the_part_is_whole_words_where_the_most_stems_meet() {
         let filler = "é filler words ".repeat(40);
         let text = format!("Library alone. {filler}The MPI libraries are here. {filler}");
-        let part = likeliest(&text, &["librari".into(), "mpi".into()]).unwrap();
+
+        let part = likeliest_part(&text, &["librari".into(), "mpi".into()]).unwrap();
+
         assert!(text[part.clone()].contains("The MPI libraries are here."));
         assert!(text[..part.start].ends_with(' ') && text[part.end..].starts_with(' '));
-        assert_eq!(likeliest("compile", &["mpi".into()]), None);
+
+        assert_eq!(likeliest_part("compile", &["mpi".into()]), None);
     }
 }

@@ -18,42 +18,52 @@ use tantivy::{
 };
 use tokio::sync::{Mutex, OnceCell};
 
-use super::{sources, sources::Page};
-use crate::content::Published;
+use super::sources::{self, Page, Source};
+use crate::content::Site;
 
 pub static PAGES_INDEXED: LazyLock<Counter> = LazyLock::new(Counter::default);
 
-/// The least that tantivy takes. A writer lives only for one update.
+/// The writer's memory, which is the least that tantivy takes. A writer lives only for one update.
 const WRITER_BYTES: usize = 15_000_000;
 /// Segments are merged with others of their size. Below this, all count as one size.
-const SMALL_SEGMENT: u32 = 16;
+const SMALL_SEGMENT_DOCUMENTS: u32 = 16;
+/// A segment is merged once this share of its documents has been deleted.
+const MAX_DELETED_SHARE: f32 = 0.3;
+/// A word of this length or more is not indexed.
+const LONG_WORD_BYTES: usize = 64;
 
 /// One site's index. The first search brings it up to date, and others wait for that.
 #[derive(Default)]
 pub struct Index {
     snapshot: OnceCell<Snapshot>,
-    /// Shared with the sites before and after this one.
-    store: Arc<Mutex<Option<Store>>>,
+    /// The indexer is shared with the sites before and after this one.
+    indexer: Arc<Mutex<Option<Indexer>>>,
 }
 
 impl Index {
-    /// For the site that follows a publish.
+    /// The index for the site that follows a publish.
     pub fn successor(&self) -> Self {
-        Self { snapshot: OnceCell::new(), store: self.store.clone() }
+        Self { snapshot: OnceCell::new(), indexer: self.indexer.clone() }
     }
 
-    pub async fn snapshot(&self, site: &Published) -> tantivy::Result<&Snapshot> {
-        let update = async {
-            let mut kept = self.store.lock().await;
-            workers::run(|| -> tantivy::Result<Snapshot> {
-                // A store whose update fails is not put back, so the next search starts afresh.
-                let mut store = kept.take().map_or_else(Store::new, Ok)?;
-                store.update(site)?;
-                kept.insert(store).snapshot()
-            })
-            .await
-        };
-        self.snapshot.get_or_try_init(|| update).await
+    pub async fn snapshot(&self, site: &Site) -> tantivy::Result<&Snapshot> {
+        self.snapshot.get_or_try_init(|| self.update(site)).await
+    }
+
+    async fn update(&self, site: &Site) -> tantivy::Result<Snapshot> {
+        let mut shared = self.indexer.lock().await;
+
+        workers::run(|| {
+            // An indexer whose update fails is not put back, so the next search starts afresh.
+            let mut indexer = match shared.take() {
+                Some(indexer) => indexer,
+                None => Indexer::new()?,
+            };
+
+            indexer.update(site)?;
+            shared.insert(indexer).snapshot()
+        })
+        .await
     }
 }
 
@@ -61,7 +71,7 @@ impl Index {
 pub struct Snapshot {
     pub searcher: Searcher,
     pub(super) fields: Fields,
-    /// By segment and document. `None` for one that is deleted.
+    /// The pages, by segment and document. `None` stands for one that is deleted.
     pub(super) pages: Vec<Vec<Option<Arc<Page>>>>,
 }
 
@@ -73,22 +83,31 @@ pub(super) struct Fields {
     pub visibility: Field,
 }
 
+/// Splits a text into the stems that the index holds.
 pub(super) fn analyser() -> TextAnalyzer {
-    let words = TextAnalyzer::builder(SimpleTokenizer::default())
-        .filter(RemoveLongFilter::limit(64))
-        .filter(LowerCaser);
-    words.filter(AsciiFoldingFilter).filter(Stemmer::new(Language::English)).build()
+    TextAnalyzer::builder(SimpleTokenizer::default())
+        .filter(RemoveLongFilter::limit(LONG_WORD_BYTES))
+        .filter(LowerCaser)
+        .filter(AsciiFoldingFilter)
+        .filter(Stemmer::new(Language::English))
+        .build()
 }
 
-struct Store {
+/// Tantivy's index, and the pages that are in it.
+struct Indexer {
     index: tantivy::Index,
     fields: Fields,
-    /// By its source's fingerprint, each with its id.
-    pages: HashMap<String, (u64, Arc<Page>)>,
+    /// The pages, by their sources' fingerprints.
+    pages: HashMap<String, IndexedPage>,
     last_id: u64,
 }
 
-impl Store {
+struct IndexedPage {
+    id: u64,
+    page: Arc<Page>,
+}
+
+impl Indexer {
     fn new() -> tantivy::Result<Self> {
         let indexing = TextFieldIndexing::default()
             .set_tokenizer("words")
@@ -107,36 +126,37 @@ impl Store {
         analysers.register("words", analyser());
         let settings =
             IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
-        let plan = tantivy::Index::builder().schema(schema.build()).settings(settings);
 
-        let index = plan.tokenizers(analysers).create_in_ram()?;
+        let index = tantivy::Index::builder()
+            .schema(schema.build())
+            .settings(settings)
+            .tokenizers(analysers)
+            .create_in_ram()?;
         Ok(Self { index, fields, pages: HashMap::new(), last_id: 0 })
     }
 
-    fn update(&mut self, site: &Published) -> tantivy::Result<()> {
-        let mut gone = std::mem::take(&mut self.pages);
+    /// Deletes the pages that the site has changed or lost, and adds those that are new.
+    fn update(&mut self, site: &Site) -> tantivy::Result<()> {
+        let mut stale = std::mem::take(&mut self.pages);
         let mut new = Vec::new();
 
         for source in sources::all(site) {
             let fingerprint = source.fingerprint();
-            let is_current = gone
-                .get(&fingerprint)
-                .is_some_and(|(_, page)| page.quotes.iter().all(|quotes| quotes.hold_on(site)));
+            let indexed = stale.get(&fingerprint);
 
-            if is_current {
-                self.pages.extend(gone.remove_entry(&fingerprint));
+            if indexed.is_some_and(|indexed| indexed.page.has_current_figures(site)) {
+                self.pages.extend(stale.remove_entry(&fingerprint));
             } else {
                 new.push((fingerprint, source));
             }
         }
-        if gone.is_empty() && new.is_empty() {
+        if stale.is_empty() && new.is_empty() {
             return Ok(());
         }
 
-        let Fields { id, title, body, visibility } = self.fields;
         let mut writer = self.writer()?;
-        for (old_id, _) in gone.into_values() {
-            writer.delete_term(Term::from_field_u64(id, old_id));
+        for indexed in stale.into_values() {
+            writer.delete_term(Term::from_field_u64(self.fields.id, indexed.id));
         }
 
         for (fingerprint, source) in new {
@@ -145,17 +165,8 @@ impl Store {
                 continue;
             }
 
-            let readers = source.visibility as u64;
-            let page = source.read(site);
-            self.last_id += 1;
-            writer.add_document(doc!(
-                id => self.last_id,
-                title => page.title.as_str(),
-                body => page.text.as_str(),
-                visibility => readers,
-            ))?;
-
-            self.pages.insert(fingerprint, (self.last_id, Arc::new(page)));
+            let indexed = self.add_page(&writer, site, source)?;
+            self.pages.insert(fingerprint, indexed);
             PAGES_INDEXED.inc();
         }
 
@@ -163,13 +174,34 @@ impl Store {
         writer.wait_merging_threads()
     }
 
+    fn add_page(
+        &mut self,
+        writer: &IndexWriter,
+        site: &Site,
+        source: Source,
+    ) -> tantivy::Result<IndexedPage> {
+        let readers = source.visibility as u64;
+        let page = source.read(site);
+        self.last_id += 1;
+
+        let Fields { id, title, body, visibility } = self.fields;
+        writer.add_document(doc!(
+            id => self.last_id,
+            title => page.title.as_str(),
+            body => page.text.as_str(),
+            visibility => readers,
+        ))?;
+
+        Ok(IndexedPage { id: self.last_id, page: Arc::new(page) })
+    }
+
     fn writer(&self) -> tantivy::Result<IndexWriter> {
-        let mut merging = LogMergePolicy::default();
-        merging.set_min_layer_size(SMALL_SEGMENT);
-        merging.set_del_docs_ratio_before_merge(0.3);
+        let mut merge_policy = LogMergePolicy::default();
+        merge_policy.set_min_layer_size(SMALL_SEGMENT_DOCUMENTS);
+        merge_policy.set_del_docs_ratio_before_merge(MAX_DELETED_SHARE);
 
         let writer = self.index.writer_with_num_threads(1, WRITER_BYTES)?;
-        writer.set_merge_policy(Box::new(merging));
+        writer.set_merge_policy(Box::new(merge_policy));
         Ok(writer)
     }
 
@@ -178,14 +210,15 @@ impl Store {
             self.index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
         let searcher = reader.searcher();
         let by_id: HashMap<u64, &Arc<Page>> =
-            self.pages.values().map(|(id, page)| (*id, page)).collect();
+            self.pages.values().map(|indexed| (indexed.id, &indexed.page)).collect();
 
         let mut pages = Vec::new();
         for segment in searcher.segment_readers() {
             let ids = segment.fast_fields().u64("id")?;
-            let page = |document| by_id.get(&ids.first(document)?).copied().cloned();
-            pages.push((0..segment.max_doc()).map(page).collect());
+            let page_of = |document| by_id.get(&ids.first(document)?).copied().cloned();
+            pages.push((0..segment.max_doc()).map(page_of).collect());
         }
+
         Ok(Snapshot { searcher, fields: self.fields, pages })
     }
 }

@@ -1,7 +1,7 @@
 //! From a reader's words to hits.
 
+pub use hpc_portal_api_types::search::Hit;
 use hpc_portal_api_types::visibility::Visibility;
-use serde::Serialize;
 use tantivy::{
     DocAddress, Term,
     collector::{Count, TopDocs},
@@ -11,7 +11,6 @@ use tantivy::{
     schema::{Field, IndexRecordOption},
     snippet::SnippetGenerator,
 };
-use utoipa::ToSchema;
 
 use super::{
     excerpt,
@@ -19,26 +18,26 @@ use super::{
 };
 use crate::content::records::Kind;
 
-/// What a query has beyond these is left out.
-const MAX_BYTES: usize = 1000;
-const MAX_WORDS: usize = 12;
-const MAX_STEMS: usize = 24;
+// What a query has beyond these is left out.
+const MAX_QUERY_BYTES: usize = 1000;
+const MAX_QUERY_WORDS: usize = 12;
+const MAX_QUERY_STEMS: usize = 24;
 
-#[derive(Clone, Serialize, ToSchema)]
-#[schema(as = SearchHit)]
-pub struct Hit {
-    /// `systems`, `docs`, `news`, `events` or `software`.
-    pub kind: &'static str,
-    pub title: String,
-    pub url: String,
-    /// HTML: escaped text, with `<mark>` round what matched.
-    pub snippet: String,
+/// A shorter word must be typed correctly.
+const MIN_MISTYPED_WORD_BYTES: usize = 5;
+/// How much more a match counts in a title than in a body.
+const TITLE_BOOST: f32 = 4.0;
+
+/// The heading of the part of the site that a hit is in.
+pub fn section(hit: &Hit) -> &'static str {
+    Kind::named(&hit.kind).map_or("", Kind::many)
 }
 
-impl Hit {
-    pub fn section(&self) -> &'static str {
-        Kind::named(self.kind).map_or("", Kind::many)
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Matching {
+    Exact,
+    /// Words may be unfinished or mistyped.
+    Loose,
 }
 
 /// A word, or several in quotes. `ofa_kernel` has two stems, which must then stand together.
@@ -48,39 +47,41 @@ struct Word {
 }
 
 impl Word {
-    fn all_of(typed: &str) -> Vec<Self> {
-        let typed = &typed[..typed.floor_char_boundary(MAX_BYTES)];
+    fn parse_all(typed: &str) -> Vec<Self> {
+        let typed = &typed[..typed.floor_char_boundary(MAX_QUERY_BYTES)];
         let texts = typed.split('"').enumerate().flat_map(|(index, part)| {
             let is_quoted = index % 2 == 1;
             if is_quoted { vec![part] } else { part.split_whitespace().collect() }
         });
 
         let mut words = Vec::new();
-        let mut room = MAX_STEMS;
-        for text in texts.take(MAX_WORDS) {
+        let mut stems_left = MAX_QUERY_STEMS;
+
+        for text in texts.take(MAX_QUERY_WORDS) {
             let mut stems = Vec::new();
             analyser().token_stream(text).process(&mut |token| stems.push(token.text.clone()));
-            stems.truncate(room);
-            room -= stems.len();
+            stems.truncate(stems_left);
+            stems_left -= stems.len();
 
             if !stems.is_empty() {
-                let may_be_mistyped = text.len() > 4 && text.chars().all(char::is_alphabetic);
+                let may_be_mistyped =
+                    text.len() >= MIN_MISTYPED_WORD_BYTES && text.chars().all(char::is_alphabetic);
                 words.push(Self { stems, may_be_mistyped });
             }
         }
         words
     }
 
-    fn query(&self, field: Field, is_loose: bool) -> Box<dyn Query> {
+    fn query(&self, field: Field, matching: Matching) -> Box<dyn Query> {
         let terms: Vec<Term> =
             self.stems.iter().map(|stem| Term::from_field_text(field, stem)).collect();
 
         match terms.as_slice() {
-            [term] if is_loose => Box::new(FuzzyTermQuery::new_prefix(
-                term.clone(),
-                self.may_be_mistyped.into(),
-                true,
-            )),
+            [term] if matching == Matching::Loose => {
+                let max_edits = u8::from(self.may_be_mistyped);
+                let is_swap_one_edit = true;
+                Box::new(FuzzyTermQuery::new_prefix(term.clone(), max_edits, is_swap_one_edit))
+            }
             [term] => Box::new(TermQuery::new(term.clone(), IndexRecordOption::WithFreqs)),
             _ => Box::new(PhraseQuery::new(terms)),
         }
@@ -88,7 +89,8 @@ impl Word {
 }
 
 impl Snapshot {
-    /// Some of the hits, and how many there are. If there are none, words may be unfinished or mistyped.
+    /// Returns some of the hits, and how many there are in all. If the words as typed find nothing,
+    /// they are taken as unfinished or mistyped.
     pub fn search(
         &self,
         typed: &str,
@@ -96,7 +98,7 @@ impl Snapshot {
         skip: usize,
         limit: usize,
     ) -> tantivy::Result<(Vec<Hit>, usize)> {
-        let words = Word::all_of(typed);
+        let words = Word::parse_all(typed);
         if words.is_empty() {
             return Ok((Vec::new(), 0));
         }
@@ -104,20 +106,22 @@ impl Snapshot {
         let stems: Vec<String> = words.iter().flat_map(|word| word.stems.clone()).collect();
         let skip = skip.min(self.searcher.num_docs() as usize);
 
-        for is_loose in [false, true] {
-            let query = self.query(&words, clearance, is_loose);
-            let best = TopDocs::with_limit(limit).and_offset(skip).order_by_score();
-            let (best, total) = self.searcher.search(&query, &(best, Count))?;
+        for matching in [Matching::Exact, Matching::Loose] {
+            let query = self.query(&words, clearance, matching);
+            let top_docs = TopDocs::with_limit(limit).and_offset(skip).order_by_score();
+            let (best, total) = self.searcher.search(&query, &(top_docs, Count))?;
             if total == 0 {
                 continue;
             }
 
             let mut snippets = SnippetGenerator::create(&self.searcher, &query, self.fields.body)?;
-            snippets.set_max_num_chars(excerpt::CHARACTERS);
+            snippets.set_max_num_chars(excerpt::MAX_CHARACTERS);
+
             let hits =
                 best.into_iter().filter_map(|(_, address)| self.hit(address, &stems, &snippets));
             return Ok((hits.collect(), total));
         }
+
         Ok((Vec::new(), 0))
     }
 
@@ -131,18 +135,19 @@ impl Snapshot {
         let page = segment.get(address.doc_id as usize)?.as_ref()?;
 
         Some(Hit {
-            kind: page.kind.name(),
+            kind: page.kind.name().to_owned(),
             title: page.title.clone(),
             url: page.url.clone(),
-            snippet: excerpt::of(&page.text, stems, snippets),
+            snippet: excerpt::html(&page.text, stems, snippets),
         })
     }
 
-    fn query(&self, words: &[Word], clearance: Visibility, is_loose: bool) -> BooleanQuery {
+    fn query(&self, words: &[Word], clearance: Visibility, matching: Matching) -> BooleanQuery {
         let mut required: Vec<Box<dyn Query>> = Vec::new();
+
         for word in words {
-            let in_title = BoostQuery::new(word.query(self.fields.title, is_loose), 4.0);
-            let in_body = word.query(self.fields.body, is_loose);
+            let in_title = BoostQuery::new(word.query(self.fields.title, matching), TITLE_BOOST);
+            let in_body = word.query(self.fields.body, matching);
             required.push(Box::new(BooleanQuery::union(vec![Box::new(in_title), in_body])));
         }
 
@@ -150,6 +155,7 @@ impl Snapshot {
             (0..=clearance as u64).map(|level| Term::from_field_u64(self.fields.visibility, level));
         let readable = BooleanQuery::new_multiterms_query(levels.collect());
         required.push(Box::new(ConstScoreQuery::new(Box::new(readable), 0.0)));
+
         BooleanQuery::intersection(required)
     }
 }
@@ -160,11 +166,14 @@ mod tests {
 
     #[test]
     fn a_query_has_few_stems_however_it_is_written() {
-        for (typed, count) in
-            [("a ".repeat(30_000), 12), ("a-".repeat(30_000), 24), ("a-b-c ".repeat(99), 24)]
-        {
-            let words = Word::all_of(&typed);
-            assert_eq!(words.iter().map(|word| word.stems.len()).sum::<usize>(), count);
+        let cases =
+            [("a ".repeat(30_000), 12), ("a-".repeat(30_000), 24), ("a-b-c ".repeat(99), 24)];
+
+        for (typed, expected) in cases {
+            let words = Word::parse_all(&typed);
+
+            let stem_count: usize = words.iter().map(|word| word.stems.len()).sum();
+            assert_eq!(stem_count, expected);
         }
     }
 }

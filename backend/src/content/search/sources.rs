@@ -1,11 +1,11 @@
 //! What of the site is searched.
 
-use hpc_portal_api_types::visibility::Visibility;
+use hpc_portal_api_types::{software::Package, visibility::Visibility};
 use hpc_portal_base::secret;
 
 use crate::content::{
-    Published, markdown,
-    markdown::Quotes,
+    Site,
+    markdown::{self, Quotes},
     records::{Kind, system::facts},
 };
 
@@ -15,30 +15,34 @@ pub(super) struct Source<'a> {
     title: &'a str,
     url: String,
     pub visibility: Visibility,
-    /// Plain text.
+    /// The plain text that comes before the prose.
     lead: Option<String>,
     prose: Vec<&'a str>,
     /// The system whose figures the prose quotes without a prefix.
     system: Option<&'a str>,
 }
 
+/// Something that can be found, as plain text.
 pub(super) struct Page {
     pub kind: Kind,
     pub title: String,
     pub url: String,
     pub text: String,
-    pub quotes: Vec<Quotes>,
+    quotes: Vec<Quotes>,
 }
 
 impl Source<'_> {
-    /// Differs when anything of it does. Far cheaper than reading it.
+    /// A hash that differs when anything of the source does. It is far cheaper than `read`.
     pub fn fingerprint(&self) -> String {
-        let fixed = [self.title, &self.url, self.visibility.name()];
-        let texts = fixed.into_iter().chain(self.lead.as_deref()).chain(self.prose.iter().copied());
-        secret::hash(texts.map(secret::hash).collect::<String>())
+        let fields = [self.title, &self.url, self.visibility.name()];
+        let texts =
+            fields.into_iter().chain(self.lead.as_deref()).chain(self.prose.iter().copied());
+
+        let hashes: String = texts.map(secret::hash).collect();
+        secret::hash(hashes)
     }
 
-    pub fn read(self, site: &Published) -> Page {
+    pub fn read(self, site: &Site) -> Page {
         let mut texts = Vec::from_iter(self.lead);
         let mut quotes = Vec::new();
 
@@ -47,6 +51,7 @@ impl Source<'_> {
             texts.push(outline.text);
             quotes.push(outline.quotes);
         }
+
         Page {
             kind: self.kind,
             title: self.title.to_owned(),
@@ -57,7 +62,14 @@ impl Source<'_> {
     }
 }
 
-pub(super) fn all(site: &Published) -> Vec<Source<'_>> {
+impl Page {
+    /// Whether each figure that the page quotes is the same on this site.
+    pub fn has_current_figures(&self, site: &Site) -> bool {
+        self.quotes.iter().all(|quotes| quotes.are_current(site))
+    }
+}
+
+pub(super) fn all(site: &Site) -> Vec<Source<'_>> {
     let mut sources = Vec::new();
 
     for (kind, slug, item) in site.items() {
@@ -68,6 +80,7 @@ pub(super) fn all(site: &Published) -> Vec<Source<'_>> {
             Kind::Event => None,
             Kind::Software | Kind::Template => continue,
         };
+
         sources.push(Source {
             kind,
             title: item.title(),
@@ -79,25 +92,28 @@ pub(super) fn all(site: &Published) -> Vec<Source<'_>> {
         });
     }
 
-    for (system, catalogue) in &site.software {
+    for (slug, catalogue) in &site.software {
         for package in &catalogue.packages {
-            let query = serde_urlencoded::to_string([("q", &package.name)]).unwrap_or_default();
-            let lead = format!(
-                "{} On {}: {}",
-                package.description.as_deref().unwrap_or_default(),
-                site.system_name(system),
-                package.modules.join(", ")
-            );
-            sources.push(Source {
-                kind: Kind::Software,
-                title: &package.name,
-                url: format!("{}&{query}", Kind::Software.url(system)),
-                visibility: Visibility::Public,
-                lead: Some(lead),
-                prose: Vec::new(),
-                system: None,
-            });
+            sources.push(package_source(site, slug, package));
         }
     }
     sources
+}
+
+/// The source for one package of the catalogue that has this slug, which is its system's too.
+fn package_source<'a>(site: &Site, slug: &str, package: &'a Package) -> Source<'a> {
+    let query = serde_urlencoded::to_string([("q", &package.name)]).unwrap_or_default();
+    let description = package.description.as_deref().unwrap_or_default();
+    let system_name = site.system_name(slug);
+    let modules = package.modules.join(", ");
+
+    Source {
+        kind: Kind::Software,
+        title: &package.name,
+        url: format!("{}&{query}", Kind::Software.url(slug)),
+        visibility: Visibility::Public,
+        lead: Some(format!("{description} On {system_name}: {modules}")),
+        prose: Vec::new(),
+        system: None,
+    }
 }

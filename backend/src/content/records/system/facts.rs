@@ -6,23 +6,17 @@ use hpc_portal_shared::{
         StorageTier, System, Totals,
     },
     units::TimeLimit,
-    words,
-    words::figure,
+    words::{self, figure},
 };
 
+use super::tier_rules;
+
+/// Labels, each with its value.
 pub type Facts = Vec<(&'static str, String)>;
 
+/// Keeps the facts whose values are known.
 pub fn known<const N: usize>(facts: [(&'static str, Option<String>); N]) -> Facts {
     facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
-}
-
-fn joined(parts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
-    Some(parts.into_iter().flatten().collect::<Vec<String>>().join(", "))
-        .filter(|text| !text.is_empty())
-}
-
-fn measure(value: Option<f64>, unit: &str) -> Option<String> {
-    value.map(|value| format!("{} {unit}", figure(value)))
 }
 
 pub fn status(status: Status) -> &'static str {
@@ -34,60 +28,80 @@ pub fn status(status: Status) -> &'static str {
 }
 
 pub fn totals(totals: &Totals) -> Facts {
-    let has_gpus = totals.gpus != Some(0);
-    known([
+    let mut facts = known([
         ("Nodes", totals.nodes.map(words::grouped)),
         ("Cores", totals.cores.map(words::grouped)),
-        ("Memory", measure(totals.memory_gb, "GB")),
-        ("GPUs", totals.gpus.filter(|_| has_gpus).map(words::grouped)),
-        ("GPU peak, FP64", measure(totals.gpu_fp64_tflops.filter(|_| has_gpus), "TFlop/s")),
-        ("CPU peak, FP64", measure(totals.cpu_fp64_tflops, "TFlop/s")),
-    ])
+        ("Memory", with_unit(totals.memory_gb, "GB")),
+    ]);
+
+    if totals.gpus != Some(0) {
+        facts.extend(known([
+            ("GPUs", totals.gpus.map(words::grouped)),
+            ("GPU peak, FP64", with_unit(totals.gpu_fp64_tflops, "TFlop/s")),
+        ]));
+    }
+
+    facts.extend(known([("CPU peak, FP64", with_unit(totals.cpu_fp64_tflops, "TFlop/s"))]));
+    facts
 }
 
 pub fn node(group: &NodeGroup) -> Facts {
-    known([
+    let mut facts = known([
         ("Names", group.hostlist.clone()),
         ("Model", group.model.clone()),
         ("Processors", group.cpu.as_ref().and_then(processors)),
         ("Cores", group.cores().map(words::grouped)),
-        ("Memory", measure(group.memory_gb, "GB")),
-        (
-            "GPUs",
-            group
-                .gpu
-                .as_ref()
-                .map(|gpu| format!("{} × {}", gpu.count, gpu.model.as_deref().unwrap_or("GPU"))),
-        ),
+        ("Memory", with_unit(group.memory_gb, "GB")),
+        ("GPUs", group.gpu.as_ref().map(gpus)),
         ("Each GPU", group.gpu.as_ref().and_then(one_gpu)),
+    ]);
+
+    facts.extend(group.disks.iter().map(disk).map(|text| ("Disk", text)));
+    facts.extend(group.adapters.iter().filter_map(adapter).map(|text| ("Adapter", text)));
+    facts
+}
+
+fn processors(cpu: &Cpu) -> Option<String> {
+    let model = match cpu.sockets {
+        Some(sockets) => Some(format!("{sockets} × {}", cpu.model.as_deref().unwrap_or("CPU"))),
+        None => cpu.model.clone(),
+    };
+    let cores = cpu.cores_per_socket.map(|cores| format!("{} each", words::count(cores, "core")));
+
+    join_known([model, cores, with_unit(cpu.ghz, "GHz")])
+}
+
+fn gpus(gpu: &Gpu) -> String {
+    format!("{} × {}", gpu.count, gpu.model.as_deref().unwrap_or("GPU"))
+}
+
+fn one_gpu(gpu: &Gpu) -> Option<String> {
+    join_known([
+        with_unit(gpu.memory_gb, "GB of memory"),
+        with_unit(gpu.memory_gb_per_s, "GB/s"),
+        gpu.cores.map(|cores| words::count(cores, "core")),
+        with_unit(gpu.fp64_gflops, "GFlop/s in FP64"),
     ])
-    .into_iter()
-    .chain(group.disks.iter().filter_map(disk).map(|text| ("Disk", text)))
-    .chain(group.adapters.iter().filter_map(adapter).map(|text| ("Adapter", text)))
-    .collect()
 }
 
-fn times(count: Option<u16>, what: &str) -> Option<String> {
-    Some(count.map_or_else(|| what.to_owned(), |count| format!("{count} × {what}")))
-}
+fn disk(disk: &Disk) -> String {
+    let size = with_unit(disk.size_gb, "GB");
+    let parts: Vec<String> = [size, disk.kind.clone()].into_iter().flatten().collect();
+    let description = parts.join(" ");
 
-fn disk(disk: &Disk) -> Option<String> {
-    let what = [measure(disk.size_gb, "GB"), disk.kind.clone()]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<String>>()
-        .join(" ");
-    let purpose = disk.purpose.as_ref().map(|purpose| format!(": {purpose}")).unwrap_or_default();
-    Some(times(disk.count, if what.is_empty() { "disk" } else { &what })? + &purpose)
+    let disks = with_count(disk.count, if description.is_empty() { "disk" } else { &description });
+    match &disk.purpose {
+        Some(purpose) => format!("{disks}: {purpose}"),
+        None => disks,
+    }
 }
 
 fn adapter(adapter: &Adapter) -> Option<String> {
-    let width = adapter.pcie_width.map(|lanes| format!("PCIe x{lanes}"));
-    joined([
-        times(adapter.count, &adapter.model),
+    join_known([
+        Some(with_count(adapter.count, &adapter.model)),
         adapter.fabric.clone(),
-        width,
-        measure(adapter.pcie_gt_per_s, "GT/s"),
+        adapter.pcie_width.map(|lanes| format!("PCIe x{lanes}")),
+        with_unit(adapter.pcie_gt_per_s, "GT/s"),
     ])
 }
 
@@ -96,51 +110,9 @@ pub fn longest_job(partition: &PartitionNote) -> String {
     limit.map_or_else(|| "–".to_owned(), |limit| limit.to_string())
 }
 
-/// All but its prose, for searching.
-pub fn plain_text(system: &System) -> String {
-    let mut parts = vec![
-        system.summary.as_ref().map(|it| it.trim_end_matches('.').to_owned()),
-        system.kind.clone(),
-    ];
-    let facts = system.node_groups.iter().flat_map(node).chain(software(&system.software));
-    parts.extend(facts.map(|(label, value)| Some(format!("{label}: {value}"))));
-    parts.extend(system.node_groups.iter().map(|group| Some(group.name.clone())));
-    parts.extend([system.access.login_host.clone(), system.access.jump_host.clone()]);
-    parts.extend(system.networks.iter().map(|it| joined([Some(it.name.clone()), network(it)])));
-    parts.extend(
-        system.drivers.iter().map(|it| joined([Some(it.name.clone()), it.version.clone()])),
-    );
-    parts.extend(
-        system.software.mpi.iter().map(|it| joined([Some(it.name.clone()), it.version.clone()])),
-    );
-    parts.extend(system.storage.iter().map(|tier| {
-        let role = tier.role.map(|role| format!("{role:?} storage"));
-        joined([Some(tier.mount.clone()), role, tier.purpose.clone(), tier.file_system.clone()])
-    }));
-    parts.extend(system.partitions.iter().map(|it| Some(it.name.clone())));
-    parts.extend(system.sections.iter().map(|it| Some(it.title.clone())));
-    parts.into_iter().flatten().map(|part| part + ". ").collect()
-}
-
-fn processors(cpu: &Cpu) -> Option<String> {
-    let model =
-        cpu.sockets.map(|sockets| format!("{sockets} × {}", cpu.model.as_deref().unwrap_or("CPU")));
-    let cores = cpu.cores_per_socket.map(|cores| format!("{} each", words::count(cores, "core")));
-    joined([model.or_else(|| cpu.model.clone()), cores, measure(cpu.ghz, "GHz")])
-}
-
-fn one_gpu(gpu: &Gpu) -> Option<String> {
-    joined([
-        measure(gpu.memory_gb, "GB of memory"),
-        measure(gpu.memory_gb_per_s, "GB/s"),
-        gpu.cores.map(|cores| words::count(cores, "core")),
-        measure(gpu.fp64_gflops, "GFlop/s in FP64"),
-    ])
-}
-
 pub fn network(network: &Network) -> Option<String> {
-    joined([
-        measure(network.gbit_per_s, "Gb/s"),
+    join_known([
+        with_unit(network.gbit_per_s, "Gb/s"),
         network.topology.clone(),
         network.switches.clone(),
     ])
@@ -150,41 +122,89 @@ pub fn software(software: &Software) -> Facts {
     known([
         ("Operating system", software.operating_system.clone()),
         ("Scheduler", software.scheduler.clone()),
-        ("Compilers", joined(software.compilers.iter().cloned().map(Some))),
-        ("Tools", joined(software.tools.iter().cloned().map(Some))),
+        ("Compilers", join_known(software.compilers.iter().cloned().map(Some))),
+        ("Tools", join_known(software.tools.iter().cloned().map(Some))),
     ])
 }
 
 pub fn storage(tier: &StorageTier) -> Facts {
+    // Silence on these two would be taken for "safe".
+    let backup = match tier.backed_up {
+        Some(true) => "Yes",
+        Some(false) => "None",
+        None => "Not stated",
+    };
+    let purge_rule = tier.purge_rule.clone().or_else(|| tier_rules::purge_rule(tier));
+    let purge = purge_rule.unwrap_or_else(|| "Not stated".to_owned());
+
     known([
-        ("Size", measure(tier.size_tb, "TB")),
+        ("Size", with_unit(tier.size_tb, "TB")),
         ("File system", tier.file_system.clone()),
         ("Network", tier.network.clone()),
-        // Silence here would be taken for "safe".
-        (
-            "Backup",
-            Some(
-                tier.backed_up
-                    .map_or("Not stated", |yes| if yes { "Yes" } else { "None" })
-                    .to_owned(),
-            ),
-        ),
-        (
-            "Purge",
-            Some(
-                tier.purge_rule
-                    .clone()
-                    .or_else(|| crate::content::records::system::tier_rules::purge_rule(tier))
-                    .unwrap_or_else(|| "Not stated".to_owned()),
-            ),
-        ),
+        ("Backup", Some(backup.to_owned())),
+        ("Purge", Some(purge)),
     ])
 }
 
 pub fn ssh_command(access: &Access, user: &str) -> Option<String> {
-    let jump =
-        access.jump_host.as_ref().map(|host| format!("-J {user}@{host} ")).unwrap_or_default();
-    Some(format!("ssh {jump}{user}@{}", access.login_host.as_ref()?))
+    let login_host = access.login_host.as_ref()?;
+    let jump = match &access.jump_host {
+        Some(host) => format!("-J {user}@{host} "),
+        None => String::new(),
+    };
+
+    Some(format!("ssh {jump}{user}@{login_host}"))
+}
+
+/// All of a system's record but its prose, as one text for searching.
+pub fn plain_text(system: &System) -> String {
+    let summary = system.summary.as_ref().map(|summary| summary.trim_end_matches('.').to_owned());
+    let mut parts = vec![summary, system.kind.clone()];
+
+    let facts = system.node_groups.iter().flat_map(node).chain(software(&system.software));
+    parts.extend(facts.map(|(label, value)| Some(format!("{label}: {value}"))));
+    parts.extend(system.node_groups.iter().map(|group| Some(group.name.clone())));
+    parts.extend([system.access.login_host.clone(), system.access.jump_host.clone()]);
+
+    for fabric in &system.networks {
+        parts.push(join_known([Some(fabric.name.clone()), network(fabric)]));
+    }
+    for driver in &system.drivers {
+        parts.push(join_known([Some(driver.name.clone()), driver.version.clone()]));
+    }
+    for stack in &system.software.mpi {
+        parts.push(join_known([Some(stack.name.clone()), stack.version.clone()]));
+    }
+
+    parts.extend(system.storage.iter().map(tier_in_plain_text));
+    parts.extend(system.partitions.iter().map(|partition| Some(partition.name.clone())));
+    parts.extend(system.sections.iter().map(|section| Some(section.title.clone())));
+
+    parts.into_iter().flatten().map(|part| part + ". ").collect()
+}
+
+fn tier_in_plain_text(tier: &StorageTier) -> Option<String> {
+    let role = tier.role.map(|role| format!("{role:?} storage"));
+    join_known([Some(tier.mount.clone()), role, tier.purpose.clone(), tier.file_system.clone()])
+}
+
+/// Joins the known parts with commas. `None` if that leaves no text.
+fn join_known(parts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+    let known: Vec<String> = parts.into_iter().flatten().collect();
+    let text = known.join(", ");
+
+    if text.is_empty() { None } else { Some(text) }
+}
+
+fn with_unit(value: Option<f64>, unit: &str) -> Option<String> {
+    value.map(|value| format!("{} {unit}", figure(value)))
+}
+
+fn with_count(count: Option<u16>, what: &str) -> String {
+    match count {
+        Some(count) => format!("{count} × {what}"),
+        None => what.to_owned(),
+    }
 }
 
 #[cfg(test)]

@@ -1,60 +1,20 @@
-//! Uploaded pictures and attachments. They are kept in the database, so every replica has them.
+//! The table of uploads.
 
 use hpc_portal_api_types::visibility::Visibility;
-use hpc_portal_base::{media_types, secret, slugs::slug_of};
-use sqlx::AnyPool;
+use hpc_portal_base::secret;
+use sqlx::{Any, AnyPool, Executor};
 
-use super::store::Change;
+use super::{Origin, Upload, name_of};
+use crate::content::store::Change;
 
-#[derive(sqlx_macros::FromRow)]
-pub struct Upload {
-    pub name: String,
-    visibility: String,
-    pub size: i64,
-    pub hash: String,
-    /// The content's generation at its last change.
-    pub changed_in: i64,
-    is_from_page: i64,
-}
-
-/// Where an upload's bytes came from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
-    Import,
-    UploadsPage,
-}
-
-impl Upload {
-    pub fn origin(&self) -> Origin {
-        if self.is_from_page == 0 { Origin::Import } else { Origin::UploadsPage }
-    }
-
-    pub fn visibility(&self) -> Visibility {
-        Visibility::named(&self.visibility)
-    }
-
-    pub fn is_picture(&self) -> bool {
-        picture_type(&self.name).is_some()
-    }
-}
-
-pub fn picture_type(name: &str) -> Option<&'static str> {
-    media_types::media_type(name.as_ref()).filter(|kind| kind.starts_with("image/"))
-}
-
-/// `Rack 1.JPG` becomes `rack-1.jpg`.
-pub fn name_of(file: &str) -> Option<String> {
-    let parts =
-        file.rsplit(['/', '\\']).next()?.split('.').map(slug_of).filter(|part| !part.is_empty());
-    Some(parts.collect::<Vec<String>>().join(".")).filter(|name| (1..=120).contains(&name.len()))
-}
-
+/// Every upload, sorted by name.
 pub async fn all(db: &AnyPool) -> sqlx::Result<Vec<Upload>> {
     let mut uploads: Vec<Upload> =
         sqlx::query_as("SELECT name, visibility, size, hash, changed_in, is_from_page FROM media")
             .fetch_all(db)
             .await?;
-    uploads.sort_by(|one, other| one.name.cmp(&other.name));
+
+    uploads.sort_by(|left, right| left.name.cmp(&right.name));
     Ok(uploads)
 }
 
@@ -63,7 +23,7 @@ pub async fn bytes(db: &AnyPool, name: &str) -> sqlx::Result<Vec<u8>> {
 }
 
 pub async fn find<'a>(
-    db: impl sqlx::Executor<'a, Database = sqlx::Any>,
+    db: impl Executor<'a, Database = Any>,
     name: &str,
 ) -> sqlx::Result<Option<Upload>> {
     sqlx::query_as(
@@ -74,6 +34,7 @@ pub async fn find<'a>(
     .await
 }
 
+/// Stores an upload, in place of any that has its name.
 pub async fn put(
     change: &mut Change<'_>,
     name: &str,
@@ -82,6 +43,7 @@ pub async fn put(
     origin: Origin,
 ) -> sqlx::Result<()> {
     change.audit("uploaded", &format!("media/{name}"), visibility.name()).await?;
+
     sqlx::query(
         "INSERT INTO media (name, visibility, size, hash, bytes, is_from_page, changed_in)
          VALUES ($1, $2, $3, $4, $5, $6, (SELECT counter FROM content_generation))
@@ -96,8 +58,8 @@ pub async fn put(
     .bind(bytes)
     .bind(i64::from(origin == Origin::UploadsPage))
     .execute(change.connection())
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
 pub async fn set_visibility(
@@ -106,16 +68,24 @@ pub async fn set_visibility(
     visibility: Visibility,
 ) -> sqlx::Result<()> {
     change.audit("changed the readers of", &format!("media/{name}"), visibility.name()).await?;
-    let query =
-        sqlx::query("UPDATE media SET visibility = $1, changed_in = (SELECT counter FROM content_generation) WHERE name = $2").bind(visibility.name());
-    query.bind(name).execute(change.connection()).await.map(drop)
+
+    sqlx::query(
+        "UPDATE media SET visibility = $1, changed_in = (SELECT counter FROM content_generation)
+         WHERE name = $2",
+    )
+    .bind(visibility.name())
+    .bind(name)
+    .execute(change.connection())
+    .await?;
+    Ok(())
 }
 
 pub async fn delete(change: &mut Change<'_>, name: &str) -> sqlx::Result<()> {
     change.audit("deleted", &format!("media/{name}"), "").await?;
+
     sqlx::query("DELETE FROM media WHERE name = $1")
         .bind(name)
         .execute(change.connection())
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }

@@ -1,0 +1,100 @@
+//! Everything that is published, in memory. A counter in the database says when to read it again,
+//! so a publish by another process shows on the next request.
+
+use std::{sync::Arc, time::Instant};
+
+use sqlx::AnyPool;
+use tokio::sync::Mutex;
+
+use super::{Published, Site, records::Kind, revisions};
+use crate::{database::CachedConnection, failure::Failure};
+
+#[derive(Default)]
+pub struct Cache(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    published: Option<Arc<Published>>,
+    last_refresh: Option<Refresh>,
+    connection: CachedConnection,
+}
+
+/// One look at the database.
+struct Refresh {
+    began_at: Instant,
+    outcome: Result<Arc<Published>, Failure>,
+}
+
+impl Cache {
+    /// What is published now.
+    pub async fn current(&self, db: &AnyPool) -> Result<Arc<Published>, Failure> {
+        let asked_at = Instant::now();
+        let mut state = self.0.lock().await;
+
+        // Requests that wait together share a refresh, but only one that began after they arrived.
+        if let Some(refresh) = &state.last_refresh
+            && refresh.began_at > asked_at
+        {
+            return refresh.outcome.clone();
+        }
+
+        let began_at = Instant::now();
+        let outcome = state.refresh(db).await;
+        state.last_refresh = Some(Refresh { began_at, outcome: outcome.clone() });
+        outcome
+    }
+
+    /// What is published now, for a request that may have read the counter already.
+    pub async fn at(
+        &self,
+        db: &AnyPool,
+        generation: Option<i64>,
+    ) -> Result<Arc<Published>, Failure> {
+        if let Some(generation) = generation
+            && let Some(published) = &self.0.lock().await.published
+            && published.is_current(generation)
+        {
+            return Ok(published.clone());
+        }
+
+        self.current(db).await
+    }
+}
+
+impl State {
+    /// Reads the counter, and then the site if the cached one is out of date.
+    async fn refresh(&mut self, db: &AnyPool) -> Result<Arc<Published>, Failure> {
+        let generation = self.connection.read(db, |db| Box::pin(revisions::generation(db))).await?;
+        if let Some(published) = &self.published
+            && published.is_current(generation)
+        {
+            return Ok(published.clone());
+        }
+
+        let site = load_site(db, generation).await?;
+        let published = Arc::new(match &self.published {
+            Some(earlier) => earlier.successor(site),
+            None => Published::new(site),
+        });
+
+        self.published = Some(published.clone());
+        Ok(published)
+    }
+}
+
+async fn load_site(db: &AnyPool, generation: i64) -> sqlx::Result<Site> {
+    let redirects = revisions::redirects(db).await?;
+    let mut site = Site { generation, redirects, ..Site::default() };
+
+    for (kind, slug, body) in revisions::published(db).await? {
+        if site.insert(kind, slug.clone(), &body).is_err() {
+            tracing::error!(kind = kind.name(), slug, "a published item cannot be read");
+            site.unreadable.push((kind, slug));
+        }
+    }
+    site.follow_moved_systems();
+
+    let unpublished_systems = revisions::unpublished(db, Kind::System).await?;
+    site.withhold(&unpublished_systems);
+    Ok(site)
+}

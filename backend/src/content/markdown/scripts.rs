@@ -1,0 +1,28 @@
+//! Finding the batch script that an "Open in the composer" button stands for.
+
+use hpc_portal_api_types::visibility::Visibility;
+
+use super::{code, outline, reader};
+use crate::content::{Site, records::Kind};
+
+/// Finds a batch script by its id, among the pages that a reader with this clearance may see.
+pub fn find_script(
+    site: &Site,
+    clearance: Visibility,
+    id: &str,
+    user: Option<&str>,
+) -> Option<String> {
+    let readable = site.items().filter(|(.., item)| item.visibility() <= clearance);
+
+    for (kind, slug, item) in readable {
+        let system = (kind == Kind::System).then_some(slug);
+
+        for text in item.prose().into_iter().filter(|text| text.contains("#SBATCH")) {
+            let scripts = outline(site, system, text).scripts;
+            if let Some(script) = scripts.iter().find(|script| code::script_id(script) == id) {
+                return Some(reader::fill_in(script, user));
+            }
+        }
+    }
+    None
+}

@@ -1,0 +1,7 @@
+//! Reading the stored revisions of content.
+
+mod revision;
+mod store;
+
+pub use revision::{Revision, version};
+pub use store::{find, generation, latest, moved_to, of_item, published, redirects, unpublished};

@@ -1,0 +1,122 @@
+//! The published records, decoded and by their slugs.
+
+use std::collections::BTreeMap;
+
+use hpc_portal_api_types::{
+    calendar::Event, docs::Doc, job_templates::JobTemplate, news::Post, software::Catalogue,
+    visibility::Visibility,
+};
+use hpc_portal_shared::{system::System, timestamp::Timestamp};
+use serde::de::DeserializeOwned;
+
+use super::records::{Item, Kind};
+use crate::failure::Failure;
+
+#[derive(Clone, Default)]
+pub struct Site {
+    /// The database's counter of changes, as it was when the site was read.
+    pub generation: i64,
+    pub systems: BTreeMap<String, System>,
+    pub docs: BTreeMap<String, Doc>,
+    pub news: BTreeMap<String, Post>,
+    pub events: BTreeMap<String, Event>,
+    /// The catalogues of software, by system.
+    pub software: BTreeMap<String, Catalogue>,
+    pub templates: BTreeMap<String, JobTemplate>,
+    /// The present slug for each old one.
+    pub redirects: BTreeMap<(Kind, String), String>,
+    /// Published items that cannot be decoded, and are left out.
+    pub unreadable: Vec<(Kind, String)>,
+    /// When the next post that is dated in the future is due.
+    pub next_post: Option<Timestamp>,
+}
+
+impl Site {
+    /// Every item, with its kind and its slug.
+    pub fn items(&self) -> impl Iterator<Item = (Kind, &str, &dyn Item)> {
+        items_of_kind(Kind::System, &self.systems)
+            .chain(items_of_kind(Kind::Doc, &self.docs))
+            .chain(items_of_kind(Kind::News, &self.news))
+            .chain(items_of_kind(Kind::Event, &self.events))
+            .chain(items_of_kind(Kind::Software, &self.software))
+            .chain(items_of_kind(Kind::Template, &self.templates))
+    }
+
+    pub fn system(&self, slug: &str) -> Result<&System, Failure> {
+        self.systems.get(slug).ok_or_else(|| self.missing(Kind::System, slug))
+    }
+
+    /// The name in a system's record, or its slug if it has no record.
+    pub fn system_name<'a>(&'a self, slug: &'a str) -> &'a str {
+        self.systems.get(slug).map_or(slug, |system| &system.name)
+    }
+
+    /// Where an item has moved, and who may read it there.
+    pub fn moved(&self, kind: Kind, slug: &str) -> Option<(String, Visibility)> {
+        let new_slug = self.redirects.get(&(kind, slug.to_owned()))?;
+        let (.., item) = self
+            .items()
+            .find(|(item_kind, item_slug, _)| *item_kind == kind && item_slug == new_slug)?;
+
+        Some((kind.url(new_slug), item.visibility()))
+    }
+
+    /// The failure for an item that is not found. It sends a browser on if the item has moved and
+    /// everyone may read it.
+    pub fn missing(&self, kind: Kind, slug: &str) -> Failure {
+        let mut failure =
+            Failure::not_found(format!("There is no {} called “{slug}”.", kind.one()));
+
+        if let Some((url, Visibility::Public)) = self.moved(kind, slug) {
+            failure.moved_to = Some(url);
+        }
+        failure
+    }
+
+    /// Each old name of a system, with its present one.
+    pub fn moved_systems(&self) -> Vec<(String, String)> {
+        let moves = self.redirects.iter().filter(|((kind, _), _)| *kind == Kind::System);
+        moves.map(|((_, old), new)| (old.clone(), new.clone())).collect()
+    }
+
+    /// Decodes an item, and puts it in place of any that has its slug.
+    pub(super) fn insert(&mut self, kind: Kind, slug: String, json: &str) -> Result<(), Failure> {
+        match kind {
+            Kind::System => decode_into(&mut self.systems, slug, json),
+            Kind::Doc => decode_into(&mut self.docs, slug, json),
+            Kind::News => decode_into(&mut self.news, slug, json),
+            Kind::Event => decode_into(&mut self.events, slug, json),
+            Kind::Software => decode_into(&mut self.software, slug, json),
+            Kind::Template => decode_into(&mut self.templates, slug, json),
+        }
+    }
+
+    /// Makes events name systems by their present slugs. A revision can be older than a move of a
+    /// system that it names.
+    pub(super) fn follow_moved_systems(&mut self) {
+        for slug in self.events.values_mut().flat_map(|event| &mut event.systems) {
+            if !self.systems.contains_key(slug)
+                && let Some(new_slug) = self.redirects.get(&(Kind::System, slug.clone()))
+            {
+                slug.clone_from(new_slug);
+            }
+        }
+    }
+}
+
+fn items_of_kind<T: Item>(
+    kind: Kind,
+    items: &BTreeMap<String, T>,
+) -> impl Iterator<Item = (Kind, &str, &dyn Item)> {
+    items.iter().map(move |(slug, item)| (kind, slug.as_str(), item as &dyn Item))
+}
+
+fn decode_into<T: DeserializeOwned>(
+    items: &mut BTreeMap<String, T>,
+    slug: String,
+    json: &str,
+) -> Result<(), Failure> {
+    let item = serde_json::from_str(json).map_err(|cause| Failure::internal(&cause))?;
+    items.insert(slug, item);
+    Ok(())
+}
