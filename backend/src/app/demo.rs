@@ -1,7 +1,7 @@
 //! What pages know of a portal that runs as the demo.
 
 pub struct Demo {
-    /// Whoever has it can sign in as any demo account.
+    /// Whoever has this secret can sign in as any demo account.
     pub secret: String,
     /// The Slurm release that runs, or why none does.
     pub slurm: Result<String, String>,

@@ -5,7 +5,7 @@ use std::{
     collections::HashMap,
 };
 
-/// `server::open` fills it.
+/// The features' states, one of each type. `server::open` puts them in.
 #[derive(Default)]
 pub struct FeatureState(HashMap<TypeId, Box<dyn Any + Send + Sync>>);
 
@@ -14,12 +14,12 @@ impl FeatureState {
         self.0.insert(TypeId::of::<T>(), Box::new(state));
     }
 
-    /// For a feature that a site can leave off.
+    /// The state of a feature that a site can leave off.
     pub fn find<T: Any>(&self) -> Option<&T> {
         self.0.get(&TypeId::of::<T>())?.downcast_ref()
     }
 
-    /// For a feature that is always on.
+    /// The state of a feature that is always on.
     pub fn get<T: Any>(&self) -> &T {
         self.find().unwrap_or_else(|| panic!("the server left out {}", any::type_name::<T>()))
     }

@@ -3,61 +3,10 @@
 pub mod banners;
 mod demo;
 mod feature_state;
+mod portal;
 pub mod schedule;
 pub mod systems;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
-
 pub use demo::Demo;
 pub use feature_state::FeatureState;
-use hpc_portal_base::{config::Config, tasks::Tasks};
-use hpc_portal_cluster::Cluster;
-use hpc_portal_shared::names::SystemName;
-use sqlx::AnyPool;
-use tokio_util::sync::CancellationToken;
-
-use crate::{
-    content::{self, Published},
-    failure::Failure,
-    identity::{Lookups, feeds},
-};
-
-pub type App = Arc<Portal>;
-
-pub struct Portal {
-    pub config: Config,
-    pub db: AnyPool,
-    /// By the system that each one schedules.
-    pub clusters: BTreeMap<SystemName, Arc<Cluster>>,
-    pub logins: Lookups,
-    pub feed_hostlists: feeds::Hostlists,
-    pub content: content::Cache,
-    pub tasks: Tasks,
-    pub demo: Option<Demo>,
-    pub features: FeatureState,
-    pub stopping: CancellationToken,
-}
-
-impl Portal {
-    pub fn cluster(&self, system: &str) -> Result<&Arc<Cluster>, Failure> {
-        self.clusters.get(system).ok_or_else(|| {
-            Failure::not_found(format!(
-                "No system called “{system}” takes jobs through this portal."
-            ))
-        })
-    }
-
-    /// The systems that have a published record or a Slurm.
-    pub fn system_slugs(&self, site: &Published) -> BTreeSet<SystemName> {
-        let published = site.systems.keys().map(SystemName::new);
-        published.chain(self.clusters.keys().cloned()).collect()
-    }
-
-    /// What is published now.
-    pub async fn published(&self) -> Result<Arc<Published>, Failure> {
-        self.content.current(&self.db).await
-    }
-}
+pub use portal::{App, Portal};

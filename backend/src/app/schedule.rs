@@ -1,26 +1,51 @@
 //! Published events and Slurm's maintenance reservations, as one list.
 
+pub use hpc_portal_api_types::calendar::Entry;
 use hpc_portal_api_types::calendar::{Event, EventKind};
-use hpc_portal_base::{clock, slugs::slug_of};
-use hpc_portal_shared::{cluster::Reservation, hostlist};
-use serde::Serialize;
-use utoipa::ToSchema;
+use hpc_portal_base::{clock, clock::DAY, slugs::slug_of};
+use hpc_portal_cluster::Snapshot;
+use hpc_portal_shared::{cluster::Reservation, hostlist, names::SystemName};
 
 use super::App;
 use crate::content::Published;
 
-#[derive(Clone, Serialize, ToSchema)]
-#[schema(as = CalendarEntry)]
-pub struct Entry {
-    pub id: String,
-    #[serde(flatten)]
-    pub event: Event,
-    /// Why its times may no longer hold.
-    pub note: Option<String>,
+/// The names of reservations are used again: an entry that ended this long before a reservation
+/// starts is another's.
+const MAX_GAP_SECONDS: u64 = 14 * DAY as u64;
+
+/// The calendar's entries, sorted by start. An event takes the times and nodes of its reservation.
+pub fn entries(app: &App, site: &Published) -> Vec<Entry> {
+    let mut entries = Vec::new();
+
+    for (id, event) in &site.events {
+        let note = note_on_lost_reservation(app, event);
+        entries.push(Entry { id: id.clone(), event: event.clone(), note });
+    }
+
+    for (system, cluster) in &app.clusters {
+        let snapshot = cluster.snapshot();
+
+        for reservation in snapshot.reservations.iter() {
+            if let Some(event) = find_announcement(&mut entries, system, reservation) {
+                event.start = reservation.start;
+                event.end = reservation.end;
+                event.hostlist = reservation.hostlist.clone();
+            } else if is_large_maintenance(reservation, &snapshot) {
+                entries.push(from_reservation(site, system, reservation));
+            }
+        }
+    }
+
+    entries.sort_by_key(|entry| entry.event.start);
+    entries
 }
 
 /// The entry that announces a reservation.
 pub fn from_reservation(site: &Published, system: &str, reservation: &Reservation) -> Entry {
+    let start = reservation.start.rfc3339();
+    let start_date = &start[..10];
+    let id = slug_of(&format!("{system} {} {start_date}", reservation.name));
+
     let event = Event {
         title: format!("Maintenance on {}", site.system_name(system)),
         kind: EventKind::Maintenance,
@@ -31,73 +56,57 @@ pub fn from_reservation(site: &Published, system: &str, reservation: &Reservatio
         reservation: Some(reservation.name.clone()),
         ..Event::default()
     };
-    Entry {
-        id: slug_of(&format!(
-            "{system} {} {}",
-            reservation.name,
-            &reservation.start.rfc3339()[..10]
-        )),
-        event,
-        note: None,
+    Entry { id, event, note: None }
+}
+
+/// Finds the latest event that is about this reservation.
+fn find_announcement<'a>(
+    entries: &'a mut [Entry],
+    system: &SystemName,
+    reservation: &Reservation,
+) -> Option<&'a mut Event> {
+    let events = entries.iter_mut().map(|entry| &mut entry.event);
+    let announcements = events.filter(|event| {
+        event.reservation.as_ref() == Some(&reservation.name)
+            && event.concerns(system)
+            && reservation.start.seconds_since(event.end) < MAX_GAP_SECONDS
+    });
+
+    announcements.max_by_key(|event| event.start)
+}
+
+/// Whether a reservation is for maintenance and takes half of its system or more. Only such a one
+/// is listed unannounced, because admins also reserve single broken nodes, for months.
+fn is_large_maintenance(reservation: &Reservation, snapshot: &Snapshot) -> bool {
+    let nodes = reservation.hostlist.as_deref();
+    let reserved_nodes = nodes.and_then(|list| hostlist::count(list).ok()).unwrap_or(0);
+
+    reservation.is_maintenance && reserved_nodes * 2 >= snapshot.nodes.len() as u64
+}
+
+/// A warning for an event that has not ended, if each Slurm that it concerns lacks its reservation.
+fn note_on_lost_reservation(app: &App, event: &Event) -> Option<String> {
+    let name = event.reservation.as_ref()?;
+    if event.end <= clock::now() {
+        return None;
     }
+
+    let clusters = app.clusters.iter().filter(|(system, _)| event.concerns(system));
+    let snapshots: Vec<_> = clusters.map(|(_, cluster)| cluster.snapshot()).collect();
+
+    let is_lost = !snapshots.is_empty()
+        && snapshots.iter().all(|snapshot| surely_lacks_reservation(snapshot, name));
+    if !is_lost {
+        return None;
+    }
+
+    let note = "Slurm has no reservation for it now, so it may be over or called off. These are its last known times.";
+    Some(note.to_owned())
 }
 
 /// A Slurm that is down, or that may be hiding its reservations, proves nothing.
-fn note_on_lost_reservation(app: &App, event: &Event) -> Option<String> {
-    let name = event.reservation.as_ref().filter(|_| event.end > clock::now())?;
-    let clusters = app.clusters.iter().filter(|(system, _)| event.concerns(system));
-    let mut snapshots = clusters.map(|(_, cluster)| cluster.snapshot()).peekable();
-    snapshots.peek()?;
-
-    let is_gone = snapshots.all(|snapshot| {
-        snapshot.layout_outage().is_none()
-            && !snapshot.may_hide_reservations()
-            && snapshot.reservations.iter().all(|reservation| reservation.name != *name)
-    });
-    is_gone.then(|| {
-        "Slurm has no reservation for it now, so it may be over or called off. These are its last known times."
-            .to_owned()
-    })
-}
-
-/// By start. A reservation that no one has announced is listed if it takes half of its system or
-/// more: admins also reserve single broken nodes, for months.
-pub fn entries(app: &App, site: &Published) -> Vec<Entry> {
-    let mut entries: Vec<Entry> = site
-        .events
-        .iter()
-        .map(|(id, event)| Entry {
-            id: id.clone(),
-            event: event.clone(),
-            note: note_on_lost_reservation(app, event),
-        })
-        .collect();
-    for (system, cluster) in &app.clusters {
-        let snapshot = cluster.snapshot();
-        for reservation in snapshot.reservations.iter() {
-            // Names are used again: an entry that ended long before this reservation is another's.
-            let is_its_entry = |Entry { event, .. }: &&mut Entry| {
-                event.reservation.as_ref() == Some(&reservation.name)
-                    && event.concerns(system)
-                    && reservation.start.seconds_since(event.end) < 14 * 86_400
-            };
-            let taken = reservation
-                .hostlist
-                .as_deref()
-                .and_then(|list| hostlist::count(list).ok())
-                .unwrap_or(0);
-            match entries.iter_mut().filter(is_its_entry).max_by_key(|it| it.event.start) {
-                Some(Entry { event, .. }) => {
-                    (event.start, event.end, event.hostlist) =
-                        (reservation.start, reservation.end, reservation.hostlist.clone());
-                }
-                None if reservation.is_maintenance && taken * 2 >= snapshot.nodes.len() as u64 => {
-                    entries.push(from_reservation(site, system, reservation));
-                }
-                None => {}
-            }
-        }
-    }
-    entries.sort_by_key(|entry| entry.event.start);
-    entries
+fn surely_lacks_reservation(snapshot: &Snapshot, name: &str) -> bool {
+    snapshot.layout_outage().is_none()
+        && !snapshot.may_hide_reservations()
+        && snapshot.reservations.iter().all(|reservation| reservation.name != name)
 }

@@ -6,6 +6,7 @@ use hpc_portal_shared::{live::SystemStatus, submission::Offer, system::System};
 use super::App;
 use crate::{content::Published, failure::Failure};
 
+/// A system's published record, with its slug.
 #[derive(Clone, Debug)]
 pub struct Record {
     pub slug: String,
@@ -21,44 +22,50 @@ pub struct Scheduled {
 
 impl Scheduled {
     pub fn all(app: &App, site: &Published) -> Vec<Self> {
-        let name =
-            |slug: &str| site.systems.get(slug).map_or(slug, |system| &system.name).to_owned();
-        app.clusters
+        let systems = app
+            .clusters
             .keys()
-            .map(|slug| Self { slug: slug.clone().into(), name: name(slug) })
-            .collect()
+            .map(|slug| Self { slug: slug.to_string(), name: site.system_name(slug).to_owned() });
+        systems.collect()
     }
 
     pub fn status(&self, app: &App) -> Option<SystemStatus> {
-        Some(app.clusters.get(self.slug.as_str())?.snapshot().status(&self.slug, &self.name))
+        let cluster = app.clusters.get(self.slug.as_str())?;
+        Some(cluster.snapshot().status(&self.slug, &self.name))
     }
 }
 
 impl Record {
-    /// By name.
+    /// Every published record, sorted by the system's name.
     pub fn all(site: &Published) -> Vec<Self> {
         let mut records: Vec<Self> = site
             .systems
             .iter()
             .map(|(slug, system)| Self { slug: slug.clone(), system: system.clone() })
             .collect();
+
         records.sort_by_key(|record| record.system.name.to_lowercase());
         records
     }
 
     pub async fn get(app: &App, slug: &str) -> Result<Self, Failure> {
-        Ok(Self { slug: slug.to_owned(), system: app.published().await?.system(slug)?.clone() })
+        let site = app.published().await?;
+        let system = site.system(slug)?.clone();
+
+        Ok(Self { slug: slug.to_owned(), system })
     }
 
-    /// Absent for a system that has no Slurm.
+    /// The system's live status, or `None` if it has no Slurm.
     pub fn status(&self, app: &App) -> Option<SystemStatus> {
-        Scheduled { slug: self.slug.clone(), name: self.system.name.clone() }.status(app)
+        let scheduled = Scheduled { slug: self.slug.clone(), name: self.system.name.clone() };
+        scheduled.status(app)
     }
 }
 
 /// What the user may ask of their cluster, by Slurm and by what the centre has published.
 pub async fn offer(app: &App, site: &Published, user: &ClusterUser) -> Offer {
     let system = &user.cluster.system;
+
     let maintenance =
         site.events.values().filter(|event| event.is_maintenance() && event.concerns(system));
     let announcements = maintenance.map(|event| Announcement {

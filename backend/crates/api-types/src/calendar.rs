@@ -33,21 +33,34 @@ pub enum EventKind {
     Other,
 }
 
+/// The name and the label of each `EventKind`, in its order.
 pub const KINDS: &[(&str, &str)] =
     &[("maintenance", "Maintenance"), ("course", "Course"), ("other", "Event")];
 
 impl EventKind {
     pub fn label(self) -> &'static str {
-        KINDS[self as usize].1
+        let (_, label) = KINDS[self as usize];
+        label
     }
 }
 
 impl Event {
+    /// Whether the event names this system, or names none.
     pub fn concerns(&self, system: &str) -> bool {
-        self.systems.is_empty() || self.systems.iter().any(|own| own == system)
+        self.systems.is_empty() || self.systems.iter().any(|named| named == system)
     }
 
     pub fn is_maintenance(&self) -> bool {
         self.kind == EventKind::Maintenance
     }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = CalendarEntry)]
+pub struct Entry {
+    pub id: String,
+    #[serde(flatten)]
+    pub event: Event,
+    /// Why its times may no longer hold.
+    pub note: Option<String>,
 }
