@@ -3,5 +3,6 @@
 pub mod notices;
 pub mod outbox;
 pub mod sender;
+mod store;
 pub mod subscriptions;
-pub mod undelivered;
+mod undelivered;

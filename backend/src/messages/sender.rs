@@ -1,5 +1,5 @@
-//! Sending what is due. Mail has no way to drop a repeat, so a letter is marked before it is handed
-//! over, and one whose fate is unknown is not sent again.
+//! Sending what is due. Mail has no way to drop a repeat, so a message is marked before it is
+//! handed over, and one whose fate is unknown is not sent again.
 
 use std::time::Duration;
 
@@ -9,146 +9,177 @@ use hpc_portal_base::{
     clock::{DAY, HOUR},
     config::Config,
 };
-use lettre::{AsyncTransport, Message, message::header::ContentType};
+use lettre::{
+    AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor,
+    message::{Mailbox, header::ContentType},
+    transport::smtp,
+};
+use reqwest::redirect::Policy;
 
-use super::outbox::{Stored, WEBHOOK};
+use super::{
+    outbox::{OutgoingMessage, Stored, WEBHOOK},
+    store::outbox as store,
+};
 use crate::app::App;
 
-const PAUSE: Duration = Duration::from_secs(2);
-const PATIENCE: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
+const SEND_TIMEOUT: Duration = Duration::from_secs(60);
+/// For this long, no other replica takes a message that is being sent.
+const CLAIM_SECONDS: i64 = SEND_TIMEOUT.as_secs() as i64 * 3;
 
-enum Failure {
+/// A message is not tried again once it is this old.
+const MAX_RETRY_AGE_SECONDS: i64 = DAY;
+const MIN_RETRY_DELAY_SECONDS: i64 = 2;
+const MAX_RETRY_DELAY_SECONDS: i64 = HOUR;
+
+enum SendError {
     TryLater(anyhow::Error),
     Refused(anyhow::Error),
+    /// The server may have taken the message.
     InDoubt(anyhow::Error),
 }
 
-/// Once the portal is stopping, it ends after the letter that is under way.
+impl SendError {
+    fn cause(&self) -> &anyhow::Error {
+        match self {
+            Self::TryLater(cause) | Self::Refused(cause) | Self::InDoubt(cause) => cause,
+        }
+    }
+}
+
+impl From<smtp::Error> for SendError {
+    fn from(cause: smtp::Error) -> Self {
+        if cause.is_transient() || never_connected(&cause) {
+            Self::TryLater(cause.into())
+        } else if cause.is_permanent() || cause.is_client() {
+            Self::Refused(cause.into())
+        } else {
+            Self::InDoubt(cause.into())
+        }
+    }
+}
+
+/// The server can go down between the greeting and the message, which has a connection of its own.
+fn never_connected(error: &smtp::Error) -> bool {
+    // lettre tells this kind of error apart only in words.
+    error.to_string().starts_with("Connection error")
+}
+
+/// Sends messages as they fall due. Once the portal is stopping, it ends after the one under way.
 pub async fn run(app: App) {
     while !app.stopping.is_cancelled() {
         if let Err(cause) = send_due(&app).await {
             tracing::warn!(%cause, "cannot read the outbox");
         }
-        app.stopping.run_until_cancelled(tokio::time::sleep(PAUSE)).await;
+
+        app.stopping.run_until_cancelled(tokio::time::sleep(POLL_INTERVAL)).await;
     }
 }
 
 async fn send_due(app: &App) -> sqlx::Result<()> {
-    let query = sqlx::query_as(
-        "SELECT * FROM outbox WHERE due <= $1 AND may_be_sent = 0 ORDER BY created_at LIMIT 200",
-    );
-    let all: Vec<Stored> = query.bind(clock::now().0).fetch_all(&app.db).await?;
-    for stored in all.iter().take_while(|_| !app.stopping.is_cancelled()) {
-        // No other replica takes it meanwhile.
-        let claim = sqlx::query(
-            "UPDATE outbox SET due = $1 + $2 WHERE id = $3 AND due <= $1 AND may_be_sent = 0",
-        );
-        if claim
-            .bind(clock::now().0)
-            .bind(PATIENCE.as_secs() as i64 * 3)
-            .bind(&stored.id)
-            .execute(&app.db)
-            .await?
-            .rows_affected()
-            == 0
-        {
+    for stored in store::list_due(&app.db).await? {
+        if app.stopping.is_cancelled() {
+            break;
+        }
+        if !store::claim(&app.db, &stored.id, CLAIM_SECONDS).await? {
             continue;
         }
-        let outcome = match stored.letter.recipient == WEBHOOK {
-            true => call_webhook(&app.config, stored).await.map_err(Failure::TryLater),
-            false => mail(app, stored).await,
-        };
-        if let Err(Failure::TryLater(cause) | Failure::Refused(cause) | Failure::InDoubt(cause)) =
-            &outcome
-        {
-            tracing::warn!("cannot send a message: {cause:#}");
+
+        match send(app, &stored).await {
+            Ok(()) => store::delete(&app.db, &stored.id).await?,
+            Err(error) => {
+                tracing::warn!("cannot send a message: {:#}", error.cause());
+                settle_failure(app, &stored, error).await?;
+            }
         }
-        settle(app, stored, outcome).await?;
     }
     Ok(())
 }
 
-async fn settle(app: &App, stored: &Stored, outcome: Result<(), Failure>) -> sqlx::Result<()> {
-    let age = clock::now().seconds_since(stored.created_at) as i64;
-
-    let statement = match outcome {
-        // The pause grows with the letter's age.
-        Err(Failure::TryLater(_)) if age < DAY => {
-            sqlx::query("UPDATE outbox SET may_be_sent = 0, due = $1 WHERE id = $2")
-                .bind(clock::now().0 + age.clamp(2, HOUR))
-        }
-        Err(Failure::InDoubt(_)) => return stored.hold(app, None).await,
-        Err(Failure::TryLater(cause) | Failure::Refused(cause))
-            if stored.is_for_staff(&app.config) =>
-        {
-            return stored.hold(app, Some(&cause)).await;
-        }
-        _ => sqlx::query("DELETE FROM outbox WHERE id = $1"),
-    };
-    statement.bind(&stored.id).execute(&app.db).await.map(drop)
+async fn send(app: &App, stored: &Stored) -> Result<(), SendError> {
+    if stored.letter.recipient == WEBHOOK {
+        call_webhook(&app.config, stored).await.map_err(SendError::TryLater)
+    } else {
+        send_mail(app, stored).await
+    }
 }
 
-/// The key lets a receiver drop a repeat, which follows if its answer is lost.
-async fn call_webhook(config: &Config, Stored { id, letter, .. }: &Stored) -> Result<()> {
+/// Postpones a message that failed, leaves it for an admin, or drops it.
+async fn settle_failure(app: &App, stored: &Stored, error: SendError) -> sqlx::Result<()> {
+    let age = clock::now().seconds_since(stored.created_at) as i64;
+
+    match error {
+        SendError::TryLater(_) if age < MAX_RETRY_AGE_SECONDS => {
+            // The delay grows with the message's age.
+            let delay = age.clamp(MIN_RETRY_DELAY_SECONDS, MAX_RETRY_DELAY_SECONDS);
+            store::postpone(&app.db, &stored.id, delay).await
+        }
+        SendError::TryLater(cause) | SendError::Refused(cause) => {
+            if stored.is_for_staff(&app.config) {
+                stored.hold(app, Some(&cause)).await
+            } else {
+                store::delete(&app.db, &stored.id).await
+            }
+        }
+        SendError::InDoubt(_) => stored.hold(app, None).await,
+    }
+}
+
+async fn call_webhook(config: &Config, stored: &Stored) -> Result<()> {
     let url = config.alerts.webhook_url.as_ref().context("alerts.webhook_url is no longer set")?;
-    let client = reqwest::Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
-        .timeout(PATIENCE)
-        .build()?;
+    let client =
+        reqwest::Client::builder().redirect(Policy::none()).timeout(SEND_TIMEOUT).build()?;
+
     let request = client
         .post(url.expose())
         .header("content-type", "application/json")
-        .header("idempotency-key", id);
-    let status = request
-        .body(letter.body.clone())
-        .send()
-        .await
-        .map_err(reqwest::Error::without_url)?
-        .status();
+        // The key lets a receiver drop a repeat, which follows if its answer is lost.
+        .header("idempotency-key", &stored.id)
+        .body(stored.letter.body.clone());
+    let response = request.send().await.map_err(reqwest::Error::without_url)?;
+
+    let status = response.status();
     ensure!(status.is_success(), "the webhook answered {status}");
     Ok(())
 }
 
-async fn mail(app: &App, Stored { id, letter, .. }: &Stored) -> Result<(), Failure> {
-    let prepare = async {
-        let mail = app.config.mail.as_ref().context("[mail] is not set")?;
-        let sender = mail.sender()?;
-        let mut message = Message::builder()
-            .message_id(Some(format!("<{id}@{}>", sender.email.domain())))
-            .from(sender)
-            .to(letter.recipient.parse()?)
-            .subject(&letter.subject);
-        if let Some(Ok(address)) = letter.reply_to.as_ref().map(|address| address.parse()) {
-            message = message.reply_to(address);
-        }
-        let message = message.header(ContentType::TEXT_PLAIN).body(letter.body.clone())?;
-        // A server that is down is found out while it is still certain that nothing was sent.
-        mail.greet(PATIENCE).await?;
-        sqlx::query("UPDATE outbox SET may_be_sent = 1 WHERE id = $1")
-            .bind(id)
-            .execute(&app.db)
-            .await?;
-        Ok((mail.transport()?, message))
-    };
-    let (transport, message) = prepare.await.map_err(Failure::TryLater)?;
-    match tokio::time::timeout(PATIENCE, transport.send(message))
-        .await
-        .context("no answer")
-        .map_err(Failure::InDoubt)?
-    {
-        Ok(_) => Ok(()),
-        Err(cause) if cause.is_transient() || never_connected(&cause) => {
-            Err(Failure::TryLater(cause.into()))
-        }
-        Err(cause) if cause.is_permanent() || cause.is_client() => {
-            Err(Failure::Refused(cause.into()))
-        }
-        Err(cause) => Err(Failure::InDoubt(cause.into())),
-    }
+async fn send_mail(app: &App, stored: &Stored) -> Result<(), SendError> {
+    let (transport, mail) = prepare_mail(app, stored).await.map_err(SendError::TryLater)?;
+
+    let outcome = tokio::time::timeout(SEND_TIMEOUT, transport.send(mail)).await;
+    let answer = outcome.context("no answer").map_err(SendError::InDoubt)?;
+
+    answer.map(drop).map_err(SendError::from)
 }
 
-/// The server can go down between the greeting and the letter, which has a connection of its own.
-fn never_connected(error: &lettre::transport::smtp::Error) -> bool {
-    // lettre tells this kind of error apart only in words.
-    error.to_string().starts_with("Connection error")
+/// Does all that comes before a message is handed over. If this fails, nothing has been sent.
+async fn prepare_mail(
+    app: &App,
+    stored: &Stored,
+) -> Result<(AsyncSmtpTransport<Tokio1Executor>, Message)> {
+    let settings = app.config.mail.as_ref().context("[mail] is not set")?;
+    let mail = compose(settings.sender()?, &stored.id, &stored.letter)?;
+
+    // A server that is down is found out while it is still certain that nothing was sent.
+    settings.greet(SEND_TIMEOUT).await?;
+    store::mark_may_be_sent(&app.db, &stored.id).await?;
+
+    Ok((settings.transport()?, mail))
+}
+
+fn compose(sender: Mailbox, id: &str, message: &OutgoingMessage) -> Result<Message> {
+    let message_id = format!("<{id}@{}>", sender.email.domain());
+    let mut builder = Message::builder()
+        .message_id(Some(message_id))
+        .from(sender)
+        .to(message.recipient.parse()?)
+        .subject(&message.subject);
+
+    if let Some(reply_to) = &message.reply_to
+        && let Ok(address) = reply_to.parse()
+    {
+        builder = builder.reply_to(address);
+    }
+
+    Ok(builder.header(ContentType::TEXT_PLAIN).body(message.body.clone())?)
 }

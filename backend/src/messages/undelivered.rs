@@ -1,19 +1,21 @@
-//! A message that did not go out, or may not have. It waits for an admin, and whoever asked is told.
+//! A message that did not go out, or may not have. It waits for an admin, and whoever asked is
+//! told.
 
-use hpc_portal_base::{clock, config::Config, secret};
+use hpc_portal_base::{clock, config::Config};
 use hpc_portal_shared::urls;
 
 use super::{
-    notices,
-    notices::Notice,
+    notices::{self, Notice},
     outbox::{OutgoingMessage, Stored, WEBHOOK},
+    store::outbox as store,
 };
-use crate::app::App;
+use crate::{app::App, database::without_nul};
 
-const MAX_CHARACTERS: usize = 300;
+const MAX_REFUSAL_CHARACTERS: usize = 300;
 
 impl Stored {
-    /// Other letters are copies of notices, which their readers have in the portal too.
+    /// Whether the message is for the centre's staff. Other messages are copies of notices, which
+    /// their readers have in the portal too.
     pub fn is_for_staff(&self, config: &Config) -> bool {
         let recipient = &self.letter.recipient;
 
@@ -23,7 +25,7 @@ impl Stored {
             || config.site.help_email.as_ref() == Some(recipient)
     }
 
-    /// Without a `refusal`, the server may have taken it.
+    /// Leaves the message for an admin. Without a `refusal`, the server may have taken it.
     pub async fn hold(&self, app: &App, refusal: Option<&anyhow::Error>) -> sqlx::Result<()> {
         let title = match refusal {
             Some(_) => "Your message to the help desk was not delivered",
@@ -33,44 +35,37 @@ impl Stored {
         self.tell_asker(app, title, text).await?;
 
         let reason = refusal.map(|cause| format!("{cause:#}")).unwrap_or_default();
-        let reason: String = reason.replace('\0', "").chars().take(MAX_CHARACTERS).collect();
-        sqlx::query(
-            "UPDATE outbox SET may_be_sent = 1, due = $1, refusal = NULLIF($2, '') WHERE id = $3",
-        )
-        .bind(clock::now().0)
-        .bind(reason)
-        .bind(&self.id)
-        .execute(&app.db)
-        .await
-        .map(drop)
+        let reason: String = without_nul(&reason).chars().take(MAX_REFUSAL_CHARACTERS).collect();
+        store::hold(&app.db, &self.id, &reason).await
     }
 
+    /// If the message is a help request, gives its writer a notice and lets them send it again.
     pub async fn tell_asker(&self, app: &App, title: &str, text: &str) -> sqlx::Result<()> {
-        let (Some(asker), Some(system), Some(job)) =
-            (&self.asker_id, &self.asked_on, &self.asked_about)
+        let Self {
+            asker_id: Some(asker_id), asked_on: Some(system), asked_about: Some(job), ..
+        } = self
         else {
             return Ok(());
         };
+        let OutgoingMessage { recipient, subject, body, .. } = &self.letter;
 
-        // Or the same message, sent once more, would be dropped as a repeat.
-        sqlx::query("UPDATE help_requests SET id = $1 WHERE id = $2")
-            .bind(secret::id())
-            .bind(secret::hash(&self.letter.body))
-            .execute(&app.db)
-            .await?;
+        store::allow_repeat_of_help_request(&app.db, body).await?;
 
-        let OutgoingMessage { recipient, subject, .. } = &self.letter;
+        let url = match job.parse() {
+            Ok(id) => urls::job(system, id),
+            Err(_) => "/jobs".to_owned(),
+        };
         let notice = Notice {
-            id: Notice::id_of(asker, &self.id, Some(self.created_at), title),
+            id: notices::id_of(asker_id, &self.id, Some(self.created_at), title),
             system: system.clone(),
             job_id: Some(job.clone()),
             event: "help".to_owned(),
             title: title.to_owned(),
             text: format!("{subject}.\n{text} You can also write to {recipient} yourself."),
-            url: job.parse().map_or_else(|_| "/jobs".to_owned(), |id| urls::job(system, id)),
+            url,
             created_at: clock::now(),
             unread: 1,
         };
-        notices::add(app, asker, &notice, false).await
+        notices::add(app, asker_id, &notice, false).await
     }
 }
