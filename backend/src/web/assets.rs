@@ -25,11 +25,17 @@ const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../static");
 
 const ISLANDS_JS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/islands.js"));
 const ISLANDS_WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/islands_bg.wasm"));
-
 const ISLANDS_BROTLI: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/islands_bg.wasm.br"));
 
+/// The content security policy of uploads. A drawing program's SVG needs its inline styles, but
+/// must never run as a page.
+pub const SANDBOX: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'";
+
+const CACHE_FOR_EVER: &str = "public, max-age=31536000, immutable";
+const CACHE_BRIEFLY: &str = "public, max-age=600";
+
 /// The files in one folder of `static`, by name.
-fn folder(name: &str) -> BTreeMap<String, &'static [u8]> {
+fn static_files(name: &str) -> BTreeMap<String, &'static [u8]> {
     // A debug build takes them from its checkout, so that an edit needs no compile.
     if cfg!(debug_assertions)
         && let Ok(files) = read_folder(&path::Path::new(CHECKOUT).join(name))
@@ -39,7 +45,7 @@ fn folder(name: &str) -> BTreeMap<String, &'static [u8]> {
 
     let embedded = if name.is_empty() { Some(&EMBEDDED) } else { EMBEDDED.get_dir(name) };
     let files = embedded.into_iter().flat_map(Dir::files);
-    files.map(|file| (name_of(file.path()), file.contents())).collect()
+    files.map(|file| (file_name(file.path()), file.contents())).collect()
 }
 
 fn read_folder(folder: &path::Path) -> io::Result<BTreeMap<String, &'static [u8]>> {
@@ -48,24 +54,25 @@ fn read_folder(folder: &path::Path) -> io::Result<BTreeMap<String, &'static [u8]
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
         if path.is_file() {
-            files.insert(name_of(&path), fs::read(&path)?.leak());
+            files.insert(file_name(&path), fs::read(&path)?.leak());
         }
     }
     Ok(files)
 }
 
-fn name_of(file: &path::Path) -> String {
+fn file_name(file: &path::Path) -> String {
     file.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// `static/styles/`, joined in the order of the files' names.
+/// The sheets in `static/styles/`, joined in the order of their names.
 static STYLES: LazyLock<Vec<u8>> = LazyLock::new(|| {
-    let sheets: Vec<&[u8]> = folder("styles").into_values().collect();
+    let sheets: Vec<&[u8]> = static_files("styles").into_values().collect();
     sheets.concat()
 });
 
+/// Every file that is served under `/assets/`, by name.
 static FILES: LazyLock<BTreeMap<String, &[u8]>> = LazyLock::new(|| {
-    let mut files = folder("");
+    let mut files = static_files("");
     files.insert("portal.css".to_owned(), &STYLES);
     files.insert("islands.js".to_owned(), ISLANDS_JS);
     files.insert("islands.wasm".to_owned(), ISLANDS_WASM);
@@ -74,14 +81,17 @@ static FILES: LazyLock<BTreeMap<String, &[u8]>> = LazyLock::new(|| {
 
 /// One hash for all files, so that they can name each other by relative addresses.
 static VERSION: LazyLock<String> = LazyLock::new(|| {
-    // The packed islands stand for the plain ones, whose pages then stay on disk.
-    let files = FILES
-        .iter()
-        .map(|(name, bytes)| if *name == "islands.wasm" { ISLANDS_BROTLI } else { bytes });
-    secret::hash(files.map(secret::hash).collect::<String>())[..10].to_owned()
+    let mut hashes = String::new();
+
+    for (name, bytes) in FILES.iter() {
+        // The packed islands stand for the plain ones, whose pages then stay on disk.
+        let bytes = if name == "islands.wasm" { ISLANDS_BROTLI } else { bytes };
+        hashes += &secret::hash(bytes);
+    }
+    secret::hash(hashes)[..10].to_owned()
 });
 
-/// Each is compressed when it is first asked for.
+/// The compressed forms of `FILES`. Each is made when it is first asked for.
 static ENCODED: LazyLock<BTreeMap<&str, OnceLock<Encoded>>> =
     LazyLock::new(|| FILES.keys().map(|name| (name.as_str(), OnceLock::new())).collect());
 
@@ -100,36 +110,49 @@ pub fn router() -> Router<App> {
         .route("/site/logo", get(logo))
 }
 
-/// A drawing program's SVG needs its inline styles, but must never run as a page.
-pub const SANDBOX: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'";
-const FOR_EVER: &str = "public, max-age=31536000, immutable";
-const BRIEFLY: &str = "public, max-age=600";
+fn find_encoded(name: &str) -> Option<&'static Encoded> {
+    let plain = FILES.get(name)?;
+    let encode = || {
+        let brotli = (name == "islands.wasm").then_some(Bytes::from_static(ISLANDS_BROTLI));
+        Encoded::new(Bytes::from_static(plain), brotli)
+    };
 
-async fn file(Path((version, name)): Path<(String, String)>, asked: HeaderMap) -> Response {
-    let known =
-        FILES.get(name.as_str()).zip(ENCODED.get(name.as_str())).filter(|_| version == *VERSION);
-    let Some(((plain, encoded), kind)) = known.zip(media_type(name.as_ref())) else {
+    Some(ENCODED.get(name)?.get_or_init(encode))
+}
+
+async fn file(Path((version, name)): Path<(String, String)>, request: HeaderMap) -> Response {
+    if version != *VERSION {
+        return StatusCode::NOT_FOUND.into_response();
+    }
+    let Some(content_type) = media_type(name.as_ref()) else {
         return StatusCode::NOT_FOUND.into_response();
     };
-    let brotli = (name == "islands.wasm").then_some(Bytes::from_static(ISLANDS_BROTLI));
-    let headers = [(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, FOR_EVER)];
-    let headers = headers.map(|(name, value)| (name, HeaderValue::from_static(value)));
-    encoded
-        .get_or_init(|| Encoded::new(Bytes::from_static(plain), brotli))
-        .answer(&asked, HeaderMap::from_iter(headers))
+    let Some(encoded) = find_encoded(&name) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+
+    let headers = HeaderMap::from_iter([
+        (header::CONTENT_TYPE, HeaderValue::from_static(content_type)),
+        (header::CACHE_CONTROL, HeaderValue::from_static(CACHE_FOR_EVER)),
+    ]);
+    encoded.answer(&request, headers)
 }
 
 async fn accent(State(app): State<App>) -> impl IntoResponse {
+    let headers = [(header::CONTENT_TYPE, "text/css"), (header::CACHE_CONTROL, CACHE_BRIEFLY)];
     let style = format!(":root {{ --brand: {}; }}\n", app.config.site.accent);
-    ([(header::CONTENT_TYPE, "text/css"), (header::CACHE_CONTROL, BRIEFLY)], style)
+    (headers, style)
 }
 
 async fn logo(State(app): State<App>) -> Response {
-    let Some(logo) = &app.config.site.logo else { return StatusCode::NOT_FOUND.into_response() };
-    let policy = (header::CONTENT_SECURITY_POLICY, SANDBOX);
-    (
-        [(header::CONTENT_TYPE, logo.media_type), (header::CACHE_CONTROL, BRIEFLY), policy],
-        logo.bytes.clone(),
-    )
-        .into_response()
+    let Some(logo) = &app.config.site.logo else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+
+    let headers = [
+        (header::CONTENT_TYPE, logo.media_type),
+        (header::CACHE_CONTROL, CACHE_BRIEFLY),
+        (header::CONTENT_SECURITY_POLICY, SANDBOX),
+    ];
+    (headers, logo.bytes.clone()).into_response()
 }

@@ -14,64 +14,71 @@ use hpc_portal_api_types::{error::ErrorCode, people::Role};
 use hpc_portal_shared::words;
 
 use super::{
-    large_bodies,
-    large_bodies::{Limit, Senders},
+    AppError,
+    large_bodies::{self, Limit, Senders},
 };
-use crate::{app::App, failure::Failure, web::AppError};
+use crate::{app::App, failure::Failure};
 
-/// What a route takes unless it says otherwise. Anyone may send this much.
-pub(super) const SMALL: u32 = 64 << 10;
-/// For a form's other fields.
-const ROOM: usize = 1 << 20;
+/// The largest body that a route takes unless it says otherwise. Anyone may send this much.
+pub(super) const MAX_SMALL_BYTES: u32 = 64 << 10;
+/// The room that a form with a long text gets for its other fields.
+const OTHER_FIELDS_BYTES: usize = 1 << 20;
+/// One byte of a text may be escaped as this many.
+const MAX_ESCAPE_BYTES: usize = 6;
 
-type Gate = fn(State<Limit>, Request, Next) -> BoxFuture<'static, Response>;
-pub type BodyLimit = (FromFnLayer<Gate, Limit, (State<Limit>, Request)>, DefaultBodyLimit);
+type Middleware = fn(State<Limit>, Request, Next) -> BoxFuture<'static, Response>;
 
-fn raised(app: &App, senders: Senders, named: u32, most: usize) -> BodyLimit {
-    let gate: Gate = |State(limit), request, next| {
-        Box::pin(async move {
-            let response = large_bodies::admit(&limit, request, next).await;
-            name_limit(limit.named, response.into_response())
-        })
-    };
-    let limit = Limit { app: app.clone(), senders, named, most };
-    (from_fn_with_state(limit, gate), DefaultBodyLimit::max(most))
+/// A layer that lets some senders send a route more than `MAX_SMALL_BYTES`.
+pub type BodyLimit = (FromFnLayer<Middleware, Limit, (State<Limit>, Request)>, DefaultBodyLimit);
+
+pub fn body_limit(app: &App, senders: Senders, bytes: u32) -> BodyLimit {
+    layer(app, senders, bytes, bytes as usize)
 }
 
-/// axum's own refusal does not say what the limit is.
-pub(super) fn name_limit(limit: u32, response: Response) -> Response {
-    let error = response.extensions().get::<AppError>();
-    let is_named = error.is_some_and(|error| error.failure.code == ErrorCode::TooLarge);
+/// The limit for a request that carries a text of up to `limit` bytes, however it is escaped.
+pub fn text_body_limit(app: &App, role: Role, limit: NonZeroU32) -> BodyLimit {
+    let max_bytes = limit.get() as usize * MAX_ESCAPE_BYTES + OTHER_FIELDS_BYTES;
+    layer(app, Senders::People(role), limit.get(), max_bytes)
+}
 
-    if response.status() == StatusCode::PAYLOAD_TOO_LARGE && !is_named {
+/// The limit for a request that carries files of up to `limits.import_bytes`.
+pub fn import_body_limit(app: &App, senders: Senders) -> BodyLimit {
+    let limit = app.config.limits.import_bytes.get();
+    layer(app, senders, limit, limit as usize + MAX_SMALL_BYTES as usize)
+}
+
+fn layer(app: &App, senders: Senders, stated_bytes: u32, max_bytes: usize) -> BodyLimit {
+    let middleware: Middleware = |State(limit), request, next| {
+        Box::pin(async move {
+            let response = large_bodies::admit(&limit, request, next).await;
+            state_limit(limit.stated_bytes, response.into_response())
+        })
+    };
+
+    let limit = Limit { app: app.clone(), senders, stated_bytes, max_bytes };
+    (from_fn_with_state(limit, middleware), DefaultBodyLimit::max(max_bytes))
+}
+
+/// Replaces axum's own refusal of a large body, which does not say what the limit is.
+pub(super) fn state_limit(limit: u32, response: Response) -> Response {
+    let error = response.extensions().get::<AppError>();
+    let is_stated = error.is_some_and(|error| error.failure.code == ErrorCode::TooLarge);
+
+    if response.status() == StatusCode::PAYLOAD_TOO_LARGE && !is_stated {
         return AppError::from(too_large(limit)).into_response();
     }
     response
 }
 
-pub fn body_limit(app: &App, senders: Senders, bytes: u32) -> BodyLimit {
-    raised(app, senders, bytes, bytes as usize)
-}
-
-/// For a text, each of whose bytes may be escaped as six.
-pub fn text_body_limit(app: &App, role: Role, limit: NonZeroU32) -> BodyLimit {
-    raised(app, Senders::People(role), limit.get(), limit.get() as usize * 6 + ROOM)
-}
-
-pub fn import_body_limit(app: &App, senders: Senders) -> BodyLimit {
-    let limit = app.config.limits.import_bytes.get();
-    raised(app, senders, limit, limit as usize + SMALL as usize)
-}
-
-/// A request's whole body.
+/// A request's whole body, if it is no larger than `limit`.
 pub fn within_limit(
     body: Result<Bytes, BytesRejection>,
     limit: NonZeroU32,
 ) -> Result<Bytes, Failure> {
     match body {
         Ok(bytes) if bytes.len() <= limit.get() as usize => Ok(bytes),
-        Err(refusal) if refusal.status() != StatusCode::PAYLOAD_TOO_LARGE => {
-            Err(Failure::bad_request(refusal.body_text()))
+        Err(rejection) if rejection.status() != StatusCode::PAYLOAD_TOO_LARGE => {
+            Err(Failure::bad_request(rejection.body_text()))
         }
         _ => Err(too_large(limit.get())),
     }

@@ -1,98 +1,20 @@
-//! Who sent a request. A handler names who may call it by the extractor that it takes.
+//! The extractors by which a handler names who may call it.
 
 use axum::{
-    extract::{FromRequestParts, MatchedPath, OptionalFromRequestParts},
-    http::{header, request::Parts},
+    extract::{FromRequestParts, OptionalFromRequestParts},
+    http::request::Parts,
 };
 use hpc_portal_api_types::people::Role;
-use hpc_portal_base::secret;
 
-use super::cookies;
+use super::{AppError, credentials};
 use crate::{
     app::App,
     failure::Failure,
     identity::{
-        feeds,
-        feeds::{Feed, PREFIX},
-        lookups, tokens,
-        viewer::Viewer,
+        Viewer,
+        feeds::{self, Feed},
     },
-    web::AppError,
 };
-
-/// Attaches the viewer to the request, if there is one.
-pub async fn identify(app: &App, request: &mut Parts, is_api: bool) -> Result<(), Failure> {
-    let viewer = match request.headers.get(header::AUTHORIZATION).filter(|_| is_api) {
-        // The calls that take a feed token check it themselves.
-        Some(header)
-            if header
-                .to_str()
-                .is_ok_and(|it| it.split(' ').any(|word| word.starts_with(feeds::PREFIX))) =>
-        {
-            None
-        }
-        Some(header) => Some(by_token(app, request, header.to_str().unwrap_or_default()).await?),
-        // API calls carry no CSRF token, so a cookie may only read.
-        None if is_api && !request.method.is_safe() => None,
-        None => by_cookie(app, request).await?,
-    };
-    if let Some(viewer) = viewer {
-        request.extensions.insert(viewer);
-    }
-    Ok(())
-}
-
-async fn by_token(app: &App, request: &Parts, header: &str) -> Result<Viewer, Failure> {
-    let token = header.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let (_, token) = token.ok_or_else(|| {
-        Failure::not_signed_in("Write the header as “Authorization: Bearer TOKEN”.")
-    })?;
-
-    let grant = tokens::find(&app.db, &app.config.auth, token.trim()).await?.ok_or_else(|| {
-        Failure::not_signed_in("This token is unknown, expired or revoked. Create one at /account.")
-    })?;
-
-    let person = match request.extensions.get::<MatchedPath>() {
-        Some(route) => grant.admit(&request.method, route.as_str())?,
-        None => return Err(Failure::not_found("There is nothing at this address.")),
-    };
-    Ok(Viewer {
-        person,
-        secret_hash: secret::hash(token.trim()),
-        csrf_token: None,
-        unread_notices: 0,
-        content_generation: None,
-    })
-}
-
-async fn by_cookie(app: &App, request: &Parts) -> Result<Option<Viewer>, Failure> {
-    let Some(secret_hash) =
-        cookies::get(&app.config, &request.headers, lookups::COOKIE).map(secret::hash)
-    else {
-        return Ok(None);
-    };
-    let login = app.logins.find(secret_hash).await?;
-    Ok(login.map(|login| Viewer {
-        person: login.person,
-        secret_hash: login.secret_hash,
-        csrf_token: Some(login.csrf_token),
-        unread_notices: login.unread_notices,
-        content_generation: Some(login.content_generation),
-    }))
-}
-
-impl FromRequestParts<App> for Viewer {
-    type Rejection = AppError;
-
-    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, AppError> {
-        let missing = || {
-            Failure::not_signed_in(
-                "Send a personal token as “Authorization: Bearer TOKEN”. Create one at /account.",
-            )
-        };
-        Ok(parts.extensions.get().cloned().ok_or_else(missing)?)
-    }
-}
 
 /// A signed-in viewer who has been checked for a role.
 pub trait Caller: Sized {
@@ -119,15 +41,6 @@ impl Caller for Editor {
     }
 }
 
-impl FromRequestParts<App> for Editor {
-    type Rejection = AppError;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, AppError> {
-        let viewer = <Viewer as FromRequestParts<App>>::from_request_parts(parts, app).await?;
-        Ok(Self::admit(viewer)?)
-    }
-}
-
 impl Caller for Admin {
     fn admit(viewer: Viewer) -> Result<Self, Failure> {
         viewer.person.require(Role::Admin)?;
@@ -135,13 +48,15 @@ impl Caller for Admin {
     }
 }
 
-impl FromRequestParts<App> for Admin {
-    type Rejection = AppError;
+/// The request's viewer, who must be signed in and have the role of `Who`.
+fn require_caller<Who: Caller>(request: &Parts) -> Result<Who, AppError> {
+    let Some(viewer) = request.extensions.get::<Viewer>() else {
+        let message =
+            "Send a personal token as “Authorization: Bearer TOKEN”. Create one at /account.";
+        return Err(Failure::not_signed_in(message).into());
+    };
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, AppError> {
-        let viewer = <Viewer as FromRequestParts<App>>::from_request_parts(parts, app).await?;
-        Ok(Self::admit(viewer)?)
-    }
+    Ok(Who::admit(viewer.clone())?)
 }
 
 impl OptionalFromRequestParts<App> for Viewer {
@@ -152,27 +67,48 @@ impl OptionalFromRequestParts<App> for Viewer {
     }
 }
 
+impl FromRequestParts<App> for Viewer {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, AppError> {
+        require_caller(parts)
+    }
+}
+
+impl FromRequestParts<App> for Editor {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, AppError> {
+        require_caller(parts)
+    }
+}
+
+impl FromRequestParts<App> for Admin {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, AppError> {
+        require_caller(parts)
+    }
+}
+
+/// The feed whose token the request carries, if it carries one. An unknown token is refused.
+async fn find_feed(app: &App, request: &Parts) -> Result<Option<Feed>, AppError> {
+    let Some(token) = credentials::feed_token(&request.headers) else {
+        return Ok(None);
+    };
+
+    let Some(feed) = feeds::find_by_token(&app.db, token).await? else {
+        let message = "This feed token is unknown or revoked. An admin makes one at /admin/feeds.";
+        return Err(Failure::not_signed_in(message).into());
+    };
+    Ok(Some(feed))
+}
+
 impl OptionalFromRequestParts<App> for Feed {
     type Rejection = AppError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Option<Self>, AppError> {
-        let header = parts
-            .headers
-            .get(header::AUTHORIZATION)
-            .and_then(|it| it.to_str().ok()?.split_once(' '));
-        let Some(token) =
-            header.map(|(_, token)| token.trim()).filter(|token| token.starts_with(PREFIX))
-        else {
-            return Ok(None);
-        };
-        let query = sqlx::query_as("SELECT * FROM feed_tokens WHERE secret_hash = $1")
-            .bind(secret::hash(token));
-        let unknown = || {
-            Failure::not_signed_in(
-                "This feed token is unknown or revoked. An admin makes one at /admin/feeds.",
-            )
-        };
-        Ok(query.fetch_optional(&app.db).await?.map(Some).ok_or_else(unknown)?)
+        find_feed(app, parts).await
     }
 }
 
@@ -180,13 +116,10 @@ impl FromRequestParts<App> for Feed {
     type Rejection = AppError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, AppError> {
-        let missing = || {
-            Failure::not_signed_in(
-                "Send a feed token as “Authorization: Bearer TOKEN”. An admin makes one at /admin/feeds.",
-            )
+        let Some(feed) = find_feed(app, parts).await? else {
+            let message = "Send a feed token as “Authorization: Bearer TOKEN”. An admin makes one at /admin/feeds.";
+            return Err(Failure::not_signed_in(message).into());
         };
-        Ok(<Self as OptionalFromRequestParts<App>>::from_request_parts(parts, app)
-            .await?
-            .ok_or_else(missing)?)
+        Ok(feed)
     }
 }

@@ -3,7 +3,7 @@
 use axum::{
     Router,
     extract::{DefaultBodyLimit, Request, State},
-    http::{Method, StatusCode},
+    http::{Method, StatusCode, request::Parts},
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
@@ -11,9 +11,8 @@ use tower_http::catch_panic::CatchPanicLayer;
 use tracing::{Instrument, Span};
 
 use super::{
-    AppError, Shell, body_limit, callers, compression, done,
-    error::{self, sign_in_and_reload},
-    forms, headers, large_bodies, refused_form, visitor_pages,
+    AppError, Shell, body_limit, compression, credentials, cross_site, done, error_response,
+    headers, lapsed, large_bodies, refused_form, visitor_pages,
 };
 use crate::{app::App, failure::Failure, identity::Viewer};
 
@@ -26,7 +25,7 @@ pub fn wrap(app: &App, framed: Router<App>, bare: Router<App>) -> Router {
 
     framed
         .fallback(not_found)
-        .layer(DefaultBodyLimit::max(body_limit::SMALL as usize))
+        .layer(DefaultBodyLimit::max(body_limit::MAX_SMALL_BYTES as usize))
         .layer(CatchPanicLayer::custom(on_panic))
         .layer(middleware::from_fn_with_state(app.clone(), frame))
         .merge(bare)
@@ -42,9 +41,9 @@ pub async fn answer(
     span: impl Fn() -> Span,
 ) -> Response {
     let from_routes = async |request: Request| {
-        let takes_gzip = compression::accepts(request.headers(), "gzip");
+        let accepts_gzip = compression::accepts(request.headers(), "gzip");
         let response = refused_form::serve(routes, request).instrument(span()).await;
-        compression::compress(response, takes_gzip).await
+        compression::compress(response, accepts_gzip).await
     };
 
     visitor_pages::serve(app, request, from_routes).await
@@ -52,37 +51,64 @@ pub async fn answer(
 
 /// Finds out who asks, and turns any error into a page or, under `/api/`, into JSON.
 async fn frame(State(app): State<App>, request: Request, next: Next) -> Response {
-    let (mut parts, body) = request.into_parts();
+    let (mut parts, mut body) = request.into_parts();
     let is_api = parts.uri.path().starts_with("/api/");
-    let admitted = match callers::identify(&app, &mut parts, is_api).await {
-        Ok(()) if !is_api => forms::refuse_cross_site(&app, &parts),
-        identified => identified,
-    };
-    let generation = parts.extensions.get().and_then(|it: &Viewer| it.content_generation);
-    let site = app.content.at(&app.db, generation).await;
-    let admitted = admitted.and(site.map(|site| drop(parts.extensions.insert(site))));
-    let shell = Shell::new(&app, &parts);
-    let is_form = parts.method == Method::POST
-        && !["/api/", "/live/", "/auth/"].iter().any(|start| parts.uri.path().starts_with(start));
-    let shows_outcome = shell.outcome.is_some();
+    let is_form = is_posted_form(&parts);
 
-    let response = match admitted {
-        Ok(()) if shell.viewer.is_some() => next.run(Request::from_parts(parts, body)).await,
+    // The site is attached to a refused request too, because the error page shows parts of it.
+    let admitted = admit(&app, &mut parts, is_api).await;
+    let attached = attach_site(&app, &mut parts).await;
+    let shell = Shell::new(&app, &parts);
+
+    let mut response = match admitted.and(attached) {
         Ok(()) => {
-            let body = large_bodies::at_a_fair_pace(body, app.config.server.timeout());
+            if shell.viewer.is_none() {
+                body = large_bodies::enforce_min_speed(body, app.config.server.timeout());
+            }
             next.run(Request::from_parts(parts, body)).await
         }
         Err(failure) => AppError::from(failure).into_response(),
     };
 
     // Being sent to sign in would lose the form.
-    let response = match response.extensions().get::<AppError>().map(|error| error.status) {
-        Some(StatusCode::UNAUTHORIZED) if is_form => {
-            AppError::from(sign_in_and_reload()).into_response()
-        }
-        _ => response,
-    };
-    let response = body_limit::name_limit(body_limit::SMALL, response);
-    let response = done::carry(&app.config, response, shows_outcome);
-    error::present(response, is_api, shell).await
+    if is_form && asks_to_sign_in(&response) {
+        response = AppError::from(lapsed::sign_in_and_reload()).into_response();
+    }
+
+    let response = body_limit::state_limit(body_limit::MAX_SMALL_BYTES, response);
+    let response = done::update_cookie(&app.config, response, shell.outcome.is_some());
+    error_response::render(response, is_api, shell).await
+}
+
+/// Attaches the viewer to the request. Refuses a bad token, and a form from another site.
+async fn admit(app: &App, request: &mut Parts, is_api: bool) -> Result<(), Failure> {
+    credentials::identify(app, request, is_api).await?;
+
+    if !is_api {
+        cross_site::check(&app.config, request)?;
+    }
+    Ok(())
+}
+
+/// Attaches what is published to the request.
+async fn attach_site(app: &App, request: &mut Parts) -> Result<(), Failure> {
+    let viewer = request.extensions.get::<Viewer>();
+    let generation = viewer.and_then(|viewer| viewer.content_generation);
+
+    let site = app.content.at(&app.db, generation).await?;
+    request.extensions.insert(site);
+    Ok(())
+}
+
+/// Whether the request is a form from a page, other than those that sign in and out.
+fn is_posted_form(request: &Parts) -> bool {
+    let path = request.uri.path();
+
+    request.method == Method::POST
+        && !["/api/", "/live/", "/auth/"].iter().any(|prefix| path.starts_with(prefix))
+}
+
+fn asks_to_sign_in(response: &Response) -> bool {
+    let error = response.extensions().get::<AppError>();
+    error.is_some_and(|error| error.status == StatusCode::UNAUTHORIZED)
 }

@@ -3,32 +3,37 @@
 use hpc_portal_base::clock;
 use jiff::tz::TimeZone;
 
-const ZONE: &str = "<body data-zone=\"";
-const TIME: &str = "<local-time datetime=\"";
+const BEFORE_ZONE: &str = "<body data-zone=\"";
+const BEFORE_TIME: &str = "<local-time datetime=\"";
 
-/// Templates and islands write times in UTC.
+/// Rewrites the times of a page, which templates and islands write in UTC, in the page's zone.
 pub(super) fn apply(html: String) -> String {
-    let Some(zone) = zone_of(&html) else { return html };
+    let Some(zone) = find_zone(&html) else {
+        return html;
+    };
 
-    let mut parts = html.split(TIME);
+    let mut parts = html.split(BEFORE_TIME);
     let mut page = parts.next().unwrap_or_default().to_owned();
+
     for part in parts {
-        page += TIME;
-        page += &in_zone(part, &zone).unwrap_or_else(|| part.to_owned());
+        page += BEFORE_TIME;
+        page += rewrite_time(part, &zone).as_deref().unwrap_or(part);
     }
     page
 }
 
-fn zone_of(html: &str) -> Option<TimeZone> {
-    let (name, _) = html.split_once(ZONE)?.1.split_once('"')?;
+fn find_zone(html: &str) -> Option<TimeZone> {
+    let (_, rest) = html.split_once(BEFORE_ZONE)?;
+    let (name, _) = rest.split_once('"')?;
+
     if name.is_empty() || name == "UTC" {
         return None;
     }
     TimeZone::get(name).ok()
 }
 
-/// `part` starts with the value of the attribute `datetime`.
-fn in_zone(part: &str, zone: &TimeZone) -> Option<String> {
+/// Rewrites the time at the start of `part`, which begins with the value of `datetime`.
+fn rewrite_time(part: &str, zone: &TimeZone) -> Option<String> {
     let (value, rest) = part.split_once("\">")?;
     let time = clock::parse(value, zone)?;
     let rest = rest.strip_prefix(&time.to_string())?;

@@ -1,6 +1,6 @@
-//! The server's half of an island: its first HTML, and the stream that keeps it current.
+//! The streams of Server-Sent Events that keep islands current.
 
-use std::{convert::Infallible, time::Duration};
+use std::{convert::Infallible, future::ready, time::Duration};
 
 use axum::response::{
     IntoResponse, Response, Sse,
@@ -11,13 +11,14 @@ use serde::Serialize;
 
 use crate::{app::App, identity::Viewer};
 
-const TICK: Duration = Duration::from_secs(1);
+const TICK_INTERVAL: Duration = Duration::from_secs(1);
 /// The sign-in is checked before each event, and this often for a stream that has none.
-const IDLE_CHECK: Duration = Duration::from_secs(20);
+const SIGN_IN_CHECK_INTERVAL: Duration = Duration::from_secs(20);
 
-/// One item at once, then one a second.
+/// A stream that gives one item at once, and then one a second.
 pub fn ticks() -> impl Stream<Item = ()> {
-    stream::iter([()]).chain(stream::repeat(()).then(|()| tokio::time::sleep(TICK)))
+    let later = stream::repeat(()).then(|()| tokio::time::sleep(TICK_INTERVAL));
+    stream::iter([()]).chain(later)
 }
 
 /// Sends what `read` gives whenever it changes. The stream ends when `read` gives nothing.
@@ -33,7 +34,7 @@ where
     follow_on(ticks(), app, viewer, read)
 }
 
-/// As `follow`, for what is costly to read and changes only at known moments.
+/// Works as `follow` does, for what is costly to read and changes only at known moments.
 pub fn follow_on<T, F>(
     moments: impl Stream<Item = ()> + Send + 'static,
     app: App,
@@ -44,45 +45,53 @@ where
     T: Serialize + Clone + PartialEq + Send + 'static,
     F: Future<Output = Option<T>> + Send + 'static,
 {
+    let readings = moments.then(move |()| read());
+    let values = readings.scan((), |(), reading| ready(reading));
+
     let mut last: Option<T> = None;
-    let values = moments.then(move |()| read()).scan((), |(), value| std::future::ready(value));
-    send(
-        app,
-        viewer,
-        values.filter(move |value| {
-            std::future::ready(last.replace(value.clone()).as_ref() != Some(value))
-        }),
-    )
+    let changes = values.filter(move |value| {
+        let previous = last.replace(value.clone());
+        ready(previous.as_ref() != Some(value))
+    });
+
+    send(app, viewer, changes)
 }
 
-/// Server-Sent Events, which end when the viewer's sign-in does or the server stops.
+/// Sends each value as an event, until the viewer's sign-in ends or the server stops.
 pub fn send<T: Serialize>(
     app: App,
     viewer: Option<Viewer>,
     values: impl Stream<Item = T> + Send + 'static,
 ) -> Response {
     let stopped = app.stopping.clone().cancelled_owned();
-    let is_admitted = move || {
-        let app = app.clone();
-        let viewer = viewer.clone();
-        async move {
-            match viewer {
-                Some(viewer) => viewer.is_still_signed_in(&app.logins).await,
-                None => true,
-            }
-        }
-    };
-    let is_still_admitted = is_admitted.clone();
-    let signed_out = async move {
-        tokio::time::sleep(IDLE_CHECK).await;
-        while is_still_admitted().await {
-            tokio::time::sleep(IDLE_CHECK).await;
-        }
-    };
-    let events = values.map(|value| Event::default().json_data(value).unwrap_or_default());
-    let events = events.take_while(move |_| is_admitted()).take_until(signed_out);
-    let events = Sse::new(events.take_until(stopped).map(Ok::<Event, Infallible>))
-        .keep_alive(KeepAlive::default());
+    let signed_out = until_signed_out(app.clone(), viewer.clone());
+
+    let events = values
+        .map(|value| Event::default().json_data(value).unwrap_or_default())
+        .take_while(move |_| is_still_admitted(app.clone(), viewer.clone()))
+        .take_until(signed_out)
+        .take_until(stopped)
+        .map(Ok::<Event, Infallible>);
+
     // nginx would otherwise hold events back.
-    ([("x-accel-buffering", "no")], events).into_response()
+    let headers = [("x-accel-buffering", "no")];
+    (headers, Sse::new(events).keep_alive(KeepAlive::default())).into_response()
+}
+
+/// Whether a stream may go on. A visitor's always may.
+async fn is_still_admitted(app: App, viewer: Option<Viewer>) -> bool {
+    match viewer {
+        Some(viewer) => viewer.is_still_signed_in(&app.logins).await,
+        None => true,
+    }
+}
+
+async fn until_signed_out(app: App, viewer: Option<Viewer>) {
+    loop {
+        tokio::time::sleep(SIGN_IN_CHECK_INTERVAL).await;
+
+        if !is_still_admitted(app.clone(), viewer.clone()).await {
+            return;
+        }
+    }
 }

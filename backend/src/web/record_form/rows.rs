@@ -9,13 +9,15 @@ use crate::{
 };
 
 pub enum Row {
-    /// Starts a fieldset. An item of a list has the name that removes it.
+    /// The start of a fieldset. An item of a list has the name that removes it.
     Open {
         legend: String,
         hint: &'static str,
         item: Option<String>,
     },
+    /// The end of a fieldset.
     Close,
+    /// The button that adds an item to a list.
     Add {
         list: String,
         noun: &'static str,
@@ -24,6 +26,7 @@ pub enum Row {
     Control(Control),
 }
 
+/// One field of a form.
 pub struct Control {
     pub name: String,
     pub input: &'static Input,
@@ -32,7 +35,20 @@ pub struct Control {
     pub has_focus: bool,
 }
 
+/// The box that ticks one system in a list of systems.
+pub struct SystemCheckbox {
+    pub slug: String,
+    pub name: String,
+    pub is_ticked: bool,
+}
+
 impl Control {
+    /// The text below the field: its fault if it has one, or else its hint.
+    pub fn note(&self) -> &str {
+        self.fault.as_deref().unwrap_or(self.input.hint)
+    }
+
+    /// The values and labels to choose from, if the field is a menu.
     pub fn choices(&self) -> Option<&'static [(&'static str, &'static str)]> {
         match self.input.kind {
             Kind::Choice(choices) => Some(choices),
@@ -41,22 +57,25 @@ impl Control {
         }
     }
 
-    /// For a list of systems: the short name and the name of each, and whether it is ticked.
-    pub fn systems(&self, shell: &Shell) -> Option<Vec<(String, String, bool)>> {
+    /// A box for each system that exists or is ticked, if the field is a list of systems.
+    pub fn systems(&self, shell: &Shell) -> Option<Vec<SystemCheckbox>> {
         if !matches!(self.input.kind, Kind::Systems) {
             return None;
         }
 
         let ticked: BTreeSet<String> = self.value.split_whitespace().map(str::to_owned).collect();
-        let mut all = ticked.clone();
-        all.extend(shell.system_slugs());
+        let mut slugs = ticked.clone();
+        slugs.extend(shell.system_slugs());
 
-        let choice = |slug: &String| {
-            (slug.clone(), shell.published.system_name(slug).to_owned(), ticked.contains(slug))
-        };
-        Some(all.iter().map(choice).collect())
+        let checkboxes = slugs.into_iter().map(|slug| SystemCheckbox {
+            name: shell.published.system_name(&slug).to_owned(),
+            is_ticked: ticked.contains(&slug),
+            slug,
+        });
+        Some(checkboxes.collect())
     }
 
+    /// The height in lines, if the field is a text area.
     pub fn rows(&self) -> Option<u8> {
         match self.input.kind {
             Kind::Lines => Some(3),
@@ -81,26 +100,30 @@ impl RecordForm {
         rows
     }
 
-    /// The fault, with the label of its field.
+    /// A message that gives the form's fault, with the label of its field.
     pub fn complaint(&self) -> Option<String> {
         let fault = self.fault.as_ref()?;
-        let label = self.rows().into_iter().find_map(|row| match row {
-            Row::Control(control) if control.name == fault.field => {
-                Some(format!("{}: ", control.input.label))
-            }
+        let message = fault.message.trim_end_matches('.');
+
+        let label = match self.field_label(&fault.field) {
+            Some(label) => format!("{label}: "),
+            None => String::new(),
+        };
+        Some(format!("Nothing was saved. {label}{message}."))
+    }
+
+    fn field_label(&self, name: &str) -> Option<&'static str> {
+        self.rows().into_iter().find_map(|row| match row {
+            Row::Control(control) if control.name == name => Some(control.input.label),
             _ => None,
-        });
-        Some(format!(
-            "Nothing was saved. {}{}.",
-            label.unwrap_or_default(),
-            fault.message.trim_end_matches('.')
-        ))
+        })
     }
 
     fn lay_out(&self, inputs: &'static [Input], prefix: &str, rows: &mut Vec<Row>) {
         for (position, input) in inputs.iter().enumerate() {
             let name = path(prefix, input.key);
             let open = Row::Open { legend: input.label.to_owned(), hint: input.hint, item: None };
+
             match input.kind {
                 Kind::Group(inner) => {
                     rows.push(open);
@@ -109,35 +132,51 @@ impl RecordForm {
                 }
                 Kind::List(noun, inner) => {
                     rows.push(open);
-                    for (number, index) in (1..).zip(self.items(&name)) {
-                        let item = path(&name, index);
-                        rows.push(Row::Open {
-                            legend: format!("{noun} {number}"),
-                            hint: "",
-                            item: Some(item.clone()),
-                        });
-                        self.lay_out(inner, &item, rows);
-                        rows.push(Row::Close);
-                    }
-                    let has_focus = self.focus.as_ref() == Some(&name);
-                    rows.extend([Row::Add { list: name, noun, has_focus }, Row::Close]);
+                    self.lay_out_list(inner, name, noun, rows);
+                    rows.push(Row::Close);
                 }
                 _ => {
-                    let fault = self
-                        .fault
-                        .as_ref()
-                        .filter(|fault| fault.field == name)
-                        .map(|fault| fault.message.clone());
-                    rows.push(Row::Control(Control {
-                        value: self.fields.get(&name).cloned().unwrap_or_default(),
-                        has_focus: fault.is_some()
-                            || (position == 0 && self.focus.as_deref() == Some(prefix)),
-                        fault,
-                        name,
-                        input,
-                    }));
+                    let starts_focused_item = position == 0 && self.has_focus(prefix);
+                    rows.push(Row::Control(self.control(input, name, starts_focused_item)));
                 }
             }
         }
+    }
+
+    /// Lays out each item of a list, and the button that adds another.
+    fn lay_out_list(
+        &self,
+        inputs: &'static [Input],
+        list: String,
+        noun: &'static str,
+        rows: &mut Vec<Row>,
+    ) {
+        for (number, index) in (1..).zip(self.item_indexes(&list)) {
+            let item = path(&list, index);
+            let legend = format!("{noun} {number}");
+
+            rows.push(Row::Open { legend, hint: "", item: Some(item.clone()) });
+            self.lay_out(inputs, &item, rows);
+            rows.push(Row::Close);
+        }
+
+        let has_focus = self.has_focus(&list);
+        rows.push(Row::Add { list, noun, has_focus });
+    }
+
+    fn control(&self, input: &'static Input, name: String, starts_focused_item: bool) -> Control {
+        let fault = self.fault.as_ref().filter(|fault| fault.field == name);
+
+        Control {
+            input,
+            value: self.fields.get(&name).cloned().unwrap_or_default(),
+            fault: fault.map(|fault| fault.message.clone()),
+            has_focus: fault.is_some() || starts_focused_item,
+            name,
+        }
+    }
+
+    fn has_focus(&self, name: &str) -> bool {
+        self.focus.as_deref() == Some(name)
     }
 }

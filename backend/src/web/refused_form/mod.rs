@@ -3,7 +3,10 @@
 //! A handler only returns its error. The page that the form came from is then asked for again,
 //! as the same viewer, and filled in.
 
+mod dom;
+mod matching;
 mod refill;
+mod submission;
 
 use std::sync::{Arc, OnceLock};
 
@@ -18,27 +21,27 @@ use hpc_portal_api_types::error::ErrorCode;
 use hpc_portal_base::workers;
 use tower_service::Service;
 
-use self::refill::Submission;
+use self::submission::{PAGE_FIELD, Submission};
+use super::headers;
 use crate::failure::Failure;
 
-/// Added to the forms of a page that is shown at another address than its own.
-const PAGE_FIELD: &str = "_page";
-
-/// Where a form's reader leaves its fields, URL-encoded.
+/// The place where a form's extractor leaves the fields that it has read, URL-encoded.
 #[derive(Clone, Default)]
 pub struct Typed(Arc<OnceLock<Bytes>>);
 
 impl Typed {
+    /// The place for this request's fields.
     pub fn of(request: &Request) -> Self {
         request.extensions().get().cloned().unwrap_or_default()
     }
 
+    /// Keeps the fields, in case the form is refused. Only the first call counts.
     pub fn keep(&self, fields: Bytes) {
         self.0.set(fields).ok();
     }
 }
 
-/// Marks a response as an error page.
+/// An extension that marks a response as an error page.
 #[derive(Clone)]
 pub(super) struct Refusal {
     pub status: StatusCode,
@@ -46,51 +49,60 @@ pub(super) struct Refusal {
     pub is_signed_in: bool,
 }
 
-/// What is needed of a request after it has been answered.
-struct Sent {
+/// Answers a request by `routes`, and hands its form back if they refuse it.
+pub(super) async fn serve(routes: &Router, mut request: Request) -> Response {
+    let form_request = FormRequest::capture(&mut request);
+    let Ok(response) = routes.clone().call(request).await;
+
+    let Some(form_request) = form_request else {
+        return response;
+    };
+    let Some(refusal) = response.extensions().get::<Refusal>().cloned() else {
+        return response;
+    };
+
+    Box::pin(form_request.hand_back(routes, refusal, response)).await
+}
+
+/// What is needed of a form's request after it has been answered.
+struct FormRequest {
     method: Method,
     uri: Uri,
-    /// Those that ask for a page as the same viewer.
-    headers: HeaderMap,
+    /// The `Cookie` headers, which ask for a page as the same viewer.
+    cookies: HeaderMap,
     referrer: Option<String>,
     typed: Typed,
 }
 
-pub(super) async fn serve(routes: &Router, mut request: Request) -> Response {
-    let sent = Sent::from_a_form(&mut request);
-    let Ok(response) = routes.clone().call(request).await;
-
-    match (sent, response.extensions().get::<Refusal>().cloned()) {
-        (Some(sent), Some(refusal)) => Box::pin(sent.hand_back(routes, refusal, response)).await,
-        _ => response,
-    }
-}
-
-impl Sent {
-    fn from_a_form(request: &mut Request) -> Option<Self> {
+impl FormRequest {
+    /// Notes a request that may come from a form, and gives it a place for its fields.
+    fn capture(request: &mut Request) -> Option<Self> {
         let uri = request.uri();
         let is_form = match *request.method() {
             Method::POST => true,
             Method::GET => uri.query().is_some(),
             _ => false,
         };
-        let is_for_programs = ["/api/", "/live/"].iter().any(|start| uri.path().starts_with(start));
+        let is_for_programs =
+            ["/api/", "/live/"].iter().any(|prefix| uri.path().starts_with(prefix));
         if !is_form || is_for_programs {
             return None;
         }
 
         let cookies = request.headers().get_all(header::COOKIE).iter();
-        let sent = Self {
+        let captured = Self {
             method: request.method().clone(),
             uri: uri.clone(),
-            headers: cookies.map(|line| (header::COOKIE, line.clone())).collect(),
+            cookies: cookies.map(|line| (header::COOKIE, line.clone())).collect(),
             referrer: referrer(request.headers()),
             typed: Typed::default(),
         };
-        request.extensions_mut().insert(sent.typed.clone());
-        Some(sent)
+
+        request.extensions_mut().insert(captured.typed.clone());
+        Some(captured)
     }
 
+    /// Puts the form's own page in place of the error page, or else adds what was sent to that.
     async fn hand_back(self, routes: &Router, refusal: Refusal, error_page: Response) -> Response {
         let Refusal { status, error, is_signed_in } = refusal;
         let is_bad_input = matches!(status.as_u16(), 400 | 422);
@@ -100,25 +112,24 @@ impl Sent {
         }
 
         let submission = self.submission();
-        let address = self.address_of_form(&submission).filter(|_| is_get || is_signed_in);
-        let mut refilled = None;
-        if let Some(address) = &address
-            && let Some(page) = self.read_page(routes, address).await
-        {
-            refilled = workers::run(|| refill::form(&page, address, &submission, &error)).await;
-        }
-
+        let refilled = if is_get || is_signed_in {
+            self.refill_form_page(routes, &submission, &error).await
+        } else {
+            None
+        };
         if refilled.is_none() && is_get {
             return error_page;
         }
+
         let (mut parts, body) = error_page.into_parts();
         let page = match refilled {
             Some(page) => page,
             None => {
-                let page = text_of(body).await;
+                let page = read_text(body).await;
                 workers::run(|| refill::error_page(&page, &submission)).await
             }
         };
+
         parts.headers.remove(header::CONTENT_LENGTH);
         Response::from_parts(parts, Body::from(page))
     }
@@ -134,45 +145,67 @@ impl Sent {
         Submission { is_post: self.method == Method::POST, action: self.uri.clone(), fields }
     }
 
-    fn address_of_form(&self, submission: &Submission) -> Option<Uri> {
+    async fn refill_form_page(
+        &self,
+        routes: &Router,
+        submission: &Submission,
+        error: &Failure,
+    ) -> Option<String> {
+        let address = self.form_page_address(submission)?;
+        let page = self.fetch_page(routes, &address).await?;
+
+        workers::run(|| refill::form_page(&page, &address, submission, error)).await
+    }
+
+    fn form_page_address(&self, submission: &Submission) -> Option<Uri> {
         if !submission.is_post {
             return self.uri.path().parse().ok();
         }
 
-        let address = submission.first(PAGE_FIELD).or(self.referrer.as_deref())?;
-        // Two slashes would begin another site's address, and a sign-in link is used up by a visit.
-        let is_a_page = address.starts_with('/')
-            && !address.starts_with("//")
-            && !address.contains('\\')
-            && !["/api/", "/live/", "/auth/"].iter().any(|start| address.starts_with(start));
-        address.parse().ok().filter(|_| is_a_page)
+        let address = submission.first_value(PAGE_FIELD).or(self.referrer.as_deref())?;
+        if !is_safe_to_fetch(address) {
+            return None;
+        }
+        address.parse().ok()
     }
 
-    async fn read_page(&self, routes: &Router, address: &Uri) -> Option<String> {
+    /// Asks for one of the portal's own pages, as the viewer who sent the form.
+    async fn fetch_page(&self, routes: &Router, address: &Uri) -> Option<String> {
         let mut request = Request::new(Body::empty());
         *request.uri_mut() = address.clone();
-        *request.headers_mut() = self.headers.clone();
+        *request.headers_mut() = self.cookies.clone();
         let Ok(response) = routes.clone().call(request).await;
 
-        let kind = response.headers().get(header::CONTENT_TYPE)?;
+        let content_type = response.headers().get(header::CONTENT_TYPE)?;
         let is_a_page = response.status() == StatusCode::OK
-            && kind.as_bytes().starts_with(b"text/html")
+            && content_type.as_bytes().starts_with(b"text/html")
             // An upload is served under a policy of its own, which a form's page would not have.
-            && super::headers::is_a_page_of_ours(response.headers());
+            && headers::has_page_policy(response.headers());
         if !is_a_page {
             return None;
         }
-        Some(text_of(response.into_body()).await)
+
+        Some(read_text(response.into_body()).await)
     }
 }
 
-/// Its path and query. Requests from other sites are refused before their fields are read.
+fn is_safe_to_fetch(address: &str) -> bool {
+    // Two slashes would begin another site's address, and a sign-in link is used up by a visit.
+    address.starts_with('/')
+        && !address.starts_with("//")
+        && !address.contains('\\')
+        && !["/api/", "/live/", "/auth/"].iter().any(|prefix| address.starts_with(prefix))
+}
+
+/// The referrer's path and query. Its host does not matter, because requests from other sites are
+/// refused before their fields are read.
 fn referrer(headers: &HeaderMap) -> Option<String> {
-    let address: Uri = headers.get(header::REFERER)?.to_str().ok()?.parse().ok()?;
+    let text = headers.get(header::REFERER)?.to_str().ok()?;
+    let address: Uri = text.parse().ok()?;
     Some(address.path_and_query()?.to_string())
 }
 
-async fn text_of(page: Body) -> String {
-    let bytes = axum::body::to_bytes(page, usize::MAX).await.unwrap_or_default();
+async fn read_text(body: Body) -> String {
+    let bytes = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
     String::from_utf8_lossy(&bytes).into_owned()
 }

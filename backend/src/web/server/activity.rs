@@ -8,18 +8,18 @@ use std::{
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-/// In the order in which connections are closed when there are too many.
+/// What a connection is doing. When there are too many, they are closed in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
-    /// For a request, for more of its body, or for an answer to be read.
+    /// It waits for a request, for more of its body, or for an answer to be read.
     AwaitsClient,
-    /// For the next piece of an answer that has begun, such as an event.
+    /// It waits for the next piece of an answer that has begun, such as an event.
     Streams,
-    /// For a handler. Closing it would leave the outcome unknown.
+    /// It waits for a handler. Closing it would leave the outcome unknown.
     Works,
 }
 
-/// Over HTTP/2 a connection can have several of each.
+/// Something that a connection waits for. Over HTTP/2 it can have several of each.
 #[derive(Clone, Copy)]
 pub enum Wait {
     Handler,
@@ -28,7 +28,7 @@ pub enum Wait {
 }
 
 struct Counts {
-    /// By `Wait`.
+    /// The number of waits of each kind, indexed by `Wait`.
     waits: [usize; 3],
     last_progress: Instant,
 }
@@ -38,13 +38,16 @@ pub struct Activity {
     evicted: CancellationToken,
 }
 
-/// Counts as one wait until it is dropped.
-pub struct Waiting(Arc<Activity>, Wait);
+/// A guard that counts as one wait until it is dropped.
+pub struct WaitGuard {
+    activity: Arc<Activity>,
+    wait: Wait,
+}
 
-impl Drop for Waiting {
+impl Drop for WaitGuard {
     fn drop(&mut self) {
-        let mut counts = self.0.lock();
-        counts.waits[self.1 as usize] -= 1;
+        let mut counts = self.activity.lock();
+        counts.waits[self.wait as usize] -= 1;
         counts.last_progress = Instant::now();
     }
 }
@@ -59,18 +62,19 @@ impl Activity {
         self.counts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn begin(self: &Arc<Self>, wait: Wait) -> Waiting {
+    pub fn begin(self: &Arc<Self>, wait: Wait) -> WaitGuard {
         let mut counts = self.lock();
         counts.waits[wait as usize] += 1;
         counts.last_progress = Instant::now();
-        Waiting(self.clone(), wait)
+
+        WaitGuard { activity: self.clone(), wait }
     }
 
     pub fn note_progress(&self) {
         self.lock().last_progress = Instant::now();
     }
 
-    /// With the time of the last progress.
+    /// The connection's state, and the time of its last progress.
     pub fn state(&self) -> (State, Instant) {
         let counts = self.lock();
         let [handlers, request_bodies, response_bodies] = counts.waits;
@@ -100,6 +104,7 @@ impl Activity {
                 }
             }
         };
+
         self.evicted.run_until_cancelled(timed_out).await;
     }
 }

@@ -9,23 +9,24 @@ use std::{
 use axum::body::{Body, Bytes, HttpBody};
 use http_body::{Frame, SizeHint};
 
-use super::activity::{Activity, Wait, Waiting};
+use super::activity::{Activity, Wait, WaitGuard};
 
+/// Makes the body count as a `wait` of the connection whenever it has no frame ready.
 pub fn watch(body: Body, activity: &Arc<Activity>, wait: Wait) -> Body {
     if body.is_end_stream() {
         return body;
     }
-    Body::new(Watched { body, wait, activity: activity.clone(), waiting: None })
+    Body::new(WatchedBody { body, wait, activity: activity.clone(), waiting: None })
 }
 
-struct Watched {
+struct WatchedBody {
     body: Body,
     wait: Wait,
     activity: Arc<Activity>,
-    waiting: Option<Waiting>,
+    waiting: Option<WaitGuard>,
 }
 
-impl HttpBody for Watched {
+impl HttpBody for WatchedBody {
     type Data = Bytes;
     type Error = axum::Error;
 

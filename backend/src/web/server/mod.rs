@@ -32,10 +32,10 @@ use self::{
     socket::Socket,
 };
 
-/// Bounds a request's headers, and so what a connection can hold before anything is known of it.
+/// The buffer bounds a request's headers, and so what a connection holds before it is known.
 const BUFFER_BYTES: usize = 64 << 10;
-/// After an accept has failed, most often for want of descriptors.
-const PAUSE: Duration = Duration::from_millis(20);
+/// The pause after an accept has failed, most often for want of descriptors.
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(20);
 
 /// Returns once `stopping` is cancelled and each connection has had its answer.
 pub async fn serve(
@@ -55,7 +55,7 @@ pub async fn serve(
             Err(cause) => {
                 tracing::warn!(%cause, "cannot accept a connection");
                 room.close_idlest();
-                tokio::time::sleep(PAUSE).await;
+                tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
                 continue;
             }
         };

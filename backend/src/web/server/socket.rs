@@ -19,9 +19,9 @@ use tokio::{
 use super::activity::Activity;
 
 /// Closing on unread bytes resets the connection, and a refusal would then not be seen.
-const LINGER: Duration = Duration::from_secs(2);
+const LINGER_TIMEOUT: Duration = Duration::from_secs(2);
 /// The kernel would queue megabytes, and a slow reader would then seem to have stalled.
-const MAX_UNSENT: u32 = 128 << 10;
+const MAX_UNSENT_BYTES: u32 = 128 << 10;
 
 pub struct Socket {
     stream: TcpStream,
@@ -32,16 +32,16 @@ pub struct Socket {
 impl Socket {
     pub fn new(stream: TcpStream, activity: Arc<Activity>) -> Self {
         stream.set_nodelay(true).ok();
-        SockRef::from(&stream).set_tcp_notsent_lowat(MAX_UNSENT).ok();
+        SockRef::from(&stream).set_tcp_notsent_lowat(MAX_UNSENT_BYTES).ok();
 
         Self { stream, activity, lingering: None }
     }
 
     /// Throws away what arrives, until the client closes its end.
     fn poll_drain(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let mut space = [0; 16 << 10];
+        let mut buffer = [0; 16 << 10];
         loop {
-            let mut unread = ReadBuf::new(&mut space);
+            let mut unread = ReadBuf::new(&mut buffer);
             ready!(Pin::new(&mut self.stream).poll_read(context, &mut unread))?;
             if unread.filled().is_empty() {
                 return Poll::Ready(Ok(()));
@@ -93,7 +93,8 @@ impl AsyncWrite for Socket {
             ready!(Pin::new(&mut self.stream).poll_shutdown(context))?;
         }
 
-        let deadline = self.lingering.get_or_insert_with(|| Box::pin(tokio::time::sleep(LINGER)));
+        let deadline =
+            self.lingering.get_or_insert_with(|| Box::pin(tokio::time::sleep(LINGER_TIMEOUT)));
         if deadline.as_mut().poll(context).is_ready() {
             return Poll::Ready(Ok(()));
         }
