@@ -7,7 +7,7 @@ use hpc_portal_api_types::error::ProblemDetails;
 use utoipa::{
     OpenApi,
     openapi::{
-        Content, Ref, RefOr, ResponseBuilder, Schema,
+        Components, Content, Paths, Ref, RefOr, ResponseBuilder, Schema,
         schema::AdditionalProperties,
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
@@ -26,12 +26,13 @@ use crate::{
 struct Description;
 
 pub fn router(app: &App) -> Router<App> {
-    // Few ask for it, and it takes megabytes until it is text.
+    // The OpenAPI file is made on demand: few ask for it, and it takes megabytes until it is text.
     let text = Arc::new(OnceLock::<Bytes>::new());
     let describe = async move |State(app): State<App>| {
         let json = text.get_or_init(|| database::to_json(&description(&app)).into());
         ([(header::CONTENT_TYPE, "application/json")], json.clone())
     };
+
     Router::from(calls(app)).route("/api/v1/openapi.json", get(describe))
 }
 
@@ -52,27 +53,42 @@ fn calls(app: &App) -> OpenApiRouter<App> {
 
 fn description(app: &App) -> utoipa::openapi::OpenApi {
     let mut description = calls(app).into_openapi();
-    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+
     let components = description.components.get_or_insert_default();
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     components.add_security_scheme("token", bearer);
-    // Records refuse unknown fields on the way in, but answers add some, and may gain more.
+    allow_unknown_fields(components);
+
+    add_error_responses(&mut description.paths);
+    description
+}
+
+/// Records refuse unknown fields on the way in, but answers add some, and may gain more.
+fn allow_unknown_fields(components: &mut Components) {
     for schema in components.schemas.values_mut() {
-        if let RefOr::T(Schema::Object(object)) = schema {
-            object
-                .additional_properties
-                .take_if(|it| matches!(**it, AdditionalProperties::FreeForm(false)));
+        if let RefOr::T(Schema::Object(object)) = schema
+            && let Some(AdditionalProperties::FreeForm(false)) =
+                object.additional_properties.as_deref()
+        {
+            object.additional_properties = None;
         }
     }
-    for path in description.paths.paths.values_mut() {
+}
+
+/// Says of every call that it may answer with an error.
+fn add_error_responses(paths: &mut Paths) {
+    let body = Content::new(Some(Ref::from_schema_name("ProblemDetails")));
+    let error = ResponseBuilder::new()
+        .description("An error")
+        .content("application/problem+json", body)
+        .build();
+
+    for path in paths.paths.values_mut() {
         let calls =
             [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete];
+
         for call in calls.into_iter().flatten() {
-            let body = Content::new(Some(Ref::from_schema_name("ProblemDetails")));
-            let error = ResponseBuilder::new()
-                .description("An error")
-                .content("application/problem+json", body);
-            call.responses.responses.insert("default".to_owned(), error.build().into());
+            call.responses.responses.insert("default".to_owned(), error.clone().into());
         }
     }
-    description
 }

@@ -24,54 +24,81 @@ use crate::{
 
 type Parser = fn(&str);
 
+/// `scripts/fuzz` reads the names from the lines of this list.
 const PARSERS: [(&str, Parser); 15] = [
-    ("sbatch", |text| {
-        sbatch::read(&sbatch::edit::mended(text));
-        sbatch::read(&sbatch::edit::set(text, 0, "time", "5"));
-        sbatch::command_line(text);
-    }),
-    ("values", |text| {
-        gres::total(&gres::gpus(text));
-        let _ = (
-            gres::tres_total(text),
-            units::seconds(text),
-            units::mebibytes(text),
-            text.parse::<job::JobId>(),
-        );
-        let _ = job::array::Tasks::parse(text).map(|tasks| (tasks.count(), tasks.bounds()));
-        terminal::plain_text(text);
-    }),
+    ("sbatch", batch_script),
+    ("values", slurm_values),
     ("hostlist", host_list),
     ("composer", composer_form),
     ("html", imported_html),
     ("tools", |text| drop(hpc_portal_formats::parse(text))),
     ("wiki", |text| import("page.txt", text, None)),
-    ("blog", |text| ["posts.json", "page.md"].iter().for_each(|name| import(name, text, None))),
+    ("blog", blog_posts),
     ("record", |text| import("system.toml", text, None)),
     ("modules", |text| import("modules", text, Some("castor"))),
-    ("log", |text| drop((failure::read(text), failure::passed_over(text)))),
-    ("template", |text| {
-        let (value, script) = text.split_once('\n').unwrap_or_default();
-        let record = json!({ "title": "t", "script": script, "parameters": [{ "name": "a" }] });
-        let template: JobTemplate = serde_json::from_value(record).expect("a template");
-        template.validate().ok();
-        template.fill(&[("a".to_owned(), value.to_owned())].into()).ok();
-    }),
-    ("purge", |text| {
-        let tier = json!({ "mount": "/scratch", "path": "/scratch/{user}" });
-        let tier = serde_json::from_value(tier).expect("a tier");
-        purge_feed::read(&tier, &names::bytes(text), &Default::default(), &TimeZone::UTC).ok();
-    }),
-    ("sftp", |text| {
-        Reply::new(text.chars().map(|it| it as u8).collect()).names().ok();
-    }),
-    ("markdown", |text| {
-        let html = Published::default().html(text, markdown::RenderContext::PAGE, None);
-        assert!(!html.contains("<script"), "{html}");
-    }),
+    ("log", job_log),
+    ("template", job_template),
+    ("purge", purge_list),
+    ("sftp", sftp_reply),
+    ("markdown", markdown_page),
 ];
 
-/// The count is that of the names, none is long, and their short form gives them back.
+fn batch_script(text: &str) {
+    sbatch::read(&sbatch::edit::mended(text));
+    sbatch::read(&sbatch::edit::set(text, 0, "time", "5"));
+    sbatch::command_line(text);
+}
+
+fn slurm_values(text: &str) {
+    gres::total(&gres::gpus(text));
+    terminal::plain_text(text);
+
+    let _ = gres::tres_total(text);
+    let _ = units::seconds(text);
+    let _ = units::mebibytes(text);
+    let _ = text.parse::<job::JobId>();
+    let _ = job::array::Tasks::parse(text).map(|tasks| (tasks.count(), tasks.bounds()));
+}
+
+fn blog_posts(text: &str) {
+    import("posts.json", text, None);
+    import("page.md", text, None);
+}
+
+fn job_log(text: &str) {
+    let _ = failure::read(text);
+    let _ = failure::passed_over(text);
+}
+
+/// The first line is the value of the template's parameter, and the rest is its script.
+fn job_template(text: &str) {
+    let (value, script) = text.split_once('\n').unwrap_or_default();
+    let record = json!({ "title": "t", "script": script, "parameters": [{ "name": "a" }] });
+    let template: JobTemplate = serde_json::from_value(record).expect("a template");
+
+    template.validate().ok();
+    template.fill(&[("a".to_owned(), value.to_owned())].into()).ok();
+}
+
+fn purge_list(text: &str) {
+    let tier = json!({ "mount": "/scratch", "path": "/scratch/{user}" });
+    let tier = serde_json::from_value(tier).expect("a tier");
+
+    purge_feed::read(&tier, &names::bytes(text), &Default::default(), &TimeZone::UTC).ok();
+}
+
+fn sftp_reply(text: &str) {
+    let bytes = text.chars().map(|character| character as u8).collect();
+    Reply::new(bytes).names().ok();
+}
+
+/// No Markdown becomes a script.
+fn markdown_page(text: &str) {
+    let html = Published::default().html(text, markdown::RenderContext::PAGE, None);
+    assert!(!html.contains("<script"), "{html}");
+}
+
+/// A hostlist's count is that of its names, none is long, and their short form gives them back.
 fn host_list(text: &str) {
     let Ok(names) = hostlist::expand(text, 1000) else { return };
 
@@ -117,7 +144,9 @@ fn imported_html(text: &str) {
 
 fn import(name: &str, text: &str, system: Option<&str>) {
     static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
-    import_export::read(&Files::from([(name.to_owned(), text.into())]), system, &CONFIG).ok();
+
+    let files = Files::from([(name.to_owned(), text.into())]);
+    import_export::read(&files, system, &CONFIG).ok();
 }
 
 fn run(parser: Parser, bytes: &[u8]) {
@@ -126,27 +155,36 @@ fn run(parser: Parser, bytes: &[u8]) {
     parser(&String::from_utf8_lossy(bytes));
 }
 
-/// The variable `PARSER` names it.
+/// Runs the parser that the environment variable `PARSER` names.
 pub fn run_chosen(bytes: &[u8]) {
     static CHOSEN: LazyLock<Parser> = LazyLock::new(|| {
         let name = std::env::var("PARSER").unwrap_or_default();
-        PARSERS.iter().find(|(known, _)| *known == name).expect("PARSER names a parser").1
+        let (_, parser) =
+            PARSERS.iter().find(|(known, _)| *known == name).expect("PARSER names a parser");
+        *parser
     });
+
     run(*CHOSEN, bytes);
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
+    use super::*;
+
     /// An input that once made a parser fail belongs among the seeds.
     #[test]
     fn every_parser_survives_every_seed() {
-        let seeds: Vec<_> = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds"))
-            .unwrap()
-            .collect();
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds");
+        let seeds: Vec<_> = fs::read_dir(folder).unwrap().collect();
         assert!(!seeds.is_empty());
+
         for seed in seeds {
-            let bytes = std::fs::read(seed.unwrap().path()).unwrap();
-            super::PARSERS.iter().for_each(|(_, parser)| super::run(*parser, &bytes));
+            let bytes = fs::read(seed.unwrap().path()).unwrap();
+            for (_, parser) in PARSERS {
+                run(parser, &bytes);
+            }
         }
     }
 }

@@ -3,12 +3,13 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use anyhow::Result;
+use futures_util::future::{join, join_all};
 use hpc_portal_base::{config::Config, process::stop_signals, tasks::Tasks};
 use hpc_portal_cluster::Cluster;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use super::{retention, router};
+use super::{navigation::NAVIGATION, retention, router};
 use crate::{
     app::{App, Demo, FeatureState, Portal},
     benchmarks, content, database, health,
@@ -21,10 +22,12 @@ use crate::{
 /// How long requests under way get to finish.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
 
+/// Opens the database, and makes the state that requests and tasks share.
 pub async fn open(config: Config, demo: Option<Demo>) -> Result<App> {
     let mut clusters = BTreeMap::new();
     for (system, settings) in &config.clusters {
-        clusters.insert(system.clone(), Arc::new(Cluster::new(&config, system, settings)?));
+        let cluster = Cluster::new(&config, system, settings)?;
+        clusters.insert(system.clone(), Arc::new(cluster));
     }
 
     let mut features = FeatureState::default();
@@ -40,6 +43,7 @@ pub async fn open(config: Config, demo: Option<Demo>) -> Result<App> {
     features.insert(operations::Metrics::default());
     features.insert(web::LargeBodies::default());
     features.insert(web::VisitorPages::default());
+    features.insert(NAVIGATION);
 
     Ok(Arc::new(Portal {
         config,
@@ -61,13 +65,7 @@ pub async fn serve(
     listener: TcpListener,
     ready: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let signalled = stop_signals()?;
-    let stopping = app.stopping.clone();
-    tokio::spawn(async move {
-        signalled.cancelled().await;
-        tracing::info!("stopping");
-        stopping.cancel();
-    });
+    stop_on_signal(app)?;
 
     if !web::assets::has_islands() {
         tracing::warn!(
@@ -76,7 +74,8 @@ pub async fn serve(
     }
 
     let first_polls = app.clusters.values().map(|cluster| cluster.start_polling(&app.tasks));
-    futures_util::future::join_all(first_polls).await;
+    join_all(first_polls).await;
+
     let outbox = app.tasks.spawn("outbox", app.clone(), messages::sender::run);
     start_tasks(app);
     ready()?;
@@ -87,10 +86,23 @@ pub async fn serve(
         app.stopping.cancelled().await;
         tokio::time::sleep(SHUTDOWN_GRACE).await;
     };
+
     tokio::select! {
-        (served, _) = futures_util::future::join(server, outbox) => served,
+        (served, _) = join(server, outbox) => served,
         () = deadline => Ok(()),
     }
+}
+
+fn stop_on_signal(app: &App) -> Result<()> {
+    let signalled = stop_signals()?;
+    let stopping = app.stopping.clone();
+
+    tokio::spawn(async move {
+        signalled.cancelled().await;
+        tracing::info!("stopping");
+        stopping.cancel();
+    });
+    Ok(())
 }
 
 fn start_tasks(app: &App) {
@@ -111,8 +123,8 @@ where
     F: Future<Output = ()> + Send + 'static,
 {
     for (system, cluster) in &app.clusters {
+        let task_name = format!("{name}/{system}");
         let state = (app.clone(), cluster.clone());
-        app.tasks
-            .spawn(format!("{name}/{system}"), state, move |(app, cluster)| task(app, cluster));
+        app.tasks.spawn(task_name, state, move |(app, cluster)| task(app, cluster));
     }
 }

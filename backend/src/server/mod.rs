@@ -8,5 +8,7 @@ mod doctor;
 pub mod fuzzing;
 mod home;
 mod lifecycle;
+mod navigation;
 mod retention;
 mod router;
+mod store;

@@ -1,39 +1,35 @@
-//! Deleting what is older than `[retention]` allows.
+//! The task that deletes what is older than `[retention]` allows.
 
 use std::{num::NonZeroU32, time::Duration};
 
-use hpc_portal_base::{clock, clock::DAY};
+use hpc_portal_base::clock::{self, DAY};
+use hpc_portal_shared::timestamp::Timestamp;
 
+use super::store;
 use crate::app::App;
 
-const PAUSE: Duration = Duration::from_secs(3600);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(3600);
 
 pub async fn run(app: App) {
     loop {
         if let Err(cause) = sweep(&app).await {
             tracing::warn!(%cause, "cannot delete old records");
         }
-        tokio::time::sleep(PAUSE).await;
+        tokio::time::sleep(SWEEP_INTERVAL).await;
     }
 }
 
 async fn sweep(app: &App) -> sqlx::Result<()> {
-    let kept = &app.config.retention;
-    let rules: [(&'static str, NonZeroU32); 8] = [
-        ("DELETE FROM audit WHERE microseconds < $1 * 1000000", kept.audit_days),
-        ("DELETE FROM submissions WHERE created_at < $1", kept.submission_days),
-        ("DELETE FROM job_causes WHERE found_at < $1", kept.submission_days),
-        ("DELETE FROM log_marks WHERE seen_at < $1", kept.submission_days),
-        ("DELETE FROM notices WHERE created_at < $1", kept.notice_days),
-        ("DELETE FROM health_findings WHERE cleared_at < $1", kept.finding_days),
-        ("DELETE FROM health_acknowledgements WHERE ends_at < $1", kept.finding_days),
-        ("DELETE FROM quota_history WHERE day < $1 / 86400", kept.quota_days),
-    ];
-    for (statement, days) in rules {
-        sqlx::query(statement)
-            .bind(clock::now().0 - i64::from(days.get()) * DAY)
-            .execute(&app.db)
-            .await?;
-    }
-    Ok(())
+    let db = &app.db;
+    let retention = &app.config.retention;
+
+    store::delete_old_audit_entries(db, days_ago(retention.audit_days)).await?;
+    store::delete_old_job_records(db, days_ago(retention.submission_days)).await?;
+    store::delete_old_notices(db, days_ago(retention.notice_days)).await?;
+    store::delete_old_findings(db, days_ago(retention.finding_days)).await?;
+    store::delete_old_quota_history(db, days_ago(retention.quota_days)).await
+}
+
+fn days_ago(days: NonZeroU32) -> Timestamp {
+    Timestamp(clock::now().0 - i64::from(days.get()) * DAY)
 }

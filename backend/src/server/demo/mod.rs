@@ -1,8 +1,10 @@
 //! `hpc-portal demo`: the example site on a real, private Slurm.
 
+mod api_tokens;
 mod content;
 mod probes;
 mod run;
+mod settings;
 mod storage;
 
 use include_dir::{Dir, include_dir};

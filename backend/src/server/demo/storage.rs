@@ -11,62 +11,125 @@ use hpc_portal_sandbox::Cluster;
 
 use crate::{app::App, storage::quotas};
 
-const EVERY: Duration = Duration::from_secs(15);
+const FEED_INTERVAL: Duration = Duration::from_secs(15);
 
-/// A tier and its folder, the kind of owner and the owners, and the soft limits in KiB and in files.
-type Example = (&'static str, &'static str, &'static str, &'static [&'static str], u64, u64);
+/// The soft limits that each owner has on one tier. The hard limits are twice as high.
+struct ExampleQuota {
+    tier: &'static str,
+    /// The tier's folder in the cluster's state, which has a subfolder for each owner.
+    folder: &'static str,
+    /// The kind of owner, as `lfs quota` writes it.
+    scope: &'static str,
+    owners: &'static [&'static str],
+    max_kib: u64,
+    max_files: u64,
+}
 
-const QUOTAS: [Example; 4] = [
-    ("/home", "home", "usr", &["alice", "bob", "carol"], 50 << 10, 1000),
-    ("/scratch", "scratch/castor", "usr", &["alice", "bob", "carol"], 1 << 20, 200_000),
-    ("/project", "project", "grp", &["hp2c", "biology"], 500 << 10, 10_000),
-    ("/store", "store", "grp", &["hp2c", "biology"], 2 << 20, 1000),
+const USERS: &[&str] = &["alice", "bob", "carol"];
+const PROJECTS: &[&str] = &["hp2c", "biology"];
+
+const QUOTAS: [ExampleQuota; 4] = [
+    ExampleQuota {
+        tier: "/home",
+        folder: "home",
+        scope: "usr",
+        owners: USERS,
+        max_kib: 50 << 10,
+        max_files: 1000,
+    },
+    ExampleQuota {
+        tier: "/scratch",
+        folder: "scratch/castor",
+        scope: "usr",
+        owners: USERS,
+        max_kib: 1 << 20,
+        max_files: 200_000,
+    },
+    ExampleQuota {
+        tier: "/project",
+        folder: "project",
+        scope: "grp",
+        owners: PROJECTS,
+        max_kib: 500 << 10,
+        max_files: 10_000,
+    },
+    ExampleQuota {
+        tier: "/store",
+        folder: "store",
+        scope: "grp",
+        owners: PROJECTS,
+        max_kib: 2 << 20,
+        max_files: 1000,
+    },
 ];
 
 /// Gives each account one file that is about to be purged, the first time.
 pub fn plant_old_files(cluster: &Cluster) -> Result<()> {
-    let plant = "[ -e .planted ] || { touch .planted; cd /scratch/castor/$USER; mkdir -p last-month
+    let script = "[ -e .planted ] || { touch .planted; cd /scratch/castor/$USER; mkdir -p last-month
                  seq 200000 > last-month/trajectory.csv; touch -d '27 days ago' last-month/trajectory.csv; }";
-    ["alice", "bob"].iter().try_for_each(|user| cluster.run(user, &["sh", "-c", plant]).map(drop))
+
+    for user in ["alice", "bob"] {
+        cluster.run(user, &["sh", "-c", script])?;
+    }
+    Ok(())
 }
 
+/// Measures the folders below `dir` again and again, and feeds their sizes in as quotas.
+pub async fn feed_quotas(app: App, dir: PathBuf) {
+    loop {
+        let text = tokio::task::block_in_place(|| quota_report(&dir));
+
+        let labels = quotas::Labels::default();
+        if let Err(error) = quotas::feed(&app.db, "castor", text.as_bytes(), &labels).await {
+            tracing::warn!(error.message, "the demo's quotas were refused");
+        }
+
+        tokio::time::sleep(FEED_INTERVAL).await;
+    }
+}
+
+/// Every owner's usage and limits, as `lfs quota` would print them.
+fn quota_report(dir: &Path) -> String {
+    let mut report = String::new();
+
+    for ExampleQuota { tier, folder, scope, owners, max_kib, max_files } in QUOTAS {
+        let hard_kib = max_kib * 2;
+        let hard_files = max_files * 2;
+
+        for owner in owners {
+            let (kib, files) = measure(&dir.join(folder).join(owner));
+            report += &format!(
+                "Disk quotas for {scope} {owner}\n\
+                 Filesystem kbytes quota limit grace files quota limit grace\n\
+                 {tier} {kib} {max_kib} {hard_kib} - {files} {max_files} {hard_files} -\n"
+            );
+        }
+    }
+    report
+}
+
+/// The KiB and the number of files below a folder. What cannot be read is left out.
 fn measure(folder: &Path) -> (u64, u64) {
     let mut folders = vec![folder.to_owned()];
     let mut bytes = 0;
     let mut files = 0;
+
     while let Some(folder) = folders.pop() {
-        for (path, it) in fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|it| Some((it.path(), it.metadata().ok()?)))
-        {
-            (bytes, files) = (bytes + it.len(), files + 1);
-            folders.extend(it.is_dir().then_some(path));
+        let Ok(entries) = fs::read_dir(folder) else {
+            continue;
+        };
+
+        for entry in entries.flatten() {
+            let Ok(metadata) = entry.metadata() else {
+                continue;
+            };
+
+            bytes += metadata.len();
+            files += 1;
+            if metadata.is_dir() {
+                folders.push(entry.path());
+            }
         }
     }
     (bytes.div_ceil(1024), files)
-}
-
-/// As `lfs quota` would print them.
-fn report(dir: &Path) -> String {
-    let rows = QUOTAS.iter().flat_map(|(tier, folder, scope, owners, kib, files)| {
-        owners.iter().map(move |owner| {
-            let (used, count) = measure(&dir.join(folder).join(owner));
-            format!("Disk quotas for {scope} {owner}\nFilesystem kbytes quota limit grace files quota limit grace\n{tier} {used} {kib} {} - {count} {files} {} -\n", kib * 2, files * 2)
-        })
-    });
-    rows.collect()
-}
-
-pub async fn feed_quotas(app: App, dir: PathBuf) {
-    loop {
-        let text = tokio::task::block_in_place(|| report(&dir));
-        if let Err(error) =
-            quotas::feed(&app.db, "castor", text.as_bytes(), &quotas::Labels::default()).await
-        {
-            tracing::warn!(error.message, "the demo's quotas were refused");
-        }
-        tokio::time::sleep(EVERY).await;
-    }
 }

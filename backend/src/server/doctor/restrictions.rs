@@ -4,23 +4,24 @@ use hpc_portal_cluster::Cluster;
 use hpc_portal_shared::{
     cluster::{Condition, Node},
     job::Job,
+    names::UserName,
     words,
 };
 use hpc_portal_slurm::{Error, LONGEST_QUEUE, PrivateRecords, Session};
 
-use super::{cluster::explain, report::Finding};
+use super::{report::Finding, slurm_errors::explain};
 
-/// Well above the 30 that `rl_enable` allows at once by default.
-const BURST: u32 = 100;
-/// How many of the oldest jobs are read in place of the whole queue.
-const SAMPLE: usize = 5;
+/// This many calls in a row are well above the 30 that `rl_enable` allows at once by default.
+const BURST_CALLS: u32 = 100;
+/// This many of the oldest jobs are read in place of the whole queue.
+const SAMPLED_JOBS: usize = 5;
 
-/// `session` is `poll_user`'s. `add` prints a finding under a topic.
+/// Finds out what Slurm restricts. `session` is `poll_user`'s. `add` prints a finding under a topic.
 pub async fn examine(
     add: &mut impl FnMut(&str, Finding) -> bool,
     cluster: &Cluster,
     session: &Session<'_>,
-    user: &str,
+    user: &UserName,
     has_accounting: bool,
 ) {
     let mut survey = Survey { cluster, session, user, findings: Vec::new() };
@@ -37,7 +38,7 @@ pub async fn examine(
 struct Survey<'a> {
     cluster: &'a Cluster,
     session: &'a Session<'a>,
-    user: &'a str,
+    user: &'a UserName,
     findings: Vec<(String, Finding)>,
 }
 
@@ -46,7 +47,7 @@ impl Survey<'_> {
         self.findings.push((topic.to_owned(), finding));
     }
 
-    /// `value` is in `file`'s `PrivateData`, and the portal shows less for it.
+    /// Warns that `value` is in `file`'s `PrivateData`, and that the portal shows less for it.
     fn add_hidden(&mut self, value: &str, file: &str, effect: &str) {
         let remedy = format!("If that is not wanted, take {value} out of PrivateData in {file}.");
         self.add(&format!("PrivateData={value}"), Finding::warning(effect, remedy));
@@ -54,42 +55,48 @@ impl Survey<'_> {
 
     async fn run(&mut self, has_accounting: bool) -> Result<(), Error> {
         let nodes = self.session.visible_nodes().await?;
-        let sample = self.jobs(nodes.as_deref().unwrap_or_default()).await?;
+        let listed_nodes = nodes.as_deref().unwrap_or_default();
+
+        let sample = self.check_queue(listed_nodes).await?;
         if nodes.is_none() {
-            self.hidden_nodes().await?;
+            self.explain_hidden_nodes().await?;
         }
-        self.reservations(nodes.as_deref().unwrap_or_default()).await?;
+        self.check_reservations(listed_nodes).await?;
 
         if has_accounting {
-            self.accounted_jobs(&sample).await?;
-            self.records(self.session.private_records().await?);
-            self.query_limit().await?;
-            self.gpus(nodes.as_deref()).await?;
+            self.check_history(&sample).await?;
+            self.explain_private_records(self.session.private_records().await?);
+            self.check_query_limit().await?;
+            self.check_gpu_accounting(nodes.as_deref()).await?;
         }
-        // Last, because it uses up poll_user's allowance.
-        self.rate_limit().await
+
+        // The rate limit comes last, because its test uses up poll_user's allowance.
+        self.check_rate_limit().await
     }
 
-    /// Returns some of the queue's jobs, as far as either account may read them.
-    async fn jobs(&mut self, nodes: &[Node]) -> Result<Vec<Job>, Error> {
+    /// Tests whether `poll_user` sees the queue. Returns some jobs that either account may read.
+    async fn check_queue(&mut self, nodes: &[Node]) -> Result<Vec<Job>, Error> {
         let states = self.session.job_states().await?;
+
         let mut sample = Vec::new();
-        match &states {
-            Some(states) => {
-                for state in states.iter().take(SAMPLE) {
-                    match self.session.job(state.number.into()).await {
-                        Err(Error::UnknownJob) => {}
-                        job => sample.push(job?),
-                    }
+        if let Some(states) = &states {
+            for state in states.iter().take(SAMPLED_JOBS) {
+                match self.session.job(state.number.into()).await {
+                    Ok(job) => sample.push(job),
+                    Err(Error::UnknownJob) => {}
+                    Err(error) => return Err(error),
                 }
             }
-            None => sample = self.session.jobs_as(LONGEST_QUEUE, |job| job).await?,
+        } else {
+            sample = self.session.jobs_as(LONGEST_QUEUE, |job| job).await?;
         }
 
         let is_listed = !sample.is_empty();
         if !is_listed {
-            sample = self.cluster.session(self.user).await?.own_jobs().await?;
+            let user_session = self.cluster.session(self.user).await?;
+            sample = user_session.own_jobs().await?;
         }
+
         let has_jobs = !sample.is_empty()
             || states.is_some_and(|states| !states.is_empty())
             || nodes.iter().any(|node| node.used_cores > 0);
@@ -109,11 +116,12 @@ impl Survey<'_> {
                 "Run doctor again while a job runs.",
             )
         };
+
         self.add("PrivateData", finding);
         Ok(sample)
     }
 
-    async fn hidden_nodes(&mut self) -> Result<(), Error> {
+    async fn explain_hidden_nodes(&mut self) -> Result<(), Error> {
         if self.session.visible_partitions().await?.is_some() {
             let effect = "The nodes, what is free and utilisation are not shown, and jobs are not checked against the nodes. Submitting works.";
             self.add_hidden("nodes", "slurm.conf", effect);
@@ -124,10 +132,12 @@ impl Survey<'_> {
         Ok(())
     }
 
-    /// Slurm hides them without an error, so it takes a reservation to tell.
-    async fn reservations(&mut self, nodes: &[Node]) -> Result<(), Error> {
+    /// Slurm hides reservations without an error, so it takes one to tell whether it does.
+    async fn check_reservations(&mut self, nodes: &[Node]) -> Result<(), Error> {
         let listed = self.session.reservations().await?.len();
-        let for_user = self.cluster.session(self.user).await?.reservations().await?.len();
+
+        let user_session = self.cluster.session(self.user).await?;
+        let for_user = user_session.reservations().await?.len();
         let has_reserved_node = nodes.iter().any(|node| node.condition() == Condition::Reserved);
 
         if for_user > listed || (listed == 0 && has_reserved_node) {
@@ -145,7 +155,8 @@ impl Survey<'_> {
         Ok(())
     }
 
-    async fn accounted_jobs(&mut self, sample: &[Job]) -> Result<(), Error> {
+    /// Tests whether slurmdbd shows other users' jobs.
+    async fn check_history(&mut self, sample: &[Job]) -> Result<(), Error> {
         let Some(job) = sample.iter().find(|job| self.cluster.is_surely_accounted(job)) else {
             let finding = Finding::warning(
                 "There is no job to try it with. Under PrivateData=jobs in slurmdbd.conf, a project's usage has only the reader's own jobs.",
@@ -164,7 +175,13 @@ impl Survey<'_> {
         Ok(())
     }
 
-    fn records(&mut self, private: PrivateRecords) {
+    /// Notes that `value` is in `PrivateData`, and that this changes nothing for the portal.
+    fn add_harmless(&mut self, value: &str) {
+        let finding = Finding::good("It has no effect: the portal does not read them.");
+        self.add(&format!("PrivateData={value}"), finding);
+    }
+
+    fn explain_private_records(&mut self, private: PrivateRecords) {
         if private.users {
             let effect = "Slurm 24.11 then hides the limits on a whole project, so jobs are not checked against them. 22.05 still shows them.";
             self.add_hidden("users", "slurmdbd.conf", effect);
@@ -174,17 +191,15 @@ impl Survey<'_> {
             self.add_hidden("usage", "slurm.conf", effect);
         }
 
-        for (value, is_set) in
-            [("accounts", private.accounts), ("events", private.events == Some(true))]
-        {
-            if is_set {
-                let finding = Finding::good("It has no effect: the portal does not read them.");
-                self.add(&format!("PrivateData={value}"), finding);
-            }
+        if private.accounts {
+            self.add_harmless("accounts");
+        }
+        if private.events == Some(true) {
+            self.add_harmless("events");
         }
     }
 
-    async fn query_limit(&mut self) -> Result<(), Error> {
+    async fn check_query_limit(&mut self) -> Result<(), Error> {
         let finding = match self.session.query_limit_minutes().await? {
             None => Finding::good("A query may span a year."),
             Some(minutes) => {
@@ -192,6 +207,7 @@ impl Survey<'_> {
                 let text = format!(
                     "It is {limit}, so history and usage are read in parts, which takes more calls."
                 );
+
                 if minutes >= 24 * 60 {
                     Finding::good(text)
                 } else {
@@ -199,12 +215,13 @@ impl Survey<'_> {
                 }
             }
         };
+
         self.add("MaxQueryTimeRange", finding);
         Ok(())
     }
 
-    /// `nodes` is `None` where they are hidden.
-    async fn gpus(&mut self, nodes: Option<&[Node]>) -> Result<(), Error> {
+    /// Tests that GPUs are accounted for, unless there are none. Hidden `nodes` are `None`.
+    async fn check_gpu_accounting(&mut self, nodes: Option<&[Node]>) -> Result<(), Error> {
         if nodes.is_some_and(|nodes| nodes.iter().all(|node| node.gpus.is_empty())) {
             return Ok(());
         }
@@ -221,15 +238,16 @@ impl Survey<'_> {
         Ok(())
     }
 
-    async fn rate_limit(&mut self) -> Result<(), Error> {
-        let finding = if self.session.is_rate_limited_within(BURST).await? {
+    async fn check_rate_limit(&mut self) -> Result<(), Error> {
+        let finding = if self.session.is_rate_limited_within(BURST_CALLS).await? {
             Finding::warning(
                 "The controller limits each user's calls. Polls slow down to fit, so lists can lag. Submits and a job's page use their user's own allowance.",
                 "For fresher lists, raise rl_refill_rate in SlurmctldParameters to 10 or more.",
             )
         } else {
-            Finding::good(format!("{BURST} calls in a row met no limit."))
+            Finding::good(format!("{BURST_CALLS} calls in a row met no limit."))
         };
+
         self.add("rl_enable", finding);
         Ok(())
     }

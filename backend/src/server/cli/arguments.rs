@@ -1,0 +1,163 @@
+//! The commands and their arguments. Their doc comments are the text of `--help`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use hpc_portal_api_types::people::Role;
+use hpc_portal_base::config::{self, Config};
+use hpc_portal_shared::names::{SystemName, UserName};
+use sqlx::AnyPool;
+
+use crate::{
+    benchmarks, database,
+    identity::{feeds, tokens::publishing},
+    server::{demo, doctor},
+};
+
+#[derive(Parser)]
+#[command(version, about)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+pub struct ConfigFile {
+    /// The settings file
+    #[arg(
+        long,
+        short,
+        env = "HPC_PORTAL_CONFIG",
+        default_value = "portal.toml",
+        value_name = "FILE"
+    )]
+    pub config: PathBuf,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write a commented portal.toml
+    Init {
+        #[command(flatten)]
+        file: ConfigFile,
+        /// Also write the example site's content to this folder, to edit and import
+        #[arg(long, value_name = "DIR")]
+        example_site: Option<PathBuf>,
+    },
+
+    /// Run the portal
+    Serve(ConfigFile),
+
+    /// Hold the clusters' keys, and sign for the portal. Run it as a user of its own
+    Signer(ConfigFile),
+
+    /// Test every connection, and say how to mend what fails
+    Doctor {
+        #[command(flatten)]
+        file: ConfigFile,
+        #[command(flatten)]
+        arguments: doctor::Arguments,
+    },
+
+    /// Write all of the portal's data to a new file. The portal can go on serving
+    Backup {
+        #[command(flatten)]
+        settings: ConfigFile,
+        file: PathBuf,
+    },
+
+    /// Fill the database from a backup, which may be of the other kind of database
+    Restore {
+        #[command(flatten)]
+        settings: ConfigFile,
+        file: PathBuf,
+        /// Discard what the database holds now
+        #[arg(long)]
+        replace: bool,
+    },
+
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+
+    /// Run the example site on a real, private Slurm
+    Demo(demo::Arguments),
+
+    /// Print a one-time sign-in link: for the first admin, or when the provider is down
+    LoginLink {
+        #[command(flatten)]
+        file: ConfigFile,
+        /// The person's user name on the cluster
+        user: UserName,
+        /// Give them this role. Without it, someone new is an admin only if there is none yet
+        #[arg(long)]
+        role: Option<Role>,
+    },
+
+    /// Publish an exported site or a system's record, or make drafts of wiki pages, posts and Markdown
+    Import {
+        #[command(flatten)]
+        file: ConfigFile,
+        path: PathBuf,
+        /// Read PATH as this system's modules: Lmod's spider JSON, or `module -t avail`
+        #[arg(long, value_name = "SYSTEM")]
+        modules_of: Option<SystemName>,
+        /// Take the files as they are, even over later edits and for more readers
+        #[arg(long)]
+        overwrite: bool,
+    },
+
+    /// Print what the portal reads in a tool's output, as JSON
+    Parse {
+        /// Or - for standard input
+        file: PathBuf,
+    },
+
+    /// Store benchmarks' output as runs of a system
+    ImportBenchmark {
+        #[command(flatten)]
+        file: ConfigFile,
+        /// The system's short name
+        system: SystemName,
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        labels: benchmarks::import::Labels,
+    },
+
+    /// Print a new token for probes or scripts that send data in
+    FeedToken {
+        #[command(flatten)]
+        file: ConfigFile,
+        #[command(flatten)]
+        request: feeds::Request,
+    },
+
+    /// Print a new token for a script that publishes content. It belongs to no person
+    PublishingToken {
+        #[command(flatten)]
+        file: ConfigFile,
+        #[command(flatten)]
+        arguments: publishing::Arguments,
+    },
+
+    /// Write the site's content to a folder of TOML and Markdown
+    Export {
+        #[command(flatten)]
+        file: ConfigFile,
+        dir: PathBuf,
+    },
+}
+
+impl ConfigFile {
+    pub fn read(&self) -> Result<Config> {
+        config::from_file(&self.config)
+    }
+
+    /// Reads the settings, and opens the database that they name.
+    pub async fn open(&self) -> Result<(Config, AnyPool)> {
+        let config = self.read()?;
+        let db = database::open(&config.database.resolve()?).await?;
+        Ok((config, db))
+    }
+}

@@ -1,0 +1,57 @@
+//! The settings that the demo's portal runs with.
+
+use std::{net::SocketAddr, path::Path, process::Command};
+
+use anyhow::{Context, Result};
+use hpc_portal_base::{
+    config::{self, Config},
+    text_file,
+};
+use hpc_portal_sandbox::{self as sandbox, Cluster, Sshd};
+use serde_json::{Value, json};
+
+use super::EXAMPLE_SITE;
+
+pub fn build(dir: &Path, listen: SocketAddr, cluster: Option<&Cluster>) -> Result<Config> {
+    let site = EXAMPLE_SITE.get_file("site.toml").context("the example site has no site.toml")?;
+    let mut settings = json!({
+        "site": text_file::toml(site.contents())?,
+        "server": { "listen": listen },
+    });
+
+    if let Some(cluster) = cluster {
+        settings["clusters"]["castor"] = cluster_settings(cluster)?;
+    }
+
+    // No overrides: variables meant for a real portal must not point the demo at its database.
+    config::from_table(toml::Table::try_from(settings)?, [], dir)
+}
+
+/// The cluster's section of the settings. This starts its sshd, if the portal can use one.
+fn cluster_settings(cluster: &Cluster) -> Result<Value> {
+    let plugin: Value = toml::from_str(sandbox::PLUGIN_OPTIONS)?;
+    let mut settings = json!({
+        "url": cluster.slurmrestd_url(),
+        "jwt_key_file": cluster.jwt_key_file(),
+        "poll_user": "portal",
+        "poll_seconds": 1,
+        "default_partition": "gpu",
+        "benchmark_user": "bench",
+        "benchmarks": { "netpipe": { "setup": sandbox::NETPIPE_SETUP } },
+        "plugin_options": plugin["plugin_options"],
+    });
+
+    let has_ssh_client = Command::new("ssh").arg("-V").output().is_ok();
+    if has_ssh_client && sandbox::has_separate_users() {
+        let Sshd { port, ca_key_file, host_key } = cluster.start_sshd()?;
+        settings["ssh"] = json!({
+            "host": "127.0.0.1",
+            "port": port,
+            "ca_key_file": ca_key_file,
+            "host_keys": [host_key],
+        });
+    } else {
+        settings["sftp_command"] = json!(cluster.sftp_command());
+    }
+    Ok(settings)
+}
