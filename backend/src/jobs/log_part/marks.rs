@@ -1,21 +1,57 @@
 //! How long a shared output file was, at moments between two jobs.
 
-use hpc_portal_base::secret;
+use hpc_portal_base::{clock, secret};
 use hpc_portal_cluster::{ClusterUser, sftp::FileError};
-use hpc_portal_shared::timestamp::Timestamp;
+use hpc_portal_shared::{job::Job, timestamp::Timestamp};
+use serde::{Deserialize, Serialize};
 use sqlx::AnyPool;
 
-use super::Sight;
+use crate::jobs::store::{log_marks, log_marks::MarkRow};
 
 /// A file that still has these bytes before a mark was added to, and not written anew.
 const DIGESTED_BYTES: u64 = 1024;
+/// What a mark that was made before a submit has in place of a job's id.
+pub(super) const BEFORE_SUBMIT: u32 = 0;
 
+/// When a file was read, and when it had last been written.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct FileTimes {
+    pub seen_at: Timestamp,
+    pub modified_at: Timestamp,
+}
+
+impl FileTimes {
+    /// Whether the job had not touched the file yet. Slurm's times are whole seconds.
+    pub fn precede(self, job: &Job) -> bool {
+        let start = job.started_at.unwrap_or(Timestamp(i64::MAX));
+        let was_new = self.seen_at == start && job.submitted_at >= Some(self.seen_at);
+
+        self.modified_at < start || self.seen_at < start || was_new
+    }
+}
+
+/// The length of a file at one moment.
 pub(super) struct Mark {
-    /// The job that had just ended, or 0 for a mark made before a submit.
+    /// The job that had just ended, or `BEFORE_SUBMIT`.
     pub slurm_job_id: u32,
-    pub sight: Sight,
+    pub times: FileTimes,
     size: u64,
+    /// A digest of the file's last bytes before `size`.
     digest: String,
+}
+
+impl From<MarkRow> for Mark {
+    fn from(row: MarkRow) -> Self {
+        let seen_at = Timestamp(row.seen_at);
+        let modified_at = Timestamp(row.modified_at);
+
+        Self {
+            slurm_job_id: u32::try_from(row.slurm_job_id).unwrap_or(BEFORE_SUBMIT),
+            times: FileTimes { seen_at, modified_at },
+            size: row.size.unsigned_abs(),
+            digest: row.digest,
+        }
+    }
 }
 
 /// The marks of one file.
@@ -23,69 +59,75 @@ pub(super) struct Marks<'a> {
     db: &'a AnyPool,
     user: &'a ClusterUser,
     path: &'a str,
-    key: String,
+    file_key: String,
 }
 
 impl<'a> Marks<'a> {
-    pub fn of(db: &'a AnyPool, user: &'a ClusterUser, path: &'a str) -> Self {
-        let key = secret::hash(format!("{}\0{}\0{path}", user.cluster.system, user.name));
-        Self { db, user, path, key }
+    pub fn new(db: &'a AnyPool, user: &'a ClusterUser, path: &'a str) -> Self {
+        let file_key = secret::hash(format!("{}\0{}\0{path}", user.cluster.system, user.name));
+        Self { db, user, path, file_key }
     }
 
-    /// The oldest first.
+    /// All of the file's marks, the oldest first.
     pub async fn all(&self) -> Result<Vec<Mark>, FileError> {
-        let rows: Vec<(i64, i64, i64, i64, String)> = sqlx::query_as(
-            "SELECT slurm_job_id, seen_at, modified_at, size, digest FROM log_marks WHERE file = $1 ORDER BY seen_at, size",
-        )
-        .bind(&self.key)
-        .fetch_all(self.db)
-        .await
-        .map_err(unavailable)?;
-
-        let marks = rows.into_iter().map(|(job, seen_at, modified_at, size, digest)| Mark {
-            slurm_job_id: u32::try_from(job).unwrap_or_default(),
-            sight: Sight { seen_at: Timestamp(seen_at), modified_at: Timestamp(modified_at) },
-            size: size.unsigned_abs(),
-            digest,
-        });
-        Ok(marks.collect())
+        let rows = log_marks::of_file(self.db, &self.file_key).await.map_err(unavailable)?;
+        Ok(rows.into_iter().map(Mark::from).collect())
     }
 
-    pub async fn add(&self, slurm_job_id: u32, sight: Sight, size: u64) -> Result<(), FileError> {
-        sqlx::query(
-            "INSERT INTO log_marks (file, slurm_job_id, seen_at, modified_at, size, digest)
-             VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
-        )
-        .bind(&self.key)
-        .bind(i64::from(slurm_job_id))
-        .bind(sight.seen_at.0)
-        .bind(sight.modified_at.0)
-        .bind(i64::try_from(size).unwrap_or(i64::MAX))
-        .bind(self.digest_before(size).await?)
-        .execute(self.db)
-        .await
-        .map(drop)
-        .map_err(unavailable)
+    pub async fn add(
+        &self,
+        slurm_job_id: u32,
+        times: FileTimes,
+        size: u64,
+    ) -> Result<(), FileError> {
+        let row = MarkRow {
+            slurm_job_id: slurm_job_id.into(),
+            seen_at: times.seen_at.0,
+            modified_at: times.modified_at.0,
+            size: i64::try_from(size).unwrap_or(i64::MAX),
+            digest: self.digest_before(size).await?,
+        };
+
+        log_marks::insert(self.db, &self.file_key, &row).await.map_err(unavailable)
     }
 
     /// The mark's size, if it is at most `limit` and the file has not been written anew since.
-    pub async fn still_true(
+    pub async fn verified_size(
         &self,
         mark: Option<&Mark>,
         limit: u64,
     ) -> Result<Option<u64>, FileError> {
-        let Some(mark) = mark.filter(|mark| mark.size <= limit) else { return Ok(None) };
-        let is_true = self.digest_before(mark.size).await? == mark.digest;
-        Ok(is_true.then_some(mark.size))
+        let Some(mark) = mark else { return Ok(None) };
+        if mark.size > limit {
+            return Ok(None);
+        }
+
+        let is_unchanged = self.digest_before(mark.size).await? == mark.digest;
+        Ok(is_unchanged.then_some(mark.size))
     }
 
     async fn digest_before(&self, size: u64) -> Result<String, FileError> {
         let range = size.saturating_sub(DIGESTED_BYTES)..size;
-        Ok(secret::hash(self.user.files().read(self.path, range).await?))
+        let bytes = self.user.files().read(self.path, range).await?;
+
+        Ok(secret::hash(bytes))
     }
 }
 
-/// Without its marks, a shared file cannot be read as one job's.
+/// Notes where the output files end, so that a job that adds to them can be told from those before
+/// it.
+pub async fn mark_before_submit(db: &AnyPool, user: &ClusterUser, paths: &[String]) {
+    for path in paths {
+        // Without the mark the job only goes without a cause, which is no reason to hold it back.
+        if let Ok(file) = user.files().regular(path).await {
+            let times = FileTimes { seen_at: clock::now(), modified_at: file.modified };
+            Marks::new(db, user, path).add(BEFORE_SUBMIT, times, file.size).await.ok();
+        }
+    }
+}
+
+/// The error for a database that fails: without its marks, a shared file cannot be read as one
+/// job's.
 fn unavailable(cause: sqlx::Error) -> FileError {
     tracing::error!(%cause, "cannot reach the marks of an output file");
     FileError::Unavailable

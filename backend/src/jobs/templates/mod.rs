@@ -1,16 +1,12 @@
 //! Job templates: scripts with typed parameters. The portal ships some, admins publish more, and
 //! users keep their own.
 
-pub mod api;
-mod editor;
+mod api;
+mod changes;
 mod library;
 mod pages;
+mod shipped;
+mod store;
 
-use axum::Router;
-pub use pages::view;
-
-use crate::app::App;
-
-pub fn router() -> Router<App> {
-    pages::router().merge(editor::router())
-}
+pub use api::router as api;
+pub use pages::{router, view};

@@ -1,0 +1,11 @@
+//! Where a draft can come from: a past job, a file on the cluster, or nothing.
+
+mod file;
+mod opened;
+mod starter;
+mod submitted;
+
+pub use file::from_file;
+pub use opened::{OpenedDraft, edited};
+pub use starter::starter;
+pub use submitted::as_submitted;

@@ -1,0 +1,29 @@
+//! The script that the composer offers to someone who brings none.
+
+use hpc_portal_cluster::Snapshot;
+use hpc_portal_shared::{sbatch::edit, submission::Draft};
+
+const STARTER_SCRIPT: &str = r#"#!/bin/bash
+#SBATCH --job-name=my-job
+#SBATCH --time=0:10:00
+#SBATCH --nodes=1
+
+echo "Job $SLURM_JOB_ID runs on $SLURM_JOB_NODELIST"
+for step in $(seq 30); do
+  echo "step $step of 30"
+  sleep 1
+done
+"#;
+
+/// A short first job, which asks for a GPU on a system that has any.
+pub fn starter(snapshot: &Snapshot) -> Draft {
+    let has_gpus = snapshot.nodes.iter().any(|node| !node.gpus.is_empty());
+
+    let script = if has_gpus {
+        edit::set(STARTER_SCRIPT, 0, "gpus-per-node", "1")
+            .replace("for step", "echo \"CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES\"\nfor step")
+    } else {
+        STARTER_SCRIPT.to_owned()
+    };
+    Draft { script, ..Draft::default() }
+}

@@ -1,0 +1,120 @@
+//! The page of one job or array, and the stream that keeps it current.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::{
+    extract::{Path, State},
+    response::Response,
+};
+use futures_util::{StreamExt, stream::unfold};
+use hpc_portal_frontend::{LiveArray, LiveJob};
+use hpc_portal_shared::{job::JobView, urls};
+use leptos::view;
+use tokio::sync::Mutex;
+
+use crate::{
+    app::App,
+    identity::Viewer,
+    islands,
+    jobs::{array::ArrayAnalyst, find::FoundJob, params::JobPath, updates::JobUpdates},
+    messages::subscriptions,
+    storage,
+    web::{AppError, Shell, page, streams},
+};
+
+#[derive(Template)]
+#[template(path = "jobs/show.html")]
+struct JobPage {
+    shell: Shell,
+    view: JobView,
+    /// Whether the viewer watches the job. `None` for a job that cannot be watched.
+    is_watched: Option<bool>,
+    is_own: bool,
+    island: String,
+}
+
+impl JobPage {
+    /// The file page of the job's working directory, if its system has file pages.
+    fn folder_url(&self) -> Option<String> {
+        let folder = self.view.job.working_directory.as_ref()?;
+        let has_file_pages = self.shell.file_systems().contains(&self.view.system);
+
+        has_file_pages.then(|| storage::paths::url(&self.view.system, folder))
+    }
+}
+
+pub(super) async fn show(
+    State(app): State<App>,
+    shell: Shell,
+    viewer: Viewer,
+    Path(path): Path<JobPath>,
+) -> Result<Response, AppError> {
+    let found = FoundJob::load(&app, &viewer.person, &path.system, &path.id).await?;
+    let is_own = found.owner().is_ok();
+
+    let job_key = subscriptions::job_key(&path.system, found.job.id);
+    let is_watching = subscriptions::is_watching(&app.db, &viewer.person.id, &job_key).await?;
+    let can_be_watched = is_own && found.job.is_active();
+    let is_watched = can_be_watched.then_some(is_watching);
+
+    let view = found.view();
+    let csrf_token = is_own.then(|| shell.csrf_token().to_owned());
+    let island = if let Some(tasks) = &found.tasks {
+        let initial = ArrayAnalyst::default().view(&app, &found, tasks).await;
+        islands::render(|| view! { <LiveArray initial csrf_token /> })
+    } else {
+        let initial = JobUpdates::new(&app, found).read().await;
+        islands::render(|| view! { <LiveJob initial csrf_token /> })
+    };
+
+    Ok(page(&JobPage { shell, view, is_watched, is_own, island }))
+}
+
+pub(super) async fn stream(
+    State(app): State<App>,
+    viewer: Viewer,
+    Path(path): Path<JobPath>,
+) -> Result<Response, AppError> {
+    let found = FoundJob::recall(&app, &viewer.person, &path.system, &path.id).await?;
+
+    if found.tasks.is_some() {
+        return Ok(stream_array(app, viewer, found));
+    }
+    Ok(stream_single_job(app, viewer, found))
+}
+
+/// Looks at the job each second, and sends what has changed.
+fn stream_single_job(app: App, viewer: Viewer, found: FoundJob) -> Response {
+    let ticks = Box::pin(streams::ticks());
+    let updates = JobUpdates::new(&app, found);
+
+    let changes = unfold((ticks, updates), |(mut ticks, mut updates)| async move {
+        loop {
+            ticks.next().await;
+            if let Some(update) = updates.next_change().await {
+                return Some((update, (ticks, updates)));
+            }
+        }
+    });
+    streams::send(app, Some(viewer), changes)
+}
+
+/// Looks at the array after each poll, and sends its view when that has changed.
+fn stream_array(app: App, viewer: Viewer, found: FoundJob) -> Response {
+    let polls = found.cluster.polls();
+    let state = Arc::new(Mutex::new((found, ArrayAnalyst::default())));
+
+    streams::follow_on(polls, app.clone(), Some(viewer), move || {
+        let app = app.clone();
+        let state = state.clone();
+
+        async move {
+            let (found, analyst) = &mut *state.lock().await;
+            found.refresh().await;
+
+            let tasks = found.tasks.as_ref()?;
+            Some(analyst.view(&app, found, tasks).await)
+        }
+    })
+}
