@@ -19,3 +19,15 @@ pub struct Doc {
     #[serde(default)]
     pub body: String,
 }
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct DocEntry {
+    pub id: String,
+    pub title: String,
+    pub parent: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct DocList {
+    pub items: Vec<DocEntry>,
+}

@@ -18,3 +18,17 @@ pub struct Post {
     #[serde(default)]
     pub body: String,
 }
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct PostEntry {
+    pub id: String,
+    #[serde(flatten)]
+    pub post: Post,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct PostList {
+    pub items: Vec<PostEntry>,
+    /// On all pages.
+    pub total: usize,
+}

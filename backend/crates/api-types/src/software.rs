@@ -24,15 +24,16 @@ pub struct Package {
 }
 
 impl Package {
-    /// Each `module load` line, and whether it gives the default.
+    /// The package's `module load` lines, each with whether it gives the default version.
     pub fn commands(&self) -> Vec<(String, bool)> {
-        let command = |modules: &String| {
+        let mut commands = Vec::new();
+
+        for modules in &self.modules {
             let words: Vec<String> = modules.split_whitespace().map(shell_word).collect();
-            (
-                format!("module load {}", words.join(" ")),
-                modules.split_whitespace().last() == self.default.as_deref(),
-            )
-        };
-        self.modules.iter().map(command).collect()
+            let is_default = modules.split_whitespace().last() == self.default.as_deref();
+
+            commands.push((format!("module load {}", words.join(" ")), is_default));
+        }
+        commands
     }
 }
