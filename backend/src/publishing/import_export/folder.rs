@@ -1,40 +1,49 @@
+//! Loading the files of an import from the disk.
+
 use std::{fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use hpc_portal_base::config::Limits;
 use hpc_portal_shared::words;
 
-use super::Files;
+use super::files::{Files, is_hidden};
 
-/// One file, or all that are in a folder.
+/// Loads one file, or all that are in a folder.
 pub fn load(path: &Path, limits: &Limits) -> Result<Files> {
-    let mut files = Files::new();
     let name = if path.is_dir() {
         "".into()
     } else {
         path.file_name().unwrap_or_default().to_string_lossy()
     };
-    add(&mut files, path, &name, limits.import_bytes.get().into()).map(|()| files)
+
+    let mut files = Files::new();
+    add_path(&mut files, path, &name, limits.import_bytes.get().into())?;
+    Ok(files)
 }
 
-fn add(files: &mut Files, path: &Path, name: &str, limit: u64) -> Result<()> {
-    let unreadable = || format!("cannot read {}", path.display());
-    let facts = fs::metadata(path).with_context(unreadable)?;
-    if !facts.is_dir() {
+/// Adds a file under `name`, or the files of a folder below it.
+fn add_path(files: &mut Files, path: &Path, name: &str, max_file_bytes: u64) -> Result<()> {
+    let cannot_read = || format!("cannot read {}", path.display());
+    let metadata = fs::metadata(path).with_context(cannot_read)?;
+
+    if !metadata.is_dir() {
         ensure!(
-            facts.len() <= limit,
+            metadata.len() <= max_file_bytes,
             "{name} is larger than limits.import_bytes ({})",
-            words::bytes(limit)
+            words::bytes(max_file_bytes)
         );
-        files.insert(name.to_owned(), fs::read(path).with_context(unreadable)?);
+
+        files.insert(name.to_owned(), fs::read(path).with_context(cannot_read)?);
         return Ok(());
     }
-    for entry in fs::read_dir(path).with_context(unreadable)? {
+
+    for entry in fs::read_dir(path).with_context(cannot_read)? {
         let entry = entry?;
-        let inner = format!("{name}/{}", entry.file_name().to_string_lossy());
+        let entry_name = format!("{name}/{}", entry.file_name().to_string_lossy());
+
         // A link could lead out of the folder, or round in a circle.
-        if !super::is_hidden(&inner) && !entry.file_type()?.is_symlink() {
-            add(files, &entry.path(), inner.trim_start_matches('/'), limit)?;
+        if !is_hidden(&entry_name) && !entry.file_type()?.is_symlink() {
+            add_path(files, &entry.path(), entry_name.trim_start_matches('/'), max_file_bytes)?;
         }
     }
     Ok(())

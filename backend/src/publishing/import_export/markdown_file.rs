@@ -1,162 +1,169 @@
 //! Markdown files: the portal's own, and those of MkDocs, Jekyll, Hugo and the like.
 
 use anyhow::{Context, Result};
-use hpc_portal_base::{clock, text_file};
+use hpc_portal_base::clock;
+use hpc_portal_shared::timestamp::Timestamp;
 use jiff::tz::TimeZone;
-use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::{Value, json};
-use url::Url;
 
-use super::{Converted, Files, page_slug, site, title_of, upload_name};
+use super::{
+    converted::Converted,
+    files::{Files, last_segment, page_slug, title_from_slug},
+    markdown_links, toml_file,
+};
 use crate::content::records::Kind;
 
-/// The header between two lines of `fence`, and the text after it.
-fn split<'a>(text: &'a str, fence: &str) -> Option<(&'a str, &'a str)> {
-    let rest = text.trim_start().strip_prefix(fence)?.trim_start_matches([' ', '\t']);
-    let (header, body) = {
-        let end = format!("\n{fence}");
-        let mut cuts =
-            rest.match_indices(&end).map(|(at, _)| (&rest[..at], &rest[at + end.len()..]));
-        let first = cuts.clone().next().filter(|_| rest.starts_with('\n'))?;
-        // A string in the header can hold a line that looks like the fence.
-        cuts.by_ref()
-            .take(16)
-            .find(|(header, _)| fence == "+++" && header.parse::<toml::Table>().is_ok())
-            .unwrap_or(first)
-    };
-    let body = body.trim_start_matches([' ', '\t']);
-    Some((header, body.strip_prefix('\n').unwrap_or(body)))
-}
+const TOML_FENCE: &str = "+++";
+const YAML_FENCE: &str = "---";
 
-pub(super) fn own(text: &str, zone: &TimeZone) -> Result<Value> {
-    let (header, body) = split(text, "+++")
+/// How many lines that look like the fence are tried as the end of a TOML header.
+const MAX_FENCE_CANDIDATES: usize = 16;
+
+/// The starts of the lines that only other programs understand.
+const EXTENSION_MARKS: [&str; 7] = ["!!!", "???", ":::", "{%", "{{<", "{{%", "=== \""];
+
+/// The folders in which a file with a date is a post.
+const POST_FOLDERS: [&str; 3] = ["posts/", "news/", "blog/"];
+
+/// Reads a file in the portal's own format as a record, whose `body` is the text below the header.
+pub(super) fn read_with_toml_header(text: &str, zone: &TimeZone) -> Result<Value> {
+    let (header, body) = split_header(text, TOML_FENCE)
         .context("line 1: it must start with a TOML header between two lines of +++")?;
-    let mut record = site::json(text_file::toml(header.as_bytes())?.into(), zone);
+
+    let mut record = toml_file::read(header.as_bytes(), zone)?;
     record["body"] = body.into();
     Ok(record)
 }
 
-pub(super) fn foreign(files: &Files, path: &str, text: &str, zone: &TimeZone) -> Result<Converted> {
-    let mut header = match split(text, "---") {
-        _ if split(text, "+++").is_some() => own(text, zone)?,
-        // Only YAML's plain `key: value` lines are read. The rest is reported.
-        Some((header, body)) => {
-            let pairs = header
-                .lines()
-                .filter(|line| !line.starts_with([' ', '#', '-']))
-                .filter_map(|line| line.split_once(':'));
-            pairs
-                .map(|(key, value)| (key.trim(), value.trim().trim_matches(['"', '\''])))
-                .chain([("body", body)])
-                .collect()
-        }
-        None => json!({ "body": text }),
-    };
-    let mut take = |key: &str| {
-        header
-            .as_object_mut()?
-            .remove(key)
-            .map(|value| value.as_str().map_or(value.to_string(), str::to_owned))
-    };
-    let whole = take("body").unwrap_or_default();
-    let title = take("title");
-    let summary = take("description").or_else(|| take("summary"));
-    let order: Option<u32> =
-        ["weight", "nav_order", "order"].into_iter().find_map(|key| take(key)?.parse().ok());
-    let date = take("date")
-        .filter(|_| path.contains("posts/") || path.contains("news/") || path.contains("blog/"));
-    let date = date.and_then(|date| clock::parse(&date, zone));
-    let visibility = take("visibility");
+/// Converts another program's file to a page or, if it is dated and among posts, to a post.
+pub(super) fn read_foreign(
+    files: &Files,
+    path: &str,
+    text: &str,
+    zone: &TimeZone,
+) -> Result<Converted> {
+    let mut fields = Fields::read(text, zone)?;
+    let markdown = fields.take("body").unwrap_or_default();
+    let title = fields.take("title");
+    let summary = fields.take("description").or_else(|| fields.take("summary"));
+    let order = fields.take_order();
+    let post_date = fields.take_post_date(path, zone);
+    let visibility = fields.take("visibility");
 
-    let mut notes: Vec<String> = header
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(key, _)| format!("The header's “{key}” is not kept."))
-        .collect();
-    let (heading, body) = whole.trim_start().strip_prefix("# ").map_or((None, &*whole), |rest| {
-        rest.split_once('\n').map_or((Some(rest), ""), |(it, body)| (Some(it), body))
-    });
-    let above = text.lines().count().saturating_sub(body.lines().count());
-    let is_extension = |line: &&str| {
-        ["!!!", "???", ":::", "{%", "{{<", "{{%", "=== \""]
-            .iter()
-            .any(|mark| line.trim_start().starts_with(mark))
-    };
-    notes.extend((above + 1..).zip(body.lines()).filter(|(_, line)| is_extension(line)).map(
-        |(number, line)| {
-            format!("Line {number}: “{}” is not Markdown, and stays as text.", line.trim())
-        },
-    ));
+    let (heading, body) = split_heading(&markdown);
+    let mut notes = fields.notes_on_rest();
+    notes.extend(notes_on_extensions(text, body));
 
     let slug = page_slug(path);
-    let title = title.or(heading.map(|it| it.trim().to_owned())).unwrap_or_else(|| title_of(&slug));
-    let mut record = json!({ "title": title, "summary": summary, "body": format!("{}\n", relink(files, path, body).trim_matches('\n')) });
+    let title = title.or(heading.map(str::to_owned)).unwrap_or_else(|| title_from_slug(&slug));
+    let body = markdown_links::relink(files, path, body);
+    let body = format!("{}\n", body.trim_matches('\n'));
+
+    let mut record = json!({ "title": title, "summary": summary, "body": body });
     if let Some(visibility) = visibility {
         record["visibility"] = visibility.into();
     }
-    Ok(match date {
-        Some(date) => {
-            record["date"] = json!(date);
-            Converted {
-                kind: Kind::News,
-                slug: slug.rsplit('/').next().unwrap_or_default().to_owned(),
-                record,
-                notes,
-            }
-        }
-        None => {
-            record["order"] = json!(order);
-            Converted { kind: Kind::Doc, slug, record, notes }
-        }
-    })
+
+    if let Some(date) = post_date {
+        record["date"] = json!(date);
+        let slug = last_segment(&slug).to_owned();
+        return Ok(Converted { kind: Kind::News, slug, record, notes });
+    }
+
+    record["order"] = json!(order);
+    Ok(Converted { kind: Kind::Doc, slug, record, notes })
 }
 
-/// Points links between the folder's files at the pages and uploads that those become.
-fn relink(files: &Files, path: &str, body: &str) -> String {
-    let target = |link: &str| {
-        let url = Url::from_file_path(format!("/{path}"))
-            .ok()?
-            .join(link)
-            .ok()
-            .filter(|url| url.scheme() == "file" && !link.starts_with('#'))?;
-        let file = url.to_file_path().ok()?.to_str()?.trim_start_matches('/').to_owned();
-        files.get(&file)?;
-        Some(match super::extension(&file).as_str() {
-            "md" | "markdown" => {
-                Kind::Doc.url(&page_slug(&file))
-                    + &url.fragment().map(|it| format!("#{it}")).unwrap_or_default()
-            }
-            _ => format!("/media/{}", upload_name(&file)?),
-        })
-    };
-    let parser = Parser::new(body).into_offset_iter();
-    let mut links: Vec<(String, std::ops::Range<usize>)> = parser
-        .reference_definitions()
-        .iter()
-        .map(|(_, it)| (it.dest.to_string(), it.span.clone()))
-        .collect();
-    links.extend(parser.filter_map(|(event, span)| match event {
-        Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
-            Some((dest_url.into_string(), span))
-        }
-        _ => None,
-    }));
-    let mut edits: Vec<(usize, usize, String)> = links
-        .iter()
-        .filter_map(|(link, span)| {
-            Some((span.start + body[span.clone()].rfind(link)?, link.len(), target(link)?))
-        })
-        .collect();
-    edits.sort();
+/// The keys of a file's header that have not been taken yet, with its text under `body`.
+struct Fields(Value);
 
-    let mut text = String::new();
-    let mut copied_to = 0;
-    for (start, length, new) in edits {
-        if start >= copied_to {
-            text.extend([&body[copied_to..start], new.as_str()]);
-            copied_to = start + length;
+impl Fields {
+    fn read(text: &str, zone: &TimeZone) -> Result<Self> {
+        if split_header(text, TOML_FENCE).is_some() {
+            return Ok(Self(read_with_toml_header(text, zone)?));
+        }
+        let Some((header, body)) = split_header(text, YAML_FENCE) else {
+            return Ok(Self(json!({ "body": text })));
+        };
+
+        // Only YAML's plain `key: value` lines are read. The rest is reported.
+        let pairs = header
+            .lines()
+            .filter(|line| !line.starts_with([' ', '#', '-']))
+            .filter_map(|line| line.split_once(':'))
+            .map(|(key, value)| (key.trim(), value.trim().trim_matches(['"', '\''])));
+        Ok(Self(pairs.chain([("body", body)]).collect()))
+    }
+
+    fn take(&mut self, key: &str) -> Option<String> {
+        match self.0.as_object_mut()?.remove(key)? {
+            Value::String(text) => Some(text),
+            other => Some(other.to_string()),
         }
     }
-    text + &body[copied_to..]
+
+    /// Takes the page's place among its neighbours, for which each program has its own key.
+    fn take_order(&mut self) -> Option<u32> {
+        ["weight", "nav_order", "order"].into_iter().find_map(|key| self.take(key)?.parse().ok())
+    }
+
+    /// Takes the date, and returns it if the file is a post.
+    fn take_post_date(&mut self, path: &str, zone: &TimeZone) -> Option<Timestamp> {
+        let date = self.take("date")?;
+        if !POST_FOLDERS.iter().any(|folder| path.contains(folder)) {
+            return None;
+        }
+
+        clock::parse(&date, zone)
+    }
+
+    fn notes_on_rest(&self) -> Vec<String> {
+        let Some(rest) = self.0.as_object() else { return Vec::new() };
+        rest.keys().map(|key| format!("The header's “{key}” is not kept.")).collect()
+    }
+}
+
+/// The header between two lines of `fence`, and the text after it.
+fn split_header<'a>(text: &'a str, fence: &str) -> Option<(&'a str, &'a str)> {
+    let rest = text.trim_start().strip_prefix(fence)?.trim_start_matches([' ', '\t']);
+    if !rest.starts_with('\n') {
+        return None;
+    }
+
+    let closing = format!("\n{fence}");
+    let candidates: Vec<(&str, &str)> = rest
+        .match_indices(&closing)
+        .take(MAX_FENCE_CANDIDATES)
+        .map(|(start, _)| (&rest[..start], &rest[start + closing.len()..]))
+        .collect();
+
+    // A string in a TOML header can hold a line that looks like the fence.
+    let is_whole_toml = |header: &str| fence == TOML_FENCE && header.parse::<toml::Table>().is_ok();
+    let whole_toml = candidates.iter().find(|(header, _)| is_whole_toml(header));
+    let (header, body) = *whole_toml.or(candidates.first())?;
+
+    let body = body.trim_start_matches([' ', '\t']);
+    Some((header, body.strip_prefix('\n').unwrap_or(body)))
+}
+
+/// The `# ` heading that the text starts with, if it does, and the text after it.
+fn split_heading(markdown: &str) -> (Option<&str>, &str) {
+    let Some(rest) = markdown.trim_start().strip_prefix("# ") else { return (None, markdown) };
+
+    let (heading, body) = rest.split_once('\n').unwrap_or((rest, ""));
+    (Some(heading.trim()), body)
+}
+
+/// One note for each line that is not Markdown. `body` is the end of `file_text`.
+fn notes_on_extensions(file_text: &str, body: &str) -> Vec<String> {
+    let lines_above = file_text.lines().count().saturating_sub(body.lines().count());
+    let mut notes = Vec::new();
+
+    for (number, line) in (lines_above + 1..).zip(body.lines()) {
+        if EXTENSION_MARKS.iter().any(|mark| line.trim_start().starts_with(mark)) {
+            let line = line.trim();
+            notes.push(format!("Line {number}: “{line}” is not Markdown, and stays as text."));
+        }
+    }
+    notes
 }

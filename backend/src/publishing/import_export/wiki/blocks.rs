@@ -1,239 +1,191 @@
-//! Headings, lists, tables and code.
+//! Markup that takes whole lines: headings, lists, indented code and paragraphs.
 
-use anyhow::{Context, Result};
-
-use super::{
-    Dialect,
-    Dialect::{Doku, Media},
-    Page,
-    inline::{inline, split_cells},
+use std::{
+    iter::{Peekable, Zip},
+    ops::RangeFrom,
+    str::Lines,
 };
-use crate::publishing::import_export::gnuplot;
 
-pub(super) fn convert(page: &mut Page, dialect: Dialect, text: &str) -> Result<()> {
-    let mut rest = text;
-    let mut first_line = 1;
-    while let Some((start, tag)) = next_verbatim(dialect, rest) {
-        lines(page, dialect, &rest[..start], first_line);
-        page.line = first_line + rest[..start].matches('\n').count();
-        let (opening, after) = rest[start + 1 + tag.len()..].split_once('>').unwrap_or_default();
-        let closing = if tag == "!--" { "-->".to_owned() } else { format!("</{tag}>") };
-        let inside = if tag == "!--" { &rest[start..] } else { after };
-        let (content, after) = inside
-            .split_once(&closing)
-            .with_context(|| format!("line {}: <{tag}> is never closed", page.line))?;
-        verbatim(page, tag, opening.trim(), content);
-        first_line += rest[..rest.len() - after.len()].matches('\n').count();
-        rest = after;
-    }
-    lines(page, dialect, rest, first_line);
-    Ok(())
+use super::{dialect::Dialect, inline, page::Page, tables};
+
+/// The lines of the source that are still to be read, each with its number.
+type NumberedLines<'a> = Peekable<Zip<RangeFrom<usize>, Lines<'a>>>;
+
+struct ListItem<'a> {
+    /// How deep the item is nested, counted from 0.
+    depth: usize,
+    /// The item's marker in Markdown.
+    marker: &'static str,
+    text: &'a str,
 }
 
-/// The next element whose content is not markup.
-fn next_verbatim(dialect: Dialect, text: &str) -> Option<(usize, &'static str)> {
-    let tags: &[&'static str] = match dialect {
-        Media => &["pre", "syntaxhighlight", "source", "gnuplot", "!--"],
-        Doku => &["code", "file", "format", "gnuplot"],
-    };
-
-    // Quoting ends with its line.
-    let mut open_nowikis = 0;
-    let mut is_in_percents = false;
-    let mut read_to = 0;
-
-    for (at, sign) in text.match_indices(['<', '%', '\n']) {
-        let rest = &text[at..];
-        if sign == "\n" {
-            open_nowikis = 0;
-            is_in_percents = false;
-        } else if rest.starts_with("%%") && at >= read_to {
-            is_in_percents = !is_in_percents;
-            read_to = at + 2;
-        } else if rest.starts_with("<nowiki>") {
-            open_nowikis += 1;
-        } else if rest.starts_with("</nowiki>") {
-            open_nowikis -= 1;
-        } else if sign == "<" && open_nowikis <= 0 && !is_in_percents {
-            let is_here = |tag: &&str| {
-                let after = rest[1..].strip_prefix(*tag);
-                after.is_some_and(|after| *tag == "!--" || after.starts_with(['>', ' ']))
-            };
-            if let Some(tag) = tags.iter().copied().find(is_here) {
-                return Some((at, tag));
-            }
-        }
-    }
-    None
-}
-
-fn verbatim(page: &mut Page, tag: &str, opening: &str, content: &str) {
-    match tag {
-        "!--" => page.note("A comment is not kept."),
-        _ if tag == "gnuplot" || opening == "gnuplot" => match gnuplot::chart(content) {
-            Ok(chart) => page.block(&gnuplot::block(&chart)),
-            Err(why) => {
-                page.note(format!("A gnuplot script stays as code, because {why}."));
-                page.code("", content);
-            }
-        },
-        "format" => {
-            page.note(format!("The {opening} block stays as code."));
-            page.code("", content);
-        }
-        "pre" => {
-            page.code("", &content.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))
-        }
-        "code" | "file" => page.code(opening.split(' ').next().unwrap_or_default(), content),
-        _ => page.code(
-            opening
-                .split_once("lang=")
-                .map_or("", |(_, rest)| rest.split(' ').next().unwrap_or_default()),
-            content,
-        ),
-    }
-}
-
-fn lines(page: &mut Page, dialect: Dialect, text: &str, first_line: usize) {
+/// Converts markup that has no verbatim element in it, and starts on the source's `first_line`.
+pub(super) fn convert(page: &mut Page, dialect: Dialect, text: &str, first_line: usize) {
     let mut lines = (first_line..).zip(text.lines()).peekable();
-    let indent = if dialect == Media { " " } else { "  " };
-    let mut in_list = false;
+    let mut was_in_list = false;
+
     while let Some((number, line)) = lines.next() {
         page.line = number;
         let item = list_item(dialect, line);
-        if std::mem::replace(&mut in_list, item.is_some()) != item.is_some()
-            || line.trim().is_empty()
-        {
-            page.separate();
+        let is_blank = line.trim().is_empty();
+
+        if is_blank || was_in_list != item.is_some() {
+            page.end_block();
         }
-        if let Some((depth, marker, text)) = item {
-            let text = inline(page, dialect, text);
-            page.markdown += &format!("{}{marker} {text}\n", "    ".repeat(depth));
-        } else if line.trim().is_empty() {
-        } else if let Some((level, title)) = heading(dialect, line.trim_end()) {
-            if level == 1 && page.title.is_none() && page.markdown.is_empty() {
-                page.title = Some(title.to_owned());
-            } else {
-                let title = inline(page, dialect, title);
-                page.block(&format!("{} {title}", "#".repeat(level.clamp(2, 6))));
-            }
-        } else if line.starts_with(indent) && (number > first_line || first_line == 1) {
-            let mut code = vec![&line[indent.len()..]];
-            while let Some((_, more)) =
-                lines.next_if(|(_, it)| it.starts_with(indent) && list_item(dialect, it).is_none())
-            {
-                code.push(&more[indent.len()..]);
-            }
-            page.code("", &code.join("\n"));
-        } else if line.len() >= 4 && line.trim_end().bytes().all(|byte| byte == b'-') {
-            page.block("---");
-        } else if dialect == Media && line.starts_with("{|") {
-            let rows: Vec<&str> = lines
-                .by_ref()
-                .map(|(_, it)| it.trim())
-                .take_while(|it| !it.starts_with("|}"))
-                .collect();
-            let rows = media_rows(page, &rows);
-            table(page, dialect, &rows);
-        } else if dialect == Doku && line.starts_with(['|', '^']) {
-            let more = std::iter::from_fn(|| {
-                lines.next_if(|(_, it)| it.starts_with(['|', '^'])).map(|(_, it)| it)
-            });
-            let cells = |row: &str| {
-                split_cells(
-                    row.trim_end()[1..].strip_suffix(['|', '^']).unwrap_or(&row[1..]),
-                    &["|", "^"],
-                )
-            };
-            table(
-                page,
-                dialect,
-                &[line].into_iter().chain(more).map(cells).collect::<Vec<Vec<String>>>(),
-            );
-        } else {
-            let (prefix, text) = line
-                .strip_prefix('>')
-                .filter(|_| dialect == Doku)
-                .map_or(("", line), |quoted| ("> ", quoted));
-            let text = inline(page, dialect, text.trim());
-            page.markdown += &format!("{prefix}{text}\n");
+        was_in_list = item.is_some();
+
+        if let Some(item) = item {
+            add_list_item(page, dialect, &item);
+        } else if !is_blank {
+            // What follows a verbatim element on its line is not indented code.
+            let may_be_code = number > first_line || first_line == 1;
+            add_block(page, dialect, line, may_be_code, &mut lines);
         }
     }
 }
 
-/// DokuWiki gives its largest heading the most signs, and MediaWiki the fewest.
+/// Converts what starts on `line`, and takes the following lines that belong to it.
+fn add_block<'a>(
+    page: &mut Page,
+    dialect: Dialect,
+    line: &'a str,
+    may_be_code: bool,
+    following: &mut NumberedLines<'a>,
+) {
+    if let Some((level, title)) = heading(dialect, line.trim_end()) {
+        add_heading(page, dialect, level, title);
+    } else if may_be_code && line.starts_with(code_indent(dialect)) {
+        add_indented_code(page, dialect, line, following);
+    } else if is_rule(line) {
+        page.add_block("---");
+    } else if dialect == Dialect::MediaWiki && line.starts_with("{|") {
+        let table_lines: Vec<&str> = following
+            .map(|(_, line)| line.trim())
+            .take_while(|line| !line.starts_with("|}"))
+            .collect();
+        tables::add_mediawiki_table(page, &table_lines);
+    } else if dialect == Dialect::DokuWiki && is_dokuwiki_row(line) {
+        let table_lines = with_following(line, following, is_dokuwiki_row);
+        tables::add_dokuwiki_table(page, &table_lines);
+    } else {
+        add_text_line(page, dialect, line);
+    }
+}
+
+/// A line, together with the lines right after it that belong to its block.
+fn with_following<'a>(
+    first: &'a str,
+    following: &mut NumberedLines<'a>,
+    belongs: impl Fn(&str) -> bool,
+) -> Vec<&'a str> {
+    let mut lines = vec![first];
+
+    while let Some((_, line)) = following.next_if(|(_, line)| belongs(line)) {
+        lines.push(line);
+    }
+    lines
+}
+
+fn is_rule(line: &str) -> bool {
+    line.len() >= 4 && line.trim_end().bytes().all(|byte| byte == b'-')
+}
+
+fn is_dokuwiki_row(line: &str) -> bool {
+    line.starts_with(['|', '^'])
+}
+
+/// A heading's level and title. DokuWiki gives its largest heading the most signs, and MediaWiki
+/// the fewest.
 fn heading(dialect: Dialect, line: &str) -> Option<(usize, &str)> {
     let signs = line.len() - line.trim_start_matches('=').len();
-    let title = Some(line.trim_matches('=').trim())
-        .filter(|title| !title.is_empty() && line.ends_with('=') && signs > 0)?;
-    Some((if dialect == Media { signs } else { 7_usize.saturating_sub(signs).max(1) }, title))
+    let title = line.trim_matches('=').trim();
+    if signs == 0 || title.is_empty() || !line.ends_with('=') {
+        return None;
+    }
+
+    let level = match dialect {
+        Dialect::MediaWiki => signs,
+        Dialect::DokuWiki => 7_usize.saturating_sub(signs).max(1),
+    };
+    Some((level, title))
 }
 
-/// Its depth from 0, its Markdown marker, and its text.
-fn list_item(dialect: Dialect, line: &str) -> Option<(usize, &'static str, &str)> {
-    let text =
-        line.trim_start_matches(if dialect == Media { &['*', '#', ':', ';'][..] } else { &[' '] });
-    let marks = &line[..line.len() - text.len()];
+fn add_heading(page: &mut Page, dialect: Dialect, level: usize, title: &str) {
+    if level == 1 && page.is_blank() {
+        page.title = Some(title.to_owned());
+        return;
+    }
+
+    let title = inline::convert(page, dialect, title);
+    page.add_block(&format!("{} {title}", "#".repeat(level.clamp(2, 6))));
+}
+
+fn list_item(dialect: Dialect, line: &str) -> Option<ListItem<'_>> {
     match dialect {
-        Media => Some((
-            marks.len().checked_sub(1)?,
-            if marks.ends_with('#') { "1." } else { "-" },
-            text.trim(),
-        )),
-        Doku => {
-            let (marker, text) = text
-                .strip_prefix("* ")
-                .map(|it| ("-", it))
-                .or(text.strip_prefix("- ").map(|it| ("1.", it)))?;
-            Some(((marks.len() / 2).checked_sub(1)?, marker, text.trim()))
-        }
+        Dialect::MediaWiki => mediawiki_list_item(line),
+        Dialect::DokuWiki => dokuwiki_list_item(line),
     }
 }
 
-fn media_rows(page: &mut Page, lines: &[&str]) -> Vec<Vec<String>> {
-    let (mut rows, mut row): (Vec<Vec<String>>, Vec<String>) = (Vec::new(), Vec::new());
-    for line in lines {
-        if line.contains("colspan") || line.contains("rowspan") || line.starts_with("{|") {
-            page.note("A table's merged or nested cells are not kept as such.");
-        }
-        match (line.strip_prefix("|+"), line.strip_prefix(['|', '!'])) {
-            _ if line.starts_with("|-") => rows.push(std::mem::take(&mut row)),
-            (Some(caption), _) => {
-                let caption = inline(page, Media, caption.trim());
-                page.block(&format!("**{caption}**"));
-            }
-            // What stands before a single bar is the cell's attributes.
-            (_, Some(cells)) => {
-                row.extend(split_cells(cells, &["||", "!!"]).iter().map(|cell| match &split_cells(
-                    cell,
-                    &["|"],
-                )[..]
-                {
-                    [attributes, text] if attributes.contains('=') => text.clone(),
-                    _ => cell.clone(),
-                }))
-            }
-            _ => match row.last_mut() {
-                Some(cell) => *cell += &format!(" {line}"),
-                None => row.extend((!line.is_empty()).then(|| (*line).to_owned())),
-            },
-        }
-    }
-    rows.into_iter().chain([row]).filter(|row| !row.is_empty()).collect()
+/// Reads an item such as `*# text`, which has one mark for each level.
+fn mediawiki_list_item(line: &str) -> Option<ListItem<'_>> {
+    let text = line.trim_start_matches(['*', '#', ':', ';']);
+    let marks = &line[..line.len() - text.len()];
+
+    let depth = marks.len().checked_sub(1)?;
+    let marker = if marks.ends_with('#') { "1." } else { "-" };
+    Some(ListItem { depth, marker, text: text.trim() })
 }
 
-fn table(page: &mut Page, dialect: Dialect, rows: &[Vec<String>]) {
-    let width = rows.iter().map(Vec::len).max().unwrap_or(0);
-    let mut lines: Vec<String> = Vec::new();
-    for row in rows {
-        // Markdown fills short rows by itself. Doing it here would take rows times columns.
-        let columns = if lines.is_empty() { width } else { row.len() };
-        let cells = (0..columns).map(|column| {
-            inline(page, dialect, row.get(column).map_or("", |cell| cell.trim()))
-                .replace('|', "\\|")
-        });
-        lines.push(format!("| {} |", cells.collect::<Vec<String>>().join(" | ")));
+/// Reads an item such as `  * text`, which has two spaces for each level.
+fn dokuwiki_list_item(line: &str) -> Option<ListItem<'_>> {
+    let item = line.trim_start_matches(' ');
+    let spaces = line.len() - item.len();
+    let depth = (spaces / 2).checked_sub(1)?;
+
+    let (marker, text) = match item.split_once(' ')? {
+        ("*", text) => ("-", text),
+        ("-", text) => ("1.", text),
+        _ => return None,
+    };
+    Some(ListItem { depth, marker, text: text.trim() })
+}
+
+fn add_list_item(page: &mut Page, dialect: Dialect, item: &ListItem) {
+    let indent = "    ".repeat(item.depth);
+    let text = inline::convert(page, dialect, item.text);
+
+    page.markdown += &format!("{indent}{} {text}\n", item.marker);
+}
+
+fn code_indent(dialect: Dialect) -> &'static str {
+    match dialect {
+        Dialect::MediaWiki => " ",
+        Dialect::DokuWiki => "  ",
     }
-    lines.insert(lines.len().min(1), "|---".repeat(width) + "|");
-    page.block(&lines.join("\n"));
+}
+
+fn add_indented_code<'a>(
+    page: &mut Page,
+    dialect: Dialect,
+    first: &'a str,
+    following: &mut NumberedLines<'a>,
+) {
+    let indent = code_indent(dialect);
+    let is_code = |line: &str| line.starts_with(indent) && list_item(dialect, line).is_none();
+
+    let lines = with_following(first, following, is_code);
+    let code: Vec<&str> = lines.iter().map(|line| &line[indent.len()..]).collect();
+    page.add_code("", &code.join("\n"));
+}
+
+/// Adds a line of a paragraph or, in DokuWiki, of a quotation.
+fn add_text_line(page: &mut Page, dialect: Dialect, line: &str) {
+    let (prefix, text) = match line.strip_prefix('>') {
+        Some(quoted) if dialect == Dialect::DokuWiki => ("> ", quoted),
+        _ => ("", line),
+    };
+
+    let text = inline::convert(page, dialect, text.trim());
+    page.markdown += &format!("{prefix}{text}\n");
 }

@@ -1,26 +1,29 @@
 //! Finding where a mark is closed, without reading the same text again for each that is not.
 
-/// For one text, read from its start to its end.
+/// Finds the closing marks of one text, which is read from its start to its end.
 #[derive(Default)]
 pub(super) struct Closers {
-    /// What is not in the rest of the text is in no later part of it either.
+    /// The marks that were not in the rest of the text, and so are in no later part of it either.
     absent: Vec<&'static str>,
 }
 
 impl Closers {
-    /// If `rest` starts with `open`: what stands before the next `close`, and what after it.
+    /// If `rest` starts with `open`, returns what stands before the next `close` and what after it.
     pub(super) fn between<'a>(
         &mut self,
         rest: &'a str,
         open: &str,
         close: &'static str,
     ) -> Option<(&'a str, &'a str)> {
-        let inside = rest.strip_prefix(open).filter(|_| !self.absent.contains(&close))?;
-        let found = inside.split_once(close);
+        let inside = rest.strip_prefix(open)?;
+        if self.absent.contains(&close) {
+            return None;
+        }
 
-        if found.is_none() {
+        let parts = inside.split_once(close);
+        if parts.is_none() {
             self.absent.push(close);
         }
-        found
+        parts
     }
 }
