@@ -3,30 +3,29 @@
 use std::{pin::pin, sync::Arc};
 
 use futures_util::StreamExt;
-use hpc_portal_api_types::calendar::Event;
+use hpc_portal_api_types::calendar::{Entry, Event};
 use hpc_portal_cluster::Cluster;
 use hpc_portal_shared::{cluster::Reservation, timestamp::Timestamp};
 use serde_json::{Value, json};
 
 use crate::{
-    app::{
-        App,
-        schedule::{Entry, entries},
-    },
+    app::{App, schedule},
     audit::Actor,
     content::{records::Kind, store::Change},
     failure::Failure,
 };
 
+/// Copies the times of a cluster's reservations into their events, after each poll.
 pub async fn follow(app: App, cluster: Arc<Cluster>) {
     let mut polls = pin!(cluster.polls());
+
     while polls.next().await.is_some() {
         // The cause is logged where it arises, and the next poll tries again.
         catch_up(&app, &cluster).await.ok();
     }
 }
 
-fn agrees(event: &Event, reservation: &Reservation) -> bool {
+fn matches_reservation(event: &Event, reservation: &Reservation) -> bool {
     event.start == reservation.start
         && event.end == reservation.end
         && event.hostlist == reservation.hostlist
@@ -34,29 +33,31 @@ fn agrees(event: &Event, reservation: &Reservation) -> bool {
 
 async fn catch_up(app: &App, cluster: &Cluster) -> Result<(), Failure> {
     let snapshot = cluster.snapshot();
-    let Some(seen_at) = snapshot.checked_at.filter(|_| !snapshot.reservations.is_empty()) else {
+    let Some(seen_at) = snapshot.checked_at else { return Ok(()) };
+    if snapshot.reservations.is_empty() {
         return Ok(());
-    };
+    }
 
     let site = app.published().await?;
-    for Entry { id, event, .. } in entries(app, &site) {
+    for Entry { id, event, .. } in schedule::entries(app, &site) {
         let Some(stored) = site.events.get(&id) else { continue };
         let followed = snapshot.reservations.iter().find(|reservation| {
-            event.reservation.as_ref() == Some(&reservation.name) && agrees(&event, reservation)
+            event.reservation.as_ref() == Some(&reservation.name)
+                && matches_reservation(&event, reservation)
         });
 
         // A floating reservation would give a revision for each poll.
         if let Some(reservation) = followed
             && !reservation.is_floating
-            && !agrees(stored, reservation)
+            && !matches_reservation(stored, reservation)
         {
-            store(app, &id, reservation, seen_at).await?;
+            save_reservation(app, &id, reservation, seen_at).await?;
         }
     }
     Ok(())
 }
 
-async fn store(
+async fn save_reservation(
     app: &App,
     slug: &str,
     reservation: &Reservation,
@@ -77,6 +78,7 @@ async fn store(
             record["hostlist"] = json!(reservation.hostlist);
         }
     };
+
     change.revise(Kind::Event, slug, &edit).await?;
     change.commit().await
 }

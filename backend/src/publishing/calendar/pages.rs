@@ -1,72 +1,91 @@
+//! The calendar's month, an event's page and the feed.
+
 use askama::Template;
 use axum::{
     Router,
-    extract::{Path, Query},
-    response::Response,
+    extract::{Path, Query, State},
+    http::header,
+    response::{IntoResponse, Response},
     routing::get,
 };
-use hpc_portal_api_types::calendar::Event;
+use hpc_portal_api_types::calendar::{Entry, Event};
 use hpc_portal_base::clock;
 use serde::Deserialize;
 
 use super::{feed, month::Month};
 use crate::{
-    app::{
-        App,
-        schedule::{Entry, entries},
-    },
+    app::{App, schedule},
     content::records::Kind,
     failure::Failure,
     web::{AppError, Shell, page},
 };
 
 pub fn router() -> Router<App> {
-    let show = async |shell: Shell, Path(slug): Path<String>| {
-        shell.published.draw_item(Kind::Event, &slug).await;
-        view(&shell, &slug).map_err(AppError::from)
-    };
     Router::new()
-        .route("/calendar", get(calendar))
+        .route("/calendar", get(index))
         .route("/calendar/{slug}", get(show))
-        .route("/calendar.ics", get(feed::icalendar))
+        .route("/calendar.ics", get(icalendar_feed))
 }
 
 #[derive(Deserialize)]
-struct Choice {
+struct MonthQuery {
     month: Option<String>,
 }
 
 #[derive(Template)]
 #[template(path = "calendar/index.html")]
-struct Index<'a> {
+struct CalendarPage<'a> {
     shell: &'a Shell,
     month: Month<'a>,
-    coming: Vec<&'a Entry>,
+    upcoming: Vec<&'a Entry>,
 }
 
-async fn calendar(shell: Shell, Query(choice): Query<Choice>) -> Result<Response, AppError> {
-    let all = entries(&shell.app, &shell.published);
-    let month = Month::new(choice.month.as_deref(), &shell.site().zone, &all);
-    let month = month.ok_or_else(|| Failure::bad_request("Write the month as 2027-01."))?;
-    Ok(page(&Index {
-        shell: &shell,
-        month,
-        coming: all.iter().filter(|it| it.event.end > clock::now()).collect(),
-    }))
+async fn index(
+    State(app): State<App>,
+    shell: Shell,
+    Query(query): Query<MonthQuery>,
+) -> Result<Response, AppError> {
+    let entries = schedule::entries(&app, &shell.published);
+    let Some(month) = Month::new(query.month.as_deref(), &shell.site().zone, &entries) else {
+        return Err(Failure::bad_request("Write the month as 2027-01.").into());
+    };
+
+    let upcoming = entries.iter().filter(|entry| entry.event.end > clock::now()).collect();
+    Ok(page(&CalendarPage { shell: &shell, month, upcoming }))
 }
 
 #[derive(Template)]
 #[template(path = "calendar/show.html")]
-struct Show<'a> {
+struct EventPage<'a> {
     shell: &'a Shell,
     slug: &'a str,
     event: Event,
     note: Option<String>,
 }
 
+impl EventPage<'_> {
+    /// Whether the event is a maintenance for which Slurm holds a reservation.
+    fn holds_back_jobs(&self) -> bool {
+        self.event.reservation.is_some() && self.note.is_none() && self.event.is_maintenance()
+    }
+}
+
+async fn show(shell: Shell, Path(slug): Path<String>) -> Result<Response, AppError> {
+    shell.published.draw_item(Kind::Event, &slug).await;
+    Ok(view(&shell, &slug)?)
+}
+
+/// An event's page, for a reader or for a preview.
 pub fn view(shell: &Shell, slug: &str) -> Result<Response, Failure> {
-    let entry = entries(&shell.app, &shell.published).into_iter().find(|entry| entry.id == slug);
-    let Entry { event, note, .. } =
-        entry.ok_or_else(|| shell.published.missing(Kind::Event, slug))?;
-    Ok(page(&Show { shell, slug, event, note }))
+    let entries = schedule::entries(&shell.app, &shell.published);
+    let Some(entry) = entries.into_iter().find(|entry| entry.id == slug) else {
+        return Err(shell.published.missing(Kind::Event, slug));
+    };
+
+    Ok(page(&EventPage { shell, slug, event: entry.event, note: entry.note }))
+}
+
+async fn icalendar_feed(State(app): State<App>, shell: Shell) -> impl IntoResponse {
+    let text = feed::icalendar(&app, &shell.published).await;
+    ([(header::CONTENT_TYPE, "text/calendar; charset=utf-8")], text)
 }

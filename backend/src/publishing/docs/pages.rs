@@ -1,8 +1,10 @@
+//! The index of the documentation, and its pages.
+
 use askama::Template;
 use axum::{Router, extract::Path, response::Response, routing::get};
 use hpc_portal_api_types::docs::Doc;
 
-use super::{tree, tree::Entry};
+use super::{tree, tree::TreeEntry};
 use crate::{
     app::App,
     content::{
@@ -13,55 +15,60 @@ use crate::{
     web::{AppError, Shell, page},
 };
 
+/// How many levels of headings "On this page" lists.
+const LISTED_HEADING_LEVELS: usize = 2;
+
 pub fn router() -> Router<App> {
-    let show = async |shell: Shell, Path(slug): Path<String>| {
-        let slug = slug.trim_end_matches('/');
-        shell.published.draw_item(Kind::Doc, slug).await;
-        view(&shell, slug).map_err(AppError::from)
-    };
     Router::new().route("/docs", get(index)).route("/docs/{*slug}", get(show))
 }
 
 #[derive(Template)]
 #[template(path = "docs/index.html")]
-struct Index<'a> {
+struct IndexPage<'a> {
     shell: &'a Shell,
-    entries: Vec<Entry<'a>>,
+    entries: Vec<TreeEntry<'a>>,
 }
 
 async fn index(shell: Shell) -> Response {
-    page(&Index { shell: &shell, entries: tree::entries(&shell.published, shell.clearance()) })
+    let entries = tree::entries(&shell.published, shell.clearance());
+    page(&IndexPage { shell: &shell, entries })
 }
 
 #[derive(Template)]
 #[template(path = "docs/show.html")]
-struct Show<'a> {
+struct DocPage<'a> {
     shell: &'a Shell,
     slug: &'a str,
     doc: &'a Doc,
-    /// The top level, and the branch that leads here.
-    menu: Vec<Entry<'a>>,
+    menu: Vec<TreeEntry<'a>>,
     headings: Vec<Heading>,
 }
 
-impl Show<'_> {
-    fn is_below(&self, above: &str) -> bool {
-        self.slug.strip_prefix(above).is_some_and(|rest| rest.starts_with('/'))
+impl DocPage<'_> {
+    fn ancestors(&self) -> Vec<&TreeEntry<'_>> {
+        self.menu.iter().filter(|entry| tree::is_below(self.slug, entry.slug)).collect()
     }
 
-    fn children(&self) -> Vec<&Entry<'_>> {
+    fn children(&self) -> Vec<&TreeEntry<'_>> {
         self.menu.iter().filter(|entry| entry.parent == Some(self.slug)).collect()
     }
 }
 
+async fn show(shell: Shell, Path(slug): Path<String>) -> Result<Response, AppError> {
+    let slug = slug.trim_end_matches('/');
+
+    shell.published.draw_item(Kind::Doc, slug).await;
+    Ok(view(&shell, slug)?)
+}
+
+/// A page of documentation, for a reader or for a preview.
 pub fn view(shell: &Shell, slug: &str) -> Result<Response, Failure> {
     let site = &shell.published;
     let doc = shell.readable(Kind::Doc, slug, &site.docs)?;
-    let mut menu = tree::entries(site, shell.clearance());
-    menu.retain(|entry| {
-        entry.parent.is_none_or(|parent| format!("{slug}/").starts_with(&format!("{parent}/")))
-    });
+    let menu = tree::menu(site, shell.clearance(), slug);
+
     let mut headings = site.drawing(&doc.body, RenderContext::PAGE).outline.headings.clone();
-    headings.retain(|heading| heading.depth < 2);
-    Ok(page(&Show { shell, slug, doc, menu, headings }))
+    headings.retain(|heading| heading.depth < LISTED_HEADING_LEVELS);
+
+    Ok(page(&DocPage { shell, slug, doc, menu, headings }))
 }

@@ -1,5 +1,8 @@
+//! A system's modules in the API.
+
 use axum::{Json, extract::Path};
 use hpc_portal_api_types::software::Catalogue;
+use hpc_portal_shared::names::SystemName;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
@@ -13,11 +16,17 @@ pub fn router() -> OpenApiRouter<App> {
 }
 
 /// A system's modules
-#[utoipa::path(get, path = "/systems/{system}/software", tag = "systems", params(("system" = String, Path, example = "castor")),
-    responses((status = 200, description = "The catalogue", body = Catalogue)))]
+#[utoipa::path(
+    get,
+    path = "/systems/{system}/software",
+    tag = "systems",
+    params(("system" = String, Path, example = "castor")),
+    responses((status = 200, description = "The catalogue", body = Catalogue))
+)]
 async fn get_software(
     shell: Shell,
-    Path(system): Path<String>,
+    Path(system): Path<SystemName>,
 ) -> Result<Json<Catalogue>, AppError> {
-    Ok(Json(shell.readable(Kind::Software, &system, &shell.published.software)?.clone()))
+    let catalogue = shell.readable(Kind::Software, &system, &shell.published.software)?;
+    Ok(Json(catalogue.clone()))
 }

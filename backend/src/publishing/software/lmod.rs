@@ -1,165 +1,216 @@
 //! Reading `spider -o spider-json`, `spider -o jsonSoftwarePage` and `module -t avail`.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use hpc_portal_api_types::software::{Catalogue, Package};
 use serde_json::Value;
 
-/// A module's name is written out again for each way to load it.
-const MAX_BYTES_OF_NAMES: usize = 32 << 20;
+/// What the modules' names may take in all. A name is written out again for each way to load it.
+const MAX_NAME_BYTES: usize = 32 << 20;
 
 pub fn read(text: &str) -> Result<Catalogue, String> {
-    let mut found = Found::default();
-    // A prompt or Lmod's own warnings can stand above the JSON.
-    let is_json = |line: &&str| {
-        ["{", "[{", "[ {", "[]"].iter().any(|start| line.starts_with(start)) || line.trim() == "["
-    };
-    match text.split_inclusive('\n').position(|line| is_json(&line)) {
-        Some(skipped) => {
-            let start: usize = text.split_inclusive('\n').take(skipped).map(str::len).sum();
-            let json =
-                serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>().next();
-            found.spider(
-                &json
-                    .transpose()
-                    .map_err(|why| format!("line {}: not JSON", why.line() + skipped))?
-                    .unwrap_or_default(),
-            );
-        }
-        None => found.terse(text)?,
-    }
-    if found.bytes_of_names > MAX_BYTES_OF_NAMES {
-        return Err("the ways to load its modules take more than the limit of 32 MiB".to_owned());
-    }
+    let mut builder = CatalogueBuilder::default();
 
-    let mut packages: Vec<Package> = found.packages.into_values().collect();
-    for package in &mut packages {
-        package.modules.sort_by_cached_key(|modules| {
-            std::cmp::Reverse((version_order(modules), modules.clone()))
-        });
-        package.modules.dedup();
+    match find_json(text)? {
+        Some(json) => {
+            builder.add_spider_json(&json);
+            builder.add_software_page(&json);
+        }
+        None => builder.add_terse_list(text)?,
     }
-    if packages.is_empty() {
-        return Err("it lists no modules. `module -t avail` writes to standard error, so add 2>&1"
-            .to_owned());
-    }
-    Ok(Catalogue { packages })
+    builder.finish()
 }
 
-/// So that 1.10 comes after 1.9.
-fn version_order(modules: &str) -> Vec<u64> {
+/// The JSON in the text, if it has any. A prompt or Lmod's own warnings can stand above it.
+fn find_json(text: &str) -> Result<Option<Value>, String> {
+    let Some(skipped_lines) = text.split_inclusive('\n').position(starts_json) else {
+        return Ok(None);
+    };
+    let start: usize = text.split_inclusive('\n').take(skipped_lines).map(str::len).sum();
+
+    let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
+    match values.next().transpose() {
+        Ok(json) => Ok(Some(json.unwrap_or_default())),
+        Err(error) => Err(format!("line {}: not JSON", error.line() + skipped_lines)),
+    }
+}
+
+fn starts_json(line: &str) -> bool {
+    ["{", "[{", "[ {", "[]"].iter().any(|start| line.starts_with(start)) || line.trim() == "["
+}
+
+/// The numbers in a module's version. Sorted by these, 1.10 comes after 1.9.
+fn version_numbers(modules: &str) -> Vec<u64> {
     let version = modules.rsplit('/').next().unwrap_or_default();
-    version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok()).collect()
+    let numbers = version.split(|character: char| !character.is_ascii_digit());
+    numbers.filter_map(|number| number.parse().ok()).collect()
+}
+
+/// The items of a JSON array. Any other value has none.
+fn items(json: &Value) -> &[Value] {
+    json.as_array().map(Vec::as_slice).unwrap_or_default()
+}
+
+/// One version of a package, in either of the two JSON formats.
+struct SpiderVersion<'a> {
+    package_name: &'a str,
+    /// The version's whole entry, for the keys that both formats have.
+    entry: &'a Value,
+    full_name: Option<&'a str>,
+    /// For each way to load the version, the modules that must be loaded first.
+    parents: &'a [Value],
+    description: Option<&'a str>,
+    is_default: bool,
 }
 
 #[derive(Default)]
-struct Found {
+struct CatalogueBuilder {
+    /// The packages, by their names in lower case and then as they are written.
     packages: BTreeMap<(String, String), Package>,
-    bytes_of_names: usize,
+    name_bytes: usize,
 }
 
-impl Found {
+impl CatalogueBuilder {
     fn package(&mut self, name: &str) -> &mut Package {
         self.packages
             .entry((name.to_lowercase(), name.to_owned()))
             .or_insert_with(|| Package { name: name.to_owned(), ..Package::default() })
     }
 
-    fn spider(&mut self, json: &Value) {
-        for (name, files) in json.as_object().into_iter().flatten() {
-            for version in files.as_object().into_iter().flat_map(|files| files.values()) {
+    /// Adds the output of `spider -o spider-json`, which is an object.
+    fn add_spider_json(&mut self, json: &Value) {
+        let Some(packages) = json.as_object() else { return };
+
+        for (package_name, files) in packages {
+            let Some(files) = files.as_object() else { continue };
+
+            for entry in files.values() {
                 // Lmod ranks a marked default above the rest by the first character of this weight.
-                let is_default = version["wV"]
-                    .as_str()
-                    .is_some_and(|weight| weight.starts_with(['^', 's', 'u']));
-                self.version(
-                    name,
-                    version,
-                    [&version["fullName"], &version["parentAA"], &version["Description"]],
-                    is_default,
-                );
-            }
-        }
-        for package in json.as_array().into_iter().flatten() {
-            for version in package["versions"].as_array().into_iter().flatten() {
-                let fields = [&version["full"], &version["parent"], &package["description"]];
-                self.version(
-                    package["package"].as_str().unwrap_or_default(),
-                    version,
-                    fields,
-                    version["markedDefault"] == true,
-                );
+                let weight = entry["wV"].as_str().unwrap_or_default();
+
+                self.add_version(&SpiderVersion {
+                    package_name,
+                    entry,
+                    full_name: entry["fullName"].as_str(),
+                    parents: items(&entry["parentAA"]),
+                    description: entry["Description"].as_str(),
+                    is_default: weight.starts_with(['^', 's', 'u']),
+                });
             }
         }
     }
 
-    fn version(
-        &mut self,
-        name: &str,
-        version: &Value,
-        [full, parents, description]: [&Value; 3],
-        is_default: bool,
-    ) {
-        let Some(full) = full
-            .as_str()
-            .filter(|full| version["hidden"] != true && !full.contains("/.") && !name.is_empty())
-        else {
-            return;
-        };
+    /// Adds the output of `spider -o jsonSoftwarePage`, which is an array.
+    fn add_software_page(&mut self, json: &Value) {
+        for package in items(json) {
+            for entry in items(&package["versions"]) {
+                self.add_version(&SpiderVersion {
+                    package_name: package["package"].as_str().unwrap_or_default(),
+                    entry,
+                    full_name: entry["full"].as_str(),
+                    parents: items(&entry["parent"]),
+                    description: package["description"].as_str(),
+                    is_default: entry["markedDefault"] == true,
+                });
+            }
+        }
+    }
 
-        let ways = parents
-            .as_array()
-            .filter(|ways| !ways.is_empty())
-            .map_or(&[Value::Null][..], Vec::as_slice);
-        self.bytes_of_names += ways.len() * full.len();
-        if self.bytes_of_names > MAX_BYTES_OF_NAMES {
+    fn add_version(&mut self, version: &SpiderVersion) {
+        let Some(full_name) = version.full_name else { return };
+        let is_hidden = version.entry["hidden"] == true || full_name.contains("/.");
+        if is_hidden || version.package_name.is_empty() {
             return;
         }
 
-        let package = self.package(name);
-        let description = description.as_str().or(version["whatis"][0].as_str());
-        let description =
-            description.map(|text| text.split_whitespace().collect::<Vec<&str>>().join(" "));
-        package.description =
-            package.description.take().or(description.filter(|text| !text.is_empty()));
-        package.default = package.default.take().or(is_default.then(|| full.to_owned()));
+        // A version that has no parents is loaded in one way: by its name alone.
+        let ways = if version.parents.is_empty() { &[Value::Null][..] } else { version.parents };
+        self.name_bytes += ways.len() * full_name.len();
+        if self.name_bytes > MAX_NAME_BYTES {
+            return;
+        }
+
+        let package = self.package(version.package_name);
+        let description = version.description.or(version.entry["whatis"][0].as_str());
+        let words: Vec<&str> = description.unwrap_or_default().split_whitespace().collect();
+
+        if package.description.is_none() && !words.is_empty() {
+            package.description = Some(words.join(" "));
+        }
+        if package.default.is_none() && version.is_default {
+            package.default = Some(full_name.to_owned());
+        }
+
         for way in ways {
-            let first = way.as_array().into_iter().flatten().filter_map(Value::as_str);
-            package.modules.push(first.chain([full]).collect::<Vec<&str>>().join(" "));
+            let parents = items(way).iter().filter_map(Value::as_str);
+            let modules: Vec<&str> = parents.chain([full_name]).collect();
+            package.modules.push(modules.join(" "));
         }
     }
 
-    fn terse(&mut self, text: &str) -> Result<(), String> {
+    /// Adds the output of `module -t avail`.
+    fn add_terse_list(&mut self, text: &str) -> Result<(), String> {
         for (number, line) in (1..).zip(text.lines().map(str::trim)) {
-            let (module, note) = line
-                .split_once(['(', '<'])
-                .map_or((line, ""), |(module, note)| (module.trim_end(), note));
-            // Lmod lists a module's extensions after a #.
-            let is_remark = line.starts_with('#')
-                || line.ends_with(['$', '#'])
-                || (line.contains("avail") && line.contains(' '));
-            if line.is_empty()
-                || line.ends_with(':')
-                || module.ends_with('/')
-                || note.starts_with('@')
-                || is_remark
-            {
+            let (module, note) = match line.split_once(['(', '<']) {
+                Some((module, note)) => (module.trim_end(), note),
+                None => (line, ""),
+            };
+
+            let is_folder = line.ends_with(':') || module.ends_with('/');
+            let is_alias = note.starts_with('@');
+            if line.is_empty() || is_folder || is_alias || is_remark(line) {
                 continue;
-            } else if module.starts_with('-')
-                || !module.chars().all(|c| c.is_alphanumeric() || "-_./+@:=~,".contains(c))
-            {
+            }
+            if !is_module_name(module) {
                 return Err(format!(
                     "line {number}: “{line}” is not a module's name. List them with `module -t avail 2>&1`"
                 ));
             }
-            let package = self.package(module.rsplit_once('/').map_or(module, |(name, _)| name));
+
+            let package_name = module.rsplit_once('/').map_or(module, |(name, _)| name);
+            let package = self.package(package_name);
             package.modules.push(module.to_owned());
+
             if note.contains("default") || note.starts_with("D)") {
                 package.default = Some(module.to_owned());
             }
         }
         Ok(())
     }
+
+    fn finish(self) -> Result<Catalogue, String> {
+        if self.name_bytes > MAX_NAME_BYTES {
+            let message = "the ways to load its modules take more than the limit of 32 MiB";
+            return Err(message.to_owned());
+        }
+        if self.packages.is_empty() {
+            let message =
+                "it lists no modules. `module -t avail` writes to standard error, so add 2>&1";
+            return Err(message.to_owned());
+        }
+
+        let mut packages: Vec<Package> = self.packages.into_values().collect();
+        for package in &mut packages {
+            let newest_first =
+                |modules: &String| Reverse((version_numbers(modules), modules.clone()));
+            package.modules.sort_by_cached_key(newest_first);
+            package.modules.dedup();
+        }
+        Ok(Catalogue { packages })
+    }
+}
+
+/// Whether a line is a prompt, the command, or a module's extensions, which Lmod lists after a `#`.
+fn is_remark(line: &str) -> bool {
+    let is_prompt = line.ends_with(['$', '#']);
+    let is_command = line.contains("avail") && line.contains(' ');
+    line.starts_with('#') || is_prompt || is_command
+}
+
+fn is_module_name(text: &str) -> bool {
+    let is_allowed =
+        |character: char| character.is_alphanumeric() || "-_./+@:=~,".contains(character);
+    !text.starts_with('-') && text.chars().all(is_allowed)
 }
 
 #[cfg(test)]
@@ -169,31 +220,34 @@ mod tests {
     #[test]
     fn a_terse_list_gives_packages_with_their_newest_version_first() {
         let text = "[me@login ~]$ module -t avail\n/opt/modules:\ngcc/\ngcc/9.1(default)\ngcc/12.2 <L>\ncc(@gcc/9.1)\nbio/blast/2.1\ndot\n";
+
         let packages = read(text).unwrap().packages;
-        assert_eq!(
-            packages.iter().map(|it| it.name.as_str()).collect::<Vec<_>>(),
-            ["bio/blast", "dot", "gcc"]
-        );
+
+        let names: Vec<&str> = packages.iter().map(|package| package.name.as_str()).collect();
+        assert_eq!(names, ["bio/blast", "dot", "gcc"]);
         assert_eq!(
             packages[2].commands(),
             [("module load gcc/12.2".to_owned(), false), ("module load gcc/9.1".to_owned(), true)]
         );
-        assert!(read("gcc/9\n---- /opt/modules ----\n").unwrap_err().starts_with("line 2:"));
+
+        let error = read("gcc/9\n---- /opt/modules ----\n").unwrap_err();
+        assert!(error.starts_with("line 2:"));
     }
 
     #[test]
     fn any_list_gives_an_error_or_commands_that_hold_only_names() {
         let pieces = ["gcc", "/", "1.2", "\n", "(", ")", " ", ";", "$", "{", "\"", ":", "[", "é"];
         let mut random = fastrand::Rng::with_seed(8);
+
         for _ in 0..3000 {
             let text: String =
                 (0..random.usize(..9)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-            let commands =
-                read(&text).into_iter().flat_map(|it| it.packages).flat_map(|it| it.commands());
-            assert!(
-                commands.into_iter().all(|(command, _)| !command.contains([';', '$', '('])),
-                "{text}"
-            );
+
+            let Ok(catalogue) = read(&text) else { continue };
+
+            for (command, _) in catalogue.packages.iter().flat_map(Package::commands) {
+                assert!(!command.contains([';', '$', '(']), "{text}");
+            }
         }
     }
 
@@ -203,6 +257,6 @@ mod tests {
             serde_json::json!({ "full": "a".repeat(10_000), "parent": vec![["b"]; 10_000] });
         let spider = serde_json::json!([{ "package": "a", "versions": [version] }]);
 
-        assert!(read(&spider.to_string()).is_err_and(|why| why.contains("32 MiB")));
+        assert!(read(&spider.to_string()).is_err_and(|error| error.contains("32 MiB")));
     }
 }

@@ -1,6 +1,7 @@
 //! The modules that each system offers.
 
 pub mod api;
+mod filter;
 pub mod lmod;
 mod pages;
 

@@ -1,10 +1,13 @@
 //! System records and their pages.
 
 pub mod api;
+mod card;
+mod comparison;
 pub mod drift;
+mod filter;
 mod from_slurm;
-mod list;
 mod pages;
 
-pub use from_slurm::redraft;
-pub use pages::{Card, router, view};
+pub use card::Card;
+pub use from_slurm::draft_from_slurm;
+pub use pages::{router, view};

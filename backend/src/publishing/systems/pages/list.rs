@@ -1,0 +1,38 @@
+//! The list of systems.
+
+use askama::Template;
+use axum::{
+    extract::{Query, State},
+    response::Response,
+};
+
+use crate::{
+    app::{App, systems::Record},
+    content::records::{Kind, system::STATUSES},
+    publishing::systems::{card::Card, filter::SystemFilter},
+    web::{Shell, page},
+};
+
+#[derive(Template)]
+#[template(path = "systems/list.html")]
+struct ListPage {
+    shell: Shell,
+    filter: SystemFilter,
+    /// The systems with enough on record to fill a card.
+    described: Vec<Card>,
+    others: Vec<Card>,
+}
+
+pub(super) async fn list(
+    State(app): State<App>,
+    shell: Shell,
+    Query(filter): Query<SystemFilter>,
+) -> Response {
+    let (described, others) = Record::all(&shell.published)
+        .into_iter()
+        .filter(|record| filter.admits(&record.system))
+        .map(|record| Card::new(&app, record))
+        .partition(Card::is_described);
+
+    page(&ListPage { shell, filter, described, others })
+}
