@@ -1,18 +1,19 @@
 //! The centre's pages, and the ways in which staff write, import and export them.
 
-pub mod api;
+mod api;
 pub mod calendar;
-pub mod docs;
-pub mod editor;
+mod docs;
+mod editor;
 pub mod import_export;
-pub mod media;
-pub mod moving;
+mod items;
+mod media;
+mod moving;
 pub mod news;
-pub mod search;
-pub mod software;
-pub mod systems;
-
+mod search;
 mod settle;
+mod software;
+mod store;
+pub mod systems;
 
 use axum::Router;
 use hpc_portal_api_types::people::Role;
@@ -42,6 +43,6 @@ pub fn api(app: &App) -> OpenApiRouter<App> {
         .merge(news::api::router())
         .merge(calendar::api::router())
         .merge(software::api::router())
-        .merge(search::api())
+        .merge(search::api::router())
         .merge(writes)
 }

@@ -15,9 +15,10 @@ pub async fn settle(
     slug: &str,
 ) -> Result<(), Failure> {
     if !proposal.states_readers {
-        let kept = change.readers_at(proposal.kind, slug).await?;
-        readers::narrow(proposal.kind, &mut proposal.record, kept);
+        let current_readers = change.readers_at(proposal.kind, slug).await?;
+        readers::narrow(proposal.kind, &mut proposal.record, current_readers);
     }
+
     if proposal.kind == Kind::Event {
         calendar::settle_systems(app, change, slug, &mut proposal.record).await?;
     }

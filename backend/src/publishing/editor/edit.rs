@@ -1,254 +1,201 @@
-//! One form for every kind of content.
+//! Saving what someone has edited, without undoing what others did meanwhile.
 
-use askama::Template;
-use axum::{
-    Router,
-    extract::{Path, Query, State},
-    response::{IntoResponse, Response},
-    routing::get,
-};
-use hpc_portal_api_types::people::{Person, Role};
-use hpc_portal_base::{clock, slugs, workers};
-use hpc_portal_shared::system::System;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use hpc_portal_api_types::people::Person;
+use hpc_portal_base::{slugs, workers};
+use serde_json::Value;
 
-use super::{Target, published};
 use crate::{
-    app::{App, schedule},
+    app::App,
     content::{
-        Proposal,
-        merge::merge,
-        records::{Kind, link},
-        require_publishable, revisions,
-        revisions::Revision,
+        Proposal, merge::merge, records::Kind, require_publishable, revisions, revisions::Revision,
         store::Change,
     },
     failure::Failure,
-    identity::Viewer,
-    publishing::{settle::settle, systems},
-    web::{
-        AppError, Done, Fields, PostedForm, Shell, done, page,
-        record_form::{RecordForm, Row},
-    },
+    publishing::settle::settle,
 };
 
-pub fn router() -> Router<App> {
-    Router::new().route("/admin/{kind}/edit", get(open).post(post))
-}
-
-#[derive(Template)]
-#[template(path = "admin/editor.html")]
-struct Editor {
-    shell: Shell,
-    kind: Kind,
-    slug: String,
-    /// The revision that the form started from. 0 for a new item.
-    base: i64,
-    /// The stamp of that revision.
-    stamp: String,
+/// An item that is being edited, as its form found it. A refused save brings this up to date, so
+/// that the next try can succeed.
+pub struct Edit {
+    pub kind: Kind,
+    pub slug: String,
+    /// The number of the revision that the form started from, or 0 for a new item.
+    pub base: i64,
+    /// The stamp of the revision that the form started from.
+    pub stamp: String,
     /// Whether readers saw the item when the form was opened.
-    was_published: bool,
-    form: RecordForm,
-    notice: Option<String>,
-    error: Option<Failure>,
+    pub was_published: bool,
 }
 
-/// What a new item starts from.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Start {
-    system: String,
-    reservation: String,
+pub enum SaveOutcome {
+    Published,
+    SavedAsDraft {
+        revision: i64,
+    },
+    /// Someone else saved in between, so nothing was stored.
+    Merged(MergedEdit),
 }
 
-async fn open(
-    State(app): State<App>,
-    shell: Shell,
-    mut target: Target,
-    Query(start): Query<Start>,
-) -> Result<Response, AppError> {
-    let latest = target.find(&mut *app.db.acquire().await?).await?.into_iter().next();
-    let Target { kind, mut slug, .. } = target;
-    let mut record =
-        latest.as_ref().map_or_else(|| json!({ "date": clock::now() }), |it| it.value());
-    let snapshot = app.clusters.get(start.system.as_str()).map(|cluster| cluster.snapshot());
-    if let Some(reservation) = snapshot
-        .iter()
-        .flat_map(|it| it.reservations.iter())
-        .find(|it| it.name == start.reservation)
-    {
-        let entry = schedule::from_reservation(&shell.published, &start.system, reservation);
-        (slug, record) = (entry.id, json!(entry.event));
-    }
-    let notice = latest.as_ref().and_then(|latest| match kind.decode(&latest.value()) {
-        Err(why) => Some(format!(
-            "This revision cannot be read: {why}. Mend it here, or restore an earlier one from its history."
-        )),
-        Ok(_) if latest.is_published() || shell.outcome.is_some() => None,
-        Ok(_) => Some(format!("This is a draft by {}, which readers do not see yet.", latest.author)),
-    });
-    let form = RecordForm::of(kind.inputs(), &record, &app.config.site.zone);
-    Ok(page(&Editor {
-        shell,
-        kind,
-        slug,
-        stamp: latest.as_ref().map(Revision::stamp).unwrap_or_default(),
-        was_published: latest.as_ref().is_some_and(|latest| latest.published_revision.is_some()),
-        base: latest.map_or(0, |latest| latest.revision),
-        form,
-        notice,
-        error: None,
-    }))
+/// Two people's changes in one record, which needs another look before it is saved.
+pub struct MergedEdit {
+    pub record: Value,
+    /// What became of the two sets of changes, in words for the editor.
+    pub message: String,
 }
 
-async fn post(
-    State(app): State<App>,
-    shell: Shell,
-    Path(kind): Path<String>,
-    posted: PostedForm<Fields>,
-) -> Result<Response, AppError> {
-    let PostedForm { verified, fields } = posted;
-    let field = |name: &str| fields.get(name).map_or("", |text| text.trim());
-    let kind = Kind::named(&kind)
-        .ok_or_else(|| Failure::not_found("There is no such kind of content."))?;
-    let slug = field("slug").trim_matches('/').to_owned();
-    let base = field("base").parse().unwrap_or(0);
-    let form = RecordForm::posted(kind.inputs(), &fields, &app.config.site.zone);
-    let stamp = field("stamp").to_owned();
-    let was_published = field("was_published") == "true";
-    let mut editor =
-        Editor { shell, kind, slug, base, stamp, was_published, form, notice: None, error: None };
-    let outcome = match verified {
-        None => Err(crate::web::lapsed_form(&editor.shell)),
-        Some(Viewer { person, .. }) => editor.act(&app, &person, field("action")).await,
-    };
-    Ok(match outcome {
-        Ok(Some(next)) => next.into_response(),
-        Ok(None) => page(&editor),
-        Err(error) => {
-            (crate::web::status_of(error.code), page(&Editor { error: Some(error), ..editor }))
-                .into_response()
+impl Edit {
+    /// Starts an edit from an item's newest revision. A new item has none.
+    pub fn start(kind: Kind, slug: String, latest: Option<&Revision>) -> Self {
+        Self {
+            kind,
+            slug,
+            base: latest.map_or(0, |latest| latest.revision),
+            stamp: latest.map(Revision::stamp).unwrap_or_default(),
+            was_published: latest.is_some_and(|latest| latest.published_revision.is_some()),
         }
-    })
-}
+    }
 
-impl Editor {
-    /// Where to go next, or `None` to show the form again.
-    async fn act(
+    pub fn is_new(&self) -> bool {
+        self.base == 0
+    }
+
+    /// Checks the item's slug. If none was given, it is made from the title.
+    pub fn settle_slug(&mut self, title: &str) -> Result<(), Failure> {
+        if self.slug.is_empty() {
+            self.slug = slugs::slug_of(title);
+        }
+
+        self.kind.check_slug(&self.slug).map_err(|reason| {
+            let message = format!("Nothing was saved. The address is wrong: {reason}.");
+            Failure::invalid(message).at("slug")
+        })
+    }
+
+    pub async fn save(
         &mut self,
         app: &App,
-        person: &Person,
-        action: &str,
-    ) -> Result<Option<Done>, Failure> {
-        Kind::for_editor(self.kind.name(), person)?;
-        if self.form.is_reshaped() {
-            return Ok(None);
-        }
-        let kind = self.kind;
-        let proposal = self.form.checked(|value| Proposal::read(kind, value, &app.config));
-        let mut proposal =
-            proposal.ok_or_else(|| Failure::invalid(self.form.complaint().unwrap_or_default()))?;
-        if self.slug.is_empty() {
-            self.slug = slugs::slug_of(&proposal.title);
-        }
-        kind.check_slug(&self.slug).map_err(|why| {
-            Failure::invalid(format!("Nothing was saved. The address is wrong: {why}.")).at("slug")
-        })?;
-        if action == "from-slurm" {
-            return self.redraft(app, proposal.record).map(|()| None);
-        }
+        author: &Person,
+        proposal: &mut Proposal,
+        publishes: bool,
+    ) -> Result<SaveOutcome, Failure> {
+        let mut change = Change::begin(&app.db, author.into()).await?;
+        let history = self.find_history(&mut change).await?;
+        settle(proposal, app, &mut change, &self.slug).await?;
 
-        let mut change = Change::begin(&app.db, person.into()).await?;
-        let history = self.find(&mut change).await?;
-        settle(&mut proposal, app, &mut change, &self.slug).await?;
-        self.require_newest(&history, &proposal.record).await?;
-        if action == "publish" {
+        if let Some(merged) = self.merge_if_outdated(&history, &proposal.record).await? {
+            return Ok(SaveOutcome::Merged(merged));
+        }
+        if publishes {
             self.require_not_withdrawn(&history)?;
         }
 
-        let slug = &self.slug;
         let body = proposal.body()?;
-        let outcome = if action == "publish" {
-            require_publishable(kind, &proposal.record)?;
-            change.save_and_publish(kind, slug, &body).await?;
-            published(&self.shell, kind, slug, &proposal.record)
+        let outcome = if publishes {
+            require_publishable(self.kind, &proposal.record)?;
+            change.save_and_publish(self.kind, &self.slug, &body).await?;
+            SaveOutcome::Published
         } else {
-            let revision = change.save_draft(kind, slug, &body).await?;
-            let next = match action {
-                "preview" => format!("{}&revision={revision}", link(kind, "preview", slug)),
-                _ => link(kind, "edit", slug),
-            };
-            done(next, "The draft is saved. Readers do not see it until you publish it.")
+            let revision = change.save_draft(self.kind, &self.slug, &body).await?;
+            SaveOutcome::SavedAsDraft { revision }
         };
-        change.commit().await?;
-        Ok(Some(outcome))
-    }
 
-    fn redraft(&mut self, app: &App, record: Value) -> Result<(), Failure> {
-        let cluster = app.cluster(&self.slug)?;
-        cluster.require_up("Nothing was drafted.")?;
-        let mut system: System = serde_json::from_value(record)
-            .map_err(|_| Failure::bad_request("Only a system can be drafted from Slurm."))?;
-        systems::redraft(&mut system, &cluster.snapshot());
-        self.form = RecordForm::of(self.kind.inputs(), &system, &app.config.site.zone);
-        self.notice = Some("The node groups and partitions below now follow Slurm. Nothing is saved yet: check them first.".to_owned());
-        Ok(())
+        change.commit().await?;
+        Ok(outcome)
     }
 
     fn is_base(&self, revision: &Revision) -> bool {
         revision.revision == self.base && (self.stamp.is_empty() || revision.stamp() == self.stamp)
     }
 
-    /// The history of the item that the form was opened on, which is followed if it has moved.
-    async fn find(&mut self, change: &mut Change<'_>) -> sqlx::Result<Vec<Revision>> {
-        let here = change.history(self.kind, &self.slug).await?;
-        if self.base == 0 || here.iter().any(|revision| self.is_base(revision)) {
-            return Ok(here);
-        }
-
-        if let Some(new) = revisions::moved_to(change.connection(), self.kind, &self.slug).await? {
-            let there = change.history(self.kind, &new).await?;
-            if there.iter().any(|revision| self.is_base(revision)) {
-                self.slug = new;
-                return Ok(there);
-            }
-        }
-        Ok(here)
+    fn find_base<'a>(&self, history: &'a [Revision]) -> Option<&'a Revision> {
+        history.iter().find(|revision| self.is_base(revision))
     }
 
-    /// If someone saved in between, both changes are put in the form for another look.
-    async fn require_newest(
+    /// The history of the item that the form was opened on, which is followed if it has moved.
+    async fn find_history(&mut self, change: &mut Change<'_>) -> sqlx::Result<Vec<Revision>> {
+        let history = change.history(self.kind, &self.slug).await?;
+        if self.is_new() || self.find_base(&history).is_some() {
+            return Ok(history);
+        }
+
+        let moved_to = revisions::moved_to(change.connection(), self.kind, &self.slug).await?;
+        if let Some(new_slug) = moved_to {
+            let moved_history = change.history(self.kind, &new_slug).await?;
+            if self.find_base(&moved_history).is_some() {
+                self.slug = new_slug;
+                return Ok(moved_history);
+            }
+        }
+        Ok(history)
+    }
+
+    /// Merges the record with what someone saved in between, if anyone did. It fails if the item
+    /// is gone, or if another has its address.
+    async fn merge_if_outdated(
         &mut self,
         history: &[Revision],
         record: &Value,
-    ) -> Result<(), Failure> {
-        let base = history.iter().find(|revision| self.is_base(revision));
-        let why = match (history.first(), base) {
-            (None, _) if self.base == 0 => return Ok(()),
-            (Some(latest), _) if self.is_base(latest) || latest.value() == *record => return Ok(()),
-            (Some(latest), Some(base)) => return Err(self.take_in(base, record, latest).await),
-            (Some(other), None) => {
-                format!(
-                    "“{}” already has the address {}. Choose another.",
-                    other.title(),
-                    self.slug
-                )
+    ) -> Result<Option<MergedEdit>, Failure> {
+        let Some(latest) = history.first() else {
+            if self.is_new() {
+                return Ok(None);
             }
-            (None, _) => {
-                "this was deleted while you were editing. Save again to make it anew.".to_owned()
-            }
+
+            let reason = "this was deleted while you were editing. Save again to make it anew.";
+            return Err(self.restart_as_new(reason));
         };
 
-        self.base = 0;
-        Err(Failure::conflict(format!("Nothing was saved: {why}")))
+        if self.is_base(latest) || latest.value() == *record {
+            return Ok(None);
+        }
+
+        let Some(base) = self.find_base(history) else {
+            let title = latest.title();
+            let reason =
+                format!("“{title}” already has the address {}. Choose another.", self.slug);
+            return Err(self.restart_as_new(&reason));
+        };
+        Ok(Some(self.merge_with_latest(base, record, latest).await))
     }
 
-    /// Refuses once, so that a second press is a choice.
+    /// Makes this the edit of a new item, and returns the refusal that says why.
+    fn restart_as_new(&mut self, reason: &str) -> Failure {
+        self.base = 0;
+        Failure::conflict(format!("Nothing was saved: {reason}"))
+    }
+
+    /// Merges `latest` into the record, and makes it the base of this edit.
+    async fn merge_with_latest(
+        &mut self,
+        base: &Revision,
+        record: &Value,
+        latest: &Revision,
+    ) -> MergedEdit {
+        let merged = workers::run(|| merge(&base.value(), record, &latest.value())).await;
+        self.base = latest.revision;
+        self.stamp = latest.stamp();
+
+        let outcome = if merged.conflicts.is_empty() {
+            "The form now holds both sets of changes.".to_owned()
+        } else {
+            let conflicts = merged.conflicts.join(" ");
+            format!("Their changes are now in the form, but some clash. {conflicts}")
+        };
+        let message = format!(
+            "{} saved this {} while you were editing, so yours is not saved yet. {outcome} Look it over, and save again.",
+            latest.author,
+            self.kind.one()
+        );
+
+        MergedEdit { record: merged.value, message }
+    }
+
+    /// Refuses to publish an item that someone has unpublished meanwhile. It refuses once, so that
+    /// a second press is a choice.
     fn require_not_withdrawn(&mut self, history: &[Revision]) -> Result<(), Failure> {
-        let is_withdrawn =
+        let is_unpublished =
             history.first().is_some_and(|latest| latest.published_revision.is_none());
-        if !(self.was_published && is_withdrawn) {
+        if !(self.was_published && is_unpublished) {
             return Ok(());
         }
 
@@ -257,39 +204,5 @@ impl Editor {
             "Nothing was saved: someone unpublished this {} while you were editing. Save it as a draft, or publish it again.",
             self.kind.one()
         )))
-    }
-
-    fn has_wrong_address(&self) -> bool {
-        self.error.as_ref().is_some_and(|error| error.field == Some("slug"))
-    }
-
-    /// Merges `latest` into the form, and says what became of the two sets of changes.
-    async fn take_in(&mut self, base: &Revision, record: &Value, latest: &Revision) -> Failure {
-        let merged = workers::run(|| merge(&base.value(), record, &latest.value())).await;
-        self.form = RecordForm::of(self.kind.inputs(), &merged.value, &self.shell.site().zone);
-        self.base = latest.revision;
-        self.stamp = latest.stamp();
-
-        let outcome = if merged.conflicts.is_empty() {
-            "The form now holds both sets of changes.".to_owned()
-        } else {
-            format!(
-                "Their changes are now in the form, but some clash. {}",
-                merged.conflicts.join(" ")
-            )
-        };
-        Failure::conflict(format!(
-            "{} saved this {} while you were editing, so yours is not saved yet. {outcome} Look it over, and save again.",
-            latest.author,
-            self.kind.one()
-        ))
-    }
-
-    fn has_slurm(&self) -> bool {
-        let clusters = &self.shell.app.clusters;
-        self.kind == Kind::System
-            && self.shell.has_role(Role::Admin)
-            && (clusters.contains_key(self.slug.as_str())
-                || (self.base == 0 && !clusters.is_empty()))
     }
 }

@@ -13,14 +13,13 @@ use crate::{
     app::App,
     content::{
         Published, markdown,
-        markdown::Outline,
         media::Upload,
         records::{Item, Kind},
     },
 };
 
-/// The portal's own pages.
-const FIXED: [&str; 22] = [
+/// The paths of the portal's own pages.
+const BUILT_IN_PATHS: [&str; 22] = [
     "/",
     "/account",
     "/admin",
@@ -45,97 +44,136 @@ const FIXED: [&str; 22] = [
     "/usage",
 ];
 
-pub struct Checker<'a> {
+pub struct LinkChecker<'a> {
     site: &'a Published,
     systems: BTreeSet<SystemName>,
-    /// Who may read what is at each address.
-    targets: BTreeMap<String, Visibility>,
-    /// By page, read once however many links lead there.
+    /// Who may read what is at each path.
+    readers_by_path: BTreeMap<String, Visibility>,
+    /// The anchors of each page of documentation, read once however many links lead there.
     anchors: BTreeMap<&'a str, OnceLock<HashSet<String>>>,
 }
 
-impl<'a> Checker<'a> {
+impl<'a> LinkChecker<'a> {
     pub fn new(app: &App, site: &'a Published, uploads: Vec<Upload>) -> Self {
-        let mut targets: BTreeMap<String, Visibility> =
-            FIXED.map(|path| (path.to_owned(), Visibility::Public)).into();
-        targets
-            .extend(uploads.into_iter().map(|it| (format!("/media/{}", it.name), it.visibility())));
-        targets.extend(site.items().map(|(kind, slug, item)| (kind.url(slug), item.visibility())));
-        for ((kind, old), new) in &site.redirects {
-            if let Some(visibility) = targets.get(&kind.url(new)).copied() {
-                targets.entry(kind.url(old)).or_insert(visibility);
-            }
+        Self {
+            site,
+            systems: app.system_slugs(site),
+            readers_by_path: readers_by_path(site, uploads),
+            anchors: site.docs.keys().map(|slug| (slug.as_str(), OnceLock::new())).collect(),
         }
-        let anchors = site.docs.keys().map(|slug| (slug.as_str(), OnceLock::new())).collect();
-        Self { site, systems: app.system_slugs(site), targets, anchors }
     }
 
     /// One sentence for each fault in the item.
     pub fn faults(&self, kind: Kind, slug: &str, item: &dyn Item) -> Vec<String> {
-        let own = (kind == Kind::System).then_some(slug);
         let mut faults: Vec<String> = Vec::new();
-        let pictures = self
-            .site
-            .systems
-            .get(slug)
-            .filter(|_| own.is_some())
-            .into_iter()
-            .flat_map(|it| &it.pictures);
-        let mut links: Vec<(String, bool)> =
-            pictures.map(|picture| (format!("/media/{}", picture.file), true)).collect();
-        for text in item.prose() {
-            let Outline { links: more, faults: own_faults, .. } =
-                markdown::outline(self.site, own, text);
-            links.extend(more);
-            faults.extend(own_faults);
-        }
-        faults.extend(links.iter().filter_map(|(link, is_image)| {
-            self.fault(&kind.url(slug), item.visibility(), link, *is_image)
-        }));
+        let mut links: Vec<(String, bool)> = Vec::new();
 
-        let event = self.site.events.get(slug).filter(|_| kind == Kind::Event);
-        let named = event.into_iter().flat_map(|event| &event.systems);
-        for system in named.filter(|system| !self.systems.contains(system.as_str())) {
-            faults.push(format!("It names “{system}”, which is not a published system."));
+        if kind == Kind::System
+            && let Some(system) = self.site.systems.get(slug)
+        {
+            for picture in &system.pictures {
+                links.push((format!("/media/{}", picture.file), true));
+            }
+        }
+
+        let page_system = (kind == Kind::System).then_some(slug);
+        for text in item.prose() {
+            let outline = markdown::outline(self.site, page_system, text);
+            links.extend(outline.links);
+            faults.extend(outline.faults);
+        }
+
+        let page_path = kind.url(slug);
+        for (link, is_image) in &links {
+            faults.extend(self.link_fault(&page_path, item.visibility(), link, *is_image));
+        }
+
+        if kind == Kind::Event
+            && let Some(event) = self.site.events.get(slug)
+        {
+            for system in &event.systems {
+                if !self.systems.contains(system.as_str()) {
+                    faults.push(format!("It names “{system}”, which is not a published system."));
+                }
+            }
         }
 
         faults.dedup();
         faults
     }
 
-    fn fault(&self, here: &str, readers: Visibility, link: &str, is_image: bool) -> Option<String> {
-        let base = Url::parse("http://portal.invalid").and_then(|root| root.join(here)).ok()?;
-        let Ok(url) = base.join(link) else { return Some(format!("{link} is not an address.")) };
-        if url.origin() != base.origin() {
+    /// What is wrong with one link on the page at `page_path`, if anything is.
+    fn link_fault(
+        &self,
+        page_path: &str,
+        page_readers: Visibility,
+        link: &str,
+        is_image: bool,
+    ) -> Option<String> {
+        let page_url = Url::parse("http://portal.invalid").ok()?.join(page_path).ok()?;
+        let Ok(url) = page_url.join(link) else {
+            return Some(format!("{link} is not an address."));
+        };
+
+        if url.origin() != page_url.origin() {
             return is_image.then(|| {
                 format!("The picture {link} is on another host, so it is not shown. Upload it.")
             });
         }
-        // Below these, the portal has pages of its own.
-        let path = match url.path().split('/').collect::<Vec<&str>>()[..] {
+
+        // Below these paths, the portal has pages of its own.
+        let segments: Vec<&str> = url.path().split('/').collect();
+        let path = match segments[..] {
             ["", "systems", system, _, ..] => Kind::System.url(system),
             ["", "jobs" | "admin", ..] => return None,
             _ => url.path().to_owned(),
         };
-        let anchors = |slug: &str| {
-            let doc = self.site.docs.get(slug)?;
-            Some(self.anchors.get(slug)?.get_or_init(|| {
-                let headings = markdown::outline(self.site, None, &doc.body).headings;
-                headings.into_iter().map(|heading| heading.id).collect()
-            }))
+
+        let Some(readers) = self.readers_by_path.get(&path) else {
+            return Some(format!("{link} leads to nothing that is published."));
         };
-        let lacks_anchor =
-            path.strip_prefix("/docs/").zip(url.fragment()).is_some_and(|(slug, anchor)| {
-                anchors(slug).is_some_and(|anchors| !anchors.contains(anchor))
-            });
-        match self.targets.get(&path) {
-            None => Some(format!("{link} leads to nothing that is published.")),
-            Some(needed) if *needed > readers => {
-                Some(format!("{link} is closed to some of this page's readers."))
-            }
-            Some(_) => {
-                lacks_anchor.then(|| format!("{link} names a heading that is not on that page."))
-            }
+        if *readers > page_readers {
+            return Some(format!("{link} is closed to some of this page's readers."));
+        }
+
+        if let Some(slug) = path.strip_prefix("/docs/")
+            && let Some(anchor) = url.fragment()
+            && let Some(anchors) = self.anchors_of(slug)
+            && !anchors.contains(anchor)
+        {
+            return Some(format!("{link} names a heading that is not on that page."));
+        }
+        None
+    }
+
+    fn anchors_of(&self, slug: &str) -> Option<&HashSet<String>> {
+        let doc = self.site.docs.get(slug)?;
+        let anchors = self.anchors.get(slug)?.get_or_init(|| {
+            let headings = markdown::outline(self.site, None, &doc.body).headings;
+            headings.into_iter().map(|heading| heading.id).collect()
+        });
+
+        Some(anchors)
+    }
+}
+
+fn readers_by_path(site: &Published, uploads: Vec<Upload>) -> BTreeMap<String, Visibility> {
+    let mut readers = BTreeMap::new();
+
+    for path in BUILT_IN_PATHS {
+        readers.insert(path.to_owned(), Visibility::Public);
+    }
+    for upload in uploads {
+        readers.insert(format!("/media/{}", upload.name), upload.visibility());
+    }
+    for (kind, slug, item) in site.items() {
+        readers.insert(kind.url(slug), item.visibility());
+    }
+
+    for ((kind, old), new) in &site.redirects {
+        if let Some(visibility) = readers.get(&kind.url(new)).copied() {
+            readers.entry(kind.url(old)).or_insert(visibility);
         }
     }
+    readers
 }

@@ -1,140 +1,115 @@
-//! What there is, and what needs attention.
+//! What content there is, and what needs attention.
 
-use askama::Template;
-use axum::{Router, extract::State, response::Response, routing::get};
-use hpc_portal_api_types::people::Role;
+use hpc_portal_api_types::people::Person;
 use hpc_portal_base::{clock, workers};
-use hpc_portal_shared::{cluster::Reservation, names::SystemName};
+use hpc_portal_shared::{cluster::Reservation, names::SystemName, words};
+use sqlx::AnyPool;
 
-use super::{Target, links::Checker};
+use super::links::LinkChecker;
 use crate::{
     app::App,
     content::{
         Published, media,
         records::{Kind, link},
         revisions,
-        revisions::Revision,
     },
-    identity::tokens,
-    messages::outbox,
-    people::undelivered_mail,
-    publishing::{
-        news,
-        systems::{drift, drift::Difference},
-    },
-    web::{AppError, Editor, Shell, page},
+    publishing::systems::{drift, drift::Agreement},
 };
 
-pub fn router() -> Router<App> {
-    Router::new().route("/admin", get(overview)).route("/admin/{kind}", get(list))
+/// How many items of one kind there are.
+pub struct KindCount {
+    pub kind: Kind,
+    total: usize,
+    /// How many of the items have changes that are not published.
+    pub with_drafts: usize,
 }
 
-#[derive(Template)]
-#[template(path = "admin/overview.html")]
-struct Overview {
-    shell: Shell,
-    /// Each with how many items it has, and how many of those have unpublished changes.
-    kinds: Vec<(Kind, usize, usize)>,
-    clusters: Vec<(SystemName, Agreement)>,
-    /// Each with its system.
-    unannounced: Vec<(SystemName, Reservation)>,
-    letters: Vec<outbox::Stored>,
-    staff_tokens: Vec<tokens::store::Token>,
-    /// The title and edit link of an item, and its faults.
-    broken: Vec<(String, String, Vec<String>)>,
-}
-
-enum Agreement {
-    NoRecord,
-    Unknown(String),
-    Agrees,
-    Differs(Vec<Difference>),
-}
-
-async fn overview(
-    State(app): State<App>,
-    shell: Shell,
-    Editor(viewer): Editor,
-) -> Result<Response, AppError> {
-    let site = shell.published.clone();
-    let mut kinds = Vec::new();
-    for kind in Kind::ALL.into_iter().filter(|kind| kind.is_edited_by(&viewer.person)) {
-        let items = revisions::latest(&app.db, kind).await?;
-        kinds.push((kind, items.len(), items.iter().filter(|it| !it.is_published()).count()));
+impl KindCount {
+    /// The total with its noun, such as "3 posts".
+    pub fn total_in_words(&self) -> String {
+        words::count(self.total as u64, self.kind.one())
     }
+}
 
-    let mut clusters = Vec::new();
+/// A published item that has faults.
+pub struct BrokenItem {
+    pub title: String,
+    pub edit_url: String,
+    pub faults: Vec<String>,
+}
+
+/// Counts the items of each kind that the person may edit.
+pub async fn count_items(db: &AnyPool, person: &Person) -> sqlx::Result<Vec<KindCount>> {
+    let mut counts = Vec::new();
+
+    for kind in Kind::ALL.into_iter().filter(|kind| kind.is_edited_by(person)) {
+        let items = revisions::latest(db, kind).await?;
+        let with_drafts = items.iter().filter(|latest| !latest.is_published()).count();
+
+        counts.push(KindCount { kind, total: items.len(), with_drafts });
+    }
+    Ok(counts)
+}
+
+/// How the record of each system that has a Slurm compares with it.
+pub fn agreements(app: &App, site: &Published) -> Vec<(SystemName, Agreement)> {
+    let mut agreements = Vec::new();
+
+    for (system, cluster) in &app.clusters {
+        let record = site.systems.get(system.as_str());
+        agreements.push((system.clone(), drift::compare(record, &cluster.snapshot())));
+    }
+    agreements
+}
+
+/// The maintenance reservations that no event announces, each with its system.
+pub fn unannounced_maintenance(app: &App, site: &Published) -> Vec<(SystemName, Reservation)> {
     let mut unannounced = Vec::new();
-    for (slug, cluster) in &app.clusters {
-        let snapshot = cluster.snapshot();
-        let why_unknown = snapshot.layout_outage().or_else(|| snapshot.hidden.notice());
-        let agreement = match (site.systems.get(slug.as_str()), why_unknown) {
-            (None, _) => Agreement::NoRecord,
-            (_, Some(why)) => Agreement::Unknown(why),
-            (Some(system), None) => Some(drift::differences(system, &snapshot))
-                .filter(|all| !all.is_empty())
-                .map_or(Agreement::Agrees, Agreement::Differs),
-        };
-        clusters.extend(shell.has_role(Role::Admin).then(|| (slug.clone(), agreement)));
-        let is_announced = |it: &Reservation| {
-            site.events.values().any(|event| {
-                event.reservation.as_ref() == Some(&it.name)
-                    && event.concerns(slug)
-                    && event.end > clock::now()
-            })
-        };
-        unannounced.extend(
-            snapshot
-                .reservations
-                .iter()
-                .filter(|it| it.is_maintenance && !is_announced(it))
-                .map(|it| (slug.clone(), it.clone())),
-        );
-    }
 
-    let checker = Checker::new(&app, &site, media::all(&app.db).await?);
-    let broken = workers::run(|| broken_items(&site, &checker)).await;
-    let letters = if shell.has_role(Role::Admin) {
-        undelivered_mail::in_doubt(&app.db).await?
-    } else {
-        Vec::new()
-    };
-    let staff_tokens = tokens::store::to_review(&app.db, &viewer.person).await?;
-    Ok(page(&Overview { shell, kinds, clusters, unannounced, letters, staff_tokens, broken }))
+    for (system, cluster) in &app.clusters {
+        for reservation in cluster.snapshot().reservations.iter() {
+            if reservation.is_maintenance && !is_announced(site, system, reservation) {
+                unannounced.push((system.clone(), reservation.clone()));
+            }
+        }
+    }
+    unannounced
 }
 
-fn broken_items(site: &Published, checker: &Checker) -> Vec<(String, String, Vec<String>)> {
-    let unreadable = site.unreadable.iter().map(|(kind, slug)| {
+fn is_announced(site: &Published, system: &SystemName, reservation: &Reservation) -> bool {
+    site.events.values().any(|event| {
+        event.reservation.as_ref() == Some(&reservation.name)
+            && event.concerns(system)
+            && event.end > clock::now()
+    })
+}
+
+/// The published items that cannot be read, and then those that have other faults.
+pub async fn broken_items(app: &App, site: &Published) -> sqlx::Result<Vec<BrokenItem>> {
+    let uploads = media::all(&app.db).await?;
+    let checker = LinkChecker::new(app, site, uploads);
+
+    Ok(workers::run(|| check_items(site, &checker)).await)
+}
+
+fn check_items(site: &Published, checker: &LinkChecker) -> Vec<BrokenItem> {
+    let mut broken = Vec::new();
+
+    for (kind, slug) in &site.unreadable {
         let fault = format!(
             "The published revision of this {} cannot be read, so readers do not see it.",
             kind.one()
         );
-        (slug.clone(), link(*kind, "edit", slug), vec![fault])
-    });
-    let checked = site.items().map(|(kind, slug, item)| {
-        (item.title().to_owned(), link(kind, "edit", slug), checker.faults(kind, slug, item))
-    });
-    unreadable.chain(checked).filter(|(.., faults)| !faults.is_empty()).collect()
-}
-
-#[derive(Template)]
-#[template(path = "admin/list.html")]
-struct List {
-    shell: Shell,
-    kind: Kind,
-    items: Vec<Revision>,
-}
-
-impl List {
-    fn is_scheduled(&self, item: &Revision) -> bool {
-        self.kind == Kind::News && news::held_until(self.kind, &item.value()).is_some()
+        let edit_url = link(*kind, "edit", slug);
+        broken.push(BrokenItem { title: slug.clone(), edit_url, faults: vec![fault] });
     }
-}
 
-async fn list(
-    State(app): State<App>,
-    shell: Shell,
-    Target { kind, .. }: Target,
-) -> Result<Response, AppError> {
-    Ok(page(&List { shell, kind, items: revisions::latest(&app.db, kind).await? }))
+    for (kind, slug, item) in site.items() {
+        let faults = checker.faults(kind, slug, item);
+        if !faults.is_empty() {
+            let edit_url = link(kind, "edit", slug);
+            broken.push(BrokenItem { title: item.title().to_owned(), edit_url, faults });
+        }
+    }
+    broken
 }

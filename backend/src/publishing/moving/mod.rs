@@ -1,4 +1,7 @@
 //! Giving an item another address.
 
-pub mod addresses;
-pub mod systems;
+mod addresses;
+mod mentions;
+mod store;
+
+pub use addresses::relocate;
