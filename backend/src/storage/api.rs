@@ -1,25 +1,27 @@
+//! The API's calls for storage, for the site's feeds of quotas and purges, and for access.
+
 use axum::{
     Json,
     body::Bytes,
     extract::{Path, Query, rejection::BytesRejection},
 };
-use serde::Serialize;
-use utoipa::ToSchema;
+use hpc_portal_api_types::storage::{AccessGuide, PurgeLists, Storage, StoredPaths, StoredQuotas};
+use hpc_portal_shared::names::SystemName;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    pages::Rescan, purge::PurgeList, purge_check, purge_feed, quotas, quotas::Standing, tiers,
-    tiers::View,
+    purge::{self, RescanQuery},
+    quotas,
+    reader::Reader,
+    tiers, ways_in,
 };
 use crate::{
     app::App,
-    failure::Failure,
     identity::{
         Viewer,
         feeds::{Feed, Purpose},
     },
-    web,
-    web::{AppError, Senders, Shell},
+    web::{self, AppError, Senders, Shell},
 };
 
 pub fn router(app: &App) -> OpenApiRouter<App> {
@@ -29,104 +31,108 @@ pub fn router(app: &App) -> OpenApiRouter<App> {
         .layer(web::import_body_limit(app, Senders::FeedsAndAdmins))
         .routes(routes!(get_storage))
         .routes(routes!(get_purge_lists))
-}
-
-#[derive(Serialize, ToSchema)]
-struct Storage {
-    tiers: Vec<View>,
-    /// Yours and your projects'.
-    quotas: Vec<Standing>,
-    /// Why `quotas` may lack some.
-    quotas_gap: Option<&'static str>,
+        .routes(routes!(get_access))
 }
 
 /// The storage tiers, with your paths and quotas
-#[utoipa::path(get, path = "/storage", tag = "storage", responses((status = 200, description = "The storage", body = Storage)))]
+#[utoipa::path(
+    get,
+    path = "/storage",
+    tag = "storage",
+    responses((status = 200, description = "The storage", body = Storage)),
+)]
 async fn get_storage(shell: Shell) -> Result<Json<Storage>, AppError> {
-    let tiers = tiers::all(&shell).await;
-    let quotas = quotas::mine(&shell).await?;
-    Ok(Json(Storage { tiers, quotas_gap: quotas.gap(), quotas: quotas.standings }))
-}
+    let reader = Reader::from(&shell);
+    let tiers = tiers::views(reader).await;
+    let quotas = quotas::for_reader(reader).await?;
 
-#[derive(Serialize, ToSchema)]
-struct PurgeLists {
-    items: Vec<PurgeList>,
+    let quotas_gap = quotas.gap().map(str::to_owned);
+    Ok(Json(Storage { tiers, quotas: quotas.standings, quotas_gap }))
 }
 
 /// Your files that will be purged
-#[utoipa::path(get, path = "/storage/purge", tag = "storage", security(("token" = [])), params(("rescan" = Option<bool>, Query, description = "Do not reuse a recent scan")),
-    responses((status = 200, description = "A list for each tier", body = PurgeLists)))]
+#[utoipa::path(
+    get,
+    path = "/storage/purge",
+    tag = "storage",
+    security(("token" = [])),
+    params(("rescan" = Option<bool>, Query, description = "Do not reuse a recent scan")),
+    responses((status = 200, description = "A list for each tier", body = PurgeLists)),
+)]
 async fn get_purge_lists(
     shell: Shell,
     _: Viewer,
-    Query(rescan): Query<Rescan>,
+    Query(query): Query<RescanQuery>,
 ) -> Result<Json<PurgeLists>, AppError> {
-    Ok(Json(PurgeLists { items: purge_check::mine(&shell, rescan.care()).await? }))
-}
-
-#[derive(Serialize, ToSchema)]
-struct StoredQuota {
-    /// `user:NAME` or `project:NAME`.
-    owner: String,
-    place: String,
-}
-
-#[derive(Serialize, ToSchema)]
-struct StoredQuotas {
-    items: Vec<StoredQuota>,
+    let items = purge::current_lists(Reader::from(&shell), query.policy()).await?;
+    Ok(Json(PurgeLists { items }))
 }
 
 /// Takes a quota tool's output. It needs a feed token for storage
-#[utoipa::path(post, path = "/systems/{system}/storage/quotas", tag = "storage", security(("token" = [])), params(("system" = String, Path), quotas::Labels),
-    request_body(content = String, content_type = "text/plain"), responses((status = 200, description = "What was stored", body = StoredQuotas)))]
+#[utoipa::path(
+    post,
+    path = "/systems/{system}/storage/quotas",
+    tag = "storage",
+    security(("token" = [])),
+    params(("system" = String, Path), quotas::Labels),
+    request_body(content = String, content_type = "text/plain"),
+    responses((status = 200, description = "What was stored", body = StoredQuotas)),
+)]
 async fn post_quotas(
     shell: Shell,
     feed: Feed,
-    Path(system): Path<String>,
+    Path(system): Path<SystemName>,
     Query(labels): Query<quotas::Labels>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<StoredQuotas>, AppError> {
     feed.require(Purpose::Storage, &system)?;
     shell.require_system(&system)?;
-    let stored = quotas::feed(
-        &shell.app.db,
-        &system,
-        &web::within_limit(body, shell.app.config.limits.import_bytes)?,
-        &labels,
-    )
-    .await?;
-    Ok(Json(StoredQuotas {
-        items: stored.into_iter().map(|(owner, place)| StoredQuota { owner, place }).collect(),
-    }))
-}
+    let raw = web::within_limit(body, shell.app.config.limits.import_bytes)?;
 
-#[derive(Serialize, ToSchema)]
-struct StoredPaths {
-    total: u64,
+    let items = quotas::feed(&shell.app.db, &system, &raw, &labels).await?;
+    Ok(Json(StoredQuotas { items }))
 }
 
 /// Replaces the site's list of what it will purge: a path on each line. It needs a feed token for storage
-#[utoipa::path(put, path = "/systems/{system}/storage/purge-list", tag = "storage", security(("token" = [])), params(("system" = String, Path), purge_feed::Labels),
-    request_body(content = String, content_type = "text/plain"), responses((status = 200, description = "How many paths it had", body = StoredPaths)))]
+#[utoipa::path(
+    put,
+    path = "/systems/{system}/storage/purge-list",
+    tag = "storage",
+    security(("token" = [])),
+    params(("system" = String, Path), purge::feed::Labels),
+    request_body(content = String, content_type = "text/plain"),
+    responses((status = 200, description = "How many paths it had", body = StoredPaths)),
+)]
 async fn put_purge_list(
     shell: Shell,
     feed: Feed,
-    Path(system): Path<String>,
-    Query(labels): Query<purge_feed::Labels>,
+    Path(system): Path<SystemName>,
+    Query(labels): Query<purge::feed::Labels>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<StoredPaths>, AppError> {
     feed.require(Purpose::Storage, &system)?;
-    let tier = tiers::of(&shell.published, &system)
-        .iter()
-        .find(|tier| tier.mount == labels.tier && tier.is_purged());
-    let tier = tier.ok_or_else(|| {
-        Failure::not_found(format!(
-            "The system's record has no purged tier called “{}”.",
-            labels.tier
-        ))
-    })?;
+    let tier = purge::feed::find_tier(&shell.published, &system, &labels.tier)?;
     let raw = web::within_limit(body, shell.app.config.limits.import_bytes)?;
-    Ok(Json(StoredPaths {
-        total: purge_feed::store(&shell.app, &system, tier, &raw, &labels).await?,
-    }))
+
+    let total = purge::feed::replace(&shell.app, &system, tier, &raw, &labels).await?;
+    Ok(Json(StoredPaths { total }))
+}
+
+/// Whether you may use a system, your first steps, and your SSH commands
+#[utoipa::path(
+    get,
+    path = "/systems/{system}/access",
+    tag = "systems",
+    params(("system" = String, Path, example = "castor")),
+    responses((status = 200, description = "Your way in", body = AccessGuide)),
+)]
+async fn get_access(
+    shell: Shell,
+    Path(system): Path<SystemName>,
+) -> Result<Json<AccessGuide>, AppError> {
+    shell.require_system(&system)?;
+
+    let access = ways_in::access_record(&shell.published, &system);
+    let guide = ways_in::guide(Reader::from(&shell), &system, &access).await;
+    Ok(Json(guide))
 }

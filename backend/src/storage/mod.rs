@@ -1,27 +1,27 @@
-//! Storage tiers, quotas and purge warnings.
+//! Storage tiers, quotas, purge warnings, and a person's way into a system.
 
-pub mod api;
+mod api;
 mod pages;
 pub mod paths;
 pub mod purge;
-mod purge_check;
-pub mod purge_feed;
-mod purge_scan;
 pub mod quotas;
-pub mod reminder;
+mod reader;
+mod store;
 pub mod tiers;
 pub mod warnings;
-pub mod ways_in;
+mod ways_in;
 
 use axum::Router;
+pub use purge::reminder;
+pub use reader::Reader;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::app::App;
 
 pub fn router() -> Router<App> {
-    pages::router().merge(ways_in::router())
+    pages::router()
 }
 
 pub fn api(app: &App) -> OpenApiRouter<App> {
-    api::router(app).merge(ways_in::api())
+    api::router(app)
 }

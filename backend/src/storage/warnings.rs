@@ -2,90 +2,58 @@
 
 use std::time::Duration;
 
-use hpc_portal_base::{clock, clock::DAY};
+use futures_util::future::try_join_all;
+use hpc_portal_base::clock::DAY;
 use hpc_portal_cluster::ClusterUser;
-use hpc_portal_shared::{sbatch::Reading, submission::Problem, system::StorageTier, words};
+use hpc_portal_shared::{sbatch::Reading, submission::Problem, system::StorageTier};
 
 use super::{
-    paths, purge,
-    purge::{DoomedFile, PurgeList},
-    purge_check,
-    purge_check::Care,
-    quotas, tiers,
+    paths,
+    purge::{self, CheckPolicy},
+    quotas,
+    reader::Reader,
+    tiers,
 };
 use crate::{
     app::App,
     content::{Published, records::system::tier_rules},
-    web::Shell,
 };
 
-const AT_HOME: Care = Care { fresh_for: DAY as u64, patience: Duration::from_secs(2) };
+const HOME_PAGE_CHECK: CheckPolicy =
+    CheckPolicy { max_age_seconds: DAY as u64, timeout: Duration::from_secs(2) };
+const COPY_COMMANDS: [&str; 5] = ["cp ", "mv ", "rsync ", "scp ", "tar "];
 
-pub async fn for_home(shell: &Shell) -> sqlx::Result<Vec<(String, &'static str)>> {
-    let of_quotas = quotas::mine(shell).await?.warnings();
-    let of_tiers = tiers::purged(shell);
-    let of_tiers = of_tiers.iter().map(|(user, tier)| of_tier(&shell.app, user, tier));
-    let of_tiers = futures_util::future::try_join_all(of_tiers).await?;
+/// The warnings for the home page, each with the address of the page that says more.
+pub async fn for_home(reader: Reader<'_>) -> sqlx::Result<Vec<(String, &'static str)>> {
+    let quota_warnings = quotas::for_reader(reader).await?.warnings();
 
-    let of_quotas = of_quotas.into_iter().map(|text| (text, "/storage"));
-    let of_tiers = of_tiers.into_iter().flatten().map(|text| (text, "/storage/purge"));
-    Ok(of_quotas.chain(of_tiers).collect())
+    let purged = tiers::purged(reader);
+    let checks = purged.iter().map(|(user, tier)| purge_warning(reader.app, user, tier));
+    let purge_warnings = try_join_all(checks).await?;
+
+    let mut warnings = Vec::new();
+    warnings.extend(quota_warnings.into_iter().map(|text| (text, "/storage")));
+    warnings.extend(purge_warnings.into_iter().flatten().map(|text| (text, "/storage/purge")));
+    Ok(warnings)
 }
 
-/// The file system is asked only whether a known warning still holds, so most visits cost it nothing.
-async fn of_tier(
+/// The warning for one tier. The file system is asked only whether a known warning still holds, so
+/// most visits cost it nothing.
+async fn purge_warning(
     app: &App,
     user: &ClusterUser,
     tier: &StorageTier,
 ) -> sqlx::Result<Option<String>> {
-    let known = purge::stored(&app.db, &user.cluster.system, &tier.mount, &user.name).await?;
-    if known.is_none_or(|list| list.total == 0) {
+    let stored = purge::stored_list(&app.db, &user.cluster.system, &tier.mount, &user.name).await?;
+    if stored.is_none_or(|list| list.total == 0) {
         return Ok(None);
     }
 
-    let list = purge_check::current(app, user, tier, AT_HOME).await?;
-    Ok(list.and_then(|list| with_gap(app, &list)))
+    let current = purge::current_list(app, user, tier, HOME_PAGE_CHECK).await?;
+    Ok(current.and_then(|list| purge::warning_with_gap(app, &list)))
 }
 
-/// As `of_purge`, and says so if the list could not be checked.
-pub fn with_gap(app: &App, list: &PurgeList) -> Option<String> {
-    let gap = list.gap.as_ref().map(|gap| format!("The check of {} failed. {gap}", list.tier));
-
-    match (of_purge(app, list), gap) {
-        (Some(warning), Some(gap)) => Some(format!("{warning} {gap}")),
-        (warning, gap) => warning.or(gap),
-    }
-}
-
-pub fn of_purge(app: &App, list: &PurgeList) -> Option<String> {
-    if list.total == 0 {
-        return None;
-    }
-
-    let now = clock::now();
-    let due = list.files.partition_point(|file| file.purge_at <= now);
-    let is_whole = list.files.len() as u64 == list.total;
-    let day = |file: &DoomedFile| {
-        clock::local(file.purge_at, &app.config.site.zone).strftime("%-d %B").to_string()
-    };
-
-    let when = match (words::grouped(due as u64), list.files.get(due).map(day)) {
-        (_, None) if due == 0 => String::new(),
-        (_, None) if is_whole => ", at any time now".to_owned(),
-        (count, None) => format!(", at least {count} of them at any time now"),
-        (count, Some(next)) if due > 0 => {
-            format!(": {count} at any time now, and the next from {next}")
-        }
-        (_, Some(first)) => match list.files.last().map(day).filter(|_| is_whole) {
-            Some(last) if last == first => format!(", from {first}"),
-            Some(last) => format!(": the first from {first}, and the last from {last}"),
-            None => format!(", the first from {first}"),
-        },
-    };
-    let files = words::count(list.total, "file");
-    Some(format!("{files} of yours on {} will be purged{when}.", list.tier))
-}
-
+/// The warnings for a job that is about to be submitted from `directory`.
 pub async fn for_job(
     app: &App,
     site: &Published,
@@ -94,27 +62,34 @@ pub async fn for_job(
     directory: Option<String>,
 ) -> Vec<Problem> {
     let system = &user.cluster.system;
-    let mut problems = Vec::new();
-    let of_quotas = match quotas::on_system(app, system, &user.name, Some(user)).await {
+
+    let mut warnings = match quotas::on_system(app, system, &user.name, Some(user)).await {
         Ok(quotas) => quotas.warnings(),
         Err(cause) => {
             tracing::warn!(%cause, "cannot read quotas");
             vec!["Your quotas are not checked: the portal cannot read them now.".to_owned()]
         }
     };
-    problems.extend(of_quotas.into_iter().map(Problem::warning));
 
     let directory = reading.first().working_directory(directory.as_deref().unwrap_or("/"));
-    if let Some(tier) = only_purged(tiers::of(site, system), &directory, &reading.script) {
-        let rule =
-            tier_rules::purge_rule(tier).map(|rule| format!(" ({rule})")).unwrap_or_default();
-        problems.push(Problem::warning(format!("The job's results seem to go only to {}, which is purged{rule}. Copy what you want to keep to another tier.", tier.mount)));
+    let tiers = tiers::on_system(site, system);
+    if let Some(tier) = purged_tier_of_results(tiers, &directory, &reading.script) {
+        let mount = &tier.mount;
+        let rule = tier_rules::purge_rule(tier).map(|rule| format!(" ({rule})"));
+        let rule = rule.unwrap_or_default();
+
+        warnings.push(format!(
+            "The job's results seem to go only to {mount}, which is purged{rule}. \
+             Copy what you want to keep to another tier."
+        ));
     }
-    problems
+
+    warnings.into_iter().map(Problem::warning).collect()
 }
 
-/// A guess from the text: the job works in a purged tier, and names no place that lasts.
-fn only_purged<'a>(
+/// The purged tier that a job works in, if its script names no place that lasts. This is a guess
+/// from the text.
+fn purged_tier_of_results<'a>(
     tiers: &'a [StorageTier],
     directory: &str,
     script: &str,
@@ -125,22 +100,33 @@ fn only_purged<'a>(
         .filter(|line| !line.starts_with('#'))
         .map(str::to_lowercase)
         .collect();
-    let names = |line: &str, tier: &StorageTier| {
-        let variable = tier.mount.rsplit('/').next().unwrap_or_default().to_lowercase();
-        line.contains(&tier.mount.to_lowercase())
-            || line.replace('{', "").contains(&format!("${variable}"))
-    };
-    let works_in = |tier: &&StorageTier| {
+
+    let works_in = |tier: &StorageTier| {
         paths::is_within(directory, &tier.mount)
-            || commands.iter().any(|line| line.starts_with("cd ") && names(line, tier))
+            || commands.iter().any(|command| command.starts_with("cd ") && mentions(command, tier))
     };
-    let purged = tiers.iter().filter(|tier| tier.is_purged()).find(works_in)?;
-    let is_lasting = |line: &String| {
-        let is_copy =
-            ["cp ", "mv ", "rsync ", "scp ", "tar "].iter().any(|word| line.contains(word));
-        let is_home = ["home", "~/"].iter().any(|word| line.contains(word))
-            || (line.contains("slurm_submit_dir") && !paths::is_within(directory, &purged.mount));
-        (is_copy && is_home) || tiers.iter().any(|tier| !tier.is_purged() && names(line, tier))
-    };
-    (!commands.iter().any(is_lasting)).then_some(purged)
+    let purged = tiers.iter().find(|tier| tier.is_purged() && works_in(tier))?;
+
+    let is_submit_dir_purged = paths::is_within(directory, &purged.mount);
+    let saves_results = commands.iter().any(|command| {
+        copies_home(command, is_submit_dir_purged)
+            || tiers.iter().any(|tier| !tier.is_purged() && mentions(command, tier))
+    });
+
+    if saves_results { None } else { Some(purged) }
+}
+
+/// Whether a lower-case command names a tier, by its mount point or by a variable like `$SCRATCH`.
+fn mentions(command: &str, tier: &StorageTier) -> bool {
+    let variable = format!("${}", paths::file_name(&tier.mount).to_lowercase());
+    command.contains(&tier.mount.to_lowercase()) || command.replace('{', "").contains(&variable)
+}
+
+/// Whether a lower-case command seems to copy files home, or back to a submit directory that lasts.
+fn copies_home(command: &str, is_submit_dir_purged: bool) -> bool {
+    let is_copy = COPY_COMMANDS.iter().any(|word| command.contains(word));
+    let names_home = command.contains("home") || command.contains("~/");
+    let names_lasting_submit_dir = command.contains("slurm_submit_dir") && !is_submit_dir_purged;
+
+    is_copy && (names_home || names_lasting_submit_dir)
 }

@@ -1,212 +1,177 @@
-//! One person's way into one system.
+//! One person's way into one system: their first steps, SSH settings and commands.
 
-use askama::Template;
-use axum::{Json, Router, extract::Path, response::Response, routing::get};
+use hpc_portal_api_types::{
+    people::Person,
+    storage::{AccessCommands, AccessGuide, FirstStep, HostKeyFingerprint},
+};
 use hpc_portal_base::host_key::HostKey;
-use hpc_portal_shared::{system::Access, urls, words};
-use serde::Serialize;
-use utoipa::ToSchema;
-use utoipa_axum::{router::OpenApiRouter, routes};
+use hpc_portal_cluster::ClusterUser;
+use hpc_portal_shared::{
+    names::{ProjectName, SystemName, UserName},
+    system::Access,
+    words,
+};
 
-use super::tiers;
+use super::{reader::Reader, store::submissions, tiers};
 use crate::{
     app::App,
     content::{
-        markdown::{ANY_USER, RenderContext},
+        Published,
         records::system::{facts, tier_rules},
     },
-    failure::Failure,
-    web::{AppError, Shell, page},
 };
 
-pub fn router() -> Router<App> {
-    Router::new().route("/systems/{system}/access", get(show))
+/// How far a reader has come on a system.
+struct Progress {
+    has_account: bool,
+    /// Their projects, or `None` if Slurm cannot say.
+    projects: Option<Vec<ProjectName>>,
+    /// Whether they have run a job, or `None` if that is unknown.
+    has_run_a_job: Option<bool>,
 }
 
-pub fn api() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(get_access))
-}
+impl Progress {
+    async fn read(reader: Reader<'_>, system: &SystemName) -> Self {
+        let user = reader.cluster_user(system);
+        let takes_jobs = reader.app.clusters.contains_key(system);
+        let has_account = if takes_jobs { user.is_some() } else { reader.unix_name().is_some() };
 
-#[derive(Serialize, ToSchema)]
-#[schema(as = FirstStep)]
-struct Step {
-    /// `signed_in`, `cluster_account`, `project` or `first_job`.
-    id: &'static str,
-    title: &'static str,
-    /// `null` when Slurm cannot say.
-    is_done: Option<bool>,
-    detail: String,
-}
+        let Some((user, person)) = user.zip(reader.person) else {
+            return Self { has_account, projects: None, has_run_a_job: None };
+        };
 
-#[derive(Serialize, ToSchema)]
-#[schema(as = AccessCommands)]
-struct Commands {
-    /// `Linux and macOS`, or `Windows`.
-    platform: &'static str,
-    config_file: &'static str,
-    ssh: String,
-    scp: String,
-    rsync: String,
-}
-
-#[derive(Serialize, ToSchema)]
-#[schema(as = AccessGuide)]
-struct Guide {
-    /// Whether you can run jobs here. `null` when that is unknown.
-    may_use: Option<bool>,
-    steps: Vec<Step>,
-    ssh_config: Option<String>,
-    commands: Vec<Commands>,
-    host_keys: Vec<HostKey>,
-}
-
-async fn steps(shell: &Shell, system: &str) -> Vec<Step> {
-    let step = |id: &'static str, title: &'static str, is_done: Option<bool>, detail: String| {
-        Step { id, title, is_done, detail }
-    };
-    let person = shell.viewer.as_ref().map(|it| &it.person);
-    let user = shell.cluster_user(system);
-    let has_account =
-        if shell.takes_jobs(system) { user.is_some() } else { shell.unix_name().is_some() };
-    let mut projects = None;
-    let mut has_run = None;
-    if let Some((user, person)) = user.zip(person) {
-        let past = user.past_jobs().await;
-        let queue = user.cluster.queue_for(person).await;
-        let has_job = !past.jobs.is_empty() || queue.of_user(&user.name).next().is_some();
-        let query = sqlx::query(
-            "SELECT id FROM submissions WHERE person_id = $1 AND system = $2 AND job_id IS NOT NULL LIMIT 1",
-        );
-        let submitted = query.bind(&person.id).bind(system).fetch_optional(&shell.app.db).await;
-        let has_job = has_job || matches!(submitted, Ok(Some(_)));
-        let has_looked_everywhere =
-            submitted.is_ok() && past.read_at.is_some() && past.error.is_none();
-
-        projects = user.known_projects().await;
-        has_run = (has_job || has_looked_everywhere).then_some(has_job);
+        let has_run_a_job = has_run_a_job(reader.app, &user, person).await;
+        let projects = user.known_projects().await;
+        Self { has_account, projects, has_run_a_job }
     }
-    let unless_new = |it: Option<bool>| if has_account { it } else { Some(false) };
+
+    fn project_step_is_done(&self) -> Option<bool> {
+        if !self.has_account {
+            return Some(false);
+        }
+        self.projects.as_ref().map(|projects| !projects.is_empty())
+    }
+
+    fn job_step_is_done(&self) -> Option<bool> {
+        if self.has_account { self.has_run_a_job } else { Some(false) }
+    }
+}
+
+/// What a system's record says of access. Without a record it says nothing.
+pub fn access_record(site: &Published, system: &SystemName) -> Access {
+    site.systems.get(system.as_str()).map(|record| record.access.clone()).unwrap_or_default()
+}
+
+pub async fn guide(reader: Reader<'_>, system: &SystemName, access: &Access) -> AccessGuide {
+    let progress = Progress::read(reader, system).await;
+    let may_use = if reader.person.is_some() { progress.project_step_is_done() } else { None };
+
+    let user = reader.unix_name_or_placeholder();
+    let tiers = tiers::on_system(reader.site, system);
+    let own_folder = tiers.iter().find_map(|tier| tier_rules::paths(tier, &user, &[]).pop());
+    let copy_target = own_folder.map(|path| path + "/").unwrap_or_default();
+
+    AccessGuide {
+        may_use,
+        steps: first_steps(reader, &progress),
+        ssh_config: ssh_config(access, system, &user),
+        commands: commands(access, &user, &copy_target).unwrap_or_default(),
+        host_keys: access.host_keys.iter().filter_map(|line| fingerprint(line)).collect(),
+    }
+}
+
+/// Whether the user has ever had a job. `None` if none was found, but a source could not be read.
+async fn has_run_a_job(app: &App, user: &ClusterUser, person: &Person) -> Option<bool> {
+    let past = user.past_jobs().await;
+    let queue = user.cluster.queue_for(person).await;
+    let slurm_has_job = !past.jobs.is_empty() || queue.of_user(&user.name).next().is_some();
+
+    let submitted = submissions::any_accepted(&app.db, person, &user.cluster.system).await;
+    if slurm_has_job || matches!(submitted, Ok(true)) {
+        return Some(true);
+    }
+
+    let has_looked_everywhere = submitted.is_ok() && past.read_at.is_some() && past.error.is_none();
+    has_looked_everywhere.then_some(false)
+}
+
+fn first_steps(reader: Reader<'_>, progress: &Progress) -> Vec<FirstStep> {
+    let step = |id: &str, title: &str, is_done: Option<bool>, detail: String| FirstStep {
+        id: id.to_owned(),
+        title: title.to_owned(),
+        is_done,
+        detail,
+    };
+
+    let person_detail = match reader.person {
+        Some(person) => format!("You are {}.", person.name),
+        None => String::new(),
+    };
+    let account_detail = match reader.unix_name() {
+        Some(name) if progress.has_account => format!("Yours is {name}."),
+        _ => String::new(),
+    };
+    let projects_detail = match &progress.projects {
+        Some(projects) if !projects.is_empty() => {
+            let names: Vec<String> = projects.iter().map(ToString::to_string).collect();
+            format!("You are in {}.", words::listed(&names))
+        }
+        _ => String::new(),
+    };
+
     vec![
-        step(
-            "signed_in",
-            "Sign in",
-            Some(person.is_some()),
-            person.map(|it| format!("You are {}.", it.name)).unwrap_or_default(),
-        ),
+        step("signed_in", "Sign in", Some(reader.person.is_some()), person_detail),
         step(
             "cluster_account",
             "Get a cluster account",
-            Some(has_account),
-            shell
-                .unix_name()
-                .filter(|_| has_account)
-                .map(|it| format!("Yours is {it}."))
-                .unwrap_or_default(),
+            Some(progress.has_account),
+            account_detail,
         ),
-        step(
-            "project",
-            "Join a project",
-            unless_new(projects.as_ref().map(|it| !it.is_empty())),
-            projects
-                .filter(|it| !it.is_empty())
-                .map(|it| {
-                    format!(
-                        "You are in {}.",
-                        words::listed(&it.iter().map(ToString::to_string).collect::<Vec<String>>())
-                    )
-                })
-                .unwrap_or_default(),
-        ),
-        step("first_job", "Run a first job", unless_new(has_run), String::new()),
+        step("project", "Join a project", progress.project_step_is_done(), projects_detail),
+        step("first_job", "Run a first job", progress.job_step_is_done(), String::new()),
     ]
 }
 
-fn commands(access: &Access, user: &str, folder: &str) -> Option<Vec<Commands>> {
-    let ssh = facts::ssh_command(access, user)?;
-    let target = words::shell_word(&format!("{user}@{}:{folder}", access.login_host.as_ref()?));
-    let jump = access.jump_host.as_ref().map(|host| format!("-J {user}@{host}"));
-    let scp = format!(
-        "scp -r {}data {target}",
-        jump.as_ref().map(|jump| format!("{jump} ")).unwrap_or_default()
-    );
-    let rsync = format!(
-        "rsync -avP {}data {target}",
-        jump.map(|jump| format!("-e \"ssh {jump}\" ")).unwrap_or_default()
-    );
-    Some(vec![
-        Commands {
-            platform: "Linux and macOS",
-            config_file: "~/.ssh/config",
-            ssh: ssh.clone(),
-            scp: scp.clone(),
-            rsync: rsync.clone(),
-        },
-        Commands {
-            platform: "Windows",
-            config_file: "%USERPROFILE%\\.ssh\\config",
-            ssh,
-            scp,
-            rsync: format!("wsl {rsync}"),
-        },
-    ])
-}
-
-async fn guide(shell: &Shell, system: &str) -> Result<(Guide, Access), Failure> {
-    shell.require_system(system)?;
-    let access =
-        shell.published.systems.get(system).map(|it| it.access.clone()).unwrap_or_default();
-    let user = shell.unix_name().unwrap_or(ANY_USER);
-    let steps = steps(shell, system).await;
-    let jump = access
-        .jump_host
-        .as_ref()
-        .map(|host| format!("\n    ProxyJump {user}@{host}"))
-        .unwrap_or_default();
-    let folder = tiers::of(&shell.published, system)
-        .iter()
-        .find_map(|tier| tier_rules::paths(tier, user, &[]).pop())
-        .map(|path| path + "/");
-    let guide = Guide {
-        may_use: steps[2].is_done.filter(|_| shell.viewer.is_some()),
-        ssh_config: access
-            .login_host
-            .as_ref()
-            .map(|host| format!("Host {system}\n    HostName {host}\n    User {user}{jump}\n")),
-        commands: commands(&access, user, &folder.unwrap_or_default()).unwrap_or_default(),
-        host_keys: access.host_keys.iter().filter_map(|line| HostKey::read(line)).collect(),
-        steps,
+/// The lines for the user's SSH `config` file. `None` if the record names no login host.
+fn ssh_config(access: &Access, system: &SystemName, user: &UserName) -> Option<String> {
+    let login_host = access.login_host.as_ref()?;
+    let proxy_jump = match &access.jump_host {
+        Some(jump_host) => format!("\n    ProxyJump {user}@{jump_host}"),
+        None => String::new(),
     };
-    Ok((guide, access))
+
+    Some(format!("Host {system}\n    HostName {login_host}\n    User {user}{proxy_jump}\n"))
 }
 
-/// Whether you may use a system, your first steps, and your SSH commands
-#[utoipa::path(get, path = "/systems/{system}/access", tag = "systems", params(("system" = String, Path, example = "castor")),
-    responses((status = 200, description = "Your way in", body = Guide)))]
-async fn get_access(shell: Shell, Path(system): Path<String>) -> Result<Json<Guide>, AppError> {
-    Ok(Json(guide(&shell, &system).await?.0))
+/// The commands for each platform that sign in, and that copy a folder `data` to `folder`.
+fn commands(access: &Access, user: &UserName, folder: &str) -> Option<Vec<AccessCommands>> {
+    let ssh = facts::ssh_command(access, user)?;
+    let login_host = access.login_host.as_ref()?;
+    let target = words::shell_word(&format!("{user}@{login_host}:{folder}"));
+
+    let jump = access.jump_host.as_ref().map(|jump_host| format!("-J {user}@{jump_host}"));
+    let scp_jump = jump.as_ref().map(|jump| format!("{jump} ")).unwrap_or_default();
+    let rsync_jump = jump.map(|jump| format!("-e \"ssh {jump}\" ")).unwrap_or_default();
+
+    let unix = AccessCommands {
+        platform: "Linux and macOS".to_owned(),
+        config_file: "~/.ssh/config".to_owned(),
+        ssh,
+        scp: format!("scp -r {scp_jump}data {target}"),
+        rsync: format!("rsync -avP {rsync_jump}data {target}"),
+    };
+    let windows = AccessCommands {
+        platform: "Windows".to_owned(),
+        config_file: "%USERPROFILE%\\.ssh\\config".to_owned(),
+        ssh: unix.ssh.clone(),
+        scp: unix.scp.clone(),
+        rsync: format!("wsl {}", unix.rsync),
+    };
+
+    Some(vec![unix, windows])
 }
 
-#[derive(Template)]
-#[template(path = "access.html")]
-struct Page {
-    shell: Shell,
-    system: String,
-    access: Access,
-    guide: Guide,
-}
-
-impl Page {
-    fn prose(&self, markdown: &str) -> String {
-        self.shell.published.html(
-            markdown,
-            RenderContext::on_system(&self.system),
-            self.shell.unix_name(),
-        )
-    }
-}
-
-async fn show(shell: Shell, Path(system): Path<String>) -> Result<Response, AppError> {
-    let (guide, access) = guide(&shell, &system).await?;
-    shell.published.draw_item(crate::content::records::Kind::System, &system).await;
-    Ok(page(&Page { shell, system, access, guide }))
+fn fingerprint(line: &str) -> Option<HostKeyFingerprint> {
+    let key = HostKey::read(line)?;
+    Some(HostKeyFingerprint { host: key.host, kind: key.kind, fingerprint: key.fingerprint })
 }

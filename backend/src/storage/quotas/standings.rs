@@ -1,0 +1,133 @@
+//! Where a user and their projects stand against their quotas.
+
+use hpc_portal_api_types::storage::{QuotaStanding, QuotaState};
+use hpc_portal_base::clock::{self, DAY, HOUR};
+use hpc_portal_cluster::ClusterUser;
+use hpc_portal_shared::names::{SystemName, UserName};
+
+use super::wording;
+use crate::{
+    app::App,
+    storage::{
+        reader::Reader,
+        store::{
+            self,
+            quotas::{Measurement, Owner},
+        },
+        tiers,
+    },
+};
+
+/// The quotas of one user and their projects.
+#[derive(Default)]
+pub struct Quotas {
+    pub standings: Vec<QuotaStanding>,
+    /// Whether projects have quotas, and Slurm cannot say which projects are the user's.
+    pub lacks_projects: bool,
+}
+
+impl Quotas {
+    /// Why some quotas may be missing, if they may.
+    pub fn gap(&self) -> Option<&'static str> {
+        self.lacks_projects.then_some(
+            "Your projects' quotas are unknown while Slurm cannot say which projects are yours.",
+        )
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let warnings = self.standings.iter().filter_map(wording::warning);
+        warnings.chain(self.gap().map(str::to_owned)).collect()
+    }
+}
+
+/// The reader's own quotas and their projects', on every system.
+pub async fn for_reader(reader: Reader<'_>) -> sqlx::Result<Quotas> {
+    let mut all = Quotas::default();
+    let Some(name) = reader.unix_name() else { return Ok(all) };
+
+    for system in reader.app.system_slugs(reader.site) {
+        let takes_jobs = reader.app.clusters.contains_key(&system);
+        if !takes_jobs && tiers::on_system(reader.site, &system).is_empty() {
+            continue;
+        }
+
+        let user = reader.cluster_user(&system);
+        let quotas = on_system(reader.app, &system, name, user.as_ref()).await?;
+        all.standings.extend(quotas.standings);
+        all.lacks_projects |= quotas.lacks_projects;
+    }
+
+    Ok(all)
+}
+
+/// The quotas of `name` on one system. With `user` to ask Slurm as, their projects' come too.
+pub async fn on_system(
+    app: &App,
+    system: &SystemName,
+    name: &UserName,
+    user: Option<&ClusterUser>,
+) -> sqlx::Result<Quotas> {
+    // Slurm is not asked for projects where none has a quota.
+    let projects_have_quotas = store::quotas::any_for_a_project(&app.db, system).await?;
+    let projects = match user {
+        Some(user) if projects_have_quotas => user.projects().await,
+        _ => Some(Vec::new()),
+    };
+    let lacks_projects = projects.is_none();
+
+    let mut owners = vec![Owner::User(name.clone())];
+    owners.extend(projects.into_iter().flatten().map(Owner::Project));
+
+    let retention_seconds = i64::from(app.config.retention.quota_days.get()) * DAY;
+    let cutoff = clock::now().plus(-retention_seconds);
+
+    let mut standings = Vec::new();
+    for owner in &owners {
+        for measurement in store::quotas::measured_after(&app.db, system, owner, cutoff).await? {
+            standings.push(standing(app, system, measurement).await?);
+        }
+    }
+
+    Ok(Quotas { standings, lacks_projects })
+}
+
+async fn standing(
+    app: &App,
+    system: &SystemName,
+    measurement: Measurement,
+) -> sqlx::Result<QuotaStanding> {
+    let history = store::quotas::history(&app.db, system, &measurement.key).await?;
+    let state = state(app, &measurement);
+
+    let Measurement { key, measured_at, quota } = measurement;
+    let project = match key.owner {
+        Owner::Project(project) => Some(project),
+        Owner::User(_) => None,
+    };
+
+    Ok(QuotaStanding {
+        system: system.clone(),
+        place: key.place,
+        project,
+        state,
+        measured_at,
+        quota,
+        history,
+    })
+}
+
+/// The worse state of a quota's two allowances, as far as its figures can be trusted.
+fn state(app: &App, measurement: &Measurement) -> QuotaState {
+    let age_seconds = clock::now().0 - measurement.measured_at.0;
+    let max_age_seconds = i64::from(app.config.storage.quota_stale_hours.get()) * HOUR;
+    if age_seconds > max_age_seconds {
+        return QuotaState::Unknown;
+    }
+
+    let quota = &measurement.quota;
+    let space = QuotaState::from_allowance(&quota.bytes);
+    let file_count = QuotaState::from_allowance(&quota.files);
+    let best_possible = if quota.is_unreliable { QuotaState::Unknown } else { QuotaState::Fine };
+
+    space.min(file_count).min(best_possible)
+}
