@@ -1,191 +1,177 @@
 //! "Keep these": a job that moves files to a tier that is not purged.
 
-use axum::{Json, Router, extract::Path, http::StatusCode, routing::post};
-use hpc_portal_api_types::{
-    error::ErrorCode,
-    people::{Person, Role},
-};
-use hpc_portal_base::secret;
+use std::collections::HashSet;
+
+use hpc_portal_api_types::{error::ErrorCode, people::Person, storage::KeepRequest};
 use hpc_portal_cluster::{ClusterUser, sftp::names};
-use hpc_portal_shared::{job::JobId, submission::Draft, urls};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-use utoipa_axum::{router::OpenApiRouter, routes};
+use hpc_portal_shared::{
+    job::JobId,
+    names::{ProjectName, SystemName, UserName},
+    submission::Draft,
+    system::StorageTier,
+};
 
 use crate::{
     app::App,
-    content::records::system::tier_rules,
+    content::{Published, records::system::tier_rules},
     failure::Failure,
-    identity::Viewer,
     jobs,
-    storage::{paths, purge, tiers},
-    web,
-    web::{AppError, BodyLimit, Done, Senders, Shell, VerifiedForm, body_limit},
+    storage::{
+        paths, purge,
+        tiers::{self, Destination},
+    },
 };
 
-/// For the job's time limit. Each file is written once and read three times.
-const SLOWEST_BYTES_PER_MINUTE: u64 = 1 << 30;
+/// Room for a long list of files to keep.
+pub const MAX_REQUEST_BYTES: u32 = 4 << 20;
 
-#[derive(Deserialize, ToSchema)]
-#[schema(as = KeepRequest)]
-#[serde(deny_unknown_fields)]
-pub struct Request {
-    /// Files in one purged tier.
-    pub paths: Vec<String>,
-    /// One of your paths on a tier that is not purged, as `/storage` gives them.
-    pub destination: String,
-}
+/// The speed that the job's time limit allows for. Each file is written once and read three times.
+const MIN_BYTES_PER_MINUTE: u64 = 1 << 30;
+const MAX_JOB_HOURS: u64 = 24;
 
-pub fn router(app: &App) -> Router<App> {
-    Router::new().route("/storage/purge", post(keep_these).layer(paths_body_limit(app)))
-}
-
-pub fn api(app: &App) -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(keep_files)).layer(paths_body_limit(app))
-}
-
-fn nothing_ticked() -> Failure {
-    Failure::invalid("Tick at least one file.").at("path")
-}
-
-pub async fn submit(
-    shell: &Shell,
+/// The paths of all files that a person's stored purge list names. There is at least one.
+pub async fn all_due_paths(
+    app: &App,
     person: &Person,
-    system: &str,
-    request: &Request,
+    system: &SystemName,
+    mount: &str,
+) -> Result<Vec<String>, Failure> {
+    let user = person.unix_name.clone().unwrap_or_default();
+    let list = purge::stored_list(&app.db, system, mount, &user).await?;
+    let files = list.map(|list| list.files).unwrap_or_default();
+
+    if files.is_empty() {
+        return Err(Failure::invalid("None of these files is due any more, so nothing was done."));
+    }
+    Ok(files.into_iter().map(|file| file.path).collect())
+}
+
+/// Submits the job that moves the files. A request with the same `key` gives the same job.
+pub async fn submit(
+    app: &App,
+    site: &Published,
+    person: &Person,
+    system: &SystemName,
+    request: &KeepRequest,
     key: Option<String>,
 ) -> Result<JobId, Failure> {
-    let user = ClusterUser::new(shell.app.cluster(system)?, person)?;
-    let tiers = tiers::of(&shell.published, system);
+    let user = ClusterUser::new(app.cluster(system)?, person)?;
     user.require_writable_files()?;
     if request.paths.is_empty() {
-        return Err(nothing_ticked());
+        return Err(Failure::invalid("Tick at least one file.").at("path"));
     }
 
-    let projects = tiers::projects(&user, tiers).await.ok_or_else(|| {
+    let draft = draft(app, &user, tiers::on_system(site, system), request).await?;
+    let accepted = jobs::submit::submit(app, person, system, draft, key).await?;
+    Ok(accepted.id)
+}
+
+/// The job for a request that has at least one path.
+async fn draft(
+    app: &App,
+    user: &ClusterUser,
+    tiers: &[StorageTier],
+    request: &KeepRequest,
+) -> Result<Draft, Failure> {
+    let Some(projects) = tiers::projects(user, tiers).await else {
         let message = "Slurm cannot say now which projects are yours, so nothing was moved.";
-        Failure::new(ErrorCode::SlurmUnavailable, message)
-    })?;
-    let chosen = tiers::destinations(tiers, &user.name, &projects)
-        .into_iter()
-        .find(|(path, _)| *path == request.destination);
-    let (mut destination, project) = chosen.ok_or_else(|| {
-        Failure::invalid("Choose one of your own places on a tier that is not purged.")
-            .at("destination")
-    })?;
-    if !destination.split('/').any(|part| user.name == part) {
-        destination = format!("{destination}/{}", user.name);
-    }
-    let paths: Vec<String> =
-        request.paths.iter().map(|path| paths::tidy("/", path)).collect::<Result<_, Failure>>()?;
-    let first = paths.first().ok_or_else(nothing_ticked)?;
-    let tier = tiers.iter().find(|tier| {
-        tier.is_purged() && paths.iter().all(|path| paths::is_within(path, &tier.mount))
-    });
-    let tier = tier.ok_or_else(|| {
-        Failure::invalid("The files must all be on one tier that is purged.").at("path")
-    })?;
-    let own = tier_rules::paths(tier, &user.name, &projects)
-        .into_iter()
-        .find(|root| paths.iter().all(|path| paths::is_within(path, root)));
-    let root = own.as_deref().unwrap_or(&tier.mount).trim_end_matches('/');
-
-    let known = purge::stored(&shell.app.db, system, &tier.mount, &user.name)
-        .await?
-        .unwrap_or_default()
-        .files;
-    let wanted: std::collections::HashSet<&String> = paths.iter().collect();
-    let bytes = known
-        .iter()
-        .filter(|it| wanted.contains(&it.path))
-        .fold(0_u64, |sum, it| sum.saturating_add(it.size.unwrap_or(0)));
-    // In whole hours, so that sending the form again gives the same job.
-    let hours = 1 + (bytes / SLOWEST_BYTES_PER_MINUTE / 60).min(23);
-    let line = |path: &String| {
-        format!(
-            "keep {} {}\n",
-            names::for_bash(path),
-            names::for_bash(&format!(
-                "{destination}{}",
-                path.get(root.len()..).unwrap_or_default()
-            ))
-        )
+        return Err(Failure::new(ErrorCode::SlurmUnavailable, message));
     };
-    let script = format!(
-        "#!/bin/bash\n#SBATCH --job-name=keep-files --time={hours}:00:00\n{}\n{}exit $((failures > 0))\n",
-        include_str!("keep.sh"),
-        paths.iter().map(line).collect::<String>()
-    );
+    let destination = find_destination(tiers, &user.name, &projects, &request.destination)?;
+
+    let sources = request.paths.iter().map(|path| paths::normalize("/", path));
+    let sources: Vec<String> = sources.collect::<Result<_, Failure>>()?;
+    let tier = find_source_tier(tiers, &sources)?;
+
+    let own_folders = tier_rules::paths(tier, &user.name, &projects);
+    let own_folder = own_folders.into_iter().find(|folder| holds_all(folder, &sources));
+    let source_root = own_folder.as_deref().unwrap_or(&tier.mount).trim_end_matches('/');
+
+    let hours = time_limit_hours(app, user, tier, &sources).await?;
+    let script = script(&sources, source_root, &destination.path, hours);
+
     let mut options = user.cluster.settings.transfer_options.clone();
-    options.extend(
-        project
-            .filter(|_| !options.contains_key("account"))
-            .map(|project| ("account".to_owned(), project.into())),
-    );
-    // Its log then needs no room in a home that may be full.
-    let directory = own.clone().or_else(|| Some(first.rsplit_once('/')?.0.to_owned()));
-    Ok(jobs::submit::submit(
-        &shell.app,
-        person,
-        system,
-        Draft { script, options, directory, ..Draft::default() },
-        key,
-    )
-    .await?
-    .id)
-}
-
-async fn keep_these(
-    shell: Shell,
-    VerifiedForm(viewer, fields): VerifiedForm<Vec<(String, String)>>,
-) -> Result<Done, AppError> {
-    let all = |name: &'static str| {
-        fields.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.clone())
-    };
-    let [system, tier, destination, key] = ["system", "tier", "destination", "key"]
-        .map(|name| all(name).next().unwrap_or_default().replace('\0', ""));
-    let paths: Vec<String> = match all("all").next() {
-        Some(_) => {
-            let list =
-                purge::stored(&shell.app.db, &system, &tier, shell.unix_name().unwrap_or_default())
-                    .await?;
-            list.into_iter().flat_map(|it| it.files).map(|it| it.path).collect()
-        }
-        None => all("path").collect(),
-    };
-    if paths.is_empty() && all("all").next().is_some() {
-        return Err(
-            Failure::invalid("None of these files is due any more, so nothing was done.").into()
-        );
+    if let Some(project) = destination.project {
+        options.entry("account".to_owned()).or_insert(project.into());
     }
 
-    let key = secret::hash(format!("{key} {destination} {paths:?}"));
-    let job =
-        submit(&shell, &viewer.person, &system, &Request { paths, destination }, Some(key)).await?;
-    Ok(web::done(urls::job(&system, job), "This job is submitted to move your files."))
+    // The job works beside its files, so its log needs no room in a home that may be full.
+    let directory = own_folder.unwrap_or_else(|| paths::parent(&sources[0]).to_owned());
+
+    Ok(Draft { script, options, directory: Some(directory), ..Draft::default() })
 }
 
-#[derive(Serialize, ToSchema)]
-struct KeepJob {
-    id: JobId,
+/// The folder that the files go to: the chosen one, or in a shared one a folder of the user's name.
+fn find_destination(
+    tiers: &[StorageTier],
+    user: &UserName,
+    projects: &[ProjectName],
+    chosen_path: &str,
+) -> Result<Destination, Failure> {
+    let mut offered = tiers::destinations(tiers, user, projects).into_iter();
+    let Some(mut destination) = offered.find(|destination| destination.path == chosen_path) else {
+        let message = "Choose one of your own places on a tier that is not purged.";
+        return Err(Failure::invalid(message).at("destination"));
+    };
+
+    let names_the_user = destination.path.split('/').any(|part| part == user.as_str());
+    if !names_the_user {
+        destination.path = format!("{}/{user}", destination.path);
+    }
+
+    Ok(destination)
 }
 
-/// Submits a job that moves files off a purged tier
-#[utoipa::path(post, path = "/systems/{system}/storage/keep", tag = "storage", security(("token" = [])), params(("system" = String, Path)), request_body = Request,
-    responses((status = 201, description = "The job", body = KeepJob)))]
-async fn keep_files(
-    shell: Shell,
-    viewer: Viewer,
-    Path(system): Path<String>,
-    Json(request): Json<Request>,
-) -> Result<(StatusCode, Json<KeepJob>), AppError> {
-    Ok((
-        StatusCode::CREATED,
-        Json(KeepJob { id: submit(&shell, &viewer.person, &system, &request, None).await? }),
-    ))
+fn find_source_tier<'a>(
+    tiers: &'a [StorageTier],
+    sources: &[String],
+) -> Result<&'a StorageTier, Failure> {
+    let tier = tiers.iter().find(|tier| tier.is_purged() && holds_all(&tier.mount, sources));
+
+    tier.ok_or_else(|| {
+        Failure::invalid("The files must all be on one tier that is purged.").at("path")
+    })
 }
 
-/// Room for a long list of files to keep.
-fn paths_body_limit(app: &App) -> BodyLimit {
-    body_limit(app, Senders::People(Role::User), 4 << 20)
+fn holds_all(folder: &str, sources: &[String]) -> bool {
+    sources.iter().all(|source| paths::is_within(source, folder))
+}
+
+/// The job's time limit, from the sizes in the stored purge list. It is in whole hours, so that
+/// sending the form again gives the same job.
+async fn time_limit_hours(
+    app: &App,
+    user: &ClusterUser,
+    tier: &StorageTier,
+    sources: &[String],
+) -> sqlx::Result<u64> {
+    let list = purge::stored_list(&app.db, &user.cluster.system, &tier.mount, &user.name).await?;
+    let listed_files = list.map(|list| list.files).unwrap_or_default();
+
+    let wanted: HashSet<&String> = sources.iter().collect();
+    let moved_files = listed_files.iter().filter(|file| wanted.contains(&file.path));
+    let bytes = moved_files.filter_map(|file| file.size).fold(0, u64::saturating_add);
+
+    let minutes = bytes / MIN_BYTES_PER_MINUTE;
+    Ok((minutes / 60 + 1).min(MAX_JOB_HOURS))
+}
+
+/// The job's script. Each file keeps its path below `source_root`, under `destination`.
+fn script(sources: &[String], source_root: &str, destination: &str, hours: u64) -> String {
+    let mut calls = String::new();
+    for source in sources {
+        let below_root = source.get(source_root.len()..).unwrap_or_default();
+        let target = format!("{destination}{below_root}");
+
+        calls += &format!("keep {} {}\n", names::for_bash(source), names::for_bash(&target));
+    }
+
+    let functions = include_str!("keep.sh");
+    format!(
+        "#!/bin/bash\n\
+         #SBATCH --job-name=keep-files --time={hours}:00:00\n\
+         {functions}\n\
+         {calls}\
+         exit $((failures > 0))\n"
+    )
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use hpc_portal_base::secret;
 use hpc_portal_cluster::sftp::{Attributes, FileError, Files, Lane, Staged, Upload, names};
 
-use super::{Place, lock};
+use super::{detached, location::FileLocation, lock};
 use crate::{app::App, failure::Failure};
 
 /// What a write may replace.
@@ -13,48 +13,58 @@ use crate::{app::App, failure::Failure};
 pub enum Replacing {
     Nothing,
     Anything,
-    /// From `of_file` or `of_text`.
+    /// Only the file that has this [`file_version`] or [`text_version`].
     Version(String),
 }
 
-/// Cheap for a file of any size, but blind to a change that keeps the size within one second.
-pub fn of_file(file: &Attributes) -> String {
+/// A version from a file's size and time. It is cheap for a file of any size, but blind to a change
+/// that keeps the size within one second.
+pub fn file_version(file: &Attributes) -> String {
     format!("{}-{}", file.size, file.modified.0)
 }
 
-pub fn of_text(text: impl AsRef<[u8]>) -> String {
+/// A version from a file's whole content.
+pub fn text_version(text: impl AsRef<[u8]>) -> String {
     secret::hash(text)
 }
 
-/// Refuses what it can before any bytes are sent.
-pub async fn begin(
+/// The size of the largest file that is read whole, to edit it or to find its [`text_version`].
+pub fn max_text_bytes(app: &App) -> u64 {
+    app.config.limits.script_bytes.get().into()
+}
+
+/// Opens an upload to the location. It refuses what it can before any bytes are sent.
+pub async fn begin_write(
     app: &App,
-    place: &Place,
+    location: &FileLocation,
     replacing: &Replacing,
     lane: Lane,
 ) -> Result<Upload, Failure> {
-    place.require_writable()?;
-    let files = place.files();
-    let path = place.resolved().await?;
+    location.require_writable()?;
+    let files = location.files();
+    let path = location.real_path().await?;
 
-    check(app, &files, &path, replacing).await?;
-    Ok(files.upload(&path, *replacing != Replacing::Nothing, lane).await?)
+    find_replaceable(app, &files, &path, replacing).await?;
+
+    let may_replace = *replacing != Replacing::Nothing;
+    Ok(files.upload(&path, may_replace, lane).await?)
 }
 
 /// Puts the upload in its file's place, and returns its version.
-pub async fn finish(
+pub async fn finish_write(
     app: &App,
-    place: &Place,
+    location: &FileLocation,
     replacing: Replacing,
     upload: Upload,
 ) -> Result<String, Failure> {
     let staged = upload.finish().await?;
     let app = app.clone();
-    let files = place.files();
+    let files = location.files();
 
-    super::see_through(async move {
+    detached::run(async move {
         let path = staged.path().to_owned();
-        lock::holding(&app.db, &path, Box::pin(replace(&app, &files, staged, &replacing))).await
+        let replacement = Box::pin(replace(&app, &files, staged, &replacing));
+        lock::with_lock(&app.db, &path, replacement).await
     })
     .await
 }
@@ -66,9 +76,9 @@ async fn replace(
     replacing: &Replacing,
 ) -> Result<String, Failure> {
     let mut new = staged.attributes().await?;
-    let Some(old) = check(app, files, staged.path(), replacing).await? else {
+    let Some(old) = find_replaceable(app, files, staged.path(), replacing).await? else {
         staged.put_in_place().await?;
-        return Ok(of_file(&new));
+        return Ok(file_version(&new));
     };
 
     // Times have whole seconds, and the new file must not pass for the old one.
@@ -80,20 +90,23 @@ async fn replace(
 
         let path = staged.path().to_owned();
         staged.rewrite(&old, new.size).await?;
+
         let rewritten = files.stat(&path).await.map_err(|_| FileError::Unconfirmed(path))?;
-        return Ok(of_file(&rewritten));
+        return Ok(file_version(&rewritten));
     }
 
     // A server that cannot set a time still gets the file.
-    if of_file(&old) == of_file(&new) && staged.set_time(new.modified.plus(1)).await.is_ok() {
-        new.modified = new.modified.plus(1);
+    let a_second_later = new.modified.plus(1);
+    if file_version(&old) == file_version(&new) && staged.set_time(a_second_later).await.is_ok() {
+        new.modified = a_second_later;
     }
+
     staged.replace(&old).await?;
-    Ok(of_file(&new))
+    Ok(file_version(&new))
 }
 
-/// Returns the file that would be replaced.
-async fn check(
+/// The file that a write to `path` would replace, if any. Fails if `replacing` forbids the write.
+async fn find_replaceable(
     app: &App,
     files: &Files,
     path: &str,
@@ -102,23 +115,43 @@ async fn check(
     let Some(old) = files.find(path).await? else {
         return match replacing {
             Replacing::Version(_) => Err(FileError::Missing(path.to_owned()).into()),
-            _ => Ok(None),
+            Replacing::Nothing | Replacing::Anything => Ok(None),
         };
     };
+
     if !old.is_file() || *replacing == Replacing::Nothing {
         return Err(FileError::Exists(path.to_owned()).into());
     }
 
     if let Replacing::Version(version) = replacing
-        && *version != of_file(&old)
+        && !has_version(app, files, path, &old, version).await?
     {
-        let limit = u64::from(app.config.limits.script_bytes.get());
-        if old.size > limit || *version != of_text(files.read(path, 0..limit + 1).await?) {
-            return Err(Failure::conflict(format!(
-                "{} has changed since you opened it, so it was not replaced.",
-                names::shown(path)
-            )));
-        }
+        return Err(Failure::conflict(format!(
+            "{} has changed since you opened it, so it was not replaced.",
+            names::shown(path)
+        )));
     }
+
     Ok(Some(old))
+}
+
+/// Whether a file has this version, of either kind.
+async fn has_version(
+    app: &App,
+    files: &Files,
+    path: &str,
+    file: &Attributes,
+    version: &str,
+) -> Result<bool, FileError> {
+    if version == file_version(file) {
+        return Ok(true);
+    }
+
+    let max_bytes = max_text_bytes(app);
+    if file.size > max_bytes {
+        return Ok(false);
+    }
+
+    let content = files.read(path, 0..max_bytes + 1).await?;
+    Ok(version == text_version(content))
 }
