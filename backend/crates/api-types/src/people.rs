@@ -1,8 +1,8 @@
-//! People and their roles.
+//! People, their roles, and the audit log of what they did.
 
 use std::{fmt, str::FromStr};
 
-use hpc_portal_shared::names::UserName;
+use hpc_portal_shared::{names::UserName, timestamp::Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -79,4 +79,53 @@ impl Person {
         }
         Ok(())
     }
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Members {
+    pub items: Vec<Member>,
+    pub total: usize,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Member {
+    #[serde(flatten)]
+    pub person: Person,
+    /// `local` for someone made by `login-link`.
+    pub issuer: String,
+    pub subject: String,
+    /// Whether an admin set `unix_name`.
+    pub is_mapped: bool,
+    pub is_disabled: bool,
+    /// Why the provider gave no groups at their last sign-in, which left them without a staff role.
+    pub groups_fault: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PersonChange {
+    /// Their cluster account. An empty one lets the provider name it again, at their next sign-in.
+    #[schema(value_type = Option<String>)]
+    pub unix_name: Option<UserName>,
+    pub is_disabled: Option<bool>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct AuditEntries {
+    pub items: Vec<AuditEntry>,
+    pub total: usize,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct AuditEntry {
+    pub id: String,
+    pub at: Timestamp,
+    /// Absent for a command on the portal's host. For a publishing token, `token:` and its id.
+    pub person_id: Option<String>,
+    pub actor: String,
+    /// Such as `published`, `submitted`, `cancelled` or `disabled`.
+    pub action: String,
+    /// Such as `docs/help`, `castor/42` or a person's name.
+    pub subject: String,
+    pub detail: String,
 }

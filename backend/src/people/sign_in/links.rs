@@ -1,128 +1,91 @@
 //! One-time sign-in links, made on the command line.
 
 use anyhow::ensure;
-use askama::Template;
-use axum::{
-    Router,
-    extract::{Path, State},
-    response::Response,
-    routing::get,
-};
 use hpc_portal_api_types::people::{Person, Role};
 use hpc_portal_base::{clock, secret};
-use hpc_portal_shared::names;
+use hpc_portal_shared::names::{UserName, is_unix_name};
 use sqlx::AnyPool;
 
-use super::{Next, logins};
+use super::store;
 use crate::{
-    app::App,
     audit::Actor,
     failure::Failure,
-    identity::{Viewer, people, people::Identity},
-    web::{AppError, Shell, page},
+    identity::people::{self, Identity},
 };
 
+/// How long a link works.
 pub const MINUTES: i64 = 15;
 
-pub fn router() -> Router<App> {
-    Router::new().route("/auth/link/{secret}", get(confirm).post(redeem))
-}
-
-/// The person who has this Unix name, made if need be, and the path of their link.
+/// Makes a link for the person who has this Unix name, and gives them `role` if there is one.
+/// Returns the person, who is made if need be, and the path of the link.
 pub async fn create(
     db: &AnyPool,
-    unix_name: &str,
+    unix_name: &UserName,
     role: Option<Role>,
 ) -> anyhow::Result<(Person, String)> {
     ensure!(
-        names::is_unix_name(unix_name),
+        is_unix_name(unix_name),
         "“{unix_name}” is not a user name: use letters, digits and . _ - @"
     );
-    let mut person = match people::by_unix_name(db, unix_name).await? {
-        Some(person) => person,
-        None => {
-            let role = if people::has_admin(db).await? { Role::User } else { Role::Admin };
-            let identity = Identity {
-                issuer: people::LOCAL.to_owned(),
-                subject: unix_name.to_owned(),
-                name: unix_name.to_owned(),
-                email: None,
-                role,
-                unix_name: Some(unix_name.to_owned()),
-            };
 
-            // Someone whom this command made may have lost that Unix name since, or never had it.
-            match people::by_identity(db, &identity).await? {
-                Some(person) => person,
-                None => people::save(db, &identity).await?,
-            }
-        }
-    };
+    let mut person = find_or_create_person(db, unix_name).await?;
     ensure!(
         !people::is_disabled(db, &person).await?,
         "{} is disabled; an admin enables them at /admin/people",
         person.name
     );
+
     if let Some(role) = role {
         people::set_role(db, &person, role).await?;
         person.role = role;
     }
+
     let now = clock::now();
     let secret = secret::generate();
-    sqlx::query("DELETE FROM login_links WHERE expires_at <= $1").bind(now.0).execute(db).await?;
-    sqlx::query("INSERT INTO login_links (secret_hash, person_id, expires_at) VALUES ($1, $2, $3)")
-        .bind(secret::hash(&secret))
-        .bind(&person.id)
-        .bind(now.plus(MINUTES * 60).0)
-        .execute(db)
-        .await?;
-    Actor::Command("login-link")
-        .did(db, "made a sign-in link for", unix_name, &format!("As {}", person.role))
-        .await?;
+    store::delete_expired_links(db, now).await?;
+    store::insert_link(db, &secret::hash(&secret), &person, now.plus(MINUTES * 60)).await?;
+
+    let detail = format!("As {}", person.role);
+    Actor::Command("login-link").did(db, "made a sign-in link for", unix_name, &detail).await?;
+
     Ok((person, format!("/auth/link/{secret}")))
 }
 
-#[derive(Template)]
-#[template(path = "auth/link.html")]
-struct Confirm {
-    shell: Shell,
-    person: Person,
-}
-
-/// Opening the link does not use it up: mail and chat programs open links to preview them.
-async fn confirm(
-    State(app): State<App>,
-    shell: Shell,
-    Path(secret): Path<String>,
-) -> Result<Response, AppError> {
-    Ok(page(&Confirm { shell, person: holder(&app.db, &secret).await? }))
-}
-
-async fn redeem(
-    State(app): State<App>,
-    previous: Option<Viewer>,
-    Path(secret): Path<String>,
-) -> Result<Response, AppError> {
-    let person = holder(&app.db, &secret).await?;
-    let deleted = sqlx::query("DELETE FROM login_links WHERE secret_hash = $1")
-        .bind(secret::hash(&secret))
-        .execute(&app.db)
-        .await?;
-    if deleted.rows_affected() == 0 {
-        return Err(used_up().into());
+/// The person who has this Unix name. A new one is an admin if the portal has none yet.
+async fn find_or_create_person(db: &AnyPool, unix_name: &UserName) -> sqlx::Result<Person> {
+    if let Some(person) = people::by_unix_name(db, unix_name).await? {
+        return Ok(person);
     }
-    Ok(logins::start(&app, previous, &person, &Next::default()).await?)
+
+    let role = if people::has_admin(db).await? { Role::User } else { Role::Admin };
+    let identity = Identity {
+        issuer: people::LOCAL.to_owned(),
+        subject: unix_name.to_string(),
+        name: unix_name.to_string(),
+        email: None,
+        role,
+        unix_name: Some(unix_name.as_str().into()),
+    };
+
+    // Someone whom this command made may have lost that Unix name since, or never had it.
+    match people::by_identity(db, &identity).await? {
+        Some(person) => Ok(person),
+        None => people::save(db, &identity).await,
+    }
 }
 
-async fn holder(db: &AnyPool, secret: &str) -> Result<Person, Failure> {
-    let row: Option<people::PersonRow> = sqlx::query_as("SELECT people.* FROM login_links JOIN people ON people.id = person_id WHERE secret_hash = $1 AND expires_at > $2")
-        .bind(secret::hash(secret))
-        .bind(clock::now().0)
-        .fetch_optional(db)
-        .await?
-        ;
+/// The person whom a link would sign in. Asking does not use the link up.
+pub(super) async fn holder(db: &AnyPool, secret: &str) -> Result<Person, Failure> {
+    let holder = store::link_holder(db, &secret::hash(secret), clock::now()).await?;
+    holder.ok_or_else(used_up)
+}
 
-    row.map(Person::from).ok_or_else(used_up)
+/// Uses a link up, and returns its person. Of two requests at once, only one succeeds.
+pub(super) async fn redeem(db: &AnyPool, secret: &str) -> Result<Person, Failure> {
+    let person = holder(db, secret).await?;
+
+    let was_unused = store::delete_link(db, &secret::hash(secret)).await?;
+    if was_unused { Ok(person) } else { Err(used_up()) }
 }
 
 fn used_up() -> Failure {

@@ -1,16 +1,11 @@
-//! Who people are, and how they prove it.
+//! How people prove who they are: at a provider, by a one-time link, or in the demo.
 
 pub mod demo;
 pub mod links;
-pub mod logins;
+mod logins;
+mod next;
 pub mod oidc;
-pub mod pages;
+mod pages;
+mod store;
 
-use axum::Router;
-pub use pages::Next;
-
-use crate::app::App;
-
-pub fn router() -> Router<App> {
-    pages::router().merge(links::router()).merge(oidc::router()).merge(demo::router())
-}
+pub use pages::router;

@@ -3,34 +3,39 @@
 use anyhow::{Context, Result, ensure};
 use hpc_portal_api_types::people::Role;
 use hpc_portal_base::config::Oidc;
-use hpc_portal_shared::names;
+use hpc_portal_shared::names::{UserName, is_unix_name};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::identity::people::Identity;
 
+/// What an ID token or userinfo says of someone.
 #[derive(Clone, Deserialize)]
 pub struct Claims(Map<String, Value>);
 
 impl Claims {
     /// A claim by its name, or else by a dotted path into nested claims.
     pub fn get(&self, name: &str) -> Option<&Value> {
+        if let Some(value) = self.0.get(name) {
+            return Some(value);
+        }
+
         let mut steps = name.split('.');
-        self.0.get(name).or_else(|| {
-            let first = self.0.get(steps.next()?)?;
-            steps.try_fold(first, |value, step| value.get(step))
-        })
+        let outermost = self.0.get(steps.next()?)?;
+        steps.try_fold(outermost, |value, step| value.get(step))
     }
 
+    /// A claim that is one line of text.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.get(name)?.as_str().filter(|text| is_one_line(text))
     }
 
-    /// As `text`, but providers that sit on LDAP give each value in a list.
+    /// A claim's first value, as one line of text. Providers on LDAP give each value in a list.
     fn first_text(&self, name: &str) -> Option<&str> {
         self.values(name).first()?.as_str().filter(|text| is_one_line(text))
     }
 
+    /// A claim's values, whether it is a list or a single one.
     fn values(&self, name: &str) -> &[Value] {
         match self.get(name) {
             Some(Value::Array(values)) => values,
@@ -39,18 +44,18 @@ impl Claims {
         }
     }
 
+    /// Whether all claims that the portal uses are here, so that userinfo is not needed.
     pub fn are_complete(&self, settings: &Oidc) -> bool {
-        [settings.username_claim.as_str(), &settings.groups_claim, "email"]
-            .iter()
-            .all(|name| self.get(name).is_some())
+        let needed = [settings.username_claim.as_str(), &settings.groups_claim, "email"];
+        needed.iter().all(|name| self.get(name).is_some())
     }
 
-    /// Entra ID leaves out the groups of someone who has many, and says only where they are.
+    /// Whether the groups were left out for their number. Entra ID then says only where they are.
     pub fn has_too_many_groups(&self) -> bool {
         self.get("_claim_names.groups").is_some() || self.get("hasgroups").is_some()
     }
 
-    fn unix_name(&self, settings: &Oidc) -> Option<&str> {
+    fn unix_name(&self, settings: &Oidc) -> Option<UserName> {
         // Of several names, no one can tell which is meant.
         let [only] = self.values(&settings.username_claim) else { return None };
         let claimed = only.as_str()?;
@@ -62,38 +67,45 @@ impl Claims {
             Some((name, domain)) if is_ours(domain) => name,
             _ => claimed,
         };
-        names::is_unix_name(name).then_some(name)
+
+        is_unix_name(name).then(|| UserName::new(name))
     }
 
     fn role(&self, settings: &Oidc) -> Role {
-        let groups = self.values(&settings.groups_claim);
-        // Keycloak gives a group's path. Only one at the top has no other name in it.
-        let is_in = |name: &String| {
-            let mut groups = groups.iter().filter_map(Value::as_str);
-            groups.any(|group| group == name || group.strip_prefix('/') == Some(name.as_str()))
-        };
-
-        if settings.admin_groups.iter().any(is_in) {
+        if self.is_in_any(settings, &settings.admin_groups) {
             Role::Admin
-        } else if settings.editor_groups.iter().any(is_in) {
+        } else if self.is_in_any(settings, &settings.editor_groups) {
             Role::Editor
         } else {
             Role::User
         }
     }
 
+    fn is_in_any(&self, settings: &Oidc, group_names: &[String]) -> bool {
+        let mut groups = self.values(&settings.groups_claim).iter().filter_map(Value::as_str);
+
+        // Keycloak gives a group's path. Only one at the top has no other name in it.
+        groups.any(|group| {
+            let without_slash = group.strip_prefix('/').unwrap_or(group);
+            group_names.iter().any(|name| name == group || name == without_slash)
+        })
+    }
+
     /// Adds userinfo's claims. The signed ones win.
     pub fn complete_with(&mut self, userinfo: Self) -> Result<()> {
         ensure!(userinfo.get("sub") == self.get("sub"), "userinfo describes someone else");
+
         for (name, value) in userinfo.0 {
             self.0.entry(name).or_insert(value);
         }
+
         Ok(())
     }
 
     pub fn identity(&self, settings: &Oidc) -> Result<Identity> {
         let subject = self.text("sub").context("the subject is empty")?;
         let claimed = self.first_text(&settings.username_claim);
+
         let unix_name = self.unix_name(settings);
         if unix_name.is_none() {
             tracing::info!(
@@ -105,13 +117,15 @@ impl Claims {
         }
 
         let email = self.first_text("email");
+        let name = self.first_text("name").or(claimed).or(email).unwrap_or(subject);
+
         Ok(Identity {
             issuer: settings.issuer.clone(),
             subject: subject.to_owned(),
-            name: self.first_text("name").or(claimed).or(email).unwrap_or(subject).to_owned(),
+            name: name.to_owned(),
             email: email.map(str::to_owned),
             role: self.role(settings),
-            unix_name: unix_name.map(str::to_owned),
+            unix_name: unix_name.map(Into::into),
         })
     }
 }
@@ -127,12 +141,17 @@ mod tests {
     use super::*;
 
     fn identity(claims: Value) -> Identity {
-        let settings = json!({ "issuer": "i", "client_id": "c", "username_claim": "uid", "groups_claim": "realm.roles",
-                               "admin_groups": ["ops"], "editor_groups": ["docs"] });
-        Claims::deserialize(claims)
-            .unwrap()
-            .identity(&Oidc::deserialize(settings).unwrap())
-            .unwrap()
+        let settings = json!({
+            "issuer": "i",
+            "client_id": "c",
+            "username_claim": "uid",
+            "groups_claim": "realm.roles",
+            "admin_groups": ["ops"],
+            "editor_groups": ["docs"],
+        });
+        let settings = Oidc::deserialize(settings).unwrap();
+
+        Claims::deserialize(claims).unwrap().identity(&settings).unwrap()
     }
 
     #[test]
@@ -142,18 +161,18 @@ mod tests {
             (json!("docs"), Role::Editor),
             (json!(["ops2", 1]), Role::User),
         ] {
-            assert_eq!(identity(json!({ "sub": "1", "realm": { "roles": groups } })).role, role);
+            let identity = identity(json!({ "sub": "1", "realm": { "roles": groups } }));
+            assert_eq!(identity.role, role);
         }
     }
 
     #[test]
     fn a_unix_name_is_kept_exactly_or_not_at_all() {
         for name in ["a.b@ad.example", "03423453", "Alice_2"] {
-            assert_eq!(
-                identity(json!({ "sub": "1", "uid": name })).unix_name.as_deref(),
-                Some(name)
-            );
+            let identity = identity(json!({ "sub": "1", "uid": name }));
+            assert_eq!(identity.unix_name.as_deref(), Some(name));
         }
+
         for name in [
             json!("-u"),
             json!("#0"),
@@ -163,17 +182,16 @@ mod tests {
             json!("+0"),
             json!(0),
         ] {
-            assert_eq!(identity(json!({ "sub": "1", "uid": name })).unix_name, None, "{name}");
+            let identity = identity(json!({ "sub": "1", "uid": name }));
+            assert_eq!(identity.unix_name, None, "{name}");
         }
     }
 
     #[test]
     fn userinfo_about_someone_else_is_refused() {
         let mut claims = Claims::deserialize(json!({ "sub": "1" })).unwrap();
-        assert!(
-            claims
-                .complete_with(Claims::deserialize(json!({ "sub": "2", "uid": "x" })).unwrap())
-                .is_err()
-        );
+        let userinfo = Claims::deserialize(json!({ "sub": "2", "uid": "x" })).unwrap();
+
+        assert!(claims.complete_with(userinfo).is_err());
     }
 }

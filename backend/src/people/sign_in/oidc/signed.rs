@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, ensure};
 use jsonwebtoken::{
-    Algorithm, AlgorithmFamily, DecodingKey, Validation,
+    Algorithm, AlgorithmFamily, DecodingKey, Header, Validation,
     jwk::{Jwk, PublicKeyUse},
 };
 use serde::Deserialize;
@@ -13,9 +13,12 @@ use super::claims::Claims;
 /// How far the provider's clock may be from ours.
 pub const LEEWAY_SECONDS: u32 = 60;
 
-pub const NEEDS_KEY_PAIR: &str = "set the client to sign with a key pair, such as RS256 or ES256, at the provider (in Authentik, choose a Signing Key)";
+/// The advice to a site whose provider signs with a shared secret.
+pub const NEEDS_KEY_PAIR: &str = "set the client to sign with a key pair, such as RS256 or ES256, \
+    at the provider (in Authentik, choose a Signing Key)";
 
-/// Read loosely, so that one key of an unknown kind does not hide the others.
+/// The provider's public keys. They are read loosely, so that one key of an unknown kind does not
+/// hide the others.
 #[derive(Deserialize)]
 pub struct KeySet {
     #[serde(default)]
@@ -23,13 +26,14 @@ pub struct KeySet {
 }
 
 impl KeySet {
-    /// The issuer and the audience must be these wherever they are given.
+    /// The claims of a token that one of the keys has signed. Its issuer and audience must be these
+    /// wherever they are given.
     pub fn verify(
         &self,
         token: &str,
         issuer: &str,
         client_id: &str,
-        required: &[&str],
+        required_claims: &[&str],
     ) -> Result<Claims> {
         let header = jsonwebtoken::decode_header(token)?;
         ensure!(
@@ -39,27 +43,32 @@ impl KeySet {
         );
 
         let mut validation = Validation::new(header.alg);
-        validation.set_required_spec_claims(required);
+        validation.set_required_spec_claims(required_claims);
         validation.set_issuer(&[issuer]);
         validation.set_audience(&[client_id]);
         validation.validate_nbf = true;
         validation.leeway = LEEWAY_SECONDS.into();
 
-        let candidates = self
-            .keys
+        let mut last_error = anyhow!("the provider lists no key for it");
+        for key in self.candidates(&header) {
+            match jsonwebtoken::decode::<Claims>(token, &key, &validation) {
+                Ok(verified) => return Ok(verified.claims),
+                Err(error) => last_error = error.into(),
+            }
+        }
+
+        Err(last_error)
+    }
+
+    /// The keys that may have signed a token with this header.
+    fn candidates(&self, header: &Header) -> impl Iterator<Item = DecodingKey> {
+        self.keys
             .iter()
             .filter_map(|key| Jwk::deserialize(key).ok())
             .filter(|key| header.kid.is_none() || key.common.key_id == header.kid)
             .filter(|key| key.common.public_key_use != Some(PublicKeyUse::Encryption))
             .filter_map(|key| DecodingKey::from_jwk(&key).ok())
             // Anyone could sign with a shared secret that is published.
-            .filter(|key| key.family() != AlgorithmFamily::Hmac);
-
-        let mut verified = Err(anyhow!("the provider lists no key for it"));
-        for key in candidates {
-            verified = verified
-                .or_else(|_| Ok(jsonwebtoken::decode::<Claims>(token, &key, &validation)?.claims));
-        }
-        verified
+            .filter(|key| key.family() != AlgorithmFamily::Hmac)
     }
 }
