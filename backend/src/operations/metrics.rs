@@ -1,13 +1,7 @@
-//! `/metrics`, for Prometheus.
+//! The portal's metrics, for Prometheus.
 
 use std::time::Duration;
 
-use axum::{
-    extract::State,
-    http::{HeaderMap, StatusCode, header},
-    response::{IntoResponse, Response},
-};
-use hpc_portal_base::secret;
 use prometheus_client::{
     encoding::{EncodeLabelSet, text},
     metrics::{
@@ -19,21 +13,26 @@ use prometheus_client::{
     registry::Registry,
 };
 
+use super::store::{self, Backlog};
 use crate::{
     app::App,
     content::{markdown, search},
 };
 
+/// A family of metrics that one label tells apart.
+type ByOneLabel<Metric> = Family<[(&'static str, String); 1], Metric>;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
-pub struct Kind {
+pub struct RequestLabels {
     pub method: &'static str,
-    /// A route's pattern, so that there are few of them and none names a person.
+    /// The route's pattern, so that there are few values and none names a person.
     pub route: String,
     pub status: u16,
 }
 
+/// The counts and durations of the requests since the portal started.
 pub struct Metrics {
-    requests: Family<Kind, Counter>,
+    requests: Family<RequestLabels, Counter>,
     durations: Histogram,
 }
 
@@ -47,92 +46,87 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub fn count(&self, kind: &Kind, took: Duration) {
-        self.requests.get_or_create(kind).inc();
-        self.durations.observe(took.as_secs_f64());
+    pub fn count_request(&self, labels: &RequestLabels, duration: Duration) {
+        self.requests.get_or_create(labels).inc();
+        self.durations.observe(duration.as_secs_f64());
     }
 }
 
-pub async fn show(State(app): State<App>, headers: HeaderMap) -> Response {
-    let Some(token) = &app.config.server.metrics_token else {
-        return (StatusCode::NOT_FOUND, "Metrics are off until server.metrics_token is set.\n")
-            .into_response();
-    };
-    let sent =
-        headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.strip_prefix("Bearer "));
-    if !sent.is_some_and(|sent| secret::equal(sent, token.expose())) {
-        return (
-            StatusCode::UNAUTHORIZED,
-            [(header::WWW_AUTHENTICATE, "Bearer")],
-            "Send server.metrics_token as a bearer token.\n",
-        )
-            .into_response();
-    }
+/// All metrics as they are now, in the OpenMetrics text format.
+pub async fn render(app: &App) -> String {
+    let mut registry = Registry::with_prefix("hpc_portal");
+    register_requests(&mut registry, app.features.get());
+    register_clusters(&mut registry, app);
+    register_tasks(&mut registry, app);
+    register_content(&mut registry);
+
+    let backlog = store::backlog(&app.db).await;
+    register_database(&mut registry, backlog);
+
     let mut body = String::new();
-    text::encode(&mut body, &registry(&app).await).ok();
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], body)
-        .into_response()
+    text::encode(&mut body, &registry).ok();
+    body
 }
 
-async fn registry(app: &App) -> Registry {
-    let mut all = Registry::with_prefix("hpc_portal");
-    all.register(
-        "requests",
-        "Requests that were answered",
-        app.features.get::<Metrics>().requests.clone(),
-    );
-    all.register(
+fn register_requests(registry: &mut Registry, metrics: &Metrics) {
+    registry.register("requests", "Requests that were answered", metrics.requests.clone());
+    registry.register(
         "request_duration_seconds",
         "The time until an answer began",
-        app.features.get::<Metrics>().durations.clone(),
+        metrics.durations.clone(),
     );
+}
 
-    let [up, read_at]: [Family<[(&str, String); 1], Gauge>; 2] = Default::default();
+fn register_clusters(registry: &mut Registry, app: &App) {
+    let is_up = ByOneLabel::<Gauge>::default();
+    let read_at = ByOneLabel::<Gauge>::default();
+
     for (system, cluster) in &app.clusters {
         let label = [("system", system.to_string())];
         let snapshot = cluster.snapshot();
-        up.get_or_create(&label).set(snapshot.outage().is_none().into());
+        is_up.get_or_create(&label).set(snapshot.outage().is_none().into());
         read_at.get_or_create(&label).set(snapshot.checked_at.unwrap_or_default().0);
     }
-    all.register("slurm_up", "Whether the data from Slurm is current", up);
-    all.register("slurm_read_timestamp_seconds", "When Slurm was last read", read_at);
 
-    let task_up: Family<[(&str, String); 1], Gauge> = Family::default();
-    let task_restarts: Family<[(&str, String); 1], Counter> = Family::default();
+    registry.register("slurm_up", "Whether the data from Slurm is current", is_up);
+    registry.register("slurm_read_timestamp_seconds", "When Slurm was last read", read_at);
+}
+
+fn register_tasks(registry: &mut Registry, app: &App) {
+    let is_up = ByOneLabel::<Gauge>::default();
+    let restarts = ByOneLabel::<Counter>::default();
+
     for (name, record) in app.tasks.records() {
         let label = [("task", name)];
-        task_up.get_or_create(&label).set((!record.keeps_failing()).into());
-        task_restarts.get_or_create(&label).inc_by(record.restarts);
+        is_up.get_or_create(&label).set((!record.keeps_failing()).into());
+        restarts.get_or_create(&label).inc_by(record.restarts);
     }
-    all.register("task_up", "0 for a background task that keeps failing", task_up);
-    all.register("task_restarts", "Panics of a background task", task_restarts);
 
-    all.register(
-        "texts_drawn",
-        "Markdown texts that were made HTML",
-        markdown::TEXTS_DRAWN.clone(),
-    );
-    all.register("pages_indexed", "Pages that were read for search", search::PAGES_INDEXED.clone());
+    registry.register("task_up", "0 for a background task that keeps failing", is_up);
+    registry.register("task_restarts", "Panics of a background task", restarts);
+}
 
-    let waiting = sqlx::query_as("SELECT (SELECT COUNT(*) FROM outbox), (SELECT COUNT(*) FROM submissions WHERE state = 'unknown')").fetch_one(&app.db);
-    let waiting: Option<(i64, i64)> =
-        tokio::time::timeout(super::PATIENCE, waiting).await.ok().and_then(Result::ok);
-    all.register(
-        "database_up",
-        "Whether the database answers",
-        ConstGauge::new(i64::from(waiting.is_some())),
+fn register_content(registry: &mut Registry) {
+    let texts_drawn = markdown::TEXTS_DRAWN.clone();
+    registry.register("texts_drawn", "Markdown texts that were made HTML", texts_drawn);
+
+    let pages_indexed = search::PAGES_INDEXED.clone();
+    registry.register("pages_indexed", "Pages that were read for search", pages_indexed);
+}
+
+fn register_database(registry: &mut Registry, backlog: Option<Backlog>) {
+    let is_up = ConstGauge::new(i64::from(backlog.is_some()));
+    registry.register("database_up", "Whether the database answers", is_up);
+
+    let Some(backlog) = backlog else { return };
+    registry.register(
+        "outbox_messages",
+        "Mail and webhook calls that have not been taken",
+        ConstGauge::new(backlog.outbox_messages),
     );
-    if let Some((letters, submissions)) = waiting {
-        all.register(
-            "outbox_messages",
-            "Mail and webhook calls that have not been taken",
-            ConstGauge::new(letters),
-        );
-        all.register(
-            "submissions_in_doubt",
-            "Submits whose outcome is unknown",
-            ConstGauge::new(submissions),
-        );
-    }
-    all
+    registry.register(
+        "submissions_in_doubt",
+        "Submits whose outcome is unknown",
+        ConstGauge::new(backlog.submissions_in_doubt),
+    );
 }
