@@ -1,9 +1,13 @@
 //! The history as a spreadsheet.
 
-use hpc_portal_shared::{submission::Cost, timestamp::Timestamp};
+use hpc_portal_api_types::usage::Run;
+use hpc_portal_shared::{
+    names::{ProjectName, SystemName},
+    submission::Cost,
+    timestamp::Timestamp,
+};
 
-use super::history::Run;
-use crate::web::{spreadsheet, spreadsheet::text};
+use crate::web::spreadsheet::{self, text};
 
 /// `core_hours`, `gpu_hours` and `units` count the part of a run that lies in the chosen days.
 const COLUMNS: [&str; 22] = [
@@ -41,11 +45,15 @@ pub(super) fn header() -> csv::Result<Vec<u8>> {
 }
 
 pub(super) fn rows(runs: &[Run]) -> csv::Result<Vec<u8>> {
-    write(runs.iter().map(row))
+    write_rows(runs.iter().map(row))
 }
 
 /// One row for all the runs of a project that the reader may not see one by one.
-pub(super) fn others(system: &str, project: &str, used: &Cost) -> csv::Result<Vec<u8>> {
+pub(super) fn other_members_row(
+    system: &SystemName,
+    project: &ProjectName,
+    used: &Cost,
+) -> csv::Result<Vec<u8>> {
     let [core_hours, gpu_hours, units] = amounts(used);
     let cell = |column: &str| match column {
         "system" => text(system),
@@ -57,13 +65,15 @@ pub(super) fn others(system: &str, project: &str, used: &Cost) -> csv::Result<Ve
         "currency" => text(&used.currency),
         _ => String::new(),
     };
-    write([COLUMNS.map(cell)])
+
+    write_rows([COLUMNS.map(cell)])
 }
 
-/// As `spreadsheet::writer` would, without the mark that starts a file.
-fn write(rows: impl IntoIterator<Item = Row>) -> csv::Result<Vec<u8>> {
+/// Writes rows as `spreadsheet::writer` would, without the mark that starts a file.
+fn write_rows(rows: impl IntoIterator<Item = Row>) -> csv::Result<Vec<u8>> {
     let mut sheet =
         csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
+
     for row in rows {
         sheet.write_record(row)?;
     }
@@ -74,14 +84,17 @@ fn finish(sheet: csv::Writer<Vec<u8>>) -> csv::Result<Vec<u8>> {
     sheet.into_inner().map_err(|error| error.into_error().into())
 }
 
-/// With so many decimals that the rounding of many short jobs does not show in their sum.
+/// The cells for core-hours, GPU-hours and units. They have so many decimals that the rounding of
+/// many short jobs does not show in their sum.
 fn amounts(used: &Cost) -> [String; 3] {
-    [Some(used.core_hours), Some(used.gpu_hours), used.units]
-        .map(|amount| amount.map(|amount| format!("{amount:.8}")).unwrap_or_default())
+    let cell = |amount: f64| format!("{amount:.8}");
+    [cell(used.core_hours), cell(used.gpu_hours), used.units.map(cell).unwrap_or_default()]
 }
 
-fn row(Run { view, used, used_in_period }: &Run) -> Row {
+fn row(run: &Run) -> Row {
+    let Run { view, used, used_in_period } = run;
     let job = &view.job;
+
     let name = |name: &Option<String>| text(name.as_deref().unwrap_or_default());
     let time = |time: Option<Timestamp>| time.map(Timestamp::rfc3339).unwrap_or_default();
     let [core_hours, gpu_hours, units] = amounts(used_in_period);
@@ -115,13 +128,16 @@ fn row(Run { view, used, used_in_period }: &Run) -> Row {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn only_what_a_spreadsheet_would_change_is_marked_as_text() {
         for risky in ["=1+1", " @SUM(A1)", "-x", "\tx", "007", "3-4", "1e5"] {
-            assert_eq!(super::text(risky), format!("'{risky}"));
+            assert_eq!(text(risky), format!("'{risky}"));
         }
+
         for plain in ["run-3", "a=b", "", "e"] {
-            assert_eq!(super::text(plain), plain);
+            assert_eq!(text(plain), plain);
         }
     }
 }

@@ -1,3 +1,5 @@
+//! The page of a person's or a project's usage, and that of a system's utilisation.
+
 use std::collections::BTreeSet;
 
 use askama::Template;
@@ -7,11 +9,18 @@ use axum::{
     response::Response,
     routing::get,
 };
+use hpc_portal_api_types::usage::{Run, Standing, Usage, UtilisationPeriod};
 use hpc_portal_base::clock;
 use hpc_portal_frontend::{bars, state_badge};
-use hpc_portal_shared::{job::Job, submission::Cost, urls, words};
+use hpc_portal_shared::{
+    job::Job,
+    names::{ProjectName, SystemName},
+    submission::Cost,
+    urls, words,
+};
+use jiff::tz::TimeZone;
 
-use super::{Choice, history::Run, report::Report, utilisation, utilisation::Period};
+use super::{query::UsageQuery, report::Report, utilisation};
 use crate::{
     app::App,
     identity::Viewer,
@@ -19,28 +28,84 @@ use crate::{
     web::{AppError, Shell, page, paging::Paging},
 };
 
-const PER_PAGE: usize = 50;
+const RUNS_PER_PAGE: usize = 50;
 
 pub fn router() -> Router<App> {
     Router::new()
-        .route("/usage", get(usage))
+        .route("/usage", get(show_usage))
         .route("/systems/{system}/utilisation", get(show_utilisation))
 }
 
 #[derive(Template)]
 #[template(path = "usage/usage.html")]
-struct Usage {
+struct UsagePage {
     shell: Shell,
-    choice: Choice,
-    projects: BTreeSet<String>,
-    report: Report,
+    query: UsageQuery,
+    /// The projects to choose from.
+    projects: BTreeSet<ProjectName>,
+    usage: Usage,
     charts: Vec<String>,
     runs: Vec<Run>,
     paging: Paging,
     csv_url: String,
 }
 
-/// A little is not nothing.
+impl UsagePage {
+    /// What was used in a standing's project, on all chosen systems.
+    fn used_in_project(&self, standing: &Standing) -> Option<&Cost> {
+        let part = self.usage.projects.iter().find(|part| part.name == standing.project)?;
+        Some(&part.used)
+    }
+}
+
+async fn show_usage(
+    shell: Shell,
+    viewer: Viewer,
+    Query(mut query): Query<UsageQuery>,
+    Query(mut paging): Query<Paging>,
+) -> Result<Response, AppError> {
+    let mut report = Report::read(&shell.app, &shell.published, &viewer.person, &query).await?;
+    let (runs, total) = report.runs(&viewer.person, paging.wanted(RUNS_PER_PAGE)).await;
+    paging.count(total, RUNS_PER_PAGE);
+    let usage = report.usage;
+
+    // The form and the link name the days, also where they were left to their defaults.
+    query.from = usage.days[0].name.clone();
+    query.to = usage.days[usage.days.len() - 1].name.clone();
+    let query_string = serde_urlencoded::to_string(&query).unwrap_or_default();
+
+    Ok(page(&UsagePage {
+        shell,
+        query,
+        projects: usage.standings.iter().map(|standing| standing.project.clone()).collect(),
+        charts: usage_charts(&usage),
+        usage,
+        runs,
+        paging,
+        csv_url: format!("/api/v1/history.csv?{query_string}"),
+    }))
+}
+
+/// Draws the days of each measure that is not zero throughout.
+fn usage_charts(usage: &Usage) -> Vec<String> {
+    let chart = |title: &str, measure: fn(&Cost) -> f64| {
+        let columns: Vec<(String, Option<f64>)> =
+            usage.days.iter().map(|day| (day.name.clone(), Some(measure(&day.used)))).collect();
+
+        let is_used = measure(&usage.total) > 0.0;
+        is_used.then(|| islands::render(|| bars(title, 0.0, &columns)))
+    };
+
+    let cost_title = format!("Cost each day, in {}", usage.total.currency);
+    let charts = [
+        chart("Core-hours each day", |cost| cost.core_hours),
+        chart("GPU-hours each day", |cost| cost.gpu_hours),
+        chart(&cost_title, |cost| cost.units.unwrap_or(0.0)),
+    ];
+    charts.into_iter().flatten().collect()
+}
+
+/// Formats an amount so that a little is not rounded to nothing.
 fn amount(value: &f64) -> String {
     if *value > 0.0 && *value < 0.005 { "<0.01".to_owned() } else { words::figure(*value) }
 }
@@ -49,76 +114,53 @@ fn badge(job: &Job) -> String {
     islands::render(|| state_badge(job))
 }
 
-async fn usage(
-    shell: Shell,
-    viewer: Viewer,
-    Query(mut choice): Query<Choice>,
-    Query(mut paging): Query<Paging>,
-) -> Result<Response, AppError> {
-    let mut report = Report::read(&shell, &viewer.person, &choice).await?;
-    let (runs, total) = report.runs(&viewer.person, paging.wanted(PER_PAGE)).await;
-    paging.count(total, PER_PAGE);
-    (choice.from, choice.to) =
-        (report.days[0].name.clone(), report.days[report.days.len() - 1].name.clone());
-    let chart = |title: &str, part: fn(&Cost) -> f64| {
-        let days: Vec<(String, Option<f64>)> =
-            report.days.iter().map(|day| (day.name.clone(), Some(part(&day.used)))).collect();
-        (part(&report.total) > 0.0).then(|| islands::render(|| bars(title, 0.0, &days)))
-    };
-    let charts = [
-        chart("Core-hours each day", |it| it.core_hours),
-        chart("GPU-hours each day", |it| it.gpu_hours),
-        chart(&format!("Cost each day, in {}", report.total.currency), |it| {
-            it.units.unwrap_or(0.0)
-        }),
-    ];
-    Ok(page(&Usage {
-        csv_url: format!(
-            "/api/v1/history.csv?{}",
-            serde_urlencoded::to_string(&choice).unwrap_or_default()
-        ),
-        projects: report.standings.iter().map(|it| it.project.clone()).collect(),
-        charts: charts.into_iter().flatten().collect(),
-        runs,
-        shell,
-        choice,
-        report,
-        paging,
-    }))
-}
-
 #[derive(Template)]
 #[template(path = "usage/utilisation.html")]
-struct Busy {
+struct UtilisationPage {
     shell: Shell,
-    system: String,
+    system: SystemName,
     /// Why nothing is being measured.
-    hidden: Option<String>,
+    hidden_notice: Option<String>,
     charts: Vec<String>,
 }
 
-async fn show_utilisation(shell: Shell, Path(system): Path<String>) -> Result<Response, AppError> {
-    let all = utilisation::read(&shell.app, &system).await?;
-    let mut charts = Vec::new();
-    for (periods, span, format) in
-        [(&all.hours, "last 48 hours", "%-d %b, %H:%M %Z"), (&all.days, "last 30 days", "%-d %b")]
-    {
-        let chart = |what: &str, part: fn(&Period) -> Option<f64>| {
-            let label = |it: &Period| {
-                clock::local(it.start, &shell.site().zone).strftime(format).to_string()
-            };
-            let values: Vec<(String, Option<f64>)> =
-                periods.iter().map(|it| (label(it), part(it))).collect();
-            values.iter().any(|(_, value)| value.is_some()).then(|| {
-                islands::render(|| bars(&format!("{what} in use (%), {span}"), 100.0, &values))
-            })
-        };
-        charts.extend(
-            [chart("Cores", |it| it.cores_percent), chart("GPUs", |it| it.gpus_percent)]
-                .into_iter()
-                .flatten(),
-        );
-    }
-    let hidden = shell.app.cluster(&system)?.snapshot().hidden.notice();
-    Ok(page(&Busy { shell, system, hidden, charts }))
+async fn show_utilisation(
+    shell: Shell,
+    Path(system): Path<SystemName>,
+) -> Result<Response, AppError> {
+    let utilisation = utilisation::read(&shell.app, &system).await?;
+
+    let zone = &shell.site().zone;
+    let mut charts =
+        utilisation_charts(&utilisation.hours, "last 48 hours", "%-d %b, %H:%M %Z", zone);
+    charts.extend(utilisation_charts(&utilisation.days, "last 30 days", "%-d %b", zone));
+
+    let hidden_notice = shell.app.cluster(&system)?.snapshot().hidden.notice();
+    Ok(page(&UtilisationPage { shell, system, hidden_notice, charts }))
+}
+
+/// Draws the cores and the GPUs, each if it was measured in any of the periods.
+fn utilisation_charts(
+    periods: &[UtilisationPeriod],
+    span: &str,
+    time_format: &str,
+    zone: &TimeZone,
+) -> Vec<String> {
+    let label = |period: &UtilisationPeriod| {
+        clock::local(period.start, zone).strftime(time_format).to_string()
+    };
+    let chart = |resource: &str, percent: fn(&UtilisationPeriod) -> Option<f64>| {
+        let title = format!("{resource} in use (%), {span}");
+        let columns: Vec<(String, Option<f64>)> =
+            periods.iter().map(|period| (label(period), percent(period))).collect();
+
+        let is_measured = columns.iter().any(|(_, value)| value.is_some());
+        is_measured.then(|| islands::render(|| bars(&title, 100.0, &columns)))
+    };
+
+    let charts = [
+        chart("Cores", |period| period.cores_percent),
+        chart("GPUs", |period| period.gpus_percent),
+    ];
+    charts.into_iter().flatten().collect()
 }

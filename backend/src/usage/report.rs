@@ -2,77 +2,60 @@
 
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
-use hpc_portal_api_types::people::Person;
-use hpc_portal_base::{clock, clock::DAY};
-use hpc_portal_cluster::{Cluster, ClusterUser, Dated, aged, visibility::Access};
-use hpc_portal_shared::submission::{Cost, Rates};
+use hpc_portal_api_types::{
+    people::Person,
+    usage::{Run, Usage, UsagePart},
+};
+use hpc_portal_base::clock::{self, DAY};
+use hpc_portal_cluster::{Cluster, ClusterUser, Dated, visibility::Access};
+use hpc_portal_shared::{
+    names::ProjectName,
+    submission::{Cost, Rates},
+};
 use hpc_portal_slurm as slurm;
-use serde::Serialize;
-use utoipa::ToSchema;
 
 use super::{
-    Choice, Day,
-    history::{History, PastDay, Run, Source},
-    past_days, standing,
-    standing::Standing,
-    sums,
-    sums::{DaySums, Hours},
+    history::{History, PastDay, RunSlice, Source},
+    notices, past_days,
+    query::{Day, UsageQuery},
+    standing,
+    sums::{self, DaySums, Hours},
 };
-use crate::{failure::Failure, web::Shell};
+use crate::{app::App, content::Published, failure::Failure};
 
-#[derive(Serialize, ToSchema)]
-#[schema(as = Usage)]
-pub struct Report {
-    /// Of a job that crosses the period's edge, only the part inside counts.
-    pub total: Cost,
-    pub days: Vec<Part>,
-    pub projects: Vec<Part>,
-    /// Your projects' limits and fair-share, as they are now.
-    pub standings: Vec<Standing>,
-    /// What is missing or old, and why. Empty when the totals are whole.
-    pub notices: Vec<String>,
-    #[serde(skip)]
+pub(super) struct Report {
+    pub usage: Usage,
+    /// Whether Slurm failed to give something that it has.
     pub has_outage: bool,
-    #[serde(skip)]
-    pub(super) history: History,
-}
-
-#[derive(Serialize, ToSchema)]
-#[schema(as = UsagePart)]
-pub struct Part {
-    /// A day, or a project.
-    pub name: String,
-    pub used: Cost,
-}
-
-/// The chosen days.
-struct Period<'a> {
-    /// Those that are over, whose sums are kept.
-    past: &'a [Day],
-    /// At least one. They are always read from Slurm, which gives the runs that outlast the period too.
-    recent: &'a [Day],
+    pub history: History,
 }
 
 impl Report {
     /// A system on which the person has no account is left out, with a notice, unless all are such.
-    pub async fn read(shell: &Shell, person: &Person, choice: &Choice) -> Result<Self, Failure> {
-        let days = choice.days(&shell.site().zone)?;
-        let over = days.partition_point(|day| day.end <= clock::now().plus(-DAY));
-        let (past, recent) = days.split_at(over.min(days.len() - 1));
-        let period = Period { past, recent };
+    pub async fn read(
+        app: &App,
+        site: &Published,
+        person: &Person,
+        query: &UsageQuery,
+    ) -> Result<Self, Failure> {
+        let days = query.days(&app.config.site.zone)?;
+        let mut builder = ReportBuilder::new(app, site, person, query.chosen_project(), &days);
 
-        let clusters = if choice.system.is_empty() {
-            shell.app.clusters.values().collect()
+        let clusters = if query.system.is_empty() {
+            app.clusters.values().collect()
         } else {
-            vec![shell.app.cluster(&choice.system)?]
+            vec![app.cluster(&query.system)?]
         };
 
-        let mut report = Self::empty(shell, choice, &days, past);
         let mut refusals = Vec::new();
         for cluster in &clusters {
-            if let Err(refusal) = report.add_system(shell, person, cluster, &period).await? {
-                report.note(shell, cluster, &refusal.message);
-                refusals.push(refusal);
+            match builder.add_system(cluster).await {
+                Ok(()) => {}
+                Err(SystemError::NoAccount(refusal)) => {
+                    builder.add_notice(cluster, &refusal.message);
+                    refusals.push(refusal);
+                }
+                Err(SystemError::Database(cause)) => return Err(cause.into()),
             }
         }
 
@@ -81,175 +64,226 @@ impl Report {
         {
             return Err(refusal);
         }
+
+        let report = builder.finish();
         if report.history.project.is_some() && report.history.sources.is_empty() {
-            let message = format!("You are in no project called “{}”.", choice.project);
+            let message = format!("You are in no project called “{}”.", query.project);
             return Err(Failure::not_found(message));
         }
         Ok(report)
     }
 
-    fn empty(shell: &Shell, choice: &Choice, days: &[Day], past: &[Day]) -> Self {
-        let currency = &shell.site().currency;
-        let part =
-            |day: &Day| Part { name: day.date.to_string(), used: Cost::nothing(None, currency) };
-        Self {
-            total: Cost::nothing(None, currency),
-            days: days.iter().map(part).collect(),
-            projects: Vec::new(),
-            standings: Vec::new(),
-            notices: Vec::new(),
-            has_outage: false,
-            history: History {
-                project: Some(choice.project.clone()).filter(|name| !name.is_empty()),
-                currency: currency.clone(),
-                period: days[0].start..days[days.len() - 1].end,
-                sources: Vec::new(),
-                past_days: past
-                    .iter()
-                    .map(|day| PastDay { day: *day, ended: 0, visible: 0 })
-                    .collect(),
-            },
-        }
-    }
-
-    /// The inner error says why the person has no account there.
-    async fn add_system(
-        &mut self,
-        shell: &Shell,
-        person: &Person,
-        cluster: &Arc<Cluster>,
-        period: &Period<'_>,
-    ) -> sqlx::Result<Result<(), Failure>> {
-        let user = match ClusterUser::new(cluster, person) {
-            Ok(user) => user,
-            Err(refusal) => return Ok(Err(refusal.into())),
-        };
-
-        let project = self.history.project.clone();
-        let project = project.as_deref();
-        let standings = standing::of(shell, &user).await;
-        let is_elsewhere = project
-            .zip(standings.as_ref())
-            .is_some_and(|(name, standings)| standings.iter().all(|own| own.project != name));
-        let are_limits_unread = standings.is_none() && cluster.require_accounting().is_ok();
-        self.standings.extend(standings.into_iter().flatten());
-        if is_elsewhere {
-            return Ok(Ok(()));
-        }
-
-        let (runs, earlier) = tokio::join!(
-            user.runs(period.recent[0].start, self.history.period.end, project),
-            past_days::read(&shell.app.db, &user, project, period.past)
-        );
-        let (mut by_day, gap) = earlier?;
-        if let Some(refusal @ slurm::Error::AccountRefused(_)) = &runs.error {
-            return Ok(Err(refusal.clone().into()));
-        }
-
-        // A running job is counted up to when it was last seen.
-        let seen_at = runs.read_at.unwrap_or_else(clock::now);
-        by_day.extend(sums::by_day(&runs.jobs, period.recent, &user.name, seen_at));
-        self.has_outage |=
-            runs.error.iter().chain(&gap).any(|error| *error != slurm::Error::UnknownCall);
-
-        let rates =
-            shell.published.systems.get(cluster.system.as_str()).and_then(|system| system.rates);
-        if let Some(note) = why_incomplete(&runs, gap.as_ref()) {
-            self.note(shell, cluster, &note);
-        } else if project.is_some()
-            && let Some(note) = why_only_own(&user, &runs, &by_day).await
-        {
-            self.note(shell, cluster, note);
-        } else if rates.is_none() && by_day.iter().any(|day| !day.hours.is_empty()) {
-            self.note(shell, cluster, "It has no rates, so its jobs count only in hours.");
-        }
-
-        if are_limits_unread {
-            self.note(shell, cluster, "Slurm did not give your projects' limits just now.");
-        }
-
-        let sees_all = cluster.access_to_others(person) > Access::None;
-        for (day, sums) in self.history.past_days.iter_mut().zip(&by_day) {
-            day.ended += sums.ended;
-            day.visible += if sees_all { sums.ended } else { sums.own_ended };
-        }
-        let total = self.add_hours(by_day, rates);
-        self.history.sources.push(Source { user, rates, recent: runs, total });
-        Ok(Ok(()))
-    }
-
-    /// Returns the sum of what was added.
-    fn add_hours(&mut self, by_day: Vec<DaySums>, rates: Option<Rates>) -> Hours {
-        let nothing = || Cost::nothing(None, &self.history.currency);
-        let mut projects: BTreeMap<String, Cost> =
-            self.projects.drain(..).map(|part| (part.name, part.used)).collect();
-        let mut added = nothing();
-
-        for (day, sums) in self.days.iter_mut().zip(by_day) {
-            for (project, hours) in sums.hours {
-                let of_project = projects.entry(project).or_insert_with(nothing);
-                for sum in [&mut self.total, &mut day.used, of_project, &mut added] {
-                    sum.add_hours(hours, rates);
-                }
-            }
-        }
-
-        self.projects = projects.into_iter().map(|(name, used)| Part { name, used }).collect();
-        [added.core_hours, added.gpu_hours, added.node_hours]
-    }
-
-    fn note(&mut self, shell: &Shell, cluster: &Cluster, note: &str) {
-        self.notices.push(format!("{}: {note}", shell.published.system_name(&cluster.system)));
-    }
-
-    /// Some of the runs that the person may see, and how many there are in all.
+    /// Returns some of the runs that the person may see, and how many there are in all.
     pub async fn runs(&mut self, person: &Person, wanted: Range<usize>) -> (Vec<Run>, usize) {
-        let (runs, total, error) = self.history.page(person, wanted).await;
-        if let Some(error) = error.filter(|_| !self.has_outage) {
+        let RunSlice { runs, total, error } = self.history.slice(person, wanted).await;
+
+        if let Some(error) = error
+            && !self.has_outage
+        {
             self.has_outage = true;
-            self.notices.push(format!("{error} Some jobs are missing from the list."));
+            self.usage.notices.push(format!("{error} Some jobs are missing from the list."));
         }
         (runs, total)
     }
 }
 
-/// `gap` is why some past days could not be read.
-fn why_incomplete(recent: &Dated, gap: Option<&slurm::Error>) -> Option<String> {
-    match (&recent.error, gap) {
-        (Some(slurm::Error::UnknownCall), _) => {
-            Some("It keeps no accounting, so it has no history.".to_owned())
-        }
-        (_, Some(error @ (slurm::Error::PeriodTooLong | slurm::Error::TooManyRecords))) => {
-            Some(format!("{error} Some days are missing."))
-        }
-        (_, Some(error)) => Some(format!("{error} Some days are missing. Try again in a minute.")),
-        (Some(error), None) => Some(aged(&error.to_string(), recent.read_at)),
-        (None, None) => None,
+/// Why a system could not be added to a report.
+enum SystemError {
+    /// The person has no account there.
+    NoAccount(Failure),
+    Database(sqlx::Error),
+}
+
+/// What one system's accounting holds of the chosen days.
+struct Accounting {
+    /// The runs of the recent days.
+    recent: Dated,
+    /// The sums of all chosen days, past and recent.
+    sums_by_day: Vec<DaySums>,
+    /// Why some past days could not be read.
+    past_error: Option<slurm::Error>,
+}
+
+impl Accounting {
+    /// A system that keeps no accounting has no outage.
+    fn has_outage(&self) -> bool {
+        let mut errors = self.recent.error.iter().chain(&self.past_error);
+        errors.any(|error| *error != slurm::Error::UnknownCall)
     }
 }
 
-/// Why a project's totals may lack the jobs of its other members.
-async fn why_only_own(
-    user: &ClusterUser,
-    recent: &Dated,
-    days: &[DaySums],
-) -> Option<&'static str> {
-    let private = "Slurm keeps jobs private, so only those that it shows to you are counted.";
-    if user.cluster.keeps_jobs_private() {
-        return Some(private);
+/// Adds up a report, one system after another.
+struct ReportBuilder<'a> {
+    app: &'a App,
+    site: &'a Published,
+    person: &'a Person,
+    project: Option<&'a ProjectName>,
+    /// The chosen days that are over, whose sums are kept.
+    past_days: &'a [Day],
+    /// The other chosen days, at least one. They are always read from Slurm, which gives the runs
+    /// that outlast the period too.
+    recent_days: &'a [Day],
+    cost_by_project: BTreeMap<ProjectName, Cost>,
+    report: Report,
+}
+
+impl<'a> ReportBuilder<'a> {
+    fn new(
+        app: &'a App,
+        site: &'a Published,
+        person: &'a Person,
+        project: Option<&'a ProjectName>,
+        days: &'a [Day],
+    ) -> Self {
+        let last = days.len() - 1;
+        let days_over = days.partition_point(|day| day.end <= clock::now().plus(-DAY));
+        let (past_days, recent_days) = days.split_at(days_over.min(last));
+
+        let currency = &app.config.site.currency;
+        let no_cost = Cost::nothing(None, currency);
+        let empty_day = |day: &Day| UsagePart { name: day.date.to_string(), used: no_cost.clone() };
+        let usage = Usage {
+            days: days.iter().map(empty_day).collect(),
+            total: no_cost,
+            projects: Vec::new(),
+            standings: Vec::new(),
+            notices: Vec::new(),
+        };
+
+        let history = History {
+            project: project.cloned(),
+            currency: currency.clone(),
+            period: days[0].start..days[last].end,
+            sources: Vec::new(),
+            past_days: past_days.iter().map(|&day| PastDay { day, ended: 0, visible: 0 }).collect(),
+        };
+
+        Self {
+            app,
+            site,
+            person,
+            project,
+            past_days,
+            recent_days,
+            cost_by_project: BTreeMap::new(),
+            report: Report { usage, has_outage: false, history },
+        }
     }
 
-    let has_others = recent.jobs.iter().any(|job| job.user != user.name)
-        || days.iter().any(|day| day.ended > day.own_ended);
-    if has_others {
-        return None;
+    async fn add_system(&mut self, cluster: &Arc<Cluster>) -> Result<(), SystemError> {
+        let user = ClusterUser::new(cluster, self.person)
+            .map_err(|refusal| SystemError::NoAccount(refusal.into()))?;
+
+        let standings = standing::read(&user, self.person).await;
+        let are_limits_unread = standings.is_none() && cluster.require_accounting().is_ok();
+        let is_project_elsewhere = match (self.project, &standings) {
+            (Some(project), Some(standings)) => {
+                standings.iter().all(|standing| standing.project != *project)
+            }
+            _ => false,
+        };
+        self.report.usage.standings.extend(standings.into_iter().flatten());
+        if is_project_elsewhere {
+            return Ok(());
+        }
+
+        let accounting = self.read_accounting(&user).await?;
+        self.report.has_outage |= accounting.has_outage();
+
+        let record = self.site.systems.get(cluster.system.as_str());
+        let rates = record.and_then(|record| record.rates);
+        if let Some(caveat) = self.caveat(&user, &accounting, rates).await {
+            self.add_notice(cluster, &caveat);
+        }
+        if are_limits_unread {
+            self.add_notice(cluster, "Slurm did not give your projects' limits just now.");
+        }
+
+        let Accounting { recent, sums_by_day, .. } = accounting;
+        self.count_past_runs(cluster, &sums_by_day);
+        let total = self.add_hours(sums_by_day, rates);
+        self.report.history.sources.push(Source { user, rates, recent, total });
+        Ok(())
     }
 
-    match user.cluster.keeps_accounting_private().await {
-        Some(true) => Some(private),
-        Some(false) => None,
-        None => Some(
-            "Slurm listed no job of another member. If it keeps jobs private, theirs are not counted.",
-        ),
+    async fn read_accounting(&self, user: &ClusterUser) -> Result<Accounting, SystemError> {
+        let history = &self.report.history;
+        let (recent, past) = tokio::join!(
+            user.runs(self.recent_days[0].start, history.period.end, history.account()),
+            past_days::read(&self.app.db, user, self.project, self.past_days)
+        );
+
+        let (mut sums_by_day, past_error) = past.map_err(SystemError::Database)?;
+        if let Some(refusal @ slurm::Error::AccountRefused(_)) = &recent.error {
+            return Err(SystemError::NoAccount(refusal.clone().into()));
+        }
+
+        // A running job is counted up to when it was last seen.
+        let seen_at = recent.read_at.unwrap_or_else(clock::now);
+        sums_by_day.extend(sums::by_day(&recent.jobs, self.recent_days, &user.name, seen_at));
+        Ok(Accounting { recent, sums_by_day, past_error })
+    }
+
+    /// The gravest reason why a system's totals are not whole.
+    async fn caveat(
+        &self,
+        user: &ClusterUser,
+        accounting: &Accounting,
+        rates: Option<Rates>,
+    ) -> Option<String> {
+        let Accounting { recent, sums_by_day, past_error } = accounting;
+
+        if let Some(reason) = notices::why_incomplete(recent, past_error.as_ref()) {
+            return Some(reason);
+        }
+        if self.project.is_some()
+            && let Some(reason) = notices::why_only_own_jobs(user, recent, sums_by_day).await
+        {
+            return Some(reason.to_owned());
+        }
+        if rates.is_none() && sums_by_day.iter().any(|sums| !sums.hours.is_empty()) {
+            return Some("It has no rates, so its jobs count only in hours.".to_owned());
+        }
+        None
+    }
+
+    fn count_past_runs(&mut self, cluster: &Cluster, sums_by_day: &[DaySums]) {
+        let sees_others = cluster.access_to_others(self.person) > Access::None;
+
+        for (day, sums) in self.report.history.past_days.iter_mut().zip(sums_by_day) {
+            day.ended += sums.ended;
+            day.visible += if sees_others { sums.ended } else { sums.own_ended };
+        }
+    }
+
+    /// Adds one system's hours to the total, the days and the projects, and returns their sum.
+    fn add_hours(&mut self, sums_by_day: Vec<DaySums>, rates: Option<Rates>) -> Hours {
+        let no_cost = || Cost::nothing(None, &self.app.config.site.currency);
+        let usage = &mut self.report.usage;
+        let mut system_cost = no_cost();
+
+        for (day, sums) in usage.days.iter_mut().zip(sums_by_day) {
+            for (project, hours) in sums.hours {
+                let project_cost = self.cost_by_project.entry(project).or_insert_with(no_cost);
+                for cost in [&mut usage.total, &mut day.used, project_cost, &mut system_cost] {
+                    cost.add_hours(hours, rates);
+                }
+            }
+        }
+        [system_cost.core_hours, system_cost.gpu_hours, system_cost.node_hours]
+    }
+
+    fn add_notice(&mut self, cluster: &Cluster, notice: &str) {
+        let system_name = self.site.system_name(&cluster.system);
+        self.report.usage.notices.push(format!("{system_name}: {notice}"));
+    }
+
+    fn finish(mut self) -> Report {
+        self.report.usage.projects = self
+            .cost_by_project
+            .into_iter()
+            .map(|(project, used)| UsagePart { name: project.into(), used })
+            .collect();
+        self.report
     }
 }

@@ -1,136 +1,165 @@
 //! Where a user stands in each project: fair-share, and limits with how much of each is taken.
 
+use hpc_portal_api_types::{
+    people::Person,
+    usage::{Allowance, Standing},
+};
 use hpc_portal_cluster::ClusterUser;
 use hpc_portal_shared::{
     cluster::{Association, Limit, Qos, Resource, Scope},
     job::{Job, Phase},
+    names::{ProjectName, UserName},
 };
 use hpc_portal_slurm::Share;
-use serde::Serialize;
-use utoipa::ToSchema;
 
-use crate::web::Shell;
-
-#[derive(Serialize, ToSchema)]
-pub struct Standing {
-    pub system: String,
-    pub project: String,
-    /// Yours in this project, from 0 to 1. A higher one starts jobs sooner. `null` where Slurm does not say.
-    pub fair_share: Option<f64>,
-    pub limits: Vec<Allowance>,
-    /// Slurm does not show the limits on the whole project, so `limits` has only yours.
-    pub hides_project_limits: bool,
-}
-
-#[derive(Serialize, ToSchema)]
-#[schema(as = UsageAllowance)]
-pub struct Allowance {
-    /// Who sets it, and on what.
-    pub description: String,
-    /// An allocation is in hours, and memory in MiB.
-    pub most: f64,
-    /// `null` when that is not known.
-    pub used: Option<f64>,
-}
-
-/// `None` while Slurm cannot say.
-pub(super) async fn of(shell: &Shell, user: &ClusterUser) -> Option<Vec<Standing>> {
-    let viewer = shell.viewer.as_ref()?;
+/// Returns the standing in each of the user's projects, or `None` while Slurm cannot say.
+pub(super) async fn read(user: &ClusterUser, person: &Person) -> Option<Vec<Standing>> {
     let (mut associations, qos) = user.associations_and_qos().await?;
-    associations.dedup_by(|one, other| one.account == other.account);
-    let shares = user
-        .shares(&associations.iter().map(|it| it.account.as_str()).collect::<Vec<&str>>())
-        .await;
-    let queue = user.cluster.queue_for(&viewer.person).await;
-    let active: Option<Vec<&Job>> =
+    associations.dedup_by(|left, right| left.account == right.account);
+
+    let accounts: Vec<&str> =
+        associations.iter().map(|association| association.account.as_str()).collect();
+    let shares = user.shares(&accounts).await;
+
+    let queue = user.cluster.queue_for(person).await;
+    let active_jobs =
         queue.outage.is_none().then(|| queue.iter().filter(|job| job.is_active()).collect());
-    let facts = Facts { user, shares: &shares, qos: &qos, active };
-    Some(associations.iter().map(|association| facts.standing(association)).collect())
+
+    let state = SlurmState { user, shares: &shares, qos: &qos, active_jobs };
+    Some(associations.iter().map(|association| state.standing(association)).collect())
 }
 
-/// Whether a job counts against a limit.
-type Covers<'a> = &'a dyn Fn(&Job) -> bool;
+/// Tells whether a job counts against a limit.
+type JobFilter<'a> = &'a dyn Fn(&Job) -> bool;
 
-struct Facts<'a> {
+/// What Slurm has told of one user's shares, QOS and jobs.
+struct SlurmState<'a> {
     user: &'a ClusterUser,
     shares: &'a [Share],
     qos: &'a [Qos],
-    active: Option<Vec<&'a Job>>,
+    /// The jobs that wait or run, or `None` while the queue is not current.
+    active_jobs: Option<Vec<&'a Job>>,
 }
 
-impl Facts<'_> {
+impl SlurmState<'_> {
     fn standing(&self, association: &Association) -> Standing {
-        let project = &association.account;
-        let name = &self.user.name;
-        let share = |user: Option<&str>| {
-            self.shares.iter().find(|it| it.account == *project && it.user.as_deref() == user)
-        };
-        let in_project = |job: &Job| job.account.as_ref() == Some(project);
-        let mut limits: Vec<Allowance> = Vec::new();
-        limits.extend(association.limits.iter().filter_map(|limit| {
-            self.allowance(
-                "You",
-                limit,
-                share(Some(name)),
-                Some(&|job| in_project(job) && job.user == *name),
-            )
-        }));
-        // The jobs of a project's other members can be counted only where Slurm shows them.
-        let members: Option<Covers> =
-            if self.user.cluster.keeps_jobs_private() { None } else { Some(&in_project) };
-        for (level, account) in association.lineage.iter().enumerate() {
-            let of_group = account.limits.iter().filter(|limit| limit.scope != Scope::User);
-            let share = share(None).filter(|_| level == 0);
-            let members = members.filter(|_| level == 0);
-            limits.extend(of_group.filter_map(|limit| {
-                self.allowance(&format!("All of {}", account.name), limit, share, members)
-            }));
-        }
-        for qos in self.qos.iter().filter(|qos| association.qos.contains(&qos.name)) {
-            let own = |job: &Job| job.user == *name && job.qos.as_ref() == Some(&qos.name);
-            let of_user = qos.limits.iter().filter(|limit| limit.scope == Scope::User);
-            limits.extend(of_user.filter_map(|limit| {
-                self.allowance(&format!("You, in the QOS {}", qos.name), limit, None, Some(&own))
-            }));
-        }
+        let own_share = self.share(association, Some(&self.user.name));
+
+        let mut limits = self.own_limits(association, own_share);
+        limits.extend(self.project_limits(association));
+        limits.extend(self.qos_limits(association));
+
         Standing {
-            system: self.user.cluster.system.clone().into(),
-            project: project.clone(),
-            fair_share: share(Some(name)).and_then(|it| it.factor),
+            system: self.user.cluster.system.clone(),
+            project: ProjectName::new(&association.account),
+            fair_share: own_share.and_then(|share| share.factor),
             limits,
             hides_project_limits: association.lineage.is_empty(),
         }
     }
 
-    /// Limits on one job are the composer's business.
+    /// The share of one user in a project, or without a user that of the whole project.
+    fn share(&self, association: &Association, user: Option<&UserName>) -> Option<&Share> {
+        let user = user.map(UserName::as_str);
+
+        self.shares
+            .iter()
+            .find(|share| share.account == association.account && share.user.as_deref() == user)
+    }
+
+    fn own_limits(&self, association: &Association, own_share: Option<&Share>) -> Vec<Allowance> {
+        let is_own = |job: &Job| is_in_project(job, association) && job.user == self.user.name;
+
+        association
+            .limits
+            .iter()
+            .filter_map(|limit| self.allowance("You", limit, own_share, Some(&is_own)))
+            .collect()
+    }
+
+    /// The limits on the whole project, and on the accounts above it.
+    fn project_limits(&self, association: &Association) -> Vec<Allowance> {
+        let is_of_member = |job: &Job| is_in_project(job, association);
+        // The jobs of a project's other members can be counted only where Slurm shows them.
+        let sees_members = !self.user.cluster.keeps_jobs_private();
+
+        let mut allowances = Vec::new();
+        for (level, account) in association.lineage.iter().enumerate() {
+            let is_project = level == 0;
+            let share = if is_project { self.share(association, None) } else { None };
+            let counted_jobs: Option<JobFilter> =
+                if is_project && sees_members { Some(&is_of_member) } else { None };
+
+            let holder = format!("All of {}", account.name);
+            for limit in account.limits.iter().filter(|limit| limit.scope != Scope::User) {
+                allowances.extend(self.allowance(&holder, limit, share, counted_jobs));
+            }
+        }
+        allowances
+    }
+
+    /// The limits on the user in each QOS that the project may use.
+    fn qos_limits(&self, association: &Association) -> Vec<Allowance> {
+        let mut allowances = Vec::new();
+
+        for qos in self.qos.iter().filter(|qos| association.qos.contains(&qos.name)) {
+            let is_own =
+                |job: &Job| job.user == self.user.name && job.qos.as_ref() == Some(&qos.name);
+
+            let holder = format!("You, in the QOS {}", qos.name);
+            for limit in qos.limits.iter().filter(|limit| limit.scope == Scope::User) {
+                allowances.extend(self.allowance(&holder, limit, None, Some(&is_own)));
+            }
+        }
+        allowances
+    }
+
+    /// Returns `None` for a limit on one job, which is the composer's business.
     fn allowance(
         &self,
-        who: &str,
+        holder: &str,
         limit: &Limit,
         share: Option<&Share>,
-        covers: Option<Covers>,
+        counted_jobs: Option<JobFilter>,
     ) -> Option<Allowance> {
-        let (most, used) = match limit.scope {
-            Scope::GroupMinutes => {
-                let minutes = share.and_then(|it| {
-                    it.minutes_used.iter().find(|(resource, _)| *resource == limit.resource)
-                });
-                (limit.most as f64 / 60.0, minutes.map(|(_, minutes)| minutes / 60.0))
-            }
-            Scope::User | Scope::Account | Scope::Group => {
-                let counts = |job: &Job| {
-                    job.phase() == Phase::Running || limit.resource == Resource::SubmittedJobs
-                };
-                let sum = |(jobs, covers): (&Vec<&Job>, Covers)| {
-                    jobs.iter()
-                        .filter(|job| covers(job) && counts(job))
-                        .map(|job| job.amount_of(&limit.resource) * job.task_count())
-                        .sum::<u64>() as f64
-                };
-                (limit.most as f64, self.active.as_ref().zip(covers).map(sum))
-            }
-            Scope::Job | Scope::Node | Scope::JobMinutes => return None,
-        };
-        Some(Allowance { description: format!("{who}: {}", limit.in_words()), most, used })
+        let description = format!("{holder}: {}", limit.in_words());
+
+        match limit.scope {
+            Scope::GroupMinutes => Some(Allowance {
+                description,
+                most: limit.most as f64 / 60.0,
+                used: share.and_then(|share| hours_used(share, &limit.resource)),
+            }),
+            Scope::User | Scope::Account | Scope::Group => Some(Allowance {
+                description,
+                most: limit.most as f64,
+                used: counted_jobs.and_then(|counts| self.amount_held(&limit.resource, counts)),
+            }),
+            Scope::Job | Scope::Node | Scope::JobMinutes => None,
+        }
     }
+
+    /// How much of a resource the jobs that count hold now.
+    fn amount_held(&self, resource: &Resource, counts: JobFilter) -> Option<f64> {
+        let holds_resource =
+            |job: &Job| job.phase() == Phase::Running || *resource == Resource::SubmittedJobs;
+
+        let amount: u64 = self
+            .active_jobs
+            .as_ref()?
+            .iter()
+            .filter(|job| counts(job) && holds_resource(job))
+            .map(|job| job.amount_of(resource) * job.task_count())
+            .sum();
+        Some(amount as f64)
+    }
+}
+
+fn is_in_project(job: &Job, association: &Association) -> bool {
+    job.account.as_ref() == Some(&association.account)
+}
+
+fn hours_used(share: &Share, resource: &Resource) -> Option<f64> {
+    let (_, minutes) = share.minutes_used.iter().find(|(used, _)| used == resource)?;
+    Some(minutes / 60.0)
 }

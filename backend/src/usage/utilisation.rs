@@ -1,113 +1,97 @@
-//! How busy each system is. It is sampled at each poll, so it needs no accounting and shows no one's jobs.
+//! How busy each system is. It is sampled at each poll, so it needs no accounting and shows no
+//! one's jobs.
 
-use std::{pin::pin, sync::Arc};
+use std::{ops::Range, pin::pin, sync::Arc};
 
 use futures_util::StreamExt;
-use hpc_portal_base::{clock, clock::HOUR};
+use hpc_portal_api_types::usage::{Utilisation, UtilisationPeriod};
+use hpc_portal_base::clock::{self, HOUR};
 use hpc_portal_cluster::Cluster;
 use hpc_portal_shared::{
     cluster::{Availability, Node},
     gres,
+    names::SystemName,
     timestamp::Timestamp,
 };
-use serde::Serialize;
-use sqlx::AnyPool;
-use utoipa::ToSchema;
 
-use super::Choice;
+use super::{
+    query::UsageQuery,
+    store::{self, UtilisationRow},
+};
 use crate::{app::App, failure::Failure};
 
+const HOURS_SHOWN: i64 = 48;
+
+/// The task that stores a sample after each poll of a cluster.
 pub async fn record(app: App, cluster: Arc<Cluster>) {
     let mut polls = pin!(cluster.polls());
+
     while polls.next().await.is_some() {
         let snapshot = cluster.snapshot();
-        if snapshot.layout_outage().is_none()
-            && !snapshot.hidden.nodes
-            && let Err(cause) = add_sample(&app.db, &cluster.system, &snapshot.nodes).await
-        {
+        if snapshot.layout_outage().is_some() || snapshot.hidden.nodes {
+            continue;
+        }
+
+        let sample = take_sample(&snapshot.nodes);
+        if let Err(cause) = store::add_utilisation(&app.db, &cluster.system, &sample).await {
             tracing::warn!(%cause, "cannot record the utilisation");
         }
     }
 }
 
-async fn add_sample(db: &AnyPool, system: &str, nodes: &[Node]) -> sqlx::Result<()> {
-    let all = Availability::of(nodes);
-    let used = |amount: fn(&Node) -> u64| nodes.iter().map(amount).sum::<u64>();
-    let query = sqlx::query(
-        "INSERT INTO utilisation (system, hour, cores, used_cores, gpus, used_gpus) VALUES ($1, $2, $3, $4, $5, $6)
-         ON CONFLICT (system, hour) DO UPDATE SET cores = utilisation.cores + $3, used_cores = utilisation.used_cores + $4,
-         gpus = utilisation.gpus + $5, used_gpus = utilisation.used_gpus + $6",
-    );
-    let amounts = [
-        all.cores.total,
-        used(|node| node.used_cores),
-        all.gpus.total,
-        used(|node| gres::total(&node.used_gpus)),
-    ];
-    let query = query.bind(system).bind(clock::now().0 / HOUR * HOUR);
-    amounts
-        .into_iter()
-        .fold(query, |query, amount| query.bind(amount as i64))
-        .execute(db)
-        .await
-        .map(drop)
+fn take_sample(nodes: &[Node]) -> UtilisationRow {
+    let availability = Availability::of(nodes);
+    let used_cores: u64 = nodes.iter().map(|node| node.used_cores).sum();
+    let used_gpus: u64 = nodes.iter().map(|node| gres::total(&node.used_gpus)).sum();
+
+    UtilisationRow {
+        hour: start_of_this_hour().0,
+        cores: availability.cores.total as i64,
+        used_cores: used_cores as i64,
+        gpus: availability.gpus.total as i64,
+        used_gpus: used_gpus as i64,
+    }
 }
 
-#[derive(sqlx_macros::FromRow)]
-struct Sums {
-    hour: i64,
-    cores: i64,
-    used_cores: i64,
-    gpus: i64,
-    used_gpus: i64,
+fn start_of_this_hour() -> Timestamp {
+    Timestamp(clock::now().0 / HOUR * HOUR)
 }
 
-#[derive(Serialize, ToSchema)]
-pub struct Utilisation {
-    pub hours: Vec<Period>,
-    pub days: Vec<Period>,
-}
+/// A system's utilisation in each of the last 48 hours and 30 days.
+pub(super) async fn read(app: &App, system: &SystemName) -> Result<Utilisation, Failure> {
+    let days = UsageQuery::default().days(&app.config.site.zone)?;
+    let cluster = app.cluster(system)?;
+    let rows = store::utilisation_since(&app.db, &cluster.system, days[0].start).await?;
 
-/// The share that jobs held, of all that Slurm has, down or not. `null` when it was not measured.
-#[derive(Serialize, ToSchema)]
-#[schema(as = UtilisationPeriod)]
-pub struct Period {
-    pub start: Timestamp,
-    pub cores_percent: Option<f64>,
-    pub gpus_percent: Option<f64>,
-}
+    let this_hour = start_of_this_hour();
+    let hour_starts = (0..HOURS_SHOWN).rev().map(|hours_ago| this_hour.plus(-hours_ago * HOUR));
 
-pub async fn read(app: &App, system: &str) -> Result<Utilisation, Failure> {
-    let days = Choice::default().days(&app.config.site.zone)?;
-    let query = sqlx::query_as(
-        "SELECT hour, cores, used_cores, gpus, used_gpus FROM utilisation WHERE system = $1 AND hour >= $2",
-    );
-    let sums: Vec<Sums> = query
-        .bind(&app.cluster(system)?.system.as_str())
-        .bind(days[0].start.0)
-        .fetch_all(&app.db)
-        .await?;
-    let period = |start: Timestamp, end: Timestamp| {
-        // Each hour weighs the same, however many samples it has.
-        let percent = |part: fn(&Sums) -> (i64, i64)| {
-            let inside = sums
-                .iter()
-                .filter(|it| (start.0..end.0).contains(&it.hour))
-                .map(part)
-                .filter(|(_, all)| *all > 0);
-            let shares: Vec<f64> =
-                inside.map(|(used, all)| 100.0 * used as f64 / all as f64).collect();
-            (!shares.is_empty()).then(|| shares.iter().sum::<f64>() / shares.len() as f64)
-        };
-        Period {
-            start,
-            cores_percent: percent(|it| (it.used_cores, it.cores)),
-            gpus_percent: percent(|it| (it.used_gpus, it.gpus)),
-        }
-    };
-    let hours = (0..48).rev().map(|ago| Timestamp((clock::now().0 / HOUR - ago) * HOUR));
     Ok(Utilisation {
-        hours: hours.map(|start| period(start, start.plus(HOUR))).collect(),
-        days: days.iter().map(|day| period(day.start, day.end)).collect(),
+        hours: hour_starts.map(|start| summarise(&rows, start..start.plus(HOUR))).collect(),
+        days: days.iter().map(|day| summarise(&rows, day.start..day.end)).collect(),
     })
+}
+
+fn summarise(rows: &[UtilisationRow], period: Range<Timestamp>) -> UtilisationPeriod {
+    let hours: Vec<&UtilisationRow> =
+        rows.iter().filter(|row| period.contains(&Timestamp(row.hour))).collect();
+
+    UtilisationPeriod {
+        start: period.start,
+        cores_percent: mean_percent(hours.iter().map(|hour| (hour.used_cores, hour.cores))),
+        gpus_percent: mean_percent(hours.iter().map(|hour| (hour.used_gpus, hour.gpus))),
+    }
+}
+
+/// The mean share of `used` in `total`. Each hour weighs the same, however many samples it has.
+fn mean_percent(hours: impl Iterator<Item = (i64, i64)>) -> Option<f64> {
+    let percentages: Vec<f64> = hours
+        .filter(|(_, total)| *total > 0)
+        .map(|(used, total)| 100.0 * used as f64 / total as f64)
+        .collect();
+
+    if percentages.is_empty() {
+        return None;
+    }
+    Some(percentages.iter().sum::<f64>() / percentages.len() as f64)
 }
