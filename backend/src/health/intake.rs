@@ -3,53 +3,52 @@
 use std::{sync::Arc, time::Duration};
 
 use hpc_portal_base::tasks::Tasks;
-use hpc_portal_formats::hardware::Inventory;
 use sqlx::AnyPool;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
-use super::{reports, reports::Arrival};
+use super::reports::{self, NewReport};
 use crate::failure::Failure;
 
-const PAUSE: Duration = Duration::from_millis(200);
-const MAX_AT_ONCE: usize = 500;
+const PAUSE_BETWEEN_BATCHES: Duration = Duration::from_millis(200);
+const MAX_REPORTS_PER_BATCH: usize = 500;
 
-type Waiting = (Arrival, oneshot::Sender<Result<(), Failure>>);
+/// A report, and the channel on which its sender waits to hear whether it was stored.
+type QueuedReport = (NewReport, oneshot::Sender<Result<(), Failure>>);
 
-pub struct Intake(mpsc::Sender<Waiting>);
+pub struct Intake {
+    queue: mpsc::Sender<QueuedReport>,
+}
 
 impl Intake {
     pub fn start(tasks: &Tasks, db: AnyPool) -> Self {
-        let (queue, arrivals) = mpsc::channel(MAX_AT_ONCE);
-        let arrivals = Arc::new(Mutex::new(arrivals));
+        let (queue, receiver) = mpsc::channel(MAX_REPORTS_PER_BATCH);
+        let receiver = Arc::new(Mutex::new(receiver));
 
-        tasks.spawn("probe-reports", arrivals, move |arrivals| write(db.clone(), arrivals));
-        Self(queue)
+        tasks.spawn("probe-reports", receiver, move |receiver| write_batches(db.clone(), receiver));
+        Self { queue }
     }
 
-    /// Returns once the report is committed.
-    pub async fn save(
-        &self,
-        system: String,
-        node: String,
-        inventory: Inventory,
-    ) -> Result<(), Failure> {
-        let (sender, outcome) = oneshot::channel();
-        self.0.send((((system, node), inventory), sender)).await.ok();
+    /// Queues a report, and returns once it is committed.
+    pub(super) async fn save(&self, report: NewReport) -> Result<(), Failure> {
+        let (reply, outcome) = oneshot::channel();
+
+        self.queue.send((report, reply)).await.ok();
         outcome.await.map_err(|cause| Failure::internal(&cause))?
     }
 }
 
-async fn write(db: AnyPool, arrivals: Arc<Mutex<mpsc::Receiver<Waiting>>>) {
-    let mut arrivals = arrivals.lock().await;
-    let mut waiting = Vec::new();
+async fn write_batches(db: AnyPool, receiver: Arc<Mutex<mpsc::Receiver<QueuedReport>>>) {
+    let mut receiver = receiver.lock().await;
+    let mut queued = Vec::new();
 
-    while arrivals.recv_many(&mut waiting, MAX_AT_ONCE).await > 0 {
-        let (batch, senders): (Vec<Arrival>, Vec<_>) = waiting.drain(..).unzip();
+    while receiver.recv_many(&mut queued, MAX_REPORTS_PER_BATCH).await > 0 {
+        let (batch, replies): (Vec<NewReport>, Vec<_>) = queued.drain(..).unzip();
+
         let outcome = reports::save_probed(&db, batch).await.map_err(Failure::from);
-        for sender in senders {
-            sender.send(outcome.clone()).ok();
+        for reply in replies {
+            reply.send(outcome.clone()).ok();
         }
 
-        tokio::time::sleep(PAUSE).await;
+        tokio::time::sleep(PAUSE_BETWEEN_BATCHES).await;
     }
 }

@@ -1,28 +1,28 @@
 //! Node health: reports come in, a monitor judges them, and pages show what it found.
 
 mod acknowledgements;
-pub mod api;
+mod api;
 mod board;
+mod changes;
+mod counters;
 pub mod findings;
+mod forget;
 mod history;
 mod intake;
 mod judging;
 mod monitor;
-mod names;
+mod node_names;
 mod pages;
 mod paste;
 mod reports;
-pub mod status;
+mod status;
+mod store;
+mod task;
+mod topics;
+mod uptime;
 
-use axum::Router;
-use hpc_portal_api_types::people::Role;
+pub use api::router as api;
 pub use intake::Intake;
-pub use monitor::{Monitor, run};
-
-use crate::{app::App, web, web::Senders};
-
-pub fn router(app: &App) -> Router<App> {
-    pages::router()
-        .merge(paste::router().layer(web::import_body_limit(app, Senders::People(Role::Admin))))
-        .merge(status::router())
-}
+pub use monitor::Monitor;
+pub use pages::router;
+pub use task::run;

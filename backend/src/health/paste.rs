@@ -1,188 +1,173 @@
 //! Tools' output in place of a probe.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use askama::Template;
-use axum::{Router, extract::Path, response::Response, routing::get};
 use hpc_portal_api_types::people::Person;
 use hpc_portal_base::{text_file, workers};
-use hpc_portal_formats::{hardware, hardware::Inventory};
-use hpc_portal_shared::{hostlist, urls, words};
+use hpc_portal_formats::hardware::{self, Capture, Inventory};
+use hpc_portal_shared::{hostlist, names::SystemName, words};
 
-use super::{judging, names::Names, reports, reports::Source};
-use crate::{
-    app::App,
-    audit::Actor,
-    failure::Failure,
-    health::Monitor,
-    web,
-    web::{Admin, AppError, Done, Shell, TextsForm, page},
+use super::{
+    judging,
+    monitor::{Monitor, SystemHealth},
+    node_names::NodeNames,
+    reports::{self, NewReport},
+    store::reports::NodeId,
 };
+use crate::{app::App, audit::Actor, content::Published, failure::Failure};
 
 const MAX_NODES_OF_A_SYSTEM: usize = 50_000;
 
-pub(super) fn router() -> Router<App> {
-    Router::new().route("/systems/{system}/health/paste", get(show).post(take))
-}
-
 /// The nodes that a paste told of. Each list is sorted.
-pub(super) struct Pasted {
+pub(super) struct PasteOutcome {
     pub nodes: Vec<String>,
-    with_probe: Vec<String>,
-    /// Neither the record nor Slurm names these, though they name others.
-    unknown: Vec<String>,
+    /// The nodes for which a probe has reported.
+    pub with_probe: Vec<String>,
+    /// The nodes that neither the record nor Slurm names, though they name others.
+    pub unknown: Vec<String>,
 }
 
-impl Pasted {
-    fn message(&self) -> String {
-        let mut message = format!("The output of {} is judged.", short_list(&self.nodes));
-        if !self.with_probe.is_empty() {
-            let nodes = short_list(&self.with_probe);
-            message.push_str(&format!(" On {nodes}, the probe's next report replaces it."));
-        }
-        if !self.unknown.is_empty() {
-            let nodes = short_list(&self.unknown);
-            message.push_str(&format!(" The record does not name {nodes}."));
-        }
-        message
-    }
-}
-
-/// A hostlist, or a count where that would be long.
-fn short_list(nodes: &[String]) -> String {
-    Some(hostlist::compress(nodes))
-        .filter(|list| list.len() <= 45)
-        .unwrap_or_else(|| words::count(nodes.len() as u64, "node"))
-}
-
-/// Returns what the texts tell of each node, and the nodes that nothing names.
-fn read(
-    shell: &Shell,
-    system: &str,
-    node: &str,
-    texts: Vec<(String, Vec<u8>)>,
-) -> Result<(BTreeMap<String, Inventory>, Vec<String>), Failure> {
-    let recorded =
-        shell.published.systems.get(system).map(judging::named_nodes).unwrap_or_default();
-    let snapshot = shell.app.clusters.get(system).map(|cluster| cluster.snapshot());
-    let in_slurm = snapshot.iter().flat_map(|snapshot| snapshot.nodes.iter());
-    let official: Names =
-        recorded.into_keys().chain(in_slurm.map(|node| node.name.clone())).collect();
-    let watched = shell.app.features.get::<Monitor>().of(system);
-    let mut reported: Names = watched.reports.keys().cloned().collect();
-
-    let mut nodes: BTreeMap<String, Inventory> = BTreeMap::new();
-    let mut unknown: Vec<String> = Vec::new();
-    let mut weight = 0;
-    for (file, bytes) in texts {
-        let refusal = |why: String| {
-            Failure::invalid(format!("Nothing was stored. {file}: {why}.")).at("text")
-        };
-        let text = text_file::decode(&bytes).map_err(|why| refusal(why.to_string()))?;
-        let mut capture = hardware::parse(&text).map_err(refusal)?;
-
-        if capture.nodes.is_empty() {
-            if !hardware::is_node_name(node) {
-                let why = format!(
-                    "Nothing was stored. {file} does not name its node, so give the name of one node."
-                );
-                return Err(Failure::invalid(why).at("node"));
-            }
-            capture.nodes.insert(node.to_owned(), capture.inventory);
-        }
-
-        for (typed, inventory) in capture.nodes {
-            let name = match official.find(&typed)? {
-                Some(name) => name,
-                None => {
-                    let name = reported.find(&typed)?.unwrap_or(typed);
-                    reported.add(name.clone());
-                    unknown.extend((!official.is_empty()).then(|| name.clone()));
-                    name
-                }
-            };
-
-            weight += inventory.weight();
-            nodes.entry(name).or_default().update(inventory);
-            hardware::check_paste(nodes.len(), weight).map_err(refusal)?;
-        }
-    }
-
-    let new = nodes.keys().filter(|name| !watched.reports.contains_key(*name)).count();
-    if new > 0 && watched.reports.len() + new > MAX_NODES_OF_A_SYSTEM {
-        let most = words::count(MAX_NODES_OF_A_SYSTEM as u64, "node");
-        return Err(Failure::invalid(format!(
-            "Nothing was stored. A system can have reports of {most}. Forget those that are gone."
-        )));
-    }
-
-    unknown.sort();
-    unknown.dedup();
-    Ok((nodes, unknown))
-}
-
-/// Stores all of the texts or none.
-pub(super) async fn judge(
-    shell: &Shell,
+/// Stores all of the named texts or none. `default_node` is for a text that names no node.
+pub(super) async fn save(
+    app: &App,
+    site: &Published,
     person: &Person,
-    system: &str,
-    node: &str,
+    system: &SystemName,
+    default_node: &str,
     texts: Vec<(String, Vec<u8>)>,
-) -> Result<Pasted, Failure> {
-    let app = &shell.app;
-    let (inventories, unknown) = workers::run(|| read(shell, system, node.trim(), texts)).await?;
+) -> Result<PasteOutcome, Failure> {
+    let ParsedPaste { inventories, unknown } =
+        workers::run(|| parse(app, site, system, default_node.trim(), texts)).await?;
     let nodes: Vec<String> = inventories.keys().cloned().collect();
 
-    let mut db = app.db.begin().await?;
+    let mut transaction = app.db.begin().await?;
     // Writing first takes SQLite's lock. A transaction that has read cannot wait for it.
     let detail = format!("{:.1000}", hostlist::compress(&nodes));
-    Actor::from(person).did(&mut *db, "pasted tool output for", system, &detail).await?;
+    Actor::from(person).did(&mut *transaction, "pasted tool output for", system, &detail).await?;
 
     let mut with_probe = Vec::new();
     for (node, inventory) in inventories {
-        let arrival = ((system.to_owned(), node.clone()), inventory);
-        if reports::save_pasted(&mut db, &app.config, arrival).await? {
+        let report = NewReport { id: NodeId::new(system, &node), inventory };
+        let has_probe = reports::save_pasted(&mut transaction, &app.config, report).await?;
+        if has_probe {
             with_probe.push(node);
         }
     }
-    db.commit().await?;
+    transaction.commit().await?;
 
-    app.features.get::<Monitor>().look_after_a_write(app).await?;
-    Ok(Pasted { nodes, with_probe, unknown })
+    app.features.get::<Monitor>().refresh_after_write(app).await?;
+    Ok(PasteOutcome { nodes, with_probe, unknown })
 }
 
-#[derive(Template)]
-#[template(path = "health/paste.html")]
-struct Paste {
-    shell: Shell,
-    system: String,
-    with_probe: Option<String>,
+struct ParsedPaste {
+    /// What the texts tell of each node.
+    inventories: BTreeMap<String, Inventory>,
+    /// The nodes that neither the record nor Slurm names.
+    unknown: Vec<String>,
 }
 
-async fn show(shell: Shell, _: Admin, Path(system): Path<String>) -> Result<Response, AppError> {
-    shell.require_system(&system)?;
-
-    let watched = shell.app.features.get::<Monitor>().of(&system);
-    let probed = watched.reports.iter().filter(|(_, report)| report.source == Source::Probe);
-    let probed: Vec<String> = probed.map(|(node, _)| node.clone()).collect();
-    let with_probe = (!probed.is_empty()).then(|| short_list(&probed));
-
-    Ok(page(&Paste { shell, system, with_probe }))
-}
-
-async fn take(
-    shell: Shell,
-    Admin(viewer): Admin,
-    Path(system): Path<String>,
-    form: TextsForm,
-) -> Result<Done, AppError> {
-    shell.require_system(&system)?;
-
-    let node = form.field("node").to_owned();
-    let pasted = judge(&shell, &viewer.person, &system, &node, form.into_texts()?).await?;
-    let url = match pasted.nodes.as_slice() {
-        [node] => urls::node_health(&system, node),
-        _ => urls::health(&system),
+fn parse(
+    app: &App,
+    site: &Published,
+    system: &SystemName,
+    default_node: &str,
+    texts: Vec<(String, Vec<u8>)>,
+) -> Result<ParsedPaste, Failure> {
+    let health = app.features.get::<Monitor>().system(system);
+    let mut resolver = NameResolver {
+        official: official_names(app, site, system),
+        reported: health.reports.keys().cloned().collect(),
+        unknown: BTreeSet::new(),
     };
-    Ok(web::done(url, pasted.message()))
+
+    let mut inventories: BTreeMap<String, Inventory> = BTreeMap::new();
+    let mut weight = 0;
+    for (file, bytes) in texts {
+        for (typed_name, inventory) in parse_text(&file, &bytes, default_node)?.nodes {
+            let node = resolver.resolve(typed_name)?;
+
+            weight += inventory.weight();
+            inventories.entry(node).or_default().update(inventory);
+            hardware::check_paste(inventories.len(), weight).map_err(|why| refusal(&file, &why))?;
+        }
+    }
+
+    require_room(&health, &inventories)?;
+    Ok(ParsedPaste { inventories, unknown: resolver.unknown.into_iter().collect() })
+}
+
+/// Parses one text into a capture that has at least one named node.
+fn parse_text(file: &str, bytes: &[u8], default_node: &str) -> Result<Capture, Failure> {
+    let text = text_file::decode(bytes).map_err(|why| refusal(file, &why.to_string()))?;
+    let mut capture = hardware::parse(&text).map_err(|why| refusal(file, &why))?;
+    if !capture.nodes.is_empty() {
+        return Ok(capture);
+    }
+
+    if !hardware::is_node_name(default_node) {
+        let message = format!(
+            "Nothing was stored. {file} does not name its node, so give the name of one node."
+        );
+        return Err(Failure::invalid(message).at("node"));
+    }
+    capture.nodes.insert(default_node.to_owned(), std::mem::take(&mut capture.inventory));
+    Ok(capture)
+}
+
+fn refusal(file: &str, why: &str) -> Failure {
+    Failure::invalid(format!("Nothing was stored. {file}: {why}.")).at("text")
+}
+
+/// Refuses a paste whose new nodes would give the system too many.
+fn require_room(
+    health: &SystemHealth,
+    pasted: &BTreeMap<String, Inventory>,
+) -> Result<(), Failure> {
+    let new_nodes = pasted.keys().filter(|node| !health.reports.contains_key(*node)).count();
+
+    if new_nodes > 0 && health.reports.len() + new_nodes > MAX_NODES_OF_A_SYSTEM {
+        let limit = words::count(MAX_NODES_OF_A_SYSTEM as u64, "node");
+        return Err(Failure::invalid(format!(
+            "Nothing was stored. A system can have reports of {limit}. Forget those that are gone."
+        )));
+    }
+    Ok(())
+}
+
+/// The names of a system's nodes in its record and in Slurm.
+fn official_names(app: &App, site: &Published, system: &SystemName) -> NodeNames {
+    let record = site.systems.get(system.as_str());
+    let mut names: NodeNames =
+        record.map(judging::named_nodes).unwrap_or_default().into_keys().collect();
+
+    if let Some(cluster) = app.clusters.get(system) {
+        for node in cluster.snapshot().nodes.iter() {
+            names.add(node.name.clone());
+        }
+    }
+    names
+}
+
+/// Turns the names in a paste into those that the nodes already have.
+struct NameResolver {
+    official: NodeNames,
+    /// The nodes that have a report, or came earlier in this paste.
+    reported: NodeNames,
+    /// The names so far that are not official, although there are official ones.
+    unknown: BTreeSet<String>,
+}
+
+impl NameResolver {
+    fn resolve(&mut self, typed_name: String) -> Result<String, Failure> {
+        if let Some(name) = self.official.find(&typed_name)? {
+            return Ok(name);
+        }
+
+        let name = self.reported.find(&typed_name)?.unwrap_or(typed_name);
+        self.reported.add(name.clone());
+        if !self.official.is_empty() {
+            self.unknown.insert(name.clone());
+        }
+        Ok(name)
+    }
 }
