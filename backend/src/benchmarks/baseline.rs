@@ -2,22 +2,22 @@
 
 use std::collections::HashSet;
 
-use hpc_portal_api_types::people::Person;
-use sqlx::AnyPool;
+use hpc_portal_api_types::{benchmarks::RunState, people::Person};
+use hpc_portal_base::clock;
+use sqlx::{AnyConnection, AnyPool};
 
 use super::{
+    measures::{self, History},
+    run::{NOT_FROZEN, Run},
     store,
-    store::{Run, State},
-    trends,
-    trends::History,
 };
 use crate::{audit::Actor, failure::Failure};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Change {
+pub(super) enum BaselineChange {
     /// The run alone becomes the baseline of its tests.
     Replace,
-    /// It joins their baseline, whose median then counts.
+    /// The run joins the baseline of its tests, whose median then counts.
     Add,
     TakeOut,
 }
@@ -26,56 +26,66 @@ pub(super) async fn change(
     db: &AnyPool,
     person: &Person,
     run: &Run,
-    change: Change,
+    change: BaselineChange,
 ) -> Result<(), Failure> {
-    if run.state != State::Complete {
+    if run.state != RunState::Complete {
         return Err(Failure::invalid("Only a complete run can be a baseline."));
     }
-    let (action, detail) = match change {
-        Change::Replace => ("froze the benchmark run", "as the baseline"),
-        Change::Add => ("froze the benchmark run", "as a part of the baseline"),
-        Change::TakeOut => ("thawed the benchmark run", "out of the baseline"),
+
+    let (action, effect) = match change {
+        BaselineChange::Replace => ("froze the benchmark run", "as the baseline"),
+        BaselineChange::Add => ("froze the benchmark run", "as a part of the baseline"),
+        BaselineChange::TakeOut => ("thawed the benchmark run", "out of the baseline"),
     };
+    let detail = format!("{}, {effect}", run.name());
 
-    let mut db = db.begin().await?;
+    let mut transaction = db.begin().await?;
     // Writing first takes SQLite's lock. A transaction that has read cannot wait for it.
-    Actor::from(person)
-        .did(&mut *db, action, &run.subject(), &format!("{}, {detail}", run.name()))
-        .await?;
-    if change == Change::TakeOut {
-        run.set_generation(&mut db, 0).await?;
-        return Ok(db.commit().await?);
-    }
+    Actor::from(person).did(&mut *transaction, action, &run.audit_subject(), &detail).await?;
 
-    let mut frozen = store::of_system(&mut db, &run.system).await?;
-    frozen.retain(|other| other.is_baseline && other.id != run.id);
+    if change == BaselineChange::TakeOut {
+        store::set_generation(&mut transaction, run, NOT_FROZEN).await?;
+    } else {
+        freeze(&mut transaction, run, change).await?;
+    }
+    transaction.commit().await?;
+    Ok(())
+}
+
+/// Freezes a run, and thaws those that are then the baseline of no test.
+async fn freeze(db: &mut AnyConnection, run: &Run, change: BaselineChange) -> sqlx::Result<()> {
+    let mut frozen = store::list_in(db, &run.system).await?;
+    frozen.retain(|other| other.is_baseline() && other.id != run.id);
 
     let generation = generation_for(run, &frozen, change);
-    run.set_generation(&mut db, generation).await?;
-    frozen.push(Run { generation, is_baseline: true, ..run.clone() });
+    store::set_generation(db, run, generation).await?;
+    frozen.push(Run { generation, ..run.clone() });
 
-    for old in superseded(&frozen) {
-        old.set_generation(&mut db, 0).await?;
+    for old_run in superseded(&frozen) {
+        store::set_generation(db, old_run, NOT_FROZEN).await?;
     }
-    Ok(db.commit().await?)
+    Ok(())
 }
 
-fn generation_for(run: &Run, frozen: &[Run], change: Change) -> i64 {
-    let own = trends::histories([run]);
-    let theirs = trends::histories(frozen);
-    let current =
-        own.keys().filter_map(|measure| theirs.get(measure)).map(History::generation).max();
+fn generation_for(run: &Run, frozen: &[Run], change: BaselineChange) -> i64 {
+    let frozen_histories = measures::histories(frozen);
+    let current = measures::histories([run])
+        .keys()
+        .filter_map(|measure| frozen_histories.get(measure))
+        .map(History::generation)
+        .max();
 
     match current {
-        Some(generation) if change == Change::Add => generation,
-        // By the clock, so that two runs that are frozen at once do not share one.
-        _ => store::ordinal().max(current.unwrap_or(0) + 1),
+        Some(generation) if change == BaselineChange::Add => generation,
+        // A new one comes from the clock, so that two runs that are frozen at once do not share it.
+        _ => clock::now_in_microseconds().max(current.unwrap_or(NOT_FROZEN) + 1),
     }
 }
 
-/// A run stays frozen while it is the baseline of any of its tests.
+/// The frozen runs that are no longer needed. A run stays frozen while it is the baseline of any
+/// of its tests.
 fn superseded(frozen: &[Run]) -> Vec<&Run> {
-    let histories = trends::histories(frozen);
+    let histories = measures::histories(frozen);
     let in_use: HashSet<&str> =
         histories.values().flat_map(History::baseline).map(|(run, _)| run.id.as_str()).collect();
 

@@ -1,245 +1,265 @@
 //! Runs as charts: by message size, by node count and over time.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
-use hpc_portal_base::{clock, secret, workers};
+use hpc_portal_api_types::benchmarks::Measure;
+use hpc_portal_base::secret;
 use hpc_portal_formats::benchmark::Dimension;
 use hpc_portal_shared::{
     chart::{Axis, Chart, Series},
+    timestamp::Timestamp,
     words,
 };
-use serde::Deserialize;
-use utoipa::IntoParams;
 
-use super::{store, store::Run, trends};
-use crate::{
-    app::schedule,
-    failure::Failure,
-    web::{Shell, spreadsheet},
+use super::{
+    measures::{self, Histories},
+    run::Run,
 };
 
-const MAX_LINES: usize = 8;
+const MAX_LINES_PER_CHART: usize = 8;
+const MAX_POINTS_OVER_TIME: usize = 500;
 
-#[derive(Default, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-#[serde(default)]
-pub struct Choice {
-    /// `system:SLUG`, or `event:ID` for before and after a maintenance. Stacks are always compared.
-    pub compare: String,
-    /// Only the test of this title.
-    pub test: String,
-}
+/// Logarithmic axes have no zero, so a point that is not above this is left out of them.
+const MIN_LOGARITHMIC_VALUE: f64 = 1e-18;
 
+/// What a chart has along its horizontal axis.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum View {
+pub(super) enum XAxis {
     Size,
     Nodes,
     Time,
 }
 
-pub struct Figure {
+impl XAxis {
+    fn title_suffix(self) -> &'static str {
+        match self {
+            Self::Size => "by message size",
+            Self::Nodes => "by node count",
+            Self::Time => "over time",
+        }
+    }
+
+    fn label(self) -> &'static str {
+        match self {
+            Self::Size => "Message size (bytes)",
+            Self::Nodes => "Nodes",
+            Self::Time => "Date (UTC)",
+        }
+    }
+}
+
+/// A chart, with what it shows.
+pub(super) struct Figure {
+    /// Names the chart in the link to its CSV file.
     pub id: String,
     pub test: String,
+    pub unit: String,
+    pub x_axis: XAxis,
     pub chart: Chart,
-    view: View,
-    unit: String,
 }
 
 /// Runs that are drawn together, under a label if there are two sides.
-pub(super) type Side<'a> = (Option<String>, Vec<&'a Run>);
-
-/// What the system can be compared with: each value of `compare`, and its label.
-pub(super) async fn comparisons(
-    shell: &Shell,
-    system: &str,
-) -> sqlx::Result<Vec<(String, String)>> {
-    let query = sqlx::query_scalar(
-        "SELECT DISTINCT system FROM benchmark_runs WHERE state = 'complete' AND system <> $1 ORDER BY system",
-    );
-    let others: Vec<String> = query.bind(system).fetch_all(&shell.app.db).await?;
-    let others = others
-        .iter()
-        .filter(|it| shell.require_system(it).is_ok())
-        .map(|it| (format!("system:{it}"), format!("With {}", shell.published.system_name(it))));
-    let events = schedule::entries(&shell.app, &shell.published).into_iter().rev();
-    let events = events.filter(|it| {
-        it.event.is_maintenance() && it.event.concerns(system) && it.event.start <= clock::now()
-    });
-    Ok(others
-        .chain(events.take(20).map(|it| {
-            (
-                format!("event:{}", it.id),
-                format!("Before and after {}, {}", it.event.title, shell.day(it.event.start)),
-            )
-        }))
-        .collect())
+pub(super) struct Side<'a> {
+    label: Option<String>,
+    runs: Vec<&'a Run>,
 }
 
-pub(super) async fn chosen(
-    shell: &Shell,
-    system: &str,
-    runs: &[Run],
-    choice: &Choice,
-) -> Result<Vec<Figure>, Failure> {
-    let name = |system: &str| Some(shell.published.system_name(system).to_owned());
-    let mut figures = match choice.compare.split_once(':') {
-        None if choice.compare.is_empty() => {
-            workers::run(|| of(&[(None, runs.iter().collect())])).await
-        }
-        Some(("system", other)) => {
-            shell.require_system(other)?;
-            let theirs = store::of_system(&mut *shell.app.db.acquire().await?, other).await?;
-            let sides =
-                [(name(system), runs.iter().collect()), (name(other), theirs.iter().collect())];
-            workers::run(|| of(&sides)).await
-        }
-        Some(("event", id)) => {
-            let entry =
-                schedule::entries(&shell.app, &shell.published).into_iter().find(|it| it.id == id);
-            let event =
-                entry.ok_or_else(|| Failure::not_found("The calendar has no such entry."))?.event;
-            let before = |run: &&Run| run.facts.ran_at.is_some_and(|time| time < event.start);
-            let after = |run: &&Run| run.facts.ran_at.is_some_and(|time| time >= event.end);
-            let sides = [
-                (Some("Before".to_owned()), runs.iter().filter(before).collect()),
-                (Some("After".to_owned()), runs.iter().filter(after).collect()),
-            ];
-            workers::run(|| of(&sides)).await
-        }
-        _ => return Err(Failure::bad_request("compare must be system:SLUG or event:ID.")),
-    };
-    figures.retain(|it| choice.test.is_empty() || it.test == choice.test);
-    Ok(figures)
+impl<'a> Side<'a> {
+    pub fn unlabelled(runs: impl IntoIterator<Item = &'a Run>) -> Self {
+        Self { label: None, runs: runs.into_iter().collect() }
+    }
+
+    pub fn labelled(label: &str, runs: impl IntoIterator<Item = &'a Run>) -> Self {
+        Self { label: Some(label.to_owned()), ..Self::unlabelled(runs) }
+    }
 }
 
-/// A line's points, and the time of its latest run.
-type Lines = BTreeMap<Vec<Option<String>>, (i64, Vec<(f64, f64)>)>;
+/// What the lines of one chart have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ChartKey {
+    x_axis: XAxis,
+    test: String,
+    unit: String,
+}
 
-pub(super) fn of(sides: &[Side]) -> Vec<Figure> {
-    let mut all: BTreeMap<(View, String, String), Lines> = BTreeMap::new();
-    let nodes = |count: Option<u64>| count.map(|count| words::count(count, "node"));
-    for (side, runs) in sides {
-        // Later runs replace earlier ones.
-        for (run, series) in
-            runs.iter().flat_map(|run| run.facts.series.iter().map(move |series| (run, series)))
-        {
-            let (view, count) = match series.by {
-                Some(Dimension::Bytes) => (View::Size, nodes(run.facts.nodes.map(u64::from))),
-                Some(Dimension::Nodes) => (View::Nodes, None),
-                None => continue,
-            };
-            let points = series.points.iter().filter_map(|it| Some((it.x? as f64, it.y)));
-            let label =
-                vec![side.clone(), trends::stack_of(run, series).map(str::to_owned), None, count];
-            all.entry((view, trends::title(series), series.unit.clone()))
-                .or_default()
-                .insert(label, (run.time().0, points.collect()));
-        }
-        let mut scaling: BTreeMap<(View, String, String), Lines> = BTreeMap::new();
-        for (it, history) in trends::histories(runs.iter().copied()) {
-            let Some((latest, value)) =
-                history.values.last().map(|(run, value)| (run.time().0, *value))
-            else {
-                continue;
-            };
-            let label = |count: Option<String>| {
-                vec![side.clone(), it.stack.clone(), it.bytes.map(words::bytes), count]
-            };
-            if let Some(count) = it.nodes {
-                let line = scaling
-                    .entry((View::Nodes, it.title.clone(), it.unit.clone()))
-                    .or_default()
-                    .entry(label(None))
-                    .or_default();
-                line.0 = line.0.max(latest);
-                line.1.push((count as f64, value));
-            }
-            let points = history
-                .values
-                .iter()
-                .rev()
-                .take(500)
-                .map(|(run, value)| (run.time().0 as f64, *value));
-            all.entry((View::Time, it.title.clone(), it.unit.clone()))
-                .or_default()
-                .insert(label(nodes(it.nodes)), (latest, points.rev().collect()));
-        }
-        for (key, lines) in scaling {
-            let known = all.entry(key).or_default();
-            for (label, line) in lines.into_iter().filter(|(_, line)| line.1.len() > 1) {
-                known.entry(label).or_insert(line);
-            }
+impl ChartKey {
+    fn new(x_axis: XAxis, measure: &Measure) -> Self {
+        Self { x_axis, test: measure.title.clone(), unit: measure.unit.clone() }
+    }
+}
+
+/// What tells a line from the others of its chart, in words.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct LineLabel {
+    side: Option<String>,
+    stack: Option<String>,
+    size: Option<String>,
+    nodes: Option<String>,
+}
+
+impl LineLabel {
+    fn new(side: &Side, measure: &Measure) -> Self {
+        Self {
+            side: side.label.clone(),
+            stack: measure.stack.clone(),
+            size: measure.bytes.map(words::bytes),
+            nodes: measure.nodes.map(|count| words::count(count, "node")),
         }
     }
-    // Lone figures are in the table of results, unless there is another side to set them against.
-    let is_worth_drawing = |view: View, lines: &Lines| {
-        let has_both_sides =
-            lines.keys().next().map(|it| &it[0]) != lines.keys().next_back().map(|it| &it[0]);
-        view != View::Time || has_both_sides || lines.values().any(|line| line.1.len() > 1)
-    };
-    all.into_iter()
-        .filter(|((view, ..), lines)| is_worth_drawing(*view, lines))
+
+    fn into_text(self) -> String {
+        let parts = [self.side, self.stack, self.size, self.nodes];
+        let known: Vec<String> = parts.into_iter().flatten().collect();
+        known.join(", ")
+    }
+}
+
+#[derive(Default)]
+struct Line {
+    /// The time of the line's latest run.
+    latest: Timestamp,
+    points: Vec<(f64, f64)>,
+}
+
+type Lines = BTreeMap<LineLabel, Line>;
+type LinesByChart = BTreeMap<ChartKey, Lines>;
+
+pub(super) fn figures(sides: &[Side]) -> Vec<Figure> {
+    let mut charts = LinesByChart::new();
+
+    for side in sides {
+        let histories = measures::histories(side.runs.iter().copied());
+
+        add_sweeps(&mut charts, side);
+        add_scaling(&mut charts, side, &histories);
+        add_timelines(&mut charts, side, &histories);
+    }
+
+    charts
+        .into_iter()
+        .filter(|(key, lines)| is_worth_drawing(key.x_axis, lines))
         .filter_map(|(key, lines)| figure(key, lines))
         .collect()
 }
 
-fn figure((view, test, unit): (View, String, String), lines: Lines) -> Option<Figure> {
-    let mut lines: Vec<_> = lines.into_iter().collect();
-    lines.sort_by_key(|(_, line)| -line.0);
-    lines.truncate(MAX_LINES);
-    lines.sort_by(|a, b| a.0.cmp(&b.0));
-    let series = lines.into_iter().map(|(label, (_, mut points))| {
-        // Logarithmic axes have no zero.
-        points.retain(|(x, y)| view != View::Size || (*x > 0.0 && *y > 1e-18));
-        points.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let name = label.into_iter().flatten().collect::<Vec<String>>().join(", ");
-        Series { name: if name.is_empty() { test.clone() } else { name }, points }
-    });
-    let (by, across) = [
-        ("by message size", "Message size (bytes)"),
-        ("by node count", "Nodes"),
-        ("over time", "Date (UTC)"),
-    ][view as usize];
-    let chart = Chart {
-        title: format!("{test} {by}"),
-        x: Axis { label: across.to_owned(), log: view == View::Size, time: view == View::Time },
-        y: Axis { label: unit.clone(), log: view == View::Size, time: false },
-        series: series.filter(|it| !it.points.is_empty()).collect(),
-    };
-    (!chart.series.is_empty()).then(|| Figure {
-        id: secret::hash(format!("{} {unit}", chart.title))[..12].to_owned(),
-        test,
-        chart,
-        view,
-        unit,
-    })
-}
-
-/// In the form that the portal also imports.
-pub(super) fn csv(figures: &[Figure]) -> csv::Result<Vec<u8>> {
-    let mut sheet = spreadsheet::writer();
-    sheet.write_record(["benchmark", "series", "x_unit", "x", "y_unit", "y"])?;
-    for Figure { test, chart, view, unit, .. } in figures {
-        for (series, (x, y)) in chart
-            .series
-            .iter()
-            .flat_map(|series| series.points.iter().map(move |point| (series, point)))
-        {
-            let x = if *view == View::Time {
-                hpc_portal_shared::timestamp::Timestamp(*x as i64).rfc3339()
-            } else {
-                x.to_string()
+/// Adds the series that one run measured over many message sizes or node counts. Later runs
+/// replace earlier ones.
+fn add_sweeps(charts: &mut LinesByChart, side: &Side) {
+    for run in &side.runs {
+        for series in &run.facts.series {
+            let (x_axis, node_count) = match series.by {
+                Some(Dimension::Bytes) => (XAxis::Size, run.facts.nodes),
+                Some(Dimension::Nodes) => (XAxis::Nodes, None),
+                None => continue,
             };
-            let [test, name, unit] = [test, &series.name, unit].map(|it| spreadsheet::text(it));
-            sheet.write_record([
-                &*test,
-                &name,
-                ["bytes", "nodes", "time"][*view as usize],
-                &x,
-                &unit,
-                &y.to_string(),
-            ])?;
+
+            let key = ChartKey { x_axis, test: measures::title(series), unit: series.unit.clone() };
+            let label = LineLabel {
+                side: side.label.clone(),
+                stack: measures::stack(run, series),
+                size: None,
+                nodes: node_count.map(|count| words::count(count, "node")),
+            };
+            let points = series.points.iter().filter_map(|point| Some((point.x? as f64, point.y)));
+
+            let line = Line { latest: run.time(), points: points.collect() };
+            charts.entry(key).or_default().insert(label, line);
         }
     }
-    sheet.into_inner().map_err(|error| error.into_error().into())
+}
+
+/// Adds lines that join the latest values on different numbers of nodes, where no one run has
+/// measured such a line.
+fn add_scaling(charts: &mut LinesByChart, side: &Side, histories: &Histories) {
+    let mut scaling = LinesByChart::new();
+
+    for (measure, history) in histories {
+        let Some(node_count) = measure.nodes else { continue };
+        let Some(&(run, value)) = history.values.last() else { continue };
+
+        let lines = scaling.entry(ChartKey::new(XAxis::Nodes, measure)).or_default();
+        let label = LineLabel { nodes: None, ..LineLabel::new(side, measure) };
+        let line = lines.entry(label).or_default();
+        line.latest = line.latest.max(run.time());
+        line.points.push((node_count as f64, value));
+    }
+
+    for (key, lines) in scaling {
+        let chart = charts.entry(key).or_default();
+        for (label, line) in lines {
+            if line.points.len() > 1 {
+                chart.entry(label).or_insert(line);
+            }
+        }
+    }
+}
+
+/// Adds a line over time for each measure.
+fn add_timelines(charts: &mut LinesByChart, side: &Side, histories: &Histories) {
+    for (measure, history) in histories {
+        let Some((latest_run, _)) = history.values.last() else { continue };
+
+        let left_out = history.values.len().saturating_sub(MAX_POINTS_OVER_TIME);
+        let values = history.values.iter().skip(left_out);
+        let points = values.map(|(run, value)| (run.time().0 as f64, *value)).collect();
+
+        let lines = charts.entry(ChartKey::new(XAxis::Time, measure)).or_default();
+        lines.insert(LineLabel::new(side, measure), Line { latest: latest_run.time(), points });
+    }
+}
+
+/// Lone values are in the table of results, unless there is another side to set them against.
+fn is_worth_drawing(x_axis: XAxis, lines: &Lines) -> bool {
+    let first_side = lines.keys().next().map(|label| &label.side);
+    let last_side = lines.keys().next_back().map(|label| &label.side);
+
+    x_axis != XAxis::Time
+        || first_side != last_side
+        || lines.values().any(|line| line.points.len() > 1)
+}
+
+/// Draws a chart, unless it would have no points.
+fn figure(key: ChartKey, lines: Lines) -> Option<Figure> {
+    let ChartKey { x_axis, test, unit } = key;
+    let is_logarithmic = x_axis == XAxis::Size;
+
+    let mut series = Vec::new();
+    for (label, Line { mut points, .. }) in newest_lines(lines) {
+        if is_logarithmic {
+            points.retain(|&(size, value)| size > 0.0 && value > MIN_LOGARITHMIC_VALUE);
+        }
+        if points.is_empty() {
+            continue;
+        }
+        points.sort_by(|left, right| left.0.total_cmp(&right.0));
+
+        let label = label.into_text();
+        let name = if label.is_empty() { test.clone() } else { label };
+        series.push(Series { name, points });
+    }
+    if series.is_empty() {
+        return None;
+    }
+
+    let title = format!("{test} {}", x_axis.title_suffix());
+    let id = secret::hash(format!("{title} {unit}"))[..12].to_owned();
+    let chart = Chart {
+        title,
+        x: Axis {
+            label: x_axis.label().to_owned(),
+            log: is_logarithmic,
+            time: x_axis == XAxis::Time,
+        },
+        y: Axis { label: unit.clone(), log: is_logarithmic, time: false },
+        series,
+    };
+    Some(Figure { id, test, unit, x_axis, chart })
+}
+
+/// As many lines as a chart has room for: those with the latest runs.
+fn newest_lines(lines: Lines) -> Lines {
+    let mut newest_first: Vec<(LineLabel, Line)> = lines.into_iter().collect();
+    newest_first.sort_by_key(|(_, line)| Reverse(line.latest));
+
+    newest_first.into_iter().take(MAX_LINES_PER_CHART).collect()
 }
