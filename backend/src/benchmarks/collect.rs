@@ -23,7 +23,7 @@ use super::{
     run::Run,
     store,
 };
-use crate::{app::App, failure::Failure, jobs::Found};
+use crate::{app::App, failure::Failure, jobs::FoundJob};
 
 /// A shared file system can be late with a job's last lines, by up to so long.
 const OUTPUT_DELAY_SECONDS: u64 = 20;
@@ -42,7 +42,7 @@ pub(super) async fn result_of_job(
     job_id: &str,
     run: &mut Run,
 ) -> Result<(), Failure> {
-    let found = Found::recall(app, account, &run.system, job_id).await?;
+    let found = FoundJob::recall(app, account, &run.system, job_id).await?;
     let job = &found.job;
     let owner = found.owner()?;
     if job.is_active() {

@@ -18,7 +18,7 @@ use crate::{
         import_export,
         import_export::{Files, html},
     },
-    storage::purge_feed,
+    storage::purge,
     web::Fields,
 };
 
@@ -84,7 +84,7 @@ fn purge_list(text: &str) {
     let tier = json!({ "mount": "/scratch", "path": "/scratch/{user}" });
     let tier = serde_json::from_value(tier).expect("a tier");
 
-    purge_feed::read(&tier, &names::bytes(text), &Default::default(), &TimeZone::UTC).ok();
+    purge::feed::read(&tier, &names::bytes(text), &Default::default(), &TimeZone::UTC).ok();
 }
 
 fn sftp_reply(text: &str) {

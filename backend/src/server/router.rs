@@ -10,7 +10,7 @@ use super::{api, home};
 use crate::{
     app::App,
     benchmarks, files, health, jobs, nodes,
-    operations::{self, requests::Visit},
+    operations::{self, Visit},
     people, publishing, storage, usage,
     web::{assets, layers},
 };

@@ -71,7 +71,7 @@ async fn viewer_by_token(
     let Some(route) = request.extensions.get::<MatchedPath>() else {
         return Err(Failure::not_found("There is nothing at this address."));
     };
-    let person = grant.admit(&request.method, route.as_str())?;
+    let person = grant.admit(route.as_str(), request.method.is_safe())?;
 
     Ok(Viewer {
         person,

@@ -126,7 +126,7 @@ fn notice_id(person: &Person, system: &SystemName, tier: &StorageTier, time: Tim
     let week = time.0 / WEEK;
     let subject = format!("{system}{} {week}", tier.mount);
 
-    Notice::id_of(&person.id, &subject, None, EVENT)
+    notices::id_of(&person.id, &subject, None, EVENT)
 }
 
 fn first_paths(list: &PurgeList) -> String {
