@@ -10,7 +10,7 @@ mod text;
 
 use serde::Serialize;
 
-/// In JSON, each has a `kind` that names the tool.
+/// What was read from a tool's output. In JSON, each variant has a `kind` that names the tool.
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Parsed {
@@ -22,18 +22,21 @@ pub enum Parsed {
 /// Finds out which tool wrote `text`, and reads it.
 pub fn parse(text: &str) -> Result<Parsed, String> {
     let text = text::clean(text)?;
+
     if let Some(capture) = hardware::detect(&text)? {
         return Ok(Parsed::Hardware(Box::new(capture)));
     }
     if let Some(output) = quota::detect(&text)? {
         return Ok(Parsed::Quota(output));
     }
-    benchmark::detect(&text)?.map(Parsed::Benchmark).ok_or_else(|| {
-        format!(
-            "this is not the output of a tool that the portal knows: {}; {}; {}",
-            hardware::TOOLS,
-            benchmark::TOOLS,
-            quota::TOOLS
-        )
-    })
+if let Some(output) = benchmark::detect(&text)? {
+return Ok(Parsed::Benchmark(output));
+}
+
+Err(format!(
+"this is not the output of a tool that the portal knows: {}; {}; {}",
+hardware::TOOLS,
+benchmark::TOOLS,
+quota::TOOLS
+))
 }

@@ -1,52 +1,98 @@
-//! HPL. Of several tests in one run, the best is its result.
+//! Reads HPL. Of several tests in one run, the best is its result.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Outcome, Output};
-use crate::text::{after, excerpt, number, words};
+use super::Output;
+use crate::text::{contains_digit, excerpt, number, word_after, words};
 
-const MAX_TESTS_LISTED: usize = 1000;
+const MAX_LISTED_TESTS: usize = 1000;
+
+/// One row of results. It counts only once its residual check has passed.
+struct Test {
+    details: Value,
+    gflops: f64,
+}
 
 pub(super) fn read(text: &str) -> Option<Output> {
-    let is_header = |line: &str| matches!(words(line)[..], ["T/V", "N", "NB", ..]);
-    text.lines().find(|line| line.contains("HPLinpack ") || is_header(line))?;
-    let mut output = Output::of("hpl");
-    output.version = after(text, "HPLinpack ").map(str::to_owned);
-    output.date = text
-        .lines()
-        .find_map(|line| Some(line.split_once("HPL_pdgesv() start time")?.1.trim().to_owned()));
-    let mut tests = Vec::new();
-    let mut unchecked = None;
-    let mut best = None::<f64>;
+    if !text.lines().any(|line| line.contains("HPLinpack ") || is_table_header(line)) {
+        return None;
+    }
+
+    let mut output = Output::new("hpl");
+    output.version = word_after(text, "HPLinpack ").map(str::to_owned);
+    output.date = text.lines().find_map(start_time).map(str::to_owned);
+
+    read_tests(&mut output, text);
+    Some(output)
+}
+
+fn is_table_header(line: &str) -> bool {
+    matches!(words(line)[..], ["T/V", "N", "NB", ..])
+}
+
+fn start_time(line: &str) -> Option<&str> {
+    let (_, time) = line.split_once("HPL_pdgesv() start time")?;
+    Some(time.trim())
+}
+
+fn read_tests(output: &mut Output, text: &str) {
+    let mut listed_tests = Vec::new();
+    let mut unchecked_test: Option<Test> = None;
+    let mut best_gflops: Option<f64> = None;
+
     for line in text.lines() {
-        if let [variant, n, nb, p, q, seconds, gflops, ..] = words(line)[..]
-            && variant.starts_with('W')
-            && variant.contains(|c: char| c.is_ascii_digit())
-            && let ([Ok(n), Ok(nb), Ok(p), Ok(q)], Some(gflops)) =
-                ([n, nb, p, q].map(str::parse::<u64>), number(gflops))
-        {
-            let test = json!({ "variant": variant, "n": n, "nb": nb, "p": p, "q": q, "seconds": number(seconds), "gflops": gflops });
-            if unchecked.replace((test, gflops)).is_some() {
-                output.spoil(Outcome::Failed, "A test has no residual check.");
+        if let Some(test) = parse_test(line) {
+            if unchecked_test.is_some() {
+                output.mark_failed("A test has no residual check.");
             }
-        } else if line.contains("HPL ERROR") || (line.contains("...") && line.ends_with("FAILED")) {
-            output.spoil(Outcome::Failed, excerpt(line));
+            unchecked_test = Some(test);
+        } else if is_failure(line) {
+            output.mark_failed(excerpt(line));
         } else if line.ends_with("PASSED")
-            && let Some((mut test, gflops)) = unchecked.take()
+            && let Some(Test { mut details, gflops }) = unchecked_test.take()
         {
-            test["residual_check"] = json!("PASSED");
-            if tests.len() < MAX_TESTS_LISTED {
-                tests.push(test);
+            details["residual_check"] = json!("PASSED");
+            if listed_tests.len() < MAX_LISTED_TESTS {
+                listed_tests.push(details);
             }
-            best = Some(best.map_or(gflops, |best| best.max(gflops)));
+            best_gflops = Some(best_gflops.map_or(gflops, |best| best.max(gflops)));
         }
     }
-    if unchecked.is_some() {
-        output.spoil(Outcome::CutShort, "The output ends before the residual check.");
+
+    if unchecked_test.is_some() {
+        output.mark_cut_short("The output ends before the residual check.");
     }
-    output.detail("tests", Some(tests));
-    if let Some(gflops) = best {
-        output.single("HPL", ("performance", "GFlop/s"), gflops);
+
+    output.set_detail("tests", Some(listed_tests));
+    if let Some(gflops) = best_gflops {
+        output.add_single("HPL", ("performance", "GFlop/s"), gflops);
     }
-    Some(output)
+}
+
+fn is_failure(line: &str) -> bool {
+    line.contains("HPL ERROR") || (line.contains("...") && line.ends_with("FAILED"))
+}
+
+fn parse_test(line: &str) -> Option<Test> {
+    let [variant, order, block_size, grid_rows, grid_columns, seconds, gflops, ..] = words(line)[..]
+    else {
+        return None;
+    };
+    if !variant.starts_with('W') || !contains_digit(variant) {
+        return None;
+    }
+
+    let integer = |cell: &str| cell.parse::<u64>().ok();
+    let gflops = number(gflops)?;
+    let details = json!({
+        "variant": variant,
+        "n": integer(order)?,
+        "nb": integer(block_size)?,
+        "p": integer(grid_rows)?,
+        "q": integer(grid_columns)?,
+        "seconds": number(seconds),
+        "gflops": gflops,
+    });
+
+    Some(Test { details, gflops })
 }

@@ -58,17 +58,17 @@ pub enum Section {
 
 impl Section {
     pub fn label(self) -> &'static str {
-        [
-            "PCIe devices",
-            "fabric ports",
-            "GPUs",
-            "BIOS",
-            "processors",
-            "versions",
-            "mounts",
-            "load",
-            "processes",
-        ][self as usize]
+match self {
+Self::Pci => "PCIe devices",
+Self::Ports => "fabric ports",
+Self::Gpus => "GPUs",
+Self::Bios => "BIOS",
+Self::Cpu => "processors",
+Self::Versions => "versions",
+Self::Mounts => "mounts",
+Self::Load => "load",
+Self::Processes => "processes",
+}
     }
 }
 
@@ -221,13 +221,14 @@ pub struct Process {
 }
 
 impl DeviceRole {
-    /// From the first four digits of the PCI class, and the vendor's id.
+    /// A device's role, from the first four digits of its PCI class and its vendor's id.
     pub fn of(class: u16, vendor: u16) -> Self {
         const MELLANOX: u16 = 0x15b3;
         const CORNELIS: u16 = 0x434e;
         const NVIDIA: u16 = 0x10de;
         const AMD: u16 = 0x1002;
         const INTEL: u16 = 0x8086;
+
         match (class, vendor) {
             (0x0600..=0x06ff, _) => Self::Bridge,
             (0x0207 | 0x0208 | 0x0c06, _) | (0x0280, MELLANOX) | (0x0200..=0x02ff, CORNELIS) => {
@@ -256,6 +257,7 @@ impl Port {
 }
 
 impl Inventory {
+/// Whether this part of the node was read.
     pub fn has(&self, section: Section) -> bool {
         match section {
             Section::Pci => self.pci.is_some(),
@@ -273,23 +275,39 @@ impl Inventory {
     /// Takes each part that `newer` looked at, whether or not it could read it.
     pub fn update(&mut self, newer: Self) {
         self.unreadable.retain(|section, _| !newer.has(*section));
-        let looked =
-            |section: Section| newer.has(section) || newer.unreadable.contains_key(&section);
-        if looked(Section::Pci) {
-            (self.pci, self.pci_is_complete) = (newer.pci.clone(), newer.pci_is_complete);
-        }
-        if looked(Section::Gpus) {
-            (self.gpus, self.gpu_count) = (newer.gpus.clone(), newer.gpu_count);
-        }
-        macro_rules! take {
-            ($($field:ident: $section:ident),+) => {$(
-                if looked(Section::$section) {
-                    self.$field.clone_from(&newer.$field);
-                }
-            )+};
-        }
-        take!(ports: Ports, bios: Bios, cpu: Cpu, mounts: Mounts, load: Load, processes: Processes);
+
+if newer.looked_at(Section::Pci) {
+self.pci.clone_from(&newer.pci);
+self.pci_is_complete = newer.pci_is_complete;
+}
+if newer.looked_at(Section::Gpus) {
+self.gpus.clone_from(&newer.gpus);
+self.gpu_count = newer.gpu_count;
+}
+if newer.looked_at(Section::Ports) {
+self.ports.clone_from(&newer.ports);
+}
+if newer.looked_at(Section::Bios) {
+self.bios.clone_from(&newer.bios);
+}
+if newer.looked_at(Section::Cpu) {
+self.cpu.clone_from(&newer.cpu);
+}
+if newer.looked_at(Section::Mounts) {
+self.mounts.clone_from(&newer.mounts);
+}
+if newer.looked_at(Section::Load) {
+self.load = newer.load;
+}
+if newer.looked_at(Section::Processes) {
+self.processes.clone_from(&newer.processes);
+}
+
         self.versions.extend(newer.versions);
         self.unreadable.extend(newer.unreadable);
     }
+
+fn looked_at(&self, section: Section) -> bool {
+self.has(section) || self.unreadable.contains_key(&section)
+}
 }

@@ -1,120 +1,169 @@
-//! `mmlsquota`, as a table and with `-Y`.
+//! Reads `mmlsquota`, as a table and with `-Y`.
 
 use std::collections::HashMap;
 
-use super::{Allowance, Output, Quota, Scope, count, owner, size, unreadable};
+use super::{Allowance, Output, Quota, Scope, parse_count, parse_owner, parse_size, unreadable_row};
 use crate::text::words;
 
-fn output(quotas: Vec<Quota>) -> Output {
-    Output { kind: "mmlsquota", measured_at: None, quotas }
-}
-
-pub(super) fn table(text: &str) -> Result<Option<Output>, String> {
-    let mut unit = None;
-    let mut whose = Quota::default();
+/// Reads the table that `mmlsquota` prints for people.
+pub(super) fn read_table(text: &str) -> Result<Option<Output>, String> {
+    // The header gives the size of a block, so no row is read before it.
+    let mut block_bytes: Option<f64> = None;
+    let mut owner = Quota::default();
+    let mut name_above: Option<&str> = None;
     let mut quotas = Vec::new();
-    let mut above = None::<&str>;
+
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
         let cells = words(line);
-        let kind =
-            cells.iter().take(3).position(|cell| ["type", "USR", "GRP", "FILESET"].contains(cell));
-        match (owner(line), kind, unit) {
-            (Some(named), ..) => whose = named,
-            (_, Some(at), _) if cells[at] == "type" && cells.contains(&"in_doubt") => {
-                unit = Some(
-                    cells
-                        .get(at + 1)
-                        .and_then(|name| size(&format!("1{name}"), 1.0))
-                        .unwrap_or(1024) as f64,
-                );
+
+        if let Some(next_owner) = parse_owner(line) {
+            owner = next_owner;
+        } else if let Some(row) = TableRow::split(&cells) {
+            let is_heading = row.quota_type == "type";
+
+            if is_heading && cells.contains(&"in_doubt") {
+                block_bytes = Some(row.block_bytes_of_header());
+            } else if !is_heading && let Some(block_bytes) = block_bytes {
+                let quota = row.to_quota(&owner, name_above, block_bytes);
+                quotas.push(quota.ok_or_else(|| unreadable_row(line))?);
             }
-            (_, Some(at), Some(unit)) if cells[at] != "type" => {
-                let scope = Scope::named(cells[at]);
-                let named = if whose.scope == scope { whose.clone() } else { Quota::default() };
-                // A long name stands on a line of its own.
-                let file_system = cells[..at].first().copied().or(above).map(str::to_owned);
-                let mut quota = Quota {
-                    file_system,
-                    fileset: cells[..at].get(1).map(|it| (*it).to_owned()),
-                    scope,
-                    ..named
-                };
-                if !matches!(cells[at + 1..], ["no", "limits", ..] | ["none", ..]) {
-                    let mut halves = cells[at + 1..].split(|cell| *cell == "|");
-                    let bytes =
-                        halves.next().and_then(|half| allowance(half, |cell| size(cell, unit)));
-                    (quota.bytes, quota.files) = bytes
-                        .zip(halves.next().and_then(|half| allowance(half, count)))
-                        .ok_or_else(|| unreadable(line))?;
-                }
-                quotas.push(quota);
-            }
-            _ => {}
         }
-        above = cells.first().copied().filter(|_| cells.len() == 1);
+
+        // A file system's long name stands on a line of its own.
+        name_above = if cells.len() == 1 { Some(cells[0]) } else { None };
     }
-    Ok(unit.map(|_| output(quotas)))
+
+    let has_header = block_bytes.is_some();
+    Ok(has_header.then(|| output_of(quotas)))
 }
 
-fn allowance(cells: &[&str], read: impl Fn(&str) -> Option<u64>) -> Option<Allowance> {
+/// The header or a row of the table, split at its column `type`.
+struct TableRow<'a> {
+    /// The file system and the fileset, as far as the line has them.
+    names: &'a [&'a str],
+    quota_type: &'a str,
+    figures: &'a [&'a str],
+}
+
+impl<'a> TableRow<'a> {
+    fn split(cells: &'a [&'a str]) -> Option<Self> {
+        let is_type = |cell: &&str| matches!(*cell, "type" | "USR" | "GRP" | "FILESET");
+        let index = cells.iter().take(3).position(is_type)?;
+
+        Some(Self { names: &cells[..index], quota_type: cells[index], figures: &cells[index + 1..] })
+    }
+
+    /// The size of a block, from a heading such as `KB` or `GB`.
+    fn block_bytes_of_header(&self) -> f64 {
+        let bytes = self.figures.first().and_then(|unit| parse_size(&format!("1{unit}"), 1.0));
+        bytes.unwrap_or(1024) as f64
+    }
+
+    fn to_quota(&self, owner: &Quota, name_above: Option<&str>, block_bytes: f64) -> Option<Quota> {
+        let scope = Scope::parse(self.quota_type);
+        let owner = if owner.scope == scope { owner.clone() } else { Quota::default() };
+        let quota = Quota {
+            file_system: self.names.first().copied().or(name_above).map(str::to_owned),
+            fileset: self.names.get(1).copied().map(str::to_owned),
+            scope,
+            ..owner
+        };
+
+        if matches!(self.figures, ["no", "limits", ..] | ["none", ..]) {
+            return Some(quota);
+        }
+
+        let mut halves = self.figures.split(|cell| *cell == "|");
+        let bytes = parse_allowance(halves.next()?, |cell| parse_size(cell, block_bytes))?;
+        let files = parse_allowance(halves.next()?, parse_count)?;
+        Some(Quota { bytes, files, ..quota })
+    }
+}
+
+fn parse_allowance(cells: &[&str], parse_cell: impl Fn(&str) -> Option<u64>) -> Option<Allowance> {
     let [used, soft, hard, _in_doubt, grace, ref rest @ ..] = *cells else { return None };
-    // "6 days" is two words.
-    let grace = if count(grace).is_some() {
-        format!("{grace} {}", rest.first()?)
+
+    let used = parse_cell(used)?;
+    let soft = parse_cell(soft)?;
+    let hard = parse_cell(hard)?;
+
+    let grace = if grace == "none" {
+        None
+    } else if parse_count(grace).is_some() {
+        // "6 days" is two words.
+        Some(format!("{grace} {}", rest.first()?))
     } else {
-        grace.to_owned()
+        Some(grace.to_owned())
     };
-    Some(Allowance::new(
-        [Some(read(used)?), Some(read(soft)?), Some(read(hard)?)],
-        Some(grace.as_str()).filter(|it| *it != "none"),
-    ))
+
+    Some(Allowance::new(Some(used), Some(soft), Some(hard), grace.as_deref()))
 }
 
-pub(super) fn colons(text: &str) -> Result<Option<Output>, String> {
-    let mut header = None::<Vec<&str>>;
+/// Reads the fields between colons that `mmlsquota -Y` and `mmrepquota -Y` print.
+pub(super) fn read_colons(text: &str) -> Result<Option<Output>, String> {
+    let mut header: Option<Vec<&str>> = None;
     let mut quotas = Vec::new();
-    for line in text
-        .lines()
-        .map(str::trim)
-        .filter(|line| line.starts_with("mmlsquota:") || line.starts_with("mmrepquota:"))
-    {
+
+    for line in text.lines().map(str::trim) {
+        if !line.starts_with("mmlsquota:") && !line.starts_with("mmrepquota:") {
+            continue;
+        }
+
         let cells: Vec<&str> = line.split(':').collect();
+        let is_message = line.contains(": ");
+
         if cells.get(2) == Some(&"HEADER") {
             header = Some(cells);
-        } else if let Some(header) = header.as_ref().filter(|_| !line.contains(": ")) {
-            let row: HashMap<&str, &str> = header
-                .iter()
-                .copied()
-                .zip(cells.iter().copied())
-                .filter(|(_, cell)| !cell.is_empty())
-                .collect();
-            let get = |name: &str| {
-                row.get(name)
-                    .map(|cell| cell.replace("%2F", "/").replace("%3A", ":").replace("%20", " "))
-            };
-            let allowance = |start: &str, unit: f64| {
-                let figure = |end: &str| size(&get(&format!("{start}{end}"))?, unit);
-                let grace = get(&format!("{start}Grace")).filter(|it| it != "none");
-                Some(Allowance::new(
-                    [Some(figure("Usage")?), figure("Quota"), figure("Limit")],
-                    grace.as_deref(),
-                ))
-            };
-            let both = allowance("block", 1024.0)
-                .zip(allowance("files", 1.0))
-                .filter(|_| cells.len() >= header.len());
-            let (bytes, files) = both.ok_or_else(|| unreadable(line))?;
-            quotas.push(Quota {
-                file_system: get("filesystemName"),
-                fileset: get("filesetname"),
-                scope: get("quotaType").and_then(|word| Scope::named(&word)),
-                name: get("name"),
-                id: get("id").and_then(|id| id.parse().ok()),
-                bytes,
-                files,
-                ..Quota::default()
-            });
+        } else if !is_message && let Some(header) = &header {
+            let quota = ColonRow::new(header, &cells).and_then(|row| row.to_quota());
+            quotas.push(quota.ok_or_else(|| unreadable_row(line))?);
         }
     }
-    Ok(header.map(|_| output(quotas)))
+
+    Ok(header.is_some().then(|| output_of(quotas)))
+}
+
+/// The cells of a row of `-Y` that are not empty, by their names in the header.
+struct ColonRow<'a>(HashMap<&'a str, &'a str>);
+
+impl<'a> ColonRow<'a> {
+    /// Pairs the cells with their names, unless the row is cut short.
+    fn new(header: &[&'a str], cells: &[&'a str]) -> Option<Self> {
+        if cells.len() < header.len() {
+            return None;
+        }
+
+        let fields = header.iter().copied().zip(cells.iter().copied());
+        Some(Self(fields.filter(|(_, cell)| !cell.is_empty()).collect()))
+    }
+
+    fn field(&self, name: &str) -> Option<String> {
+        let encoded = self.0.get(name)?;
+        Some(encoded.replace("%2F", "/").replace("%3A", ":").replace("%20", " "))
+    }
+
+    fn allowance(&self, prefix: &str, unit: f64) -> Option<Allowance> {
+        let figure = |suffix: &str| parse_size(&self.field(&format!("{prefix}{suffix}"))?, unit);
+        let used = figure("Usage")?;
+        let grace = self.field(&format!("{prefix}Grace")).filter(|grace| grace != "none");
+
+        Some(Allowance::new(Some(used), figure("Quota"), figure("Limit"), grace.as_deref()))
+    }
+
+    fn to_quota(&self) -> Option<Quota> {
+        Some(Quota {
+            file_system: self.field("filesystemName"),
+            fileset: self.field("filesetname"),
+            scope: self.field("quotaType").and_then(|word| Scope::parse(&word)),
+            name: self.field("name"),
+            id: self.field("id").and_then(|id| id.parse().ok()),
+            bytes: self.allowance("block", 1024.0)?,
+            files: self.allowance("files", 1.0)?,
+            ..Quota::default()
+        })
+    }
+}
+
+fn output_of(quotas: Vec<Quota>) -> Output {
+    Output { kind: "mmlsquota", measured_at: None, quotas }
 }

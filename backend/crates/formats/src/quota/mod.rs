@@ -1,4 +1,4 @@
-//! What quota tools print.
+//! Reads what quota tools print.
 
 mod beegfs;
 mod gpfs;
@@ -12,10 +12,19 @@ use crate::text;
 pub const TOOLS: &str =
     "lfs quota, mmlsquota, quota, beegfs-ctl --getquota or Open OnDemand's quota JSON";
 
+/// Gives the quotas, if the text is the output of the reader's own tool.
+type Reader = fn(&str) -> Result<Option<Output>, String>;
+
+/// The first reader that knows a text reads it.
+const READERS: [Reader; 5] = [ondemand::read, gpfs::read_colons, gpfs::read_table, beegfs::read, table::read];
+
+/// A count of bytes or files must be below this.
+const MAX_AMOUNT: f64 = 9e18;
+
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Output {
     pub kind: &'static str,
-    /// In seconds since 1970, if the text says.
+    /// When the usage was measured, in seconds since 1970, if the text says.
     pub measured_at: Option<i64>,
     pub quotas: Vec<Quota>,
 }
@@ -62,21 +71,23 @@ pub struct Allowance {
 }
 
 impl Allowance {
-    fn new([used, soft, hard]: [Option<u64>; 3], grace: Option<&str>) -> Self {
-        let limit = |it: Option<u64>| it.filter(|it| *it > 0);
-        let grace_expired = grace == Some("expired");
+/// Takes the figures as a tool prints them, where a limit of 0 is no limit.
+fn new(used: Option<u64>, soft: Option<u64>, hard: Option<u64>, grace: Option<&str>) -> Self {
+let grace_expired = grace == Some("expired");
+let grace_left = if grace_expired { None } else { grace };
+
         Self {
             used,
-            soft: limit(soft),
-            hard: limit(hard),
-            grace: grace.filter(|_| !grace_expired).map(str::to_owned),
+soft: soft.filter(|limit| *limit > 0),
+hard: hard.filter(|limit| *limit > 0),
+grace: grace_left.map(str::to_owned),
             grace_expired,
         }
     }
 }
 
 impl Scope {
-    fn named(word: &str) -> Option<Self> {
+    fn parse(word: &str) -> Option<Self> {
         match word.to_lowercase().as_str() {
             "usr" | "user" => Some(Self::User),
             "grp" | "group" => Some(Self::Group),
@@ -86,67 +97,75 @@ impl Scope {
     }
 }
 
-/// `1.366G`, `30720*` or `[102]`. Without a suffix, the number counts `unit`s.
-fn amount(word: &str, base: f64, unit: f64) -> Option<u64> {
+pub fn parse(text: &str) -> Result<Output, String> {
+    let text = text::clean(text)?;
+    detect(&text)?.ok_or_else(|| format!("this is not the output of {TOOLS}"))
+}
+
+/// Reads a cleaned text, or gives `None` if no known quota tool wrote it.
+pub(crate) fn detect(text: &str) -> Result<Option<Output>, String> {
+    for read in READERS {
+        let Some(output) = read(text)? else { continue };
+
+        if output.quotas.is_empty() {
+            return Err(format!("{} printed no quota", output.kind));
+        }
+        return Ok(Some(output));
+    }
+    Ok(None)
+}
+
+/// Parses a size into bytes. Without a suffix, the number counts blocks of `block_bytes`.
+fn parse_size(word: &str, block_bytes: f64) -> Option<u64> {
+    parse_amount(word, 1024.0, block_bytes)
+}
+
+fn parse_count(word: &str) -> Option<u64> {
+    parse_amount(word, 1000.0, 1.0)
+}
+
+/// Parses `1.366G`, `30720*` or `[102]`. A suffix is a power of `base`. Without one, the number
+/// counts `unit`s.
+fn parse_amount(word: &str, base: f64, unit: f64) -> Option<u64> {
     let word = word.trim_matches(['*', '[', ']']);
-    let (digits, suffix) = word.split_at(
-        word.find(|c: char| !c.is_ascii_digit() && c != '.' && c != ',').unwrap_or(word.len()),
-    );
+    let starts_suffix = |character: char| !matches!(character, '0'..='9' | '.' | ',');
+    let (digits, suffix) = word.split_at(word.find(starts_suffix).unwrap_or(word.len()));
+
     let factor = match suffix.trim().to_uppercase().as_str() {
         "" if digits.contains(['.', ',']) => return None,
         "" => unit,
         "B" | "BYTE" | "BYTES" => 1.0,
-        prefix => base.powi(
-            "KMGTPE"
-                .find(prefix.trim_end_matches('B').trim_end_matches('I'))
-                .filter(|_| prefix.len() <= 3)? as i32
-                + 1,
-        ),
+        suffix => base.powi(power_of(suffix)?),
     };
-    Some(text::number(&digits.replace(',', "."))? * factor)
-        .filter(|it| *it < 9e18)
-        .map(|it| it.round() as u64)
+
+    let amount = text::number(&digits.replace(',', "."))? * factor;
+    (amount < MAX_AMOUNT).then(|| amount.round() as u64)
 }
 
-fn size(word: &str, unit: f64) -> Option<u64> {
-    amount(word, 1024.0, unit)
-}
-
-fn count(word: &str) -> Option<u64> {
-    amount(word, 1000.0, 1.0)
-}
-
-/// `Disk quotas for usr alice (uid 500):`
-fn owner(line: &str) -> Option<Quota> {
-    let [scope, name, ref rest @ ..] = text::words(line.split_once("Disk quotas for ")?.1)[..]
-    else {
+/// The power that an upper-case suffix stands for: 1 for `K`, `KB` or `KIB`, 2 for `M`, and so on.
+fn power_of(suffix: &str) -> Option<i32> {
+    if suffix.len() > 3 {
         return None;
-    };
+    }
+
+    let letter = suffix.trim_end_matches('B').trim_end_matches('I');
+    let position = "KMGTPE".find(letter)?;
+    Some(position as i32 + 1)
+}
+
+/// Parses a heading such as `Disk quotas for usr alice (uid 500):` into a quota without figures.
+fn parse_owner(line: &str) -> Option<Quota> {
+    let (_, owner) = line.split_once("Disk quotas for ")?;
+    let [scope, name, ref rest @ ..] = text::words(owner)[..] else { return None };
+
     Some(Quota {
-        scope: Scope::named(scope),
+        scope: Scope::parse(scope),
         name: Some(name.to_owned()),
-        id: rest.get(1).and_then(|id| text::leading(id)),
+        id: rest.get(1).and_then(|id| text::leading_number(id)),
         ..Quota::default()
     })
 }
 
-fn unreadable(line: &str) -> String {
+fn unreadable_row(line: &str) -> String {
     format!("a row is cut short or cannot be read: {}", text::excerpt(line))
-}
-
-pub fn parse(text: &str) -> Result<Output, String> {
-    detect(&text::clean(text)?)?.ok_or_else(|| format!("this is not the output of {TOOLS}"))
-}
-
-pub(crate) fn detect(text: &str) -> Result<Option<Output>, String> {
-    for read in [ondemand::read, gpfs::colons, gpfs::table, beegfs::read, table::read] {
-        if let Some(output) = read(text)? {
-            return if output.quotas.is_empty() {
-                Err(format!("{} printed no quota", output.kind))
-            } else {
-                Ok(Some(output))
-            };
-        }
-    }
-    Ok(None)
 }
