@@ -25,29 +25,38 @@ pub struct Project {
     pub members: &'static [&'static str],
 }
 
-/// A member's first project is their default. `carol` is in none.
+/// The cluster's projects. A member's first project is their default. `carol` is in none.
 pub const PROJECTS: [Project; 3] = [
     Project { name: "hp2c", gid: 62001, fair_share: 60, members: &["alice"] },
     Project { name: "biology", gid: 62002, fair_share: 40, members: &["alice", "bob"] },
     Project { name: "operations", gid: 62003, fair_share: 1, members: &["bench"] },
 ];
 
+/// The text of `/etc/passwd`.
 pub fn passwd() -> String {
-    let line =
-        |Account { name, uid }: &Account| format!("{name}:x:{uid}:{uid}::/home/{name}:/bin/bash\n");
-    ACCOUNTS.iter().map(line).collect::<String>()
-        + "sshd:x:61099:65534::/run/sshd:/bin/false\nnobody:x:65534:65534::/:/bin/false\n"
+    let mut text = String::new();
+    for Account { name, uid } in ACCOUNTS {
+        text += &format!("{name}:x:{uid}:{uid}::/home/{name}:/bin/bash\n");
+    }
+
+    text + "sshd:x:61099:65534::/run/sshd:/bin/false\nnobody:x:65534:65534::/:/bin/false\n"
 }
 
+/// The text of `/etc/group`: a group for each account, and one for each project.
 pub fn group() -> String {
-    let own = ACCOUNTS.iter().map(|Account { name, uid }| format!("{name}:x:{uid}:\n"));
-    let shared =
-        PROJECTS.iter().map(|p| format!("{}:x:{}:{}\n", p.name, p.gid, p.members.join(",")));
-    own.chain(shared).collect::<String>() + "nogroup:x:65534:\n"
+    let mut text = String::new();
+    for Account { name, uid } in ACCOUNTS {
+        text += &format!("{name}:x:{uid}:\n");
+    }
+    for Project { name, gid, members, .. } in PROJECTS {
+        text += &format!("{name}:x:{gid}:{}\n", members.join(","));
+    }
+
+    text + "nogroup:x:65534:\n"
 }
 
 /// A shell script that enters the cluster, projects and members into Slurm's accounting.
-pub fn registration() -> String {
+pub fn registration_script() -> String {
     let mut script = String::from("set -e\nsacctmgr -Qi add cluster demo\n");
     for Project { name, fair_share, members, .. } in PROJECTS {
         script += &format!("sacctmgr -Qi add account {name} fairshare={fair_share}\n");

@@ -2,7 +2,7 @@
 
 use std::{
     net::{Ipv4Addr, TcpStream},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::{Mutex, MutexGuard, PoisonError},
     thread,
@@ -12,16 +12,17 @@ use std::{
 use anyhow::{Result, bail, ensure};
 
 use crate::{
-    Release, Sshd, accounts, has_separate_users, ports::Ports, slurm_conf::node_name, sshd,
-    state::State, supervisor::Supervisor, view::View,
+    Release, Sshd, accounts, bubblewrap::Bubblewrap, has_separate_users, ports::Ports,
+    slurm_conf::node_name, sshd, state::State, supervisor::Supervisor,
 };
 
-const START_LIMIT: Duration = Duration::from_secs(90);
+const START_TIMEOUT: Duration = Duration::from_secs(90);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub struct Options {
     pub release: Release,
     pub state_dir: PathBuf,
-    /// From 2 to 32.
+    /// The number of nodes, from 2 to 32.
     pub nodes: u16,
     /// More lines for `slurm.conf`.
     pub extra_settings: Vec<String>,
@@ -39,60 +40,86 @@ impl Cluster {
     /// Fetches Slurm if need be, and returns when every node is up.
     pub fn start(options: &Options) -> Result<Self> {
         ensure!((2..=32).contains(&options.nodes), "a cluster has 2 to 32 nodes");
+
         let tree = options.release.fetch()?;
         let state = State::open(options)?;
         let ports = Ports::claim()?;
         state.prepare(options, &ports)?;
 
-        let view = View::new(&tree, &state.dir)?;
-        state.file("slurm", &view.login_script()?, 0o700, 0)?;
-        let listen = [("MARIADB_PORT", ports.mariadb()), ("SLURMRESTD_PORT", ports.slurmrestd())];
-        let supervisor = Supervisor::spawn(view.supervisor(&listen), &state.dir.join("var/log"))?;
+        let bubblewrap = Bubblewrap::new(&tree, &state.dir)?;
+        state.write_file("slurm", &bubblewrap.login_script()?, 0o700, 0)?;
+
+        let environment =
+            [("MARIADB_PORT", ports.mariadb()), ("SLURMRESTD_PORT", ports.slurmrestd())];
+        let command = bubblewrap.supervisor_command(&environment);
+        let supervisor = Supervisor::spawn(command, &state.dir.join("var/log"))?;
+
         let cluster = Self { supervisor: Mutex::new(supervisor), state, ports };
         cluster.boot(options.nodes)?;
         Ok(cluster)
     }
 
     fn boot(&self, nodes: u16) -> Result<()> {
-        let vouched = if has_separate_users() { 1 } else { accounts::ACCOUNTS.len() };
-        for account in &accounts::ACCOUNTS[..vouched] {
-            let daemon = format!("munged-{}", account.name);
-            let folder =
-                if account.uid == 0 { "munge".into() } else { format!("munge-{}", account.name) };
-            let socket = self.state.dir.join("run").join(folder).join("munge.socket.2");
-            self.supervisor().order("start", &daemon)?;
-            self.wait_for(&daemon, || socket.exists())?;
-        }
-        if self.state.is_new() {
-            self.supervisor().order("start", "install-db")?;
-            self.supervisor().order("finish", "install-db")?;
-        }
-        self.start_daemon("mariadbd")?;
-        // MariaDB listens before it has run the file that grants slurmdbd access.
-        self.wait_for("mariadbd", || {
-            self.supervisor().log_tail("mariadbd").contains("ready for connections")
-        })?;
-        self.start_daemon("slurmdbd")?;
-        if self.state.is_new() {
-            self.run("root", &["sh", "-c", &accounts::registration()])?;
-        }
+        self.start_munge()?;
+        self.start_accounting()?;
+
         self.start_daemon("slurmctld")?;
         for number in 1..=nodes {
             self.start_daemon(&node_name(number))?;
         }
         self.start_daemon("slurmrestd")?;
-        self.wait_for("slurmctld", || {
-            self.run("root", &["sinfo", "--noheader", "--Node", "--partition=gpu", "--format=%t"])
-                .is_ok_and(|states| {
-                    states.lines().all(|state| !state.contains('*') && state != "unk")
-                })
-        })?;
+        self.wait_for("slurmctld", || self.are_all_nodes_up())?;
+
         Ok(self.state.mark_initialised()?)
+    }
+
+    /// Starts root's munged. Where the accounts share one user, each needs its own to vouch for it.
+    fn start_munge(&self) -> Result<()> {
+        let daemon_count = if has_separate_users() { 1 } else { accounts::ACCOUNTS.len() };
+
+        for account in &accounts::ACCOUNTS[..daemon_count] {
+            let daemon = format!("munged-{}", account.name);
+            let folder =
+                if account.uid == 0 { "munge".into() } else { format!("munge-{}", account.name) };
+            let socket = self.state.dir.join("run").join(folder).join("munge.socket.2");
+
+            self.supervisor().send("start", &daemon)?;
+            self.wait_for(&daemon, || socket.exists())?;
+        }
+        Ok(())
+    }
+
+    /// Starts MariaDB and slurmdbd. A new cluster also gets its database and its projects.
+    fn start_accounting(&self) -> Result<()> {
+        if self.state.is_new() {
+            self.supervisor().send("start", "install-db")?;
+            self.supervisor().send("finish", "install-db")?;
+        }
+
+        self.start_daemon("mariadbd")?;
+        // MariaDB listens before it has run the file that grants slurmdbd access.
+        self.wait_for("mariadbd", || {
+            self.supervisor().log_tail("mariadbd").contains("ready for connections")
+        })?;
+
+        self.start_daemon("slurmdbd")?;
+        if self.state.is_new() {
+            self.run("root", &["sh", "-c", &accounts::registration_script()])?;
+        }
+        Ok(())
+    }
+
+    fn are_all_nodes_up(&self) -> bool {
+        let sinfo = ["sinfo", "--noheader", "--Node", "--partition=gpu", "--format=%t"];
+        let Ok(states) = self.run("root", &sinfo) else { return false };
+
+        states.lines().all(|state| !state.contains('*') && state != "unk")
     }
 
     /// Starts `mariadbd`, `slurmdbd`, `slurmctld`, `slurmrestd`, or a node's slurmd by the node's name.
     pub fn start_daemon(&self, daemon: &str) -> Result<()> {
-        self.supervisor().order("start", daemon)?;
+        self.supervisor().send("start", daemon)?;
+
         let port = match daemon {
             "mariadbd" => self.ports.mariadb(),
             "slurmdbd" => self.ports.slurmdbd(),
@@ -104,12 +131,14 @@ impl Cluster {
         self.wait_for(daemon, || TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok())
     }
 
-    /// It needs separate users, so root.
+    /// Starts the cluster's sshd. It needs separate users, and so root.
     pub fn start_sshd(&self) -> Result<Sshd> {
         ensure!(has_separate_users(), "sshd cannot become each user without root");
-        let host_key =
-            self.run("root", &["sh", "-c", &sshd::setup(self.ports.sshd())])?.trim().to_owned();
+
+        let setup = sshd::setup_script(self.ports.sshd());
+        let host_key = self.run("root", &["sh", "-c", &setup])?.trim().to_owned();
         self.start_daemon("sshd")?;
+
         Ok(Sshd {
             port: self.ports.sshd(),
             ca_key_file: self.state.dir.join("etc/ssh/ca"),
@@ -118,12 +147,12 @@ impl Cluster {
     }
 
     pub fn stop_daemon(&self, daemon: &str) -> Result<()> {
-        self.supervisor().order("stop", daemon)
+        self.supervisor().send("stop", daemon)
     }
 
-    /// A frozen daemon takes connections and answers none.
+    /// Freezes or thaws a daemon. A frozen daemon takes connections and answers none.
     pub fn set_frozen(&self, daemon: &str, frozen: bool) -> Result<()> {
-        self.supervisor().order(if frozen { "freeze" } else { "thaw" }, daemon)
+        self.supervisor().send(if frozen { "freeze" } else { "thaw" }, daemon)
     }
 
     /// Cancels the running jobs, which cannot outlive their nodes, and lets the daemons save.
@@ -132,9 +161,11 @@ impl Cluster {
         let drain = "for p in $(sinfo -ho %R); do scontrol update partition=$p state=down; done
                      scancel --state=running; while squeue -ht R,CG | grep -q .; do sleep 0.1; done";
         self.run("root", &["timeout", "5", "sh", "-c", drain]).ok();
-        ["slurmrestd", "slurmctld", "slurmdbd", "mariadbd"]
-            .iter()
-            .try_for_each(|d| self.stop_daemon(d))
+
+        for daemon in ["slurmrestd", "slurmctld", "slurmdbd", "mariadbd"] {
+            self.stop_daemon(daemon)?;
+        }
+        Ok(())
     }
 
     /// Runs a command as `user` in that account's home, and returns what it printed.
@@ -143,13 +174,14 @@ impl Cluster {
         let mut login = Command::new("sh");
         let output =
             login.arg(self.login_script()).arg(user).args(command).stdin(Stdio::null()).output()?;
+
         let printed = String::from_utf8_lossy(&output.stdout);
         let errors = String::from_utf8_lossy(&output.stderr);
         ensure!(output.status.success(), "{} failed: {errors}{printed}", command.join(" "));
         Ok(printed.into_owned())
     }
 
-    /// A script that takes `USER COMMAND...`.
+    /// The path of a script that takes `USER COMMAND...`, and runs the command on the cluster.
     pub fn login_script(&self) -> PathBuf {
         self.state.dir.join("slurm")
     }
@@ -176,7 +208,7 @@ impl Cluster {
         self.state.dir.join("etc/passwd")
     }
 
-    pub fn state_dir(&self) -> &std::path::Path {
+    pub fn state_dir(&self) -> &Path {
         &self.state.dir
     }
 
@@ -189,14 +221,14 @@ impl Cluster {
         self.supervisor.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn wait_for(&self, daemon: &str, ready: impl Fn() -> bool) -> Result<()> {
-        let deadline = Instant::now() + START_LIMIT;
-        while !ready() {
-            self.supervisor().order("check", daemon)?;
+    fn wait_for(&self, daemon: &str, is_ready: impl Fn() -> bool) -> Result<()> {
+        let deadline = Instant::now() + START_TIMEOUT;
+        while !is_ready() {
+            self.supervisor().send("check", daemon)?;
             if Instant::now() > deadline {
                 bail!("{daemon} did not become ready: {}", self.supervisor().log_tail(daemon));
             }
-            thread::sleep(Duration::from_millis(50));
+            thread::sleep(POLL_INTERVAL);
         }
         Ok(())
     }

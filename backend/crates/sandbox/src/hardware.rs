@@ -14,38 +14,18 @@ const STRAY_PID: u32 = 4242;
 /// What the probe takes for the root of one node.
 pub struct NodeTree {
     pub root: PathBuf,
-    made: Instant,
+    created_at: Instant,
 }
 
 impl NodeTree {
-    /// A healthy, idle node. It has all that must raise no alarm: GPUs whose links have slowed, a
-    /// narrow bridge and on-board card, a virtual function, and ports that are not cabled.
+    /// Creates a healthy, idle node. It has all that must raise no alarm: GPUs whose links have
+    /// slowed, a narrow bridge and on-board card, a virtual function, and ports that are not cabled.
     pub fn create(root: &Path, name: &str) -> io::Result<Self> {
         fs::remove_dir_all(root).ok();
-        let tree = Self { root: root.to_owned(), made: Instant::now() };
-        for (address, ids, capable, running) in [
-            ("00:03.0", ["0x060400", "0x8086", "0x340a"], ("5.0", 16), ("2.5", 4)),
-            ("0b:00.0", ["0x020000", "0x8086", "0x10c9"], ("2.5", 4), ("2.5", 2)),
-            ("14:00.0", ["0x030200", "0x10de", "0x1091"], ("5.0", 16), ("2.5", 16)),
-            ("15:00.0", ["0x030200", "0x10de", "0x1091"], ("5.0", 16), ("2.5", 16)),
-            ("1a:00.0", ["0x0c0600", "0x15b3", "0x673c"], ("5.0", 8), ("5.0", 8)),
-            ("1a:00.1", ["0x0c0600", "0x15b3", "0x1004"], ("5.0", 8), ("Unknown", 0)),
-        ] {
-            let dir = format!("sys/bus/pci/devices/0000:{address}");
-            for (file, id) in ["class", "vendor", "device"].into_iter().zip(ids) {
-                tree.write(&format!("{dir}/{file}"), id)?;
-            }
-            for (which, (speed, width)) in [("max", capable), ("current", running)] {
-                tree.write(&format!("{dir}/{which}_link_speed"), &format!("{speed} GT/s PCIe"))?;
-                tree.write(&format!("{dir}/{which}_link_width"), &width.to_string())?;
-            }
-        }
-        for cpu in 0..12 {
-            let dir = format!("sys/devices/system/cpu/cpu{cpu}");
-            tree.write(&format!("{dir}/topology/thread_siblings_list"), &cpu.to_string())?;
-            tree.write(&format!("{dir}/topology/physical_package_id"), &(cpu / 6).to_string())?;
-            tree.write(&format!("{dir}/cpufreq/scaling_governor"), "performance")?;
-        }
+        let tree = Self { root: root.to_owned(), created_at: Instant::now() };
+
+        tree.write_pci_devices()?;
+        tree.write_cpus()?;
         for (path, text) in FILES {
             tree.write(path, text)?;
         }
@@ -54,32 +34,65 @@ impl NodeTree {
         }
         tree.write("proc/sys/kernel/hostname", &format!("{name}.example.org"))?;
         tree.process(1, "systemd", 0, 0, "/init.scope")?;
-        tree.program(
-            "nvidia-smi",
-            &format!(
-                "cat <<'XML'\n{}\nXML",
-                gpus(38 + name.bytes().map(u32::from).sum::<u32>() % 7)
-            ),
-        )?;
+
+        let name_sum: u32 = name.bytes().map(u32::from).sum();
+        let gpu_report = nvidia_smi_xml(38 + name_sum % 7);
+        tree.program("nvidia-smi", &format!("cat <<'XML'\n{gpu_report}\nXML"))?;
         tree.program("ofed_info", "echo MLNX_OFED_LINUX-4.9-7.1.0.0:")?;
+
         Ok(tree)
     }
 
-    /// The file changes at once, because a probe may be reading it.
+    fn write_pci_devices(&self) -> io::Result<()> {
+        let devices = [
+            ("00:03.0", ["0x060400", "0x8086", "0x340a"], ("5.0", 16), ("2.5", 4)),
+            ("0b:00.0", ["0x020000", "0x8086", "0x10c9"], ("2.5", 4), ("2.5", 2)),
+            ("14:00.0", ["0x030200", "0x10de", "0x1091"], ("5.0", 16), ("2.5", 16)),
+            ("15:00.0", ["0x030200", "0x10de", "0x1091"], ("5.0", 16), ("2.5", 16)),
+            ("1a:00.0", ["0x0c0600", "0x15b3", "0x673c"], ("5.0", 8), ("5.0", 8)),
+            ("1a:00.1", ["0x0c0600", "0x15b3", "0x1004"], ("5.0", 8), ("Unknown", 0)),
+        ];
+
+        for (address, ids, max_link, current_link) in devices {
+            let dir = format!("sys/bus/pci/devices/0000:{address}");
+            for (file, id) in ["class", "vendor", "device"].into_iter().zip(ids) {
+                self.write(&format!("{dir}/{file}"), id)?;
+            }
+            for (which, (speed, width)) in [("max", max_link), ("current", current_link)] {
+                self.write(&format!("{dir}/{which}_link_speed"), &format!("{speed} GT/s PCIe"))?;
+                self.write(&format!("{dir}/{which}_link_width"), &width.to_string())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_cpus(&self) -> io::Result<()> {
+        for cpu in 0..12 {
+            let dir = format!("sys/devices/system/cpu/cpu{cpu}");
+            self.write(&format!("{dir}/topology/thread_siblings_list"), &cpu.to_string())?;
+            self.write(&format!("{dir}/topology/physical_package_id"), &(cpu / 6).to_string())?;
+            self.write(&format!("{dir}/cpufreq/scaling_governor"), "performance")?;
+        }
+        Ok(())
+    }
+
+    /// Writes a file of the tree. It changes at once, because a probe may be reading it.
     pub fn write(&self, path: &str, text: &str) -> io::Result<()> {
         let path = self.root.join(path);
         let partial = self.root.join("partial");
+
         fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
         fs::write(&partial, format!("{text}\n"))?;
         fs::rename(partial, path)
     }
 
+    /// Installs a shell script as a program in `usr/bin`.
     pub fn program(&self, name: &str, script: &str) -> io::Result<()> {
         self.write(&format!("usr/bin/{name}"), &format!("#!/bin/sh\n{script}"))?;
         fs::set_permissions(self.root.join("usr/bin").join(name), fs::Permissions::from_mode(0o755))
     }
 
-    /// One that has used a whole core since the tree was made, unless it is process 1.
+    /// Adds a process that has used a whole core since the tree was made, unless it is process 1.
     pub fn process(
         &self,
         pid: u32,
@@ -88,27 +101,25 @@ impl NodeTree {
         uid: u32,
         cgroup: &str,
     ) -> io::Result<()> {
-        let ticks = if pid == 1 { 0 } else { self.made.elapsed().as_millis() / 10 };
-        self.write(
-            &format!("proc/{pid}/status"),
-            &format!("Name:\t{name}\nUid:\t{uid}\t{uid}\t{uid}\t{uid}"),
-        )?;
+        let ticks = if pid == 1 { 0 } else { self.created_at.elapsed().as_millis() / 10 };
+        let status = format!("Name:\t{name}\nUid:\t{uid}\t{uid}\t{uid}\t{uid}");
+        let stat = format!(
+            "{pid} ({name}) R {parent} {pid} {pid} 0 -1 4194304 0 0 0 0 {ticks} 0 0 0 20 0 1 0"
+        );
+
+        self.write(&format!("proc/{pid}/status"), &status)?;
         self.write(&format!("proc/{pid}/cgroup"), &format!("0::{cgroup}"))?;
-        self.write(
-            &format!("proc/{pid}/stat"),
-            &format!(
-                "{pid} ({name}) R {parent} {pid} {pid} 0 -1 4194304 0 0 0 0 {ticks} 0 0 0 20 0 1 0"
-            ),
-        )
+        self.write(&format!("proc/{pid}/stat"), &stat)
     }
 
-    /// Call it several times a second, and a left-over MPI rank of bob's keeps burning a core.
+    /// Has a left-over MPI rank of bob's burn a core. To keep it burning, call this several times a
+    /// second.
     pub fn burn(&self) -> io::Result<()> {
         self.process(STRAY_PID, "xhpl", 1, 61002, "/user.slice/user-61002.slice/session-7.scope")
     }
 }
 
-fn gpus(celsius: u32) -> String {
+fn nvidia_smi_xml(celsius: u32) -> String {
     let gpu = |bus: u32| {
         format!(
             "<gpu id=\"00000000:{bus}:00.0\"><product_name>Tesla M2090</product_name><vbios_version>70.10.46.00.01</vbios_version>\
@@ -117,6 +128,7 @@ fn gpus(celsius: u32) -> String {
              <temperature><gpu_temp>{celsius} C</gpu_temp></temperature></gpu>"
         )
     };
+
     format!(
         "<nvidia_smi_log>\n<driver_version>390.157</driver_version><attached_gpus>2</attached_gpus>{}{}\n</nvidia_smi_log>",
         gpu(14),

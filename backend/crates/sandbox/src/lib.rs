@@ -5,6 +5,7 @@
 //! process is open, so even `kill -9` leaves nothing behind.
 
 mod accounts;
+mod bubblewrap;
 mod cluster;
 pub mod hardware;
 mod ports;
@@ -13,7 +14,6 @@ mod slurm_conf;
 mod sshd;
 mod state;
 mod supervisor;
-mod view;
 
 pub use cluster::{Cluster, Options};
 pub use release::Release;
@@ -31,7 +31,7 @@ pub const PLUGIN_OPTIONS: &str = "plugin_options = [
 ]
 ";
 
-/// Fits the portal's NetPIPE suite to nodes that share one machine, and keeps it short.
+/// Shell lines that fit the NetPIPE suite to nodes that share one machine, and keep it short.
 pub const NETPIPE_SETUP: &str = "module load openmpi
 ARGUMENTS='-p 0 -u 1048576 -n 200'
 echo \"Software stack: Open MPI $(ompi_info --version | grep -om1 '[0-9][0-9.]*')\"";

@@ -2,7 +2,8 @@
 //! SIGINT. Once it is ready, it prints one line of JSON that says how to reach it.
 
 use anyhow::{Context, Result};
-use hpc_portal_sandbox::{Cluster, Options, Release};
+use hpc_portal_sandbox::{Cluster, Options, Release, Sshd, has_separate_users};
+use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
 #[tokio::main(flavor = "current_thread")]
@@ -12,28 +13,34 @@ async fn main() -> Result<()> {
     };
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+
     let cluster = Cluster::start(&Options {
         release: Release::V24_11,
         state_dir: std::path::absolute(argument(1)?)?,
         nodes: argument(2)?.parse().context("NODES is a number")?,
         extra_settings: Vec::new(),
     })?;
-    let ssh = hpc_portal_sandbox::has_separate_users().then(|| cluster.start_sshd()).transpose()?;
-    let ssh = ssh.map(|it| serde_json::json!({ "port": it.port, "ca_key_file": it.ca_key_file, "host_key": it.host_key }));
-    println!(
-        "{}",
-        serde_json::json!({
-            "url": cluster.slurmrestd_url(),
-            "socket": cluster.slurmrestd_socket(),
-            "jwt_key_file": cluster.jwt_key_file(),
-            "passwd_file": cluster.passwd_file(),
-            "login": cluster.login_script(),
-            "ssh": ssh,
-        })
-    );
+    let sshd = if has_separate_users() { Some(cluster.start_sshd()?) } else { None };
+    println!("{}", connection_details(&cluster, sshd));
+
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
     cluster.stop()
+}
+
+fn connection_details(cluster: &Cluster, sshd: Option<Sshd>) -> Value {
+    let ssh = sshd.map(|sshd| {
+json!({ "port": sshd.port, "ca_key_file": sshd.ca_key_file, "host_key": sshd.host_key })
+});
+
+    json!({
+        "url": cluster.slurmrestd_url(),
+        "socket": cluster.slurmrestd_socket(),
+        "jwt_key_file": cluster.jwt_key_file(),
+        "passwd_file": cluster.passwd_file(),
+        "login": cluster.login_script(),
+        "ssh": ssh,
+    })
 }

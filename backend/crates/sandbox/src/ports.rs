@@ -2,12 +2,12 @@
 
 use std::net::{Ipv4Addr, TcpListener};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 
 /// Blocks lie below the kernel's range for outgoing connections, which could take a port from us.
-const FIRST: u16 = 20_000;
-const BLOCK: u16 = 40;
-const BLOCKS: u16 = 300;
+const FIRST_PORT: u16 = 20_000;
+const PORTS_PER_BLOCK: u16 = 40;
+const BLOCK_COUNT: u16 = 300;
 
 pub struct Ports {
     base: u16,
@@ -16,16 +16,22 @@ pub struct Ports {
 }
 
 impl Ports {
+    /// Claims a block of free ports. The search starts at a random block.
     pub fn claim() -> Result<Self> {
         let bind = |port: u16| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok();
-        let start = fastrand::u16(..BLOCKS);
-        (0..BLOCKS)
-            .map(|step| FIRST + (start + step) % BLOCKS * BLOCK)
-            .find_map(|base| {
-                let claim = bind(base)?;
-                (1..BLOCK).all(|n| bind(base + n).is_some()).then_some(Self { base, _claim: claim })
-            })
-            .context("no block of free ports on 127.0.0.1")
+        let first_block = fastrand::u16(..BLOCK_COUNT);
+
+        for step in 0..BLOCK_COUNT {
+            let block = (first_block + step) % BLOCK_COUNT;
+            let base = FIRST_PORT + block * PORTS_PER_BLOCK;
+            let Some(claim) = bind(base) else { continue };
+
+            let is_free = (1..PORTS_PER_BLOCK).all(|offset| bind(base + offset).is_some());
+            if is_free {
+                return Ok(Self { base, _claim: claim });
+            }
+        }
+        bail!("no block of free ports on 127.0.0.1")
     }
 
     pub fn slurmrestd(&self) -> u16 {
@@ -48,7 +54,7 @@ impl Ports {
         self.base + 37
     }
 
-    /// `number` runs from 1 to 32.
+    /// The port of a node's slurmd. `number` runs from 1 to 32.
     pub fn slurmd(&self, number: u16) -> u16 {
         self.base + 4 + number
     }

@@ -3,7 +3,7 @@
 use std::{
     env, fmt,
     fs::{self, File},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Command,
     str::FromStr,
 };
@@ -20,7 +20,7 @@ pub enum Release {
 }
 
 impl Release {
-    fn suite(self) -> &'static str {
+    fn debian_suite(self) -> &'static str {
         match self {
             Self::V22_05 => "bookworm",
             Self::V24_11 => "trixie",
@@ -35,49 +35,61 @@ impl Release {
         }
     }
 
-    fn tree(self) -> Result<PathBuf> {
+    fn tree_dir(self) -> Result<PathBuf> {
         Ok(cache_dir()?.join(format!("slurm-{self}-r{TREE_REVISION}")))
     }
 
     pub fn is_fetched(self) -> bool {
-        self.tree().is_ok_and(|tree| tree.is_dir())
+        self.tree_dir().is_ok_and(|tree| tree.is_dir())
     }
 
     /// The root tree of this release, downloaded on first use.
     pub(crate) fn fetch(self) -> Result<PathBuf> {
         let cache = cache_dir()?;
-        let tree = self.tree()?;
+        let tree = self.tree_dir()?;
         if tree.is_dir() {
             return Ok(tree);
         }
+
         fs::create_dir_all(&cache).with_context(|| {
             format!("cannot create {}; set HPC_PORTAL_CACHE to a writable folder", cache.display())
         })?;
         let lock = File::create(cache.join(format!("slurm-{self}.lock")))?;
         lock.lock()?;
+
         if !tree.is_dir() {
-            let output = Command::new("bash")
-                .args(["-c", include_str!("../fetch.sh"), "fetch.sh", self.suite()])
-                .arg(&tree)
-                // Sharing the lock keeps it held if we are killed and the download goes on.
-                .stdin(lock)
-                .output()
-                .context("cannot run bash")?;
-            if !output.status.success() {
-                bail!("{}", String::from_utf8_lossy(&output.stderr).trim());
-            }
+            self.download(&tree, lock)?;
         }
         Ok(tree)
+    }
+
+    fn download(self, tree: &Path, lock: File) -> Result<()> {
+        let output = Command::new("bash")
+            .args(["-c", include_str!("../fetch.sh"), "fetch.sh", self.debian_suite()])
+            .arg(tree)
+            // Sharing the lock keeps it held if we are killed and the download goes on.
+            .stdin(lock)
+            .output()
+            .context("cannot run bash")?;
+
+        if !output.status.success() {
+            bail!("{}", String::from_utf8_lossy(&output.stderr).trim());
+        }
+        Ok(())
     }
 }
 
 fn cache_dir() -> Result<PathBuf> {
-    let set = |name: &str| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let dir = set("HPC_PORTAL_CACHE")
-        .or_else(|| Some(set("XDG_CACHE_HOME")?.join("hpc-portal")))
-        .or_else(|| Some(set("HOME")?.join(".cache/hpc-portal")))
+    let dir = path_from_env("HPC_PORTAL_CACHE")
+        .or_else(|| Some(path_from_env("XDG_CACHE_HOME")?.join("hpc-portal")))
+        .or_else(|| Some(path_from_env("HOME")?.join(".cache/hpc-portal")))
         .context("set HPC_PORTAL_CACHE to a folder for Slurm's packages")?;
     Ok(std::path::absolute(dir)?)
+}
+
+/// The path in an environment variable. An empty variable counts as not set.
+fn path_from_env(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 impl fmt::Display for Release {

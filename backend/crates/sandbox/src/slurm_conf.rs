@@ -2,6 +2,8 @@
 
 use crate::{Options, Release, ports::Ports};
 
+/// The settings that `slurm.conf` and `slurmdbd.conf` share.
+///
 /// `NoInAddrAny` binds to the host name's address, and the cluster's host name is `localhost`.
 const COMMON: &str = "\
 AuthType=auth/munge
@@ -16,12 +18,13 @@ pub fn node_name(number: u16) -> String {
 }
 
 pub fn slurm(options: &Options, ports: &Ports) -> String {
-    let nodes: String = (1..=options.nodes)
-        .map(|n| (node_name(n), ports.slurmd(n)))
-        .map(|(name, port)| {
-            format!("NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port}\n")
-        })
-        .collect();
+    let node_line = |number: u16| {
+        let name = node_name(number);
+        let port = ports.slurmd(number);
+        format!("NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port}\n")
+    };
+    let nodes: String = (1..=options.nodes).map(node_line).collect();
+
     format!(
         "{COMMON}\
 ClusterName=demo
@@ -83,11 +86,14 @@ StoragePass={password}
     )
 }
 
-/// Slurm wants character devices for GPUs, and schedules these like real ones.
+/// The text of `gres.conf`.
 pub const GRES: &str = "Name=gpu Type=m2090 File=/etc/slurm/gpu[0-1] Flags=nvidia_gpu_env\n";
+
+/// The files that stand for GPUs, each with the device that it links to. Slurm wants character
+/// devices for GPUs, and schedules these like real ones.
 pub const GPU_DEVICES: [(&str, &str); 2] = [("gpu0", "/dev/null"), ("gpu1", "/dev/zero")];
 
-/// 22.05 cannot switch cgroups off, but leaves them unused.
+/// The text of `cgroup.conf`. Slurm 22.05 cannot switch cgroups off, but leaves them unused.
 pub fn cgroup(release: Release) -> &'static str {
     match release {
         Release::V22_05 => "CgroupPlugin=cgroup/v1\n",

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 pub struct Sshd {
     pub port: u16,
     pub ca_key_file: PathBuf,
-    /// As in a `.pub` file.
+    /// The host's public key, as in a `.pub` file.
     pub host_key: String,
 }
 
-pub(crate) fn setup(port: u16) -> String {
+/// A shell script that makes sshd's keys and configuration, and prints the host's public key.
+pub(crate) fn setup_script(port: u16) -> String {
     format!(
         "set -e
 mkdir -p -m 755 /etc/ssh /run/sshd

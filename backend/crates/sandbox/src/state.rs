@@ -18,6 +18,10 @@ use crate::{
     slurm_conf,
 };
 
+/// The file that says which release the saved state was made with.
+const STAMP_FILE: &str = "made-with";
+
+/// The files under `opt`, each with its text.
 const INSIDE_SCRIPTS: [(&str, &str); 7] = [
     ("modules/openmpi/debian.lua", include_str!("../inside/openmpi.lua")),
     ("apps/hello", "#!/bin/sh\necho \"Hello from $SLURMD_NODENAME\"\n"),
@@ -40,100 +44,130 @@ impl State {
         let dir = std::path::absolute(&options.state_dir)?;
         fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
         fs::set_permissions(&dir, Permissions::from_mode(0o700))?;
+
         let lock = File::create(dir.join("lock"))?;
         ensure!(lock.try_lock().is_ok(), "a cluster is already running in {}", dir.display());
 
         let stamp = format!("Slurm {}", options.release);
-        match fs::read_to_string(dir.join("made-with")) {
-            Ok(saved) if saved != stamp => {
-                bail!("{} holds the state of {saved}; use another state folder", dir.display())
-            }
-            _ => Ok(Self { dir, stamp, _lock: lock }),
+        if let Ok(saved) = fs::read_to_string(dir.join(STAMP_FILE))
+            && saved != stamp
+        {
+            bail!("{} holds the state of {saved}; use another state folder", dir.display());
         }
+
+        Ok(Self { dir, stamp, _lock: lock })
     }
 
     pub fn is_new(&self) -> bool {
-        !self.dir.join("made-with").exists()
+        !self.dir.join(STAMP_FILE).exists()
     }
 
     pub fn mark_initialised(&self) -> io::Result<()> {
-        fs::write(self.dir.join("made-with"), &self.stamp)
+        fs::write(self.dir.join(STAMP_FILE), &self.stamp)
     }
 
     /// Writes everything that a start needs. Only jobs, accounting and users' files are kept.
     pub fn prepare(&self, options: &Options, ports: &Ports) -> Result<()> {
-        let half_made: &[&str] = if self.is_new() { &["var"] } else { &[] };
-        for stale in ["etc", "run", "opt", "bin", "var/log"].iter().chain(half_made) {
-            match fs::remove_dir_all(self.dir.join(stale)) {
-                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
-                _ => {}
-            }
-        }
+        self.remove_stale_folders()?;
         self.make_folders()?;
         self.write_configuration(options, ports)?;
+        self.write_secrets(ports)?;
         self.write_plugin(options)?;
         self.write_programs()
     }
 
+    fn remove_stale_folders(&self) -> io::Result<()> {
+        let half_made: &[&str] = if self.is_new() { &["var"] } else { &[] };
+
+        for stale in ["etc", "run", "opt", "bin", "var/log"].iter().chain(half_made) {
+            if let Err(error) = fs::remove_dir_all(self.dir.join(stale))
+                && error.kind() != io::ErrorKind::NotFound
+            {
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
     fn make_folders(&self) -> io::Result<()> {
-        let open = ["etc", "etc/slurm", "opt", "bin", "var", "var/log", "home", "project", "store"];
-        for path in open.into_iter().chain([
+        let world_readable = [
+            "etc",
+            "etc/slurm",
+            "opt",
+            "bin",
+            "var",
+            "var/log",
+            "home",
+            "project",
+            "store",
             "scratch",
             "scratch/castor",
             "opt/apps",
             "opt/modules",
             "opt/modules/hello",
             "opt/modules/openmpi",
-        ]) {
-            self.folder(path, 0o755, 0, 0)?;
+        ];
+        for path in world_readable {
+            self.make_folder(path, 0o755, 0, 0)?;
         }
-        self.folder("run", 0o1777, 0, 0)?;
-        self.folder("run/munge", 0o755, 0, 0)?;
+
+        self.make_folder("run", 0o1777, 0, 0)?;
+        self.make_folder("run/munge", 0o755, 0, 0)?;
         for path in ["var/controller", "var/db", "var/db-tmp"] {
-            self.folder(path, 0o700, SLURM.uid, SLURM.uid)?;
+            self.make_folder(path, 0o700, SLURM.uid, SLURM.uid)?;
         }
+
         for account in ACCOUNTS {
             for parent in ["home/", "scratch/castor/", "run/munge-"] {
-                self.folder(&format!("{parent}{}", account.name), 0o700, account.uid, account.uid)?;
+                self.make_folder(
+                    &format!("{parent}{}", account.name),
+                    0o700,
+                    account.uid,
+                    account.uid,
+                )?;
             }
         }
+
         for project in PROJECTS {
             for parent in ["project", "store"] {
-                self.folder(&format!("{parent}/{}", project.name), 0o2770, 0, project.gid)?;
+                self.make_folder(&format!("{parent}/{}", project.name), 0o2770, 0, project.gid)?;
             }
         }
         Ok(())
     }
 
-    fn write_configuration(&self, options: &Options, ports: &Ports) -> Result<()> {
-        for (path, text) in [
-            ("etc/passwd", accounts::passwd().as_str()),
+    fn write_configuration(&self, options: &Options, ports: &Ports) -> io::Result<()> {
+        let files: [(&str, &str); 7] = [
+            ("etc/passwd", &accounts::passwd()),
             ("etc/group", &accounts::group()),
             ("etc/profile", include_str!("../inside/profile")),
             ("etc/hosts", "127.0.0.1 localhost\n"),
             ("etc/slurm/slurm.conf", &slurm_conf::slurm(options, ports)),
             ("etc/slurm/gres.conf", slurm_conf::GRES),
             ("etc/slurm/cgroup.conf", slurm_conf::cgroup(options.release)),
-        ] {
-            self.file(path, text, 0o644, 0)?;
+        ];
+        for (path, text) in files {
+            self.write_file(path, text, 0o644, 0)?;
         }
+
         for (name, device) in slurm_conf::GPU_DEVICES {
             symlink(device, self.dir.join("etc/slurm").join(name))?;
         }
+        Ok(())
+    }
 
-        let password = secret()?;
+    /// Writes new keys, and the two files that hold a new password for the database.
+    fn write_secrets(&self, ports: &Ports) -> Result<()> {
+        let password = random_secret()?;
         let grant = format!(
             "GRANT ALL ON slurm_acct_db.* TO 'slurm'@'127.0.0.1' IDENTIFIED BY '{password}';\n"
         );
-        self.file("etc/grant.sql", &grant, 0o600, SLURM.uid)?;
-        self.file(
-            "etc/slurm/slurmdbd.conf",
-            &slurm_conf::slurmdbd(ports, &password),
-            0o600,
-            SLURM.uid,
-        )?;
-        self.file("etc/slurm/jwt.key", &secret()?, 0o600, SLURM.uid)?;
-        Ok(self.file("etc/munge.key", &secret()?, 0o600, 0)?)
+        self.write_file("etc/grant.sql", &grant, 0o600, SLURM.uid)?;
+        let slurmdbd_conf = slurm_conf::slurmdbd(ports, &password);
+        self.write_file("etc/slurm/slurmdbd.conf", &slurmdbd_conf, 0o600, SLURM.uid)?;
+
+        self.write_file("etc/slurm/jwt.key", &random_secret()?, 0o600, SLURM.uid)?;
+        Ok(self.write_file("etc/munge.key", &random_secret()?, 0o600, 0)?)
     }
 
     fn write_plugin(&self, options: &Options) -> io::Result<()> {
@@ -141,20 +175,28 @@ impl State {
         fs::write(&plugin, options.release.plugin())?;
         set_access(&plugin, 0o755, 0, 0)?;
 
-        self.file("etc/slurm/plugstack.conf", "required /opt/cluster/say_hello.so\n", 0o644, 0)
+        self.write_file(
+            "etc/slurm/plugstack.conf",
+            "required /opt/cluster/say_hello.so\n",
+            0o644,
+            0,
+        )
     }
 
     fn write_programs(&self) -> Result<()> {
         for (name, text) in INSIDE_SCRIPTS {
-            self.file(&format!("opt/{name}"), text, 0o755, 0)?;
+            self.write_file(&format!("opt/{name}"), text, 0o755, 0)?;
         }
+
         if has_separate_users() {
             return Ok(());
         }
+
         for command in ["salloc", "sbatch", "scancel", "scontrol", "srun"] {
             symlink("/opt/cluster/in-job", self.dir.join("bin").join(command))?;
         }
-        self.file("opt/one_uid.c", include_str!("../inside/one_uid.c"), 0o644, 0)?;
+
+        self.write_file("opt/one_uid.c", include_str!("../inside/one_uid.c"), 0o644, 0)?;
         let compiled = Command::new("cc")
             .args(["-shared", "-fPIC", "-nostdlib", "-w", "-o", "one_uid.so", "one_uid.c"])
             .current_dir(self.dir.join("opt"))
@@ -166,13 +208,13 @@ impl State {
         Ok(())
     }
 
-    fn folder(&self, path: &str, mode: u32, uid: u32, gid: u32) -> io::Result<()> {
+    fn make_folder(&self, path: &str, mode: u32, uid: u32, gid: u32) -> io::Result<()> {
         let path = self.dir.join(path);
         fs::create_dir_all(&path)?;
         set_access(&path, mode, uid, gid)
     }
 
-    pub fn file(&self, path: &str, text: &str, mode: u32, uid: u32) -> io::Result<()> {
+    pub fn write_file(&self, path: &str, text: &str, mode: u32, uid: u32) -> io::Result<()> {
         let path = self.dir.join(path);
         fs::write(&path, text)?;
         set_access(&path, mode, uid, uid)
@@ -186,7 +228,7 @@ fn set_access(path: &Path, mode: u32, uid: u32, gid: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
-fn secret() -> Result<String> {
+fn random_secret() -> Result<String> {
     let mut bytes = [0_u8; 32];
     getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random bytes: {error}"))?;
     Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())

@@ -1,4 +1,4 @@
-//! The line to `inside/supervise`, which starts and stops the daemons.
+//! The pipes to `inside/supervise`, which starts and stops the daemons.
 
 use std::{
     fs::{self, File},
@@ -10,32 +10,38 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
+const LOG_TAIL_LINES: usize = 6;
+
 pub struct Supervisor {
     process: Child,
-    answers: BufReader<ChildStdout>,
-    logs: PathBuf,
+    replies: BufReader<ChildStdout>,
+    log_dir: PathBuf,
 }
 
 impl Supervisor {
-    pub fn spawn(mut command: Command, logs: &Path) -> Result<Self> {
+    pub fn spawn(mut command: Command, log_dir: &Path) -> Result<Self> {
         let mut process = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(File::create(logs.join("supervisor.log"))?)
+            .stderr(File::create(log_dir.join("supervisor.log"))?)
             // Ctrl-C must reach only us, so that the daemons stop in order.
             .process_group(0)
             .spawn()
             .context("cannot start bubblewrap")?;
-        let answers = BufReader::new(process.stdout.take().context("no pipe to the cluster")?);
-        Ok(Self { process, answers, logs: logs.to_owned() })
+        let stdout = process.stdout.take().context("no pipe to the cluster")?;
+
+        let replies = BufReader::new(stdout);
+        Ok(Self { process, replies, log_dir: log_dir.to_owned() })
     }
 
-    pub fn order(&mut self, verb: &str, daemon: &str) -> Result<()> {
-        let orders = self.process.stdin.as_mut().context("the cluster has stopped")?;
+    /// Has the supervisor do `verb` to a daemon, and waits for its reply.
+    pub fn send(&mut self, verb: &str, daemon: &str) -> Result<()> {
+        let stdin = self.process.stdin.as_mut().context("the cluster has stopped")?;
         let mut status = String::new();
-        if writeln!(orders, "{verb} {daemon}").is_ok() {
-            self.answers.read_line(&mut status)?;
+        if writeln!(stdin, "{verb} {daemon}").is_ok() {
+            self.replies.read_line(&mut status)?;
         }
+
         match status.trim() {
             "0" => Ok(()),
             "" => bail!(
@@ -48,10 +54,10 @@ impl Supervisor {
     }
 
     pub fn log_tail(&self, daemon: &str) -> String {
-        let log = fs::read(self.logs.join(format!("{daemon}.log"))).unwrap_or_default();
+        let log = fs::read(self.log_dir.join(format!("{daemon}.log"))).unwrap_or_default();
         let log = String::from_utf8_lossy(&log);
         let lines: Vec<&str> = log.lines().collect();
-        lines[lines.len().saturating_sub(6)..].join("\n")
+        lines[lines.len().saturating_sub(LOG_TAIL_LINES)..].join("\n")
     }
 }
 

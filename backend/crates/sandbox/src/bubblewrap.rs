@@ -1,4 +1,4 @@
-//! The file system and host name that the cluster's processes see.
+//! The bubblewrap command that gives the cluster's processes their file system and host name.
 
 use std::{env::consts::ARCH, fs, path::Path, process::Command};
 
@@ -20,11 +20,12 @@ const MOUNTS: [(&str, &str); 9] = [
 ];
 
 /// A bubblewrap command line, less the program that it runs.
-pub struct View(Vec<String>);
+pub struct Bubblewrap {
+    words: Vec<String>,
+}
 
-impl View {
+impl Bubblewrap {
     pub fn new(tree: &Path, state: &Path) -> Result<Self> {
-        let text = |path: &Path| path.to_str().map(str::to_owned).context("a path is not UTF-8");
         let libraries = tree.join(format!("usr/lib/{ARCH}-linux-gnu"));
         let loader = fs::read_dir(&libraries)?
             .filter_map(Result::ok)
@@ -32,16 +33,18 @@ impl View {
             .with_context(|| format!("{} is damaged; delete it", tree.display()))?;
 
         // The tree's own bubblewrap, on the tree's own libc: the host needs neither.
-        let mut words = vec![text(&loader.path())?, "--library-path".into(), text(&libraries)?];
-        words.extend([
-            text(&tree.join("usr/bin/bwrap"))?,
-            "--ro-bind".into(),
-            text(tree)?,
-            "/".into(),
-        ]);
+        let mut words = vec![
+            path_text(&loader.path())?,
+            "--library-path".into(),
+            path_text(&libraries)?,
+            path_text(&tree.join("usr/bin/bwrap"))?,
+        ];
+
+        words.extend(["--ro-bind".into(), path_text(tree)?, "/".into()]);
         for (folder, mount) in MOUNTS {
-            words.extend(["--bind".into(), text(&state.join(folder))?, mount.into()]);
+            words.extend(["--bind".into(), path_text(&state.join(folder))?, mount.into()]);
         }
+
         let mut add = |options: &str| words.extend(options.split(' ').map(str::to_owned));
         // /tmp is the host's, so that people can hand a file to `sbatch`.
         add("--bind /tmp /tmp --dev-bind /dev /dev --ro-bind /sys /sys --tmpfs /sys/fs/cgroup");
@@ -50,13 +53,15 @@ impl View {
         if !has_separate_users() {
             add("--unshare-user --uid 0 --gid 0 --cap-add ALL");
         }
-        Ok(Self(words))
+
+        Ok(Self { words })
     }
 
     /// The command that starts the cluster's first process.
-    pub fn supervisor(&self, environment: &[(&str, u16)]) -> Command {
-        let mut command = Command::new(&self.0[0]);
-        command.args(&self.0[1..]);
+    pub fn supervisor_command(&self, environment: &[(&str, u16)]) -> Command {
+        let mut command = Command::new(&self.words[0]);
+        command.args(&self.words[1..]);
+
         for (name, value) in environment {
             command.args(["--setenv", name, &value.to_string()]);
         }
@@ -65,12 +70,16 @@ impl View {
         command
     }
 
-    /// A script that takes `USER COMMAND...`.
+    /// The text of a script that takes `USER COMMAND...`, and runs the command on the cluster.
     pub fn login_script(&self) -> Result<String> {
-        let words = shlex::try_join(self.0.iter().map(String::as_str))?;
+        let words = shlex::try_join(self.words.iter().map(String::as_str))?;
         Ok(format!(
             "#!/bin/sh\n# Runs a command on the cluster: slurm USER COMMAND...\n\
              exec {words} --bind /proc /proc /opt/cluster/login \"$@\"\n"
         ))
     }
+}
+
+fn path_text(path: &Path) -> Result<String> {
+    path.to_str().map(str::to_owned).context("a path is not UTF-8")
 }
