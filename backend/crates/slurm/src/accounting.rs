@@ -1,6 +1,6 @@
 //! Reading jobs from slurmdbd.
 
-use std::time::Duration;
+use std::{cmp::Reverse, time::Duration};
 
 use hpc_portal_shared::{
     job::{Job, JobId, Step},
@@ -14,6 +14,9 @@ use crate::{
     wire::{AccountedJob, Tree},
 };
 
+const PING_TIMEOUT: Duration = Duration::from_secs(1000);
+
+/// What accounting has kept of how a job was submitted.
 #[derive(Debug, Default)]
 pub struct KeptScript {
     pub script: Option<String>,
@@ -21,47 +24,46 @@ pub struct KeptScript {
 }
 
 impl Session<'_> {
-    /// Waits as long as slurmrestd does: a call that we gave up on would still hold one of its threads.
+    /// Succeeds when slurmdbd answers. It waits as long as slurmrestd does: a call that we gave up
+    /// on would still hold one of its threads.
     pub async fn ping_accounting(&self) -> Result<(), Error> {
-        self.call::<IgnoredAny>(self.accounting("tres").timeout(Duration::from_secs(1000)))
-            .await
-            .map(drop)
+        let request = self.accounting("tres").timeout(PING_TIMEOUT);
+        self.call::<IgnoredAny>(request).await?;
+        Ok(())
     }
 
-    /// One job from accounting. Of several that had this id, the latest.
+    /// One job from accounting. Of several that had this id, it is the latest.
     pub async fn past_job(&self, id: JobId) -> Result<Job, Error> {
-        let mut jobs = self.accounted(self.accounting(&format!("job/{}", id.job))).await?;
-        jobs.sort_by_key(|job| std::cmp::Reverse(job.submitted_at));
-        Job::find(&jobs, id).ok_or(Error::UnknownJob)
+        let request = self.accounting(&format!("job/{}", id.job));
+        let jobs = self.list_past_jobs(request).await?;
+        find_latest(jobs, id)
     }
 
     /// As `past_job`, among the user's own: someone else may have had the id since.
     pub async fn own_past_job(&self, id: JobId) -> Result<Job, Error> {
-        let mut jobs = self.accounted(self.records_of(id.job)).await?;
+        let mut jobs = self.past_family(id.job).await?;
         jobs.retain(|job| job.user == self.user());
-        jobs.sort_by_key(|job| std::cmp::Reverse(job.submitted_at));
-        Job::find(&jobs, id).ok_or(Error::UnknownJob)
+        find_latest(jobs, id)
     }
 
     /// Every record that accounting has under a job's number: its runs, and an array's tasks.
     pub async fn past_family(&self, number: u32) -> Result<Vec<Job>, Error> {
-        self.accounted(self.records_of(number)).await
+        self.list_past_jobs(self.family_request(number)).await
     }
 
     /// The steps of this very run. There are none until accounting has heard that the job ended.
     pub async fn steps(&self, job: &Job) -> Result<Vec<Step>, Error> {
-        let records = self.call::<AccountedJob>(self.records_of(job.slurm_job_id)).await?.jobs;
-        let is_this = |other: &Job| {
-            (other.slurm_job_id, &other.user, other.started_at)
-                == (job.slurm_job_id, &job.user, job.started_at)
-        };
-        let mut runs = records
-            .into_iter()
-            .map(|mut record| (record.take_steps(), record.into_job(self.version)));
-        Ok(runs
-            .find(|(_, other)| is_this(other) && !other.is_active())
-            .map(|(steps, _)| steps)
-            .unwrap_or_default())
+        let request = self.family_request(job.slurm_job_id);
+        let reply = self.call::<AccountedJob>(request).await?;
+
+        for mut record in reply.jobs {
+            let steps = record.take_steps();
+            let run = record.into_job(self.version);
+            if is_same_run(&run, job) && !run.is_active() {
+                return Ok(steps);
+            }
+        }
+        Ok(Vec::new())
     }
 
     /// The session's user's jobs in accounting.
@@ -90,30 +92,32 @@ impl Session<'_> {
     ) -> Result<Vec<Job>, Error> {
         // Jobs that were never eligible, such as held ones, are listed only when Slurm adds no end of its
         // own. Despite their names, that is all that `submit_time` and `usage_time_as_submit_time` do.
-        let start =
+        let start_parameter =
             if self.version.is_legacy() && until.is_none() { "submit_time" } else { "start_time" };
         let mut request = self
-            .records()
-            .timeout(self.time_for(LONGEST_QUEUE))
-            .query(&[(start, format!("uts{}", since.0))])
-            .query(&[("skip_steps", "true")]);
-        request = request
+            .jobs_request()
+            .timeout(self.listing_timeout(LONGEST_QUEUE))
+            .query(&[(start_parameter, format!("uts{}", since.0))])
+            .query(&[("skip_steps", "true")])
             .query(&[("end_time", until.map(|time| format!("uts{}", time.0)))])
             .query(&[("account", project)]);
         if !self.version.is_legacy() {
-            request = request.query(&[
-                ("users", project.is_none().then(|| self.user())),
-                ("usage_time_as_submit_time", Some("true")),
-            ]);
+            let user = project.is_none().then(|| self.user());
+            request =
+                request.query(&[("users", user), ("usage_time_as_submit_time", Some("true"))]);
         }
-        let is_asked = |job: &Job| {
-            project
-                .map_or(job.user == self.user(), |project| job.account.as_deref() == Some(project))
+
+        let jobs = match self.list_past_jobs(request).await {
+            Ok(jobs) => jobs,
+            Err(Error::UnknownJob) => return Ok(Vec::new()),
+            Err(error) => return Err(error),
         };
-        match self.accounted(request).await {
-            Err(Error::UnknownJob) => Ok(Vec::new()),
-            jobs => Ok(jobs?.into_iter().filter(is_asked).collect()),
-        }
+
+        let is_wanted = |job: &Job| match project {
+            Some(project) => job.account.as_deref() == Some(project),
+            None => job.user == self.user(),
+        };
+        Ok(jobs.into_iter().filter(is_wanted).collect())
     }
 
     /// What accounting has kept of how a job was submitted. v0.0.38 gives neither part.
@@ -121,35 +125,50 @@ impl Session<'_> {
         if self.version.is_legacy() {
             return Ok(KeptScript::default());
         }
+
         let query = [("step", job.id.job.to_string()), ("show_batch_script", "true".to_owned())];
         let reply = self.call::<Tree>(self.accounting("jobs").query(&query)).await?;
-        let own =
-            || reply.jobs.iter().rev().filter(|it| it.text(&["/user"]).as_ref() == Some(&job.user));
-        Ok(KeptScript {
-            script: own().find_map(|it| it.text(&["/script"])),
-            command_line: own().find_map(|it| it.text(&["/submit_line"])),
-        })
+
+        let is_of_owner = |record: &&Tree| record.text(&["/user"]).as_ref() == Some(&job.user);
+        let latest_text = |path: &str| {
+            reply.jobs.iter().rev().filter(is_of_owner).find_map(|record| record.text(&[path]))
+        };
+        Ok(KeptScript { script: latest_text("/script"), command_line: latest_text("/submit_line") })
     }
 
-    /// v0.0.38 always gives requeued runs and whole times. Later versions must be asked to.
-    fn records(&self) -> RequestBuilder {
-        match self.version.is_legacy() {
-            true => self.accounting("jobs").query(&[("cluster", self.cluster_name())]),
-            false => self
-                .accounting("jobs")
-                .query(&[("show_duplicates", "true"), ("disable_truncate_usage_time", "true")]),
+    /// A request for jobs, with requeued runs and whole times. v0.0.38 always gives those. Later
+    /// versions must be asked to.
+    fn jobs_request(&self) -> RequestBuilder {
+        let request = self.accounting("jobs");
+        if self.version.is_legacy() {
+            request.query(&[("cluster", self.cluster_name())])
+        } else {
+            request.query(&[("show_duplicates", "true"), ("disable_truncate_usage_time", "true")])
         }
     }
 
-    fn records_of(&self, job: u32) -> RequestBuilder {
-        match self.version.is_legacy() {
-            true => self.accounting(&format!("job/{job}")),
-            false => self.records().query(&[("step", job)]),
+    /// A request for every record under a job's number.
+    fn family_request(&self, number: u32) -> RequestBuilder {
+        if self.version.is_legacy() {
+            self.accounting(&format!("job/{number}"))
+        } else {
+            self.jobs_request().query(&[("step", number)])
         }
     }
 
-    async fn accounted(&self, request: RequestBuilder) -> Result<Vec<Job>, Error> {
+    async fn list_past_jobs(&self, request: RequestBuilder) -> Result<Vec<Job>, Error> {
         let version = self.version;
         self.list(request, "jobs", move |job: AccountedJob| job.into_job(version)).await
     }
+}
+
+fn find_latest(mut jobs: Vec<Job>, id: JobId) -> Result<Job, Error> {
+    jobs.sort_by_key(|job| Reverse(job.submitted_at));
+    Job::find(&jobs, id).ok_or(Error::UnknownJob)
+}
+
+fn is_same_run(left: &Job, right: &Job) -> bool {
+    left.slurm_job_id == right.slurm_job_id
+        && left.user == right.user
+        && left.started_at == right.started_at
 }

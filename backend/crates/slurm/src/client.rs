@@ -1,12 +1,14 @@
 //! The connection, and finding the API version.
 
 use std::{
+    borrow::Cow,
     sync::atomic::{AtomicU8, Ordering},
     time::Duration,
 };
 
 use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Url, redirect::Policy};
 use serde::de::{DeserializeOwned, IgnoredAny};
+use tokio::{sync::mpsc, task::spawn_blocking};
 
 use crate::{
     Credentials, Error, TokenSource, Version,
@@ -15,12 +17,18 @@ use crate::{
     wire::{self, Reply},
 };
 
+/// How many chunks of a long reply may wait for the parser.
+const MAX_QUEUED_CHUNKS: usize = 4;
+
+/// How much of an answer that is not Slurm's JSON goes into an error.
+const MAX_EXCERPT_CHARS: usize = 200;
+
 pub struct Settings {
-    /// `http://…`, `https://…` or `unix:/path/to/socket`.
+    /// slurmrestd's address: `http://…`, `https://…` or `unix:/path/to/socket`.
     pub url: Url,
     /// PEM certificates to trust in place of the system's.
     pub authorities: Option<Vec<u8>>,
-    /// For one whole call. Slurm itself takes ten seconds to give up on its controller.
+    /// The timeout of one whole call. Slurm itself takes ten seconds to give up on its controller.
     pub timeout: Duration,
     /// Slurm's `ClusterName`. Only v0.0.38 does not say it.
     pub cluster_name: Option<String>,
@@ -28,10 +36,10 @@ pub struct Settings {
 
 pub struct Client {
     http: reqwest::Client,
-    base: String,
+    base_url: String,
     cluster_name: Option<String>,
     timeout: Duration,
-    /// Zero until it is found.
+    /// The number of the API version, or zero until it is found.
     version: AtomicU8,
     query_width: QueryWidth,
 }
@@ -47,7 +55,8 @@ impl Client {
             .no_proxy()
             // A write on a kept connection that slurmrestd has closed would have an unknown outcome.
             .pool_max_idle_per_host(0);
-        let base = match settings.url.scheme() {
+
+        let base_url = match settings.url.scheme() {
             "http" | "https" => settings.url.as_str().trim_end_matches('/'),
             "unix" => {
                 builder = builder.unix_socket(settings.url.path());
@@ -55,19 +64,22 @@ impl Client {
             }
             _ => return Err("the URL must start with http://, https:// or unix:".to_owned()),
         };
+
         if let Some(pem) = &settings.authorities {
-            let certificates =
-                Certificate::from_pem_bundle(pem).ok().filter(|found| !found.is_empty());
-            builder =
-                builder.tls_certs_only(certificates.ok_or("the CA file holds no PEM certificate")?);
+            let certificates = Certificate::from_pem_bundle(pem).unwrap_or_default();
+            if certificates.is_empty() {
+                return Err("the CA file holds no PEM certificate".to_owned());
+            }
+            builder = builder.tls_certs_only(certificates);
         } else if settings.url.scheme() != "https" {
             // Plain connections must also work on a host that has no certificates.
             builder = builder.tls_certs_only([]);
         }
+
         let http = builder.build().map_err(|error| format!("{error:?}"))?;
         Ok(Self {
             http,
-            base: base.to_owned(),
+            base_url: base_url.to_owned(),
             cluster_name: settings.cluster_name.clone(),
             timeout: settings.timeout,
             version: AtomicU8::new(0),
@@ -85,16 +97,18 @@ impl Client {
         Ok(Session { source: Some(source), ..session })
     }
 
-    /// Calls as one user, in the newest version that both sides speak.
+    /// A session that calls as one user, in the newest version that both sides speak.
     pub async fn session(&self, credentials: Credentials) -> Result<Session<'_>, Error> {
         let version = Version(self.version.load(Ordering::Relaxed));
         let mut session = Session { client: self, credentials, source: None, version };
         if version.0 != 0 {
             return Ok(session);
         }
+
         for version in Version::SUPPORTED {
             session.version = version;
-            match session.send::<IgnoredAny>(session.controller(Method::GET, "ping")).await {
+            let ping = session.controller(Method::GET, "ping");
+            match session.send::<IgnoredAny>(ping).await {
                 Err(Error::UnknownCall) => {}
                 Err(error) => return Err(error),
                 // Even a ping that reports a failure proves that the version is served.
@@ -136,22 +150,22 @@ impl Session<'_> {
         self.client.cluster_name.as_deref()
     }
 
+    /// A request to slurmctld.
     pub(crate) fn controller(&self, method: Method, path: &str) -> RequestBuilder {
         self.request(method, "slurm", path)
     }
 
+    /// A request to slurmdbd.
     pub(crate) fn accounting(&self, path: &str) -> RequestBuilder {
         self.request(Method::GET, "slurmdb", path)
     }
 
     fn request(&self, method: Method, service: &str, path: &str) -> RequestBuilder {
-        self.client
-            .http
-            .request(method, format!("{}/{service}/{}/{path}", self.client.base, self.version))
-            .header("X-SLURM-USER-NAME", &self.credentials.user)
+        let url = format!("{}/{service}/{}/{path}", self.client.base_url, self.version);
+        self.client.http.request(method, url).header("X-SLURM-USER-NAME", &self.credentials.user)
     }
 
-    /// The token is added last, so that it has its whole life before it.
+    /// Sends a request. The token is added last, so that it has its whole life before it.
     async fn dispatch(&self, request: RequestBuilder) -> Result<Response, Error> {
         let token = match self.source {
             Some(source) => source.credentials(self.user()).await?.token,
@@ -160,13 +174,16 @@ impl Session<'_> {
         Ok(request.header("X-SLURM-USER-TOKEN", token).send().await?)
     }
 
-    /// A reply that reports no error. `J` is the shape of its jobs.
+    /// Sends a request, and fails if its reply reports an error. `J` is the shape of its jobs.
     pub(crate) async fn call<J: DeserializeOwned + Send + 'static>(
         &self,
         request: RequestBuilder,
     ) -> Result<Reply<J>, Error> {
         let reply = self.send(request).await?;
-        reply.error(self.version).map_or(Ok(reply), Err)
+        match reply.error(self.version) {
+            Some(error) => Err(error),
+            None => Ok(reply),
+        }
     }
 
     /// The records at `key` of a reply that reports no error. The reply is never held whole.
@@ -177,63 +194,73 @@ impl Session<'_> {
         mut convert: impl FnMut(W) -> T + Send + 'static,
     ) -> Result<Vec<T>, Error> {
         let mut response = self.dispatch(request).await?;
-        let origin = Origin::of(&response);
-        let (chunks, mut arriving) = tokio::sync::mpsc::channel(4);
-        let receive = async move {
-            while let Some(chunk) = response.chunk().await?
-                && chunks.send(chunk).await.is_ok()
-            {}
+        let head = ResponseHead::new(&response);
+
+        let (sender, mut receiver) = mpsc::channel(MAX_QUEUED_CHUNKS);
+        let download = async move {
+            while let Some(chunk) = response.chunk().await? {
+                if sender.send(chunk).await.is_err() {
+                    break;
+                }
+            }
             Ok::<(), Error>(())
         };
+
         let mut splitter = Splitter::new(key);
         let mut records = Vec::new();
-        let parse = tokio::task::spawn_blocking(move || {
-            while let Some(chunk) = arriving.blocking_recv() {
+        let parser = spawn_blocking(move || {
+            while let Some(chunk) = receiver.blocking_recv() {
                 splitter.feed(AsRef::<[u8]>::as_ref(&chunk), |record| {
-                    // Job names need not be UTF-8. The lossy way is the slower.
-                    let text = str::from_utf8(record)
-                        .map_or_else(|_| String::from_utf8_lossy(record), Into::into);
-                    serde_json::from_str(&text).map(|wire| records.push(convert(wire)))
+                    serde_json::from_str(&record_text(record))
+                        .map(|wire| records.push(convert(wire)))
                 })?;
             }
             Ok::<(Vec<u8>, Vec<T>), serde_json::Error>((splitter.finish(), records))
         });
-        receive.await?;
-        let (rest, records) = parse.await.map_err(unreadable)?.map_err(unreadable)?;
-        let reply = self.noting_version(origin, origin.parse::<wire::QueuedJob>(&rest))?;
-        reply.error(self.version).map_or(Ok(records), Err)
+
+        download.await?;
+        let (rest, records) = parser.await.map_err(unreadable)?.map_err(unreadable)?;
+
+        let reply = head
+            .parse::<wire::QueuedJob>(&rest)
+            .inspect_err(|error| self.forget_version_if_gone(head, error))?;
+        match reply.error(self.version) {
+            Some(error) => Err(error),
+            None => Ok(records),
+        }
     }
 
-    /// A reply in Slurm's JSON, whatever it reports.
+    /// Sends a request, and gives its reply in Slurm's JSON, whatever that reports.
     pub(crate) async fn send<J: DeserializeOwned + Send + 'static>(
         &self,
         request: RequestBuilder,
     ) -> Result<Reply<J>, Error> {
         let response = self.dispatch(request).await?;
-        let origin = Origin::of(&response);
+        let head = ResponseHead::new(&response);
         let body = response.bytes().await?;
-        let reply = tokio::task::spawn_blocking(move || origin.parse(&body));
-        self.noting_version(origin, reply.await.map_err(unreadable)?)
+
+        let reply = spawn_blocking(move || head.parse(&body)).await.map_err(unreadable)?;
+        reply.inspect_err(|error| self.forget_version_if_gone(head, error))
     }
 
-    fn noting_version<T>(&self, origin: Origin, reply: Result<T, Error>) -> Result<T, Error> {
-        if origin.is_controller && matches!(reply, Err(Error::UnknownCall)) {
+    fn forget_version_if_gone(&self, head: ResponseHead, error: &Error) {
+        if head.is_controller && *error == Error::UnknownCall {
             // Slurm may have been upgraded: the next session looks again.
             self.client.version.store(0, Ordering::Relaxed);
         }
-        reply
     }
 }
 
+/// What must be known of a response to read its body.
 #[derive(Clone, Copy)]
-struct Origin {
+struct ResponseHead {
     status: StatusCode,
     is_controller: bool,
     is_shares: bool,
 }
 
-impl Origin {
-    fn of(response: &Response) -> Self {
+impl ResponseHead {
+    fn new(response: &Response) -> Self {
         let path = response.url().path();
         Self {
             status: response.status(),
@@ -246,13 +273,21 @@ impl Origin {
         let mut text = String::from_utf8_lossy(body);
         if self.is_shares {
             // v0.0.40 and v0.0.41 write numbers that JSON does not have.
-            text = [": Infinity", ":Infinity", ": NaN", ":NaN"]
-                .iter()
-                .fold(text.into_owned(), |text, odd| text.replace(odd, ":null"))
-                .into();
+            for not_json in [": Infinity", ":Infinity", ": NaN", ":NaN"] {
+                text = text.replace(not_json, ":null").into();
+            }
         }
+
         Reply::parse(&text, self.status.is_success())
-            .map_err(|why| refusal(self.status, &text, &why))
+            .map_err(|why| error_from_status(self.status, &text, &why))
+    }
+}
+
+/// A record as text. Job names need not be UTF-8. The lossy way is the slower, so it comes second.
+fn record_text(record: &[u8]) -> Cow<'_, str> {
+    match str::from_utf8(record) {
+        Ok(text) => Cow::Borrowed(text),
+        Err(_) => String::from_utf8_lossy(record),
     }
 }
 
@@ -260,13 +295,14 @@ fn unreadable(cause: impl ToString) -> Error {
     Error::Unreadable { detail: cause.to_string() }
 }
 
-/// An answer that is not Slurm's JSON: slurmrestd's own plain text, or a proxy's page.
-fn refusal(status: StatusCode, text: &str, why: &str) -> Error {
-    let start: String = text.trim().chars().take(200).collect();
+/// The error for an answer that is not Slurm's JSON: slurmrestd's own text, or a proxy's page.
+fn error_from_status(status: StatusCode, text: &str, why: &str) -> Error {
+    let excerpt: String = text.trim().chars().take(MAX_EXCERPT_CHARS).collect();
+
     match status.as_u16() {
-        400 => Error::BadRequest(start),
+        400 => Error::BadRequest(excerpt),
         401 | 511 => Error::TokenRejected,
         404 | 405 => Error::UnknownCall,
-        _ => Error::Unreadable { detail: format!("HTTP {status}, {why}: {start}") },
+        _ => Error::Unreadable { detail: format!("HTTP {status}, {why}: {excerpt}") },
     }
 }

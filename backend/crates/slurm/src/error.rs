@@ -1,11 +1,15 @@
 //! What can go wrong. Slurm's error number decides, never the HTTP status: refusals arrive as 200
 //! and bad input as 500, and both change between releases.
 
+use std::iter;
+
 use crate::Version;
 
+/// Slurm's error number for an array that it does not take.
 const INVALID_ARRAY: i64 = 2081;
 
-/// The messages are for the person who asked. Fields named `detail` are for the log.
+/// Why a call failed. The messages are for the person who asked. Fields named `detail` are for the
+/// log.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("Slurm's web interface (slurmrestd) cannot be reached.")]
@@ -36,7 +40,7 @@ pub enum Error {
     ControllerDownOrTokenRejected,
     #[error("Slurm's accounting service is down.")]
     AccountingDown,
-    /// `MaxQueryTimeRange`.
+    /// The period is longer than the site's `MaxQueryTimeRange`.
     #[error("Slurm's accounting does not answer for so long a period (MaxQueryTimeRange).")]
     PeriodTooLong,
     #[error("Slurm's accounting has more jobs in this period than it can send.")]
@@ -53,7 +57,7 @@ pub enum Error {
         "Slurm's web interface cannot change one waiting task of an array. Change the whole array."
     )]
     TaskNotApart,
-    /// `message` is Slurm's own.
+    /// Slurm refused the request. `message` is Slurm's own.
     #[error("{}", .why.in_plain_words(.message))]
     Rejected { why: Rejection, message: String },
 }
@@ -73,7 +77,7 @@ pub enum Rejection {
 }
 
 impl Rejection {
-    fn in_plain_words(self, slurm_says: &str) -> String {
+    fn in_plain_words(self, slurm_message: &str) -> String {
         let advice = match self {
             Self::Partition => "There is no such partition.",
             Self::Account => {
@@ -96,9 +100,10 @@ impl Rejection {
                  MaxArraySize, which `scontrol show config` gives, and the site may limit how many \
                  tasks an array has."
             }
-            Self::Other(_) => return format!("Slurm refused: {slurm_says}"),
+            Self::Other(_) => return format!("Slurm refused: {slurm_message}"),
         };
-        format!("{advice} Slurm said: “{slurm_says}”.")
+
+        format!("{advice} Slurm said: “{slurm_message}”.")
     }
 }
 
@@ -110,6 +115,7 @@ impl Error {
         description: &str,
     ) -> Self {
         let rejected = |why: Rejection| Self::Rejected { why, message: message.to_owned() };
+
         match number {
             -1 => Self::ControllerDownOrTokenRejected,
             // slurmctld 22.05 hangs up on a bad token.
@@ -174,8 +180,10 @@ impl Error {
 impl From<reqwest::Error> for Error {
     fn from(error: reqwest::Error) -> Self {
         let causes =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-        let detail = causes.map(ToString::to_string).collect::<Vec<String>>().join(": ");
+            iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+        let messages: Vec<String> = causes.map(ToString::to_string).collect();
+        let detail = messages.join(": ");
+
         if error.is_connect() || error.is_builder() {
             Self::Unreachable { detail }
         } else {

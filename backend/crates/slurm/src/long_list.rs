@@ -8,7 +8,8 @@ pub struct Splitter {
     is_escaped: bool,
     is_in_list: bool,
     /// The start of a record that the last chunk ended in.
-    record: Vec<u8>,
+    partial_record: Vec<u8>,
+    /// All that is not a record.
     rest: Vec<u8>,
 }
 
@@ -20,28 +21,31 @@ impl Splitter {
             is_in_string: false,
             is_escaped: false,
             is_in_list: false,
-            record: Vec::new(),
+            partial_record: Vec::new(),
             rest: Vec::new(),
         }
     }
 
+    /// Reads the next chunk, and calls `on_record` with each record that ends in it.
     pub fn feed<E>(
         &mut self,
         chunk: &[u8],
-        mut take: impl FnMut(&[u8]) -> Result<(), E>,
+        mut on_record: impl FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut record_start = 0;
-        for (at, &byte) in chunk.iter().enumerate() {
+
+        for (index, &byte) in chunk.iter().enumerate() {
             let was_in_record = self.is_in_record();
             let is_structure = !self.is_in_string;
-            self.follow(byte);
+            self.track_nesting(byte);
+
             match (was_in_record, self.is_in_record()) {
                 (true, true) => {}
-                (false, true) => record_start = at,
+                (false, true) => record_start = index,
                 (true, false) => {
-                    self.record.extend_from_slice(&chunk[record_start..=at]);
-                    take(&self.record)?;
-                    self.record.clear();
+                    self.partial_record.extend_from_slice(&chunk[record_start..=index]);
+                    on_record(&self.partial_record)?;
+                    self.partial_record.clear();
                 }
                 (false, false) if self.is_in_list => {
                     self.is_in_list = self.depth == 2;
@@ -57,8 +61,9 @@ impl Splitter {
                 }
             }
         }
+
         if self.is_in_record() {
-            self.record.extend_from_slice(&chunk[record_start..]);
+            self.partial_record.extend_from_slice(&chunk[record_start..]);
         }
         Ok(())
     }
@@ -72,9 +77,13 @@ impl Splitter {
         self.is_in_list && self.depth > 2
     }
 
-    fn follow(&mut self, byte: u8) {
+    fn track_nesting(&mut self, byte: u8) {
+        if self.is_escaped {
+            self.is_escaped = false;
+            return;
+        }
+
         match byte {
-            _ if self.is_escaped => self.is_escaped = false,
             b'"' => self.is_in_string = !self.is_in_string,
             b'\\' => self.is_escaped = self.is_in_string,
             b'{' | b'[' if !self.is_in_string => self.depth += 1,
@@ -84,9 +93,9 @@ impl Splitter {
     }
 
     fn is_after_key(&self) -> bool {
-        let before = self.rest.trim_ascii_end().strip_suffix(b":").unwrap_or_default();
-        let before = before.trim_ascii_end().strip_suffix(self.quoted_key.as_bytes());
-        before.is_some_and(|before| !before.ends_with(b"\\"))
+        let before_colon = self.rest.trim_ascii_end().strip_suffix(b":").unwrap_or_default();
+        let before_key = before_colon.trim_ascii_end().strip_suffix(self.quoted_key.as_bytes());
+        before_key.is_some_and(|bytes| !bytes.ends_with(b"\\"))
     }
 }
 
@@ -101,7 +110,9 @@ mod tests {
         let text = |random: &mut fastrand::Rng| -> String {
             (0..random.u8(..3)).map(|_| random.choice(parts).unwrap()).collect()
         };
-        match random.u8(..if depth == 0 { 2 } else { 4 }) {
+
+        let kinds = if depth == 0 { 2 } else { 4 };
+        match random.u8(..kinds) {
             0 => json!(random.i8(..)),
             1 => json!(text(random)),
             2 => (0..random.u8(..3)).map(|_| any_value(random, depth - 1)).collect(),
@@ -111,28 +122,41 @@ mod tests {
         }
     }
 
-    fn split(bytes: &[u8], size: usize) -> (Vec<Value>, serde_json::Result<Value>) {
+    fn split(bytes: &[u8], chunk_size: usize) -> (Vec<Value>, serde_json::Result<Value>) {
         let mut splitter = Splitter::new("jobs");
         let mut records = Vec::new();
-        for chunk in bytes.chunks(size) {
-            let take = |record: &[u8]| serde_json::from_slice(record).map(|it| records.push(it));
-            splitter.feed(chunk, take).unwrap();
+
+        for chunk in bytes.chunks(chunk_size) {
+            let collect =
+                |record: &[u8]| serde_json::from_slice(record).map(|value| records.push(value));
+            splitter.feed(chunk, collect).unwrap();
         }
+
         (records, serde_json::from_slice(&splitter.finish()))
     }
 
     #[test]
     fn any_reply_in_any_chunks_reads_as_it_does_whole_and_a_cut_one_never_does() {
         let random = &mut fastrand::Rng::with_seed(8);
+
         for round in 0..500 {
             let jobs: Vec<Value> =
                 (0..random.u8(..4)).map(|_| json!({ "jobs": any_value(random, 3) })).collect();
-            let mut reply = json!({ "\"jobs": [{}], "a": any_value(random, 3), "jobs": jobs, "z": any_value(random, 3) });
+            let mut reply = json!({
+                "\"jobs": [{}],
+                "a": any_value(random, 3),
+                "jobs": jobs,
+                "z": any_value(random, 3),
+            });
             let text = if round % 2 == 0 { format!("{reply}") } else { format!("{reply:#}") };
+
             let (records, rest) = split(text.as_bytes(), random.usize(1..40));
             reply["jobs"] = json!([]);
             assert_eq!((records, rest.unwrap()), (jobs, reply), "{text}");
-            assert!(split(&text.as_bytes()[..random.usize(..text.len())], 7).1.is_err(), "{text}");
+
+            let cut_text = &text.as_bytes()[..random.usize(..text.len())];
+            let (_, rest) = split(cut_text, 7);
+            assert!(rest.is_err(), "{text}");
         }
     }
 }

@@ -8,49 +8,49 @@ use serde::de::IgnoredAny;
 
 use crate::{Error, Session, wire::Tree};
 
-/// Deeper than any real tree of accounts.
-const MAX_LEVELS: usize = 12;
+/// A bound on the depth of the tree of accounts, deeper than any real one.
+const MAX_ACCOUNT_DEPTH: usize = 12;
 
 impl Session<'_> {
-    /// All of them. Those that Slurm would not list to the session's user are marked as hidden.
+    /// All partitions. Those that Slurm would not list to the session's user are marked as hidden.
     pub async fn partitions(&self) -> Result<Vec<Partition>, Error> {
-        let list = async |flags: &str| {
-            let mut request = self.controller(Method::GET, "partitions");
-            if !self.version.is_legacy() {
-                request = request.query(&[("flags", flags)]);
-            }
-            let reply = self.call::<IgnoredAny>(request).await?;
-            Ok::<Vec<Partition>, Error>(reply.partitions.iter().map(Tree::partition).collect())
-        };
-        let mut all = list("ALL").await?;
-        if !self.version.is_legacy() {
-            let listed = list("DETAIL").await?;
-            for partition in &mut all {
-                partition.is_hidden |= listed.iter().all(|it| it.name != partition.name);
-            }
+        let mut partitions = self.list_partitions("ALL").await?;
+        if self.version.is_legacy() {
+            return Ok(partitions);
         }
-        Ok(all)
+
+        let visible = self.list_partitions("DETAIL").await?;
+        for partition in &mut partitions {
+            partition.is_hidden |= visible.iter().all(|other| other.name != partition.name);
+        }
+        Ok(partitions)
+    }
+
+    async fn list_partitions(&self, flags: &str) -> Result<Vec<Partition>, Error> {
+        let mut request = self.controller(Method::GET, "partitions");
+        if !self.version.is_legacy() {
+            request = request.query(&[("flags", flags)]);
+        }
+
+        let reply = self.call::<IgnoredAny>(request).await?;
+        Ok(reply.partitions.iter().map(Tree::partition).collect())
     }
 
     pub async fn reservations(&self) -> Result<Vec<Reservation>, Error> {
-        Ok(self.get("reservations").await?.reservations.iter().map(Tree::reservation).collect())
+        let reply = self.get("reservations").await?;
+        Ok(reply.reservations.iter().map(Tree::reservation).collect())
     }
 
     pub async fn qos(&self) -> Result<Vec<Qos>, Error> {
-        Ok(self
-            .call::<IgnoredAny>(self.accounting("qos"))
-            .await?
-            .qos
-            .iter()
-            .map(Tree::qos)
-            .collect())
+        let reply = self.call::<IgnoredAny>(self.accounting("qos")).await?;
+        Ok(reply.qos.iter().map(Tree::qos).collect())
     }
 
     /// The accounts that the session's user may run under.
     pub async fn own_associations(&self) -> Result<Vec<Association>, Error> {
-        let found = self.associations("user", self.user()).await?;
-        let own = found.iter().filter(|it| it.text(&["/user"]).as_deref() == Some(self.user()));
-        Ok(own.map(Tree::association).collect())
+        let mut records = self.associations("user", self.user()).await?;
+        records.retain(|record| record.text(&["/user"]).as_deref() == Some(self.user()));
+        Ok(records.iter().map(Tree::association).collect())
     }
 
     /// Fills in the accounts above each association, as far as Slurm shows them.
@@ -59,7 +59,9 @@ impl Session<'_> {
 
         for association in associations {
             let mut next = Some(&association.account);
-            while let Some(name) = next.filter(|_| association.lineage.len() < MAX_LEVELS) {
+            while let Some(name) = next
+                && association.lineage.len() < MAX_ACCOUNT_DEPTH
+            {
                 // Half a lineage would pass for a whole one.
                 let Some((account, parent)) = accounts.get(name) else {
                     association.lineage.clear();
@@ -79,16 +81,17 @@ impl Session<'_> {
     ) -> Result<BTreeMap<String, (Account, Option<String>)>, Error> {
         let mut accounts = BTreeMap::new();
         let mut wanted: BTreeSet<String> =
-            associations.iter().map(|own| own.account.clone()).collect();
+            associations.iter().map(|association| association.account.clone()).collect();
 
-        for _ in 0..MAX_LEVELS {
+        for _ in 0..MAX_ACCOUNT_DEPTH {
             if wanted.is_empty() {
                 break;
             }
-            let names = Vec::from_iter(std::mem::take(&mut wanted)).join(",");
-            let found = self.associations("account", &names).await?;
 
-            for record in found.iter().filter(|record| record.text(&["/user"]).is_none()) {
+            let names = Vec::from_iter(std::mem::take(&mut wanted)).join(",");
+            let records = self.associations("account", &names).await?;
+
+            for record in records.iter().filter(|record| record.text(&["/user"]).is_none()) {
                 let Association { account: name, limits, running_minutes, .. } =
                     record.association();
                 let parent = record.text(&["/parent_account"]);
@@ -100,19 +103,21 @@ impl Session<'_> {
         Ok(accounts)
     }
 
-    /// One slurmdbd can serve many clusters, and lists the associations of all.
+    /// This cluster's associations that match a filter. One slurmdbd can serve many clusters, and
+    /// lists the associations of all.
     async fn associations(&self, filter: &str, value: &str) -> Result<Vec<Tree>, Error> {
-        let mut reply = match self
-            .call::<IgnoredAny>(self.accounting("associations").query(&[(filter, value)]))
-            .await
-        {
+        let request = self.accounting("associations").query(&[(filter, value)]);
+        let mut reply = match self.call::<IgnoredAny>(request).await {
             // v0.0.38 has one number for "nothing found", whatever was sought.
             Err(Error::UnknownJob) => return Ok(Vec::new()),
             reply => reply?,
         };
-        let cluster =
-            self.cluster_name().map(str::to_owned).or(reply.meta.text(&["/slurm/cluster"]));
-        reply.associations.retain(|it| cluster.is_none() || it.text(&["/cluster"]) == cluster);
+
+        let reported_cluster = reply.meta.text(&["/slurm/cluster"]);
+        let cluster = self.cluster_name().map(str::to_owned).or(reported_cluster);
+        if cluster.is_some() {
+            reply.associations.retain(|record| record.text(&["/cluster"]) == cluster);
+        }
         Ok(reply.associations)
     }
 }

@@ -18,8 +18,8 @@ use crate::{
     wire::{self, QueuedJob, QueuedState, Reply},
 };
 
-/// Slurm 24.11 takes about half of this to list a job.
-const TIME_FOR_A_JOB: Duration = Duration::from_millis(2);
+/// The time allowed for each job of a list. Slurm 24.11 takes about half of it.
+const TIMEOUT_PER_JOB: Duration = Duration::from_millis(2);
 
 /// How many records to allow time for, where Slurm cannot say how many there are.
 pub const LONGEST_QUEUE: usize = 250_000;
@@ -27,7 +27,7 @@ pub const LONGEST_QUEUE: usize = 250_000;
 /// One record of the queue, as far as is needed to see that it has changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct JobState {
-    /// What `family` takes.
+    /// The job's number, which `family` takes.
     pub number: u32,
     pub task: Option<u32>,
     pub(crate) digest: u64,
@@ -37,12 +37,11 @@ impl Session<'_> {
     /// Succeeds when a controller answers.
     pub async fn ping(&self) -> Result<(), Error> {
         let reply = self.get("ping").await?;
-        reply
-            .pings
-            .iter()
-            .any(|ping| ping.is_up())
-            .then_some(())
-            .ok_or(Error::ControllerDownOrTokenRejected)
+        if reply.pings.iter().any(|ping| ping.is_up()) {
+            Ok(())
+        } else {
+            Err(Error::ControllerDownOrTokenRejected)
+        }
     }
 
     /// As `ping`, which says "down" when the user is over the controller's rate limit. Other calls
@@ -54,57 +53,54 @@ impl Session<'_> {
         }
     }
 
-    /// `None` where `PrivateData` has `nodes` or `partitions`: slurmrestd needs both to list nodes.
+    /// The nodes, or `None` where `PrivateData` has `nodes` or `partitions`: slurmrestd needs both
+    /// to list nodes.
     pub async fn visible_nodes(&self) -> Result<Option<Vec<Node>>, Error> {
-        let is_vague = |error: &Error| *error == Error::ControllerDownOrTokenRejected;
-        self.unless_hidden(|| self.nodes(), is_vague).await
+        let is_ambiguous = |error: &Error| *error == Error::ControllerDownOrTokenRejected;
+        self.unless_hidden(|| self.nodes(), is_ambiguous).await
     }
 
-    /// `None` where `PrivateData` has `partitions`. Ask so only once the nodes have proved hidden:
-    /// Slurm 24.11 gives no reason with any failure of this call.
+    /// The partitions, or `None` where `PrivateData` has `partitions`. Ask so only once the nodes
+    /// have proved hidden: Slurm 24.11 gives no reason with any failure of this call.
     pub async fn visible_partitions(&self) -> Result<Option<Vec<Partition>>, Error> {
-        let is_vague = |error: &Error| {
+        let is_ambiguous = |error: &Error| {
             matches!(error, Error::ControllerDownOrTokenRejected | Error::Unreadable { .. })
         };
-        self.unless_hidden(|| self.partitions(), is_vague).await
+        self.unless_hidden(|| self.partitions(), is_ambiguous).await
     }
 
-    /// Some refusals look like an outage. One that comes twice, with the controller answering in
-    /// between, is no outage.
+    /// What `read` gives, or `None` if Slurm refuses it. Some refusals look like an outage. One
+    /// that comes twice, with the controller answering in between, is no outage.
     async fn unless_hidden<T, Read: Future<Output = Result<T, Error>>>(
         &self,
         read: impl Fn() -> Read,
-        is_vague: impl Fn(&Error) -> bool,
+        is_ambiguous: impl Fn(&Error) -> bool,
     ) -> Result<Option<T>, Error> {
         let mut outcome = read().await;
-        if outcome.as_ref().is_err_and(&is_vague) {
+        if outcome.as_ref().is_err_and(&is_ambiguous) {
             self.reach_controller().await?;
             outcome = read().await;
         }
 
         match outcome {
-            Err(error) if error == Error::Denied || is_vague(&error) => Ok(None),
+            Err(error) if error == Error::Denied || is_ambiguous(&error) => Ok(None),
             outcome => outcome.map(Some),
         }
     }
 
     pub async fn nodes(&self) -> Result<Vec<Node>, Error> {
-        self.list::<wire::Node, Node>(self.controller(Method::GET, "nodes"), "nodes", Node::from)
-            .await
+        let request = self.controller(Method::GET, "nodes");
+        self.list::<wire::Node, Node>(request, "nodes", Node::from).await
     }
 
     pub async fn node(&self, name: &str) -> Result<Node, Error> {
-        if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-            || name.starts_with('.')
-        {
+        let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        if !name.bytes().all(is_name_byte) || name.starts_with('.') {
             return Err(Error::UnknownNode);
         }
-        self.get(&format!("node/{name}"))
-            .await?
-            .nodes
-            .pop()
-            .map(Node::from)
-            .ok_or(Error::UnknownNode)
+
+        let mut reply = self.get(&format!("node/{name}")).await?;
+        reply.nodes.pop().map(Node::from).ok_or(Error::UnknownNode)
     }
 
     /// Every job that the controller holds. This is costly for Slurm: call it from one place.
@@ -120,38 +116,47 @@ impl Session<'_> {
     ) -> Result<Vec<T>, Error> {
         let keep = Arc::new(Mutex::new(keep));
         let keep = move |job: Job| keep.lock().unwrap_or_else(PoisonError::into_inner)(job);
-        let keep_now = keep.clone();
-        let keep_unless_cut = move |wire: QueuedJob| match Job::from(wire) {
-            job if job.has_cut_task_list() => Err(Box::new(job)),
-            job => Ok(keep_now(job)),
+
+        // A job whose list of tasks is cut stays whole, as an `Err`, until the list is completed.
+        let keep_on_arrival = keep.clone();
+        let keep_unless_cut = move |wire: QueuedJob| {
+            let job = Job::from(wire);
+            if job.has_cut_task_list() { Err(Box::new(job)) } else { Ok(keep_on_arrival(job)) }
         };
 
-        let request = self.controller(Method::GET, "jobs").timeout(self.time_for(expected));
+        let request = self.controller(Method::GET, "jobs").timeout(self.listing_timeout(expected));
         let mut records = self.list(request, "jobs", keep_unless_cut).await?;
-        let cut = records.iter_mut().filter_map(|record| record.as_mut().err());
-        self.complete_task_lists(cut.map(Box::as_mut).collect()).await?;
+
+        let cut_jobs = records.iter_mut().filter_map(|record| record.as_mut().err());
+        self.complete_task_lists(cut_jobs.map(Box::as_mut).collect()).await?;
 
         Ok(records.into_iter().map(|record| record.unwrap_or_else(|job| keep(*job))).collect())
     }
 
-    /// A job's record has only the start of a long list of waiting tasks. `jobs/state` names each.
-    async fn complete_task_lists(&self, cut: Vec<&mut Job>) -> Result<(), Error> {
-        let path = match cut.as_slice() {
-            _ if self.version.is_legacy() => return Ok(()),
+    /// Gives these arrays their whole lists of waiting tasks. A job's record has only the start of
+    /// a long list, but `jobs/state` names each task.
+    async fn complete_task_lists(&self, cut_jobs: Vec<&mut Job>) -> Result<(), Error> {
+        if self.version.is_legacy() {
+            return Ok(());
+        }
+
+        let path = match cut_jobs.as_slice() {
             [] => return Ok(()),
             [only] => format!("jobs/state/?job_id={}", only.id.job),
             _ => "jobs/state/".to_owned(),
         };
         let request = self.controller(Method::GET, &path);
         let waiting = self.list(request, "jobs", QueuedState::waiting_task).await?;
+
         let mut by_array: HashMap<u32, Vec<u32>> = HashMap::new();
         for (number, task) in waiting.into_iter().flatten() {
             by_array.entry(number).or_default().push(task);
         }
 
-        for job in cut {
+        for job in cut_jobs {
             let Some(tasks) = by_array.get_mut(&job.id.job) else { continue };
             tasks.sort_unstable();
+
             let list = array::list(tasks);
             let at_once = job.waiting_tasks().and_then(|tasks| tasks.at_once);
             let throttle = at_once.map(|limit| format!("%{limit}")).unwrap_or_default();
@@ -170,14 +175,15 @@ impl Session<'_> {
         Ok(records.into_iter().flatten().map(|job| *job).collect())
     }
 
-    /// The time limit of a call that lists so many jobs.
-    pub(crate) fn time_for(&self, jobs: usize) -> Duration {
-        self.timeout() + TIME_FOR_A_JOB * u32::try_from(jobs).unwrap_or(u32::MAX)
+    /// The timeout of a call that lists so many jobs.
+    pub(crate) fn listing_timeout(&self, job_count: usize) -> Duration {
+        self.timeout() + TIMEOUT_PER_JOB * u32::try_from(job_count).unwrap_or(u32::MAX)
     }
 
     /// One job from the controller, which forgets it minutes after it ends.
     pub async fn job(&self, id: JobId) -> Result<Job, Error> {
-        Job::find(&self.family(id).await?, id).ok_or(Error::UnknownJob)
+        let family = self.family(id).await?;
+        Job::find(&family, id).ok_or(Error::UnknownJob)
     }
 
     /// The job, with the other tasks of its array or the other parts of a heterogeneous job.
@@ -186,16 +192,18 @@ impl Session<'_> {
         let request = self.controller(Method::GET, &format!("job/{}", id.job));
         let mut family = self.list::<QueuedJob, Job>(request, "jobs", Job::from).await?;
 
-        let cut = family.iter_mut().filter(|job| job.has_cut_task_list());
-        self.complete_task_lists(cut.collect()).await?;
+        let cut_jobs = family.iter_mut().filter(|job| job.has_cut_task_list());
+        self.complete_task_lists(cut_jobs.collect()).await?;
         Ok(family)
     }
 
-    /// In order. Far cheaper than `jobs`, and not limited by `PrivateData`. v0.0.38 has no such call.
+    /// The state of each record of the queue, sorted. This is far cheaper than `jobs`, and not
+    /// limited by `PrivateData`. v0.0.38 has no such call.
     pub async fn job_states(&self) -> Result<Option<Vec<JobState>>, Error> {
         if self.version.is_legacy() {
             return Ok(None);
         }
+
         let request = self.controller(Method::GET, "jobs/state/");
         let mut states =
             self.list::<QueuedState, JobState>(request, "jobs", JobState::from).await?;

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use crate::{Error, Session, wire::Tree};
 
 const YEAR_MINUTES: i64 = 366 * 24 * 60;
-/// In 1971, where a query has no jobs to list.
+/// A time in 1971, where a query has no jobs to list.
 const LONG_AGO: Timestamp = Timestamp(YEAR_MINUTES * 60);
 
 /// What `PrivateData` keeps from the session's user. `None` where the API has no call that tells.
@@ -20,25 +20,38 @@ pub struct PrivateRecords {
 }
 
 impl Session<'_> {
-    /// It needs accounting.
+    /// Finds which records are private to the session's user. It needs accounting.
     pub async fn private_records(&self) -> Result<PrivateRecords, Error> {
-        let accounts = self.is_denied(self.accounting("account/root")).await?;
+        let hides_accounts = self.is_denied(self.accounting("account/root")).await?;
 
         // Every cluster has the account `root`, with an association that is no user's.
         let request = self.accounting("associations").query(&[("account", "root")]);
-        let users = match self.call::<IgnoredAny>(request).await {
+        let hides_users = match self.call::<IgnoredAny>(request).await {
             Err(Error::UnknownJob | Error::Denied) => true,
             reply => reply?.associations.iter().all(|row| row.text(&["/user"]).is_some()),
         };
+
         if self.version.is_legacy() {
-            return Ok(PrivateRecords { accounts, events: None, usage: None, users });
+            return Ok(PrivateRecords {
+                accounts: hides_accounts,
+                events: None,
+                usage: None,
+                users: hides_users,
+            });
         }
 
-        let events = self.is_denied(self.accounting("instances")).await?;
+        let hides_events = self.is_denied(self.accounting("instances")).await?;
+
         let request = self.controller(Method::GET, "shares").query(&[("accounts", "root")]);
         let shares = self.call::<IgnoredAny>(request).await?.shares.unwrap_or_default();
-        let usage = shares.at::<Vec<Tree>>(&["/shares"]).is_empty();
-        Ok(PrivateRecords { accounts, events: Some(events), usage: Some(usage), users })
+        let hides_usage = shares.at::<Vec<Tree>>(&["/shares"]).is_empty();
+
+        Ok(PrivateRecords {
+            accounts: hides_accounts,
+            events: Some(hides_events),
+            usage: Some(hides_usage),
+            users: hides_users,
+        })
     }
 
     async fn is_denied(&self, request: RequestBuilder) -> Result<bool, Error> {
@@ -58,7 +71,7 @@ impl Session<'_> {
         }
     }
 
-    /// `MaxQueryTimeRange` in minutes. `None` if a query may span a year.
+    /// Finds `MaxQueryTimeRange`, in minutes. It is `None` if a query may span a year.
     pub async fn query_limit_minutes(&self) -> Result<Option<i64>, Error> {
         if self.may_query(YEAR_MINUTES).await? {
             return Ok(None);
@@ -94,7 +107,8 @@ impl Session<'_> {
     pub async fn is_rate_limited_within(&self, calls: u32) -> Result<bool, Error> {
         for _ in 0..calls {
             if self.ping().await.is_err() {
-                return self.reach_controller().await.map(|()| true);
+                self.reach_controller().await?;
+                return Ok(true);
             }
         }
         Ok(false)
@@ -106,6 +120,8 @@ impl Session<'_> {
             tres.text(&["/type"]).as_deref() == Some("gres")
                 && tres.text(&["/name"]).as_deref() == Some("gpu")
         };
-        Ok(self.list(self.accounting("tres"), "TRES", is_gpu).await?.contains(&true))
+
+        let matches = self.list(self.accounting("tres"), "TRES", is_gpu).await?;
+        Ok(matches.contains(&true))
     }
 }

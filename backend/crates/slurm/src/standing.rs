@@ -3,7 +3,7 @@
 use hpc_portal_shared::timestamp::Timestamp;
 use serde::de::IgnoredAny;
 
-use crate::{Error, Session};
+use crate::{Error, Session, wire::Tree};
 
 /// What a user's token can do to others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,12 +11,13 @@ pub enum Standing {
     Ordinary,
     /// A coordinator, on a release where one can make an administrator (CVE-2025-43904).
     UnsafeCoordinator,
-    /// Or an administrator.
+    /// An operator or an administrator.
     Operator,
 }
 
 impl Standing {
-    /// Of a coordinator on a release such as `24.05.8`. One that cannot be read counts as old.
+    /// The standing of a coordinator on a release such as `24.05.8`. A release that cannot be read
+    /// counts as old.
     pub fn of_coordinator(release: &str) -> Self {
         let parts = release.split(['.', '-']).map_while(|part| part.parse().ok());
         let numbers: Vec<u32> = parts.collect();
@@ -46,27 +47,34 @@ impl Session<'_> {
             reply => reply?,
         };
 
-        // A level that cannot be read counts as one.
-        let has_level = reply.users.iter().any(|user| {
-            !matches!(user.names(&["/administrator_level"]).join(",").as_str(), "None" | "Not Set")
-        });
-        if has_level {
+        if reply.users.iter().any(has_administrator_level) {
             return Ok(Standing::Operator);
         }
-
-        let mut users = reply.users.iter();
-        if users.all(|user| user.at::<Vec<IgnoredAny>>(&["/coordinators"]).is_empty()) {
+        if !reply.users.iter().any(is_coordinator) {
             return Ok(Standing::Ordinary);
         }
+
         let release: String = reply.meta.at(&["/slurm/release", "/Slurm/release"]);
         Ok(Standing::of_coordinator(&release))
     }
 
     /// The time on the controller's host.
     pub async fn clock(&self) -> Result<Timestamp, Error> {
-        let time = self.get("diag").await?.statistics.number(&["/req_time"]).time();
+        let reply = self.get("diag").await?;
+        let time = reply.statistics.number(&["/req_time"]).time();
         time.ok_or_else(|| Error::Unreadable {
             detail: "the statistics have no req_time".to_owned(),
         })
     }
+}
+
+/// Whether a user's record has a level. One that cannot be read counts as a level.
+fn has_administrator_level(user: &Tree) -> bool {
+    let level = user.names(&["/administrator_level"]).join(",");
+    !matches!(level.as_str(), "None" | "Not Set")
+}
+
+fn is_coordinator(user: &Tree) -> bool {
+    let coordinated: Vec<IgnoredAny> = user.at(&["/coordinators"]);
+    !coordinated.is_empty()
 }

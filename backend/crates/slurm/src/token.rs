@@ -32,18 +32,17 @@ impl Credentials {
 }
 
 impl JwtKey {
-    /// `key` is the key file's bytes, untrimmed.
+    /// Makes the key from the bytes of its file, untrimmed.
     pub fn new(key: &[u8]) -> Result<Self, Error> {
         EncodingKey::from_secret(key).map(Self)
     }
 
     pub fn sign(&self, user: &str, lifetime_seconds: i64) -> Result<Credentials, Error> {
         let now = jsonwebtoken::get_current_timestamp();
-        let claims =
-            json!({ "iat": now, "exp": now.saturating_add_signed(lifetime_seconds), "sun": user });
-        Ok(Credentials {
-            user: user.to_owned(),
-            token: jsonwebtoken::encode(&Header::default(), &claims, &self.0)?,
-        })
+        let expires_at = now.saturating_add_signed(lifetime_seconds);
+        let claims = json!({ "iat": now, "exp": expires_at, "sun": user });
+
+        let token = jsonwebtoken::encode(&Header::default(), &claims, &self.0)?;
+        Ok(Credentials::new(user, token))
     }
 }

@@ -1,16 +1,25 @@
-//! From v0.0.40, slurmrestd takes the controller's own fields, so sbatch's work is done here.
+//! A job's fields from v0.0.40. slurmrestd takes the controller's own, so sbatch's work is done here.
 
 use hpc_portal_shared::{
     hostlist,
     sbatch::values,
-    submission::least_gpus,
     units::{self, TimeLimit},
 };
 use serde_json::{Value, json};
 
-use super::{Fields, Part, fields};
+use super::{Fields, Part, fields, tres};
 use crate::Version;
 
+/// How many names a list of nodes may expand to.
+const MAX_LISTED_HOSTS: u64 = 100_000;
+
+/// Slurm's "not set", in a field of 16 bits.
+const NOT_SET: u64 = 0xfffe;
+
+/// The priority that `--priority=TOP` asks for.
+const TOP_PRIORITY: u32 = u32::MAX - 2;
+
+/// Options whose text these versions take as it is, and their fields.
 const AS_TEXT: [(&str, &str); 7] = [
     ("batch", "batch_features"),
     ("container-id", "container_id"),
@@ -21,6 +30,7 @@ const AS_TEXT: [(&str, &str); 7] = [
     ("network", "network"),
 ];
 
+/// Options that these versions take as numbers above zero, and their fields.
 const AS_NUMBERS: [(&str, &str); 4] = [
     ("core-spec", "core_specification"),
     ("ntasks-per-socket", "tasks_per_socket"),
@@ -43,51 +53,71 @@ const FLAGS: [(&str, &str, &str); 10] = [
 ];
 
 pub(super) fn describe(part: &Part) -> Fields {
+    let mut job = scheduling(part);
+    job.extend(part.text_fields(&AS_TEXT));
+    for (option, field) in AS_NUMBERS {
+        let number = part.options.number(option).filter(|number| *number > 0);
+        job.insert(field.to_owned(), json!(number));
+    }
+
+    job.extend(running(part));
+    job.extend(nodes_and_tasks(part));
+    job.extend(tres::describe(part.options));
+    job.extend(signal(part));
+    job.extend(memory_binding(part));
+    job
+}
+
+/// The fields that decide when and where the job starts.
+fn scheduling(part: &Part) -> Fields {
     let options = part.options;
-    let flag = |option: &str| json!(options.has(option).then_some(true));
     let switches = options.get("switches").and_then(values::switches);
-    let requeue =
-        options.iter().rfind(|it| it.name.ends_with("requeue")).map(|it| it.name == "requeue");
-    let oom_kill_step = match options.has("oom-kill-step") {
-        true => options.number("oom-kill-step").or(Some(1)),
-        // Left out, it would be 0, and override the site's setting. This is Slurm's "not set".
-        false => (part.version >= Version(42)).then_some(0xfffe),
-    };
-    let mut job = fields([
+    let wait_all_nodes = options.number("wait-all-nodes").map(|number| number == 1);
+
+    fields([
         ("flags", json!(flags(part))),
         ("time_limit", options.time("time").map_or(Value::Null, minutes)),
         ("time_minimum", options.time("time-min").map_or(Value::Null, minutes)),
-        ("contiguous", flag("contiguous")),
-        ("overcommit", flag("overcommit")),
-        ("reboot", flag("reboot")),
-        ("requeue", json!(requeue)),
+        ("contiguous", part.flag("contiguous")),
+        ("overcommit", part.flag("overcommit")),
+        ("reboot", part.flag("reboot")),
         ("delay_boot", json!(options.get("delay-boot").and_then(units::seconds))),
-        ("kill_on_node_fail", json!(part.word("no-kill").map(|it| it == "off" || it == "no"))),
-        ("oom_kill_step", json!(oom_kill_step)),
-        (
-            "open_mode",
-            json!(part.word("open-mode").map(|it| [if it.starts_with('a') {
-                "APPEND"
-            } else {
-                "TRUNCATE"
-            }])),
-        ),
         ("priority", json!(priority(part))),
-        ("profile", json!(profile(part))),
         ("required_switches", json!(switches.map(|(count, _)| count))),
         ("wait_for_switch", json!(switches.and_then(|(_, seconds)| seconds))),
-        ("wait_all_nodes", json!(options.number("wait-all-nodes").map(|it| it == 1))),
-        ("shared", json!(sharing(part).map(|how| [how]))),
+        ("wait_all_nodes", json!(wait_all_nodes)),
+        ("shared", json!(sharing(part).map(|mode| [mode]))),
+    ])
+}
+
+/// The fields that decide what Slurm does while the job runs, and when it fails.
+fn running(part: &Part) -> Fields {
+    let last_requeue = part.options.iter().rfind(|setting| setting.name.ends_with("requeue"));
+    let requeue = last_requeue.map(|setting| setting.name == "requeue");
+    let kill_on_node_fail = part.lowercase("no-kill").map(|word| word == "off" || word == "no");
+
+    fields([
+        ("requeue", json!(requeue)),
+        ("kill_on_node_fail", json!(kill_on_node_fail)),
+        ("oom_kill_step", json!(oom_kill_step(part))),
+        ("open_mode", json!(open_mode(part).map(|mode| [mode]))),
+        ("profile", json!(profile(part))),
         ("mail_type", part.mail_events().into_iter().map(mail_event).collect()),
-    ]);
-    job.extend(AS_TEXT.map(|(option, field)| (field.to_owned(), json!(options.get(option)))));
-    job.extend(AS_NUMBERS.map(|(option, field)| {
-        (field.to_owned(), json!(options.number(option).filter(|n| *n > 0)))
-    }));
-    for more in [nodes_and_tasks(part), resources(part), signal(part), memory_binding(part)] {
-        job.extend(more);
+    ])
+}
+
+fn oom_kill_step(part: &Part) -> Option<u64> {
+    if part.options.has("oom-kill-step") {
+        return Some(part.options.number("oom-kill-step").unwrap_or(1));
     }
-    job
+
+    // Left out, it would be 0, and override the site's setting.
+    (part.version >= Version(42)).then_some(NOT_SET)
+}
+
+fn open_mode(part: &Part) -> Option<&'static str> {
+    let mode = part.lowercase("open-mode")?;
+    Some(if mode.starts_with('a') { "APPEND" } else { "TRUNCATE" })
 }
 
 pub(crate) fn minutes(limit: TimeLimit) -> Value {
@@ -99,121 +129,48 @@ pub(crate) fn minutes(limit: TimeLimit) -> Value {
 }
 
 fn flags(part: &Part) -> Vec<&'static str> {
-    let is_set = |option: &str, wanted: &str| {
-        part.word(option).is_some_and(|it| it.split(',').any(|word| word == wanted))
-    };
-    let exact = [
-        (part.layout.tasks, "EXACT_TASK_COUNT_REQUESTED"),
-        (part.layout.cpus_per_task, "EXACT_CPU_COUNT_REQUESTED"),
-    ];
-    let named =
-        FLAGS.into_iter().filter(|(option, value, _)| is_set(option, value)).map(|(.., flag)| flag);
-    named.chain(exact.into_iter().filter_map(|(count, flag)| count.and(Some(flag)))).collect()
+    let mut flags = Vec::new();
+    for (option, wanted, flag) in FLAGS {
+        let Some(list) = part.lowercase(option) else { continue };
+        if list.split(',').any(|word| word == wanted) {
+            flags.push(flag);
+        }
+    }
+
+    if part.layout.tasks.is_some() {
+        flags.push("EXACT_TASK_COUNT_REQUESTED");
+    }
+    if part.layout.cpus_per_task.is_some() {
+        flags.push("EXACT_CPU_COUNT_REQUESTED");
+    }
+    flags
 }
 
 fn nodes_and_tasks(part: &Part) -> Fields {
     let Part { options, layout, .. } = part;
     let hosts = |option: &str| {
-        Some([hostlist::compress(&hostlist::expand(options.get(option)?, 100_000).ok()?)])
+        let names = hostlist::expand(options.get(option)?, MAX_LISTED_HOSTS).ok()?;
+        Some([hostlist::compress(&names)])
     };
-    let sizes = options.get("nodes").filter(|nodes| nodes.contains([',', ':']));
-    let cpus = match options.has("overcommit") {
-        true => layout.least_nodes.unwrap_or(1),
-        false => layout.expected_tasks().saturating_mul(layout.cpus_per_task.unwrap_or(1)),
+
+    let node_counts = options.get("nodes").filter(|nodes| nodes.contains([',', ':']));
+    let tasks_per_tres = options.number("ntasks-per-tres").or(options.number("ntasks-per-gpu"));
+    let cpus = if options.has("overcommit") {
+        layout.least_nodes.unwrap_or(1)
+    } else {
+        layout.expected_tasks().saturating_mul(layout.cpus_per_task.unwrap_or(1))
     };
-    let any_number_per_core =
-        part.word("hint").filter(|hint| hint == "multithread").and(Some(u16::MAX.into()));
+
     fields([
-        ("nodes", json!(sizes)),
+        ("nodes", json!(node_counts)),
         ("tasks", json!(part.tasks())),
         ("minimum_nodes", json!(layout.least_nodes)),
         ("maximum_nodes", json!(layout.most_nodes)),
         ("minimum_cpus", json!(cpus.min(i32::MAX as u64))),
         ("required_nodes", json!(hosts("nodelist"))),
         ("excluded_nodes", json!(hosts("exclude"))),
-        ("tasks_per_core", json!(options.number("ntasks-per-core").or(any_number_per_core))),
-        (
-            "ntasks_per_tres",
-            json!(options.number("ntasks-per-tres").or(options.number("ntasks-per-gpu"))),
-        ),
-    ])
-}
-
-impl Part<'_> {
-    pub(super) fn tasks(&self) -> Option<u64> {
-        let per_gpu =
-            self.options.number("ntasks-per-gpu").or(self.options.number("ntasks-per-tres"));
-        self.layout.tasks.or_else(|| {
-            Some(per_gpu?.saturating_mul(least_gpus(self.options))).filter(|it| *it > 0)
-        })
-    }
-
-    /// `a100:2,1` becomes `gres/gpu:a100:2,gres/gpu:1`.
-    fn gpu_list(&self, option: &str) -> Option<String> {
-        Some(format!("gres/gpu:{}", self.options.get(option)?.replace(',', ",gres/gpu:")))
-    }
-
-    pub(super) fn tres_per_task(&self) -> Option<String> {
-        let gpus =
-            self.options.get("gpus-per-task").into_iter().flat_map(|list| list.split(',')).map(
-                |gpus| match gpus.rsplit_once(':') {
-                    Some((kind, count)) => format!("gres/gpu:{kind}={count}"),
-                    None => format!("gres/gpu={gpus}"),
-                },
-            );
-        let cpus = self.options.number("cpus-per-task").map(|cpus| format!("cpu={cpus}"));
-        let given = self.options.get("tres-per-task").map(|list| list.replace("gres:", "gres/"));
-        joined(cpus.into_iter().chain(gpus).chain(given), ",")
-    }
-
-    /// What a task gets of its own is also bound to it, unless the script says otherwise.
-    pub(super) fn tres_bind(&self) -> Option<String> {
-        let of_gpus = self.options.get("gpu-bind").map(|how| format!("gres/gpu:{how}"));
-        let mut bindings: Vec<String> =
-            of_gpus.or(self.options.get("tres-bind").map(str::to_owned)).into_iter().collect();
-        for entry in self
-            .tres_per_task()
-            .unwrap_or_default()
-            .split(',')
-            .filter_map(|it| it.strip_prefix("gres/"))
-        {
-            let name = entry.split([':', '=']).next().unwrap_or_default();
-            let count = entry.rsplit([':', '=']).next().and_then(units::whole_number).unwrap_or(1);
-            if !bindings.iter().any(|binding| binding.contains(name)) {
-                bindings.push(format!("gres/{name}:per_task:{count}"));
-            }
-        }
-        joined(bindings, "+")
-    }
-}
-
-fn joined(parts: impl IntoIterator<Item = String>, joint: &str) -> Option<String> {
-    parts.into_iter().reduce(|all, part| all + joint + &part)
-}
-
-fn resources(part: &Part) -> Fields {
-    let options = part.options;
-    let generic = options
-        .get("gres")
-        .filter(|list| !list.eq_ignore_ascii_case("none"))
-        .into_iter()
-        .flat_map(|list| list.split(','));
-    let generic = generic.map(|entry| {
-        format!("gres/{}", entry.trim_start_matches("gres/").trim_start_matches("gres:"))
-    });
-    let per_gpu = |amount: Option<u64>| json!(amount.map(|amount| format!("gres/gpu:{amount}")));
-    fields([
-        ("tres_per_job", json!(part.gpu_list("gpus"))),
-        (
-            "tres_per_node",
-            json!(joined(part.gpu_list("gpus-per-node").into_iter().chain(generic), ",")),
-        ),
-        ("tres_per_socket", json!(part.gpu_list("gpus-per-socket"))),
-        ("tres_per_task", json!(part.tres_per_task())),
-        ("tres_bind", json!(part.tres_bind())),
-        ("tres_freq", json!(options.get("gpu-freq").map(|how| format!("gpu:{how}")))),
-        ("cpus_per_tres", per_gpu(options.number("cpus-per-gpu"))),
-        ("memory_per_tres", per_gpu(options.mebibytes("mem-per-gpu"))),
+        ("tasks_per_core", json!(part.tasks_per_core())),
+        ("ntasks_per_tres", json!(tasks_per_tres)),
     ])
 }
 
@@ -221,14 +178,19 @@ fn signal(part: &Part) -> Fields {
     let Some(signal) = part.options.get("signal").and_then(values::signal) else {
         return Fields::new();
     };
-    let flags = [(signal.to_shell, "BATCH_JOB"), (signal.for_reservation, "RESERVATION_JOB")];
+
+    let mut flags = Vec::new();
+    if signal.to_shell {
+        flags.push("BATCH_JOB");
+    }
+    if signal.for_reservation {
+        flags.push("RESERVATION_JOB");
+    }
+
     fields([
         ("kill_warning_signal", json!(signal.number.to_string())),
         ("kill_warning_delay", json!({ "set": true, "number": signal.seconds })),
-        (
-            "kill_warning_flags",
-            flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag).collect(),
-        ),
+        ("kill_warning_flags", json!(flags)),
     ])
 }
 
@@ -237,41 +199,51 @@ fn memory_binding(part: &Part) -> Fields {
     else {
         return Fields::new();
     };
-    let flags = keywords.into_iter().filter(|word| !matches!(*word, "quiet" | "nosort"));
-    fields([
-        ("memory_binding", json!(list)),
-        (
-            "memory_binding_type",
-            flags.map(|word| word.trim_end_matches("_mem").to_ascii_uppercase()).collect(),
-        ),
-    ])
+
+    let flags: Vec<String> = keywords
+        .into_iter()
+        .filter(|word| !matches!(*word, "quiet" | "nosort"))
+        .map(|word| word.trim_end_matches("_mem").to_ascii_uppercase())
+        .collect();
+
+    fields([("memory_binding", json!(list)), ("memory_binding_type", json!(flags))])
 }
 
 fn sharing(part: &Part) -> Option<String> {
-    match part.word("exclusive") {
-        Some(how) if how.is_empty() || how == "exclusive" => Some("none".to_owned()),
+    match part.lowercase("exclusive") {
+        Some(mode) if mode.is_empty() || mode == "exclusive" => Some("none".to_owned()),
         None if part.options.has("oversubscribe") => Some("oversubscribe".to_owned()),
-        how => how,
+        mode => mode,
     }
 }
 
 fn priority(part: &Part) -> Option<Value> {
-    let asked = part.options.get("priority").filter(|_| !part.options.has("hold"))?;
-    let top = u64::from(u32::MAX - 2);
-    let number = Some(units::whole_number(asked).unwrap_or(top)).filter(|number| *number > 0)?;
+    if part.options.has("hold") {
+        return None;
+    }
+
+    let requested = part.options.get("priority")?;
+    let number = units::whole_number(requested).unwrap_or(TOP_PRIORITY.into());
+    if number == 0 {
+        return None;
+    }
+
     Some(json!({ "set": true, "number": number }))
 }
 
 fn profile(part: &Part) -> Option<Vec<String>> {
-    let list = part.word("profile")?.replace("all", "energy,lustre,network,task");
+    let list = part.lowercase("profile")?.replace("all", "energy,lustre,network,task");
     Some(list.split(',').map(str::to_ascii_uppercase).collect())
 }
 
 fn mail_event(event: &str) -> String {
-    match (event, event.strip_prefix("TIME_LIMIT_")) {
-        ("TIME_LIMIT", _) => "TIME=100%".to_owned(),
-        ("INVALID_DEPEND", _) => "INVALID_DEPENDENCY".to_owned(),
-        (_, Some(percent)) => format!("TIME={percent}%"),
+    if let Some(percent) = event.strip_prefix("TIME_LIMIT_") {
+        return format!("TIME={percent}%");
+    }
+
+    match event {
+        "TIME_LIMIT" => "TIME=100%".to_owned(),
+        "INVALID_DEPEND" => "INVALID_DEPENDENCY".to_owned(),
         _ => event.to_owned(),
     }
 }

@@ -1,9 +1,10 @@
-//! v0.0.38 hands most values to sbatch's own code, as text.
+//! A job's fields for v0.0.38, which hands most values to sbatch's own code, as text.
 
 use serde_json::json;
 
 use super::{Fields, Part, fields};
 
+/// Options whose text this version takes as it is, and their fields.
 const AS_TEXT: [(&str, &str); 27] = [
     ("core-spec", "core_specification"),
     ("cpus-per-gpu", "cpus_per_gpu"),
@@ -35,35 +36,32 @@ const AS_TEXT: [(&str, &str); 27] = [
 ];
 
 pub(super) fn describe(part: &Part) -> Fields {
-    let Part { options, layout, .. } = part;
-    let flag = |option: &str| json!(options.has(option).then_some(true));
-    let or = |option: &str, bare: &str| {
-        json!(part.word(option).map(|value| if value.is_empty() { bare.to_owned() } else { value }))
+    let Part { layout, .. } = part;
+    let word_or = |option: &str, bare: &str| {
+        let word = part.lowercase(option)?;
+        Some(if word.is_empty() { bare.to_owned() } else { word })
     };
+
+    // A most of 0 is none. The list form, `[1, 2]`, is accepted and then ignored.
+    let max_nodes = layout.most_nodes.unwrap_or(0);
+    let nodes = layout.least_nodes.map(|min_nodes| format!("{min_nodes}-{max_nodes}"));
+    let kill_on_invalid = part.lowercase("kill-on-invalid-dep").map(|word| word == "yes");
+    let mail_events = part.mail_events().join(",");
+    let mail_type = (!mail_events.is_empty()).then_some(mail_events);
+
     let mut job = fields([
         ("tasks", json!(layout.tasks)),
-        // A most of 0 is none. The list form, `[1, 2]`, is accepted and then ignored.
-        (
-            "nodes",
-            json!(
-                layout
-                    .least_nodes
-                    .map(|least| format!("{least}-{}", layout.most_nodes.unwrap_or(0)))
-            ),
-        ),
-        ("exclusive", or("exclusive", "exclusive")),
-        ("no_kill", or("no-kill", "set")),
-        (
-            "kill_on_invalid_dependency",
-            json!(part.word("kill-on-invalid-dep").map(|it| it == "yes")),
-        ),
-        ("mail_type", json!(Some(part.mail_events().join(",")).filter(|list| !list.is_empty()))),
-        ("minimum_nodes", flag("use-min-nodes")),
-        ("no_requeue", flag("no-requeue")),
-        ("oversubscribe", flag("oversubscribe")),
-        ("requeue", flag("requeue")),
-        ("spread_job", flag("spread-job")),
+        ("nodes", json!(nodes)),
+        ("exclusive", json!(word_or("exclusive", "exclusive"))),
+        ("no_kill", json!(word_or("no-kill", "set"))),
+        ("kill_on_invalid_dependency", json!(kill_on_invalid)),
+        ("mail_type", json!(mail_type)),
+        ("minimum_nodes", part.flag("use-min-nodes")),
+        ("no_requeue", part.flag("no-requeue")),
+        ("oversubscribe", part.flag("oversubscribe")),
+        ("requeue", part.flag("requeue")),
+        ("spread_job", part.flag("spread-job")),
     ]);
-    job.extend(AS_TEXT.map(|(option, field)| (field.to_owned(), json!(options.get(option)))));
+    job.extend(part.text_fields(&AS_TEXT));
     job
 }

@@ -20,19 +20,23 @@ pub(super) fn attach(
 ) {
     let mark = format!("{PREFIX}{mark}");
     let comment = match comment {
-        Some(own) if version.is_legacy() => format!("{own} {mark}"),
-        Some(own) => own.to_owned(),
+        Some(comment) if version.is_legacy() => format!("{comment} {mark}"),
+        Some(comment) => comment.to_owned(),
         None => mark.clone(),
     };
     job.insert("comment".to_owned(), json!(comment));
+
     if !version.is_legacy() {
-        job.insert("argv".to_owned(), json!([&[mark], arguments].concat()));
+        let argv = [&[mark], arguments].concat();
+        job.insert("argv".to_owned(), json!(argv));
     }
 }
 
 /// As `split`, for a job's command, in which some releases put the script's arguments after the mark.
 pub(crate) fn split_command(command: Option<String>) -> (Option<String>, Option<String>) {
-    let mark = command.as_deref().and_then(|text| text.strip_prefix(PREFIX)?.split(' ').next());
+    let after_prefix = command.as_deref().and_then(|text| text.strip_prefix(PREFIX));
+    let mark = after_prefix.and_then(|text| text.split(' ').next());
+
     match mark {
         Some(mark) => (None, Some(mark.to_owned())),
         None => (command, None),
@@ -42,9 +46,9 @@ pub(crate) fn split_command(command: Option<String>) -> (Option<String>, Option<
 /// The text without a mark at its end, and the mark.
 pub(crate) fn split(text: Option<String>) -> (Option<String>, Option<String>) {
     match text.as_deref().and_then(|text| text.rsplit_once(PREFIX)) {
-        Some((own, mark)) if !mark.contains(' ') => {
-            let own = own.strip_suffix(' ').filter(|own| !own.is_empty());
-            (own.map(str::to_owned), Some(mark.to_owned()))
+        Some((before, mark)) if !mark.contains(' ') => {
+            let comment = before.strip_suffix(' ').filter(|comment| !comment.is_empty());
+            (comment.map(str::to_owned), Some(mark.to_owned()))
         }
         _ => (text, None),
     }

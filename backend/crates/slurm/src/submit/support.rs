@@ -8,8 +8,8 @@ use hpc_portal_shared::{
 
 use crate::Version;
 
-/// Options, and the first version that has a field for them.
-const SINCE: [(u8, &[&str]); 5] = [
+/// API versions, each with the options that it is the first to have a field for.
+const FIRST_VERSIONS: [(u8, &[&str]); 5] = [
     // v0.0.38 has a field for --batch, but frees its text before it sends it.
     (
         40,
@@ -35,27 +35,42 @@ const SINCE: [(u8, &[&str]); 5] = [
 
 /// What of a job would not reach this Slurm.
 pub fn limitations(options: &Options, version: Version) -> Vec<Problem> {
-    let problem = |setting: &Setting| {
-        match lack(setting, options, version) {
-        Some(what) => Some(setting.refusal(&format!("this Slurm's web interface ({version}) cannot carry {what}"))),
-        None if setting.name == "distribution" && version.is_legacy() => Some(setting.warning(format!(
-            "Over this Slurm's web interface ({version}), --distribution reaches srun but not the choice of cores."
-        ))),
-        None => None,
-    }
-    };
-    options.iter().filter_map(problem).collect()
+    options.iter().filter_map(|setting| limitation(setting, options, version)).collect()
 }
 
-fn lack(setting: &Setting, options: &Options, version: Version) -> Option<&'static str> {
+fn limitation(setting: &Setting, options: &Options, version: Version) -> Option<Problem> {
+    if let Some(what) = unsupported_part(setting, options, version) {
+        let why = format!("this Slurm's web interface ({version}) cannot carry {what}");
+        return Some(setting.refusal(&why));
+    }
+
+    if setting.name == "distribution" && version.is_legacy() {
+        return Some(setting.warning(format!(
+            "Over this Slurm's web interface ({version}), --distribution reaches srun but not the choice of cores."
+        )));
+    }
+    None
+}
+
+/// What this version cannot carry of a setting, in the words that end the refusal.
+fn unsupported_part(
+    setting: &Setting,
+    options: &Options,
+    version: Version,
+) -> Option<&'static str> {
+    let has_no_field = FIRST_VERSIONS
+        .iter()
+        .any(|(first, names)| version.0 < *first && names.contains(&setting.name));
+    if has_no_field {
+        return Some("it");
+    }
+
     let value = setting.value.to_ascii_lowercase();
     let is_legacy = version.is_legacy();
     let lacks_cores =
         (41..45).contains(&version.0) && options.layout(Rules::Current).cores_per_socket.is_some();
-    Some(match setting.name {
-        name if SINCE.iter().any(|(first, names)| version.0 < *first && names.contains(&name)) => {
-            "it"
-        }
+
+    let what = match setting.name {
         "cores-per-socket" | "extra-node-info" if lacks_cores => "a number of cores per socket",
         "hint" if lacks_cores && value == "memory_bound" => "memory_bound",
         "gres-flags" if value.contains("sharing") => "the flags for shared GPUs",
@@ -70,5 +85,6 @@ fn lack(setting: &Setting, options: &Options, version: Version) -> Option<&'stat
             "B:, which sends the signal to the script"
         }
         _ => return None,
-    })
+    };
+    Some(what)
 }

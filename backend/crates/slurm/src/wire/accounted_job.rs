@@ -7,9 +7,9 @@ use hpc_portal_shared::{
 use serde::Deserialize;
 
 use super::{
-    policy::{Tree, Tres},
-    queued_job::{component, job_id, output, settle},
-    values::{ExitCode, Number, Words, text},
+    job::{clear_placeholders, component, job_id, output_pattern},
+    tree::Tree,
+    values::{ExitCode, Number, Tres, Words, text},
 };
 use crate::{Version, submit::mark};
 
@@ -84,16 +84,30 @@ struct Comments {
     job: Option<String>,
 }
 
-/// Accounting keeps waiting tasks as a mask, such as `0x3C` for `2,3,4,5`.
+/// Waiting tasks as a list. Accounting keeps them as a mask, such as `0x3C` for `2,3,4,5`.
 fn task_list(written: String) -> String {
     let Some(mask) = written.strip_prefix("0x") else { return written };
-    let digits = (0_u32..).zip(mask.chars().rev().map(|digit| digit.to_digit(16).unwrap_or(0)));
-    let tasks: Vec<u32> = digits
-        .flat_map(|(place, digit)| {
-            (0..4).filter(move |bit| digit >> bit & 1 == 1).map(move |bit| place * 4 + bit)
-        })
-        .collect();
+
+    let mut tasks = Vec::new();
+    for (position, character) in (0_u32..).zip(mask.chars().rev()) {
+        let digit = character.to_digit(16).unwrap_or(0);
+        let set_bits = (0..4).filter(|bit| digit >> bit & 1 == 1);
+        tasks.extend(set_bits.map(|bit| position * 4 + bit));
+    }
     array::list(&tasks)
+}
+
+fn tres_count(tres: &[Tres], kind: &str) -> Option<u64> {
+    tres.iter().find(|entry| entry.r#type == kind)?.count.get()
+}
+
+fn gpu_count(tres: &[Tres]) -> u64 {
+    let generic: Vec<String> = tres
+        .iter()
+        .filter(|entry| entry.r#type == "gres")
+        .filter_map(|entry| Some(format!("{}={}", entry.name.as_ref()?, entry.count.get()?)))
+        .collect();
+    gres::tres_total(&generic.join(","))
 }
 
 impl AccountedJob {
@@ -104,23 +118,19 @@ impl AccountedJob {
     pub fn into_job(self, version: Version) -> Job {
         let tres =
             if self.tres.allocated.is_empty() { self.tres.requested } else { self.tres.allocated };
-        let count = |kind: &str| {
-            tres.iter().find(|tres| tres.r#type == kind).and_then(|tres| tres.count.get())
-        };
-        let generic = tres.iter().filter(|tres| tres.r#type == "gres");
-        let generic: Vec<String> = generic
-            .filter_map(|tres| Some(format!("{}={}", tres.name.as_ref()?, tres.count.get()?)))
-            .collect();
         let state = self.state.current.run_state();
+
         // v0.0.38 gives exit code 0 for jobs that failed.
         let (exit_code, signal) = if version.is_legacy() && state != "COMPLETED" {
             (None, None)
         } else {
             self.exit_code.split()
         };
+
         let (comment, mark) = mark::split(text(self.comment.job));
         let hosts = text(self.nodes);
-        settle(Job {
+
+        clear_placeholders(Job {
             id: job_id(self.job_id, self.array.job_id, self.array.task_id),
             slurm_job_id: self.job_id,
             array_tasks: text(self.array.task).map(task_list),
@@ -138,15 +148,15 @@ impl AccountedJob {
             started_at: self.time.start.time(),
             ended_at: self.time.end.time(),
             time_limit: self.time.limit.time_limit(),
-            nodes: count("node").unwrap_or(0),
-            cores: count("cpu").unwrap_or(0),
-            gpus: gres::tres_total(&generic.join(",")),
-            memory_mib: count("mem"),
+            nodes: tres_count(&tres, "node").unwrap_or(0),
+            cores: tres_count(&tres, "cpu").unwrap_or(0),
+            gpus: gpu_count(&tres),
+            memory_mib: tres_count(&tres, "mem"),
             exit_code,
             signal,
             working_directory: text(self.working_directory),
-            output: output(self.stdout, self.stdout_expanded, hosts.as_deref()),
-            error_output: output(self.stderr, self.stderr_expanded, hosts.as_deref()),
+            output: output_pattern(self.stdout, self.stdout_expanded, hosts.as_deref()),
+            error_output: output_pattern(self.stderr, self.stderr_expanded, hosts.as_deref()),
             hostlist: hosts,
             component: component(self.het.job_id, self.het.job_offset),
             suspended_at: None,

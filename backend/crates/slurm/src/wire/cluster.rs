@@ -17,11 +17,11 @@ pub struct Node {
     sockets: Number,
     cores: Number,
     cpus: Number,
-    /// `cpus`, less those kept for the system.
+    /// The number of `cpus`, less those kept for the system.
     effective_cpus: Number,
     alloc_cpus: Number,
     real_memory: Number,
-    /// v0.0.38 does not say.
+    /// The memory kept for the system. v0.0.38 does not say.
     specialized_memory: Number,
     alloc_memory: Number,
     gres: Option<String>,
@@ -31,14 +31,16 @@ pub struct Node {
 impl From<Node> for cluster::Node {
     fn from(wire: Node) -> Self {
         let all_gres = wire.gres.unwrap_or_default();
+        let used_gres = wire.gres_used.unwrap_or_default();
+        let cores = wire.effective_cpus.positive().or(wire.cpus.to_u32());
 
         Self {
             name: wire.name,
             hostname: text(wire.hostname),
-            state: [wire.state.capitals(), wire.state_flags.capitals()].concat(),
+            state: [wire.state.uppercase(), wire.state_flags.uppercase()].concat(),
             reason: text(wire.reason),
             partitions: wire.partitions.list(),
-            cores: wire.effective_cpus.positive().or(wire.cpus.small()).unwrap_or(0).into(),
+            cores: cores.unwrap_or(0).into(),
             sockets: wire.sockets.get().unwrap_or(0),
             cores_per_socket: wire.cores.get().unwrap_or(0),
             used_cores: wire.alloc_cpus.get().unwrap_or(0),
@@ -46,7 +48,7 @@ impl From<Node> for cluster::Node {
             used_memory_mib: wire.alloc_memory.get().unwrap_or(0),
             specialized_memory_mib: wire.specialized_memory.get().unwrap_or(0),
             gpus: gres::gpus(&all_gres),
-            used_gpus: gres::taken_gpus(&all_gres, &wire.gres_used.unwrap_or_default()),
+            used_gpus: gres::taken_gpus(&all_gres, &used_gres),
             gres_names: gres::names(&all_gres),
         }
     }

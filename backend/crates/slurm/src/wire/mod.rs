@@ -2,30 +2,33 @@
 
 mod accounted_job;
 mod cluster;
+mod job;
 mod policy;
 mod queued_job;
 mod step;
+mod tree;
 mod values;
 
 pub use accounted_job::AccountedJob;
 pub use cluster::Node;
-pub use policy::Tree;
 pub use queued_job::{QueuedJob, QueuedState};
 use serde::{Deserialize, de::DeserializeOwned};
+pub use tree::Tree;
 
 use self::values::Number;
 use crate::{Error, Version};
 
+/// Any reply of slurmrestd's. `J` is the shape of its jobs.
 #[derive(Deserialize)]
 #[serde(bound = "J: DeserializeOwned")]
 pub struct Reply<J> {
-    /// Every reply of Slurm's has this. A proxy's JSON does not.
+    /// Every reply of Slurm's has `meta`. A proxy's JSON does not.
     pub meta: Tree,
     #[serde(default)]
     errors: Vec<Fault>,
     /// One entry for each job that a cancel did not reach.
     #[serde(default)]
-    status: Vec<Signalled>,
+    status: Vec<SignalResult>,
     #[serde(default)]
     pub job_id: Number,
     #[serde(default = "Vec::new")]
@@ -61,28 +64,30 @@ struct Fault {
 }
 
 #[derive(Deserialize)]
-struct Signalled {
+struct SignalResult {
     error: Fault,
 }
 
 impl<J: DeserializeOwned> Reply<J> {
-    pub fn parse(text: &str, http_success: bool) -> Result<Self, String> {
+    pub fn parse(text: &str, is_http_success: bool) -> Result<Self, String> {
         let reply: Self = serde_json::from_str(text).map_err(|error| error.to_string())?;
+
         // Such a reply must not pass for an empty queue or a cancelled job.
-        if !http_success && reply.errors.is_empty() {
+        if !is_http_success && reply.errors.is_empty() {
             return Err("a failure without a reason".to_owned());
         }
         Ok(reply)
     }
 
     pub fn error(&self, version: Version) -> Option<Error> {
-        let refused =
-            self.status.iter().map(|job| &job.error).filter(|fault| fault.error_number != 0);
         // v0.0.38 reports an update of an array as failed, with the number for success.
-        let is_real = |fault: &&Fault| {
+        let mut faults = self.errors.iter().filter(|fault| {
             fault.error_number != 0 || !fault.description.starts_with("job array update")
-        };
-        let fault = self.errors.iter().filter(is_real).chain(refused).next()?;
+        });
+        let mut refusals =
+            self.status.iter().map(|result| &result.error).filter(|fault| fault.error_number != 0);
+
+        let fault = faults.next().or_else(|| refusals.next())?;
         Some(Error::from_slurm(version, fault.error_number, &fault.error, &fault.description))
     }
 }

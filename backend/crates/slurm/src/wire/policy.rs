@@ -1,70 +1,49 @@
 //! Partitions, associations, QOS and reservations. There are few of them and their fields lie
 //! deep, so they are read by path.
 
+use std::collections::BTreeSet;
+
 use hpc_portal_shared::{
     cluster::{Association, Factor, Gate, Limit, Partition, Qos, Reservation, Resource, Scope},
     timestamp::Timestamp,
 };
-use serde::Deserialize;
-use serde_json::Value;
 
-use super::values::{Number, Words, text};
-
-#[derive(Default, Deserialize)]
-pub struct Tree(Value);
+use super::{
+    tree::Tree,
+    values::{Tres, Words},
+};
 
 impl Tree {
-    /// The first of the paths that is there. Several are given where v0.0.38 has its own.
-    pub fn at<T: Default + for<'de> Deserialize<'de>>(&self, paths: &[&str]) -> T {
-        paths.iter().find_map(|path| T::deserialize(self.0.pointer(path)?).ok()).unwrap_or_default()
-    }
-
-    pub fn text(&self, paths: &[&str]) -> Option<String> {
-        text(self.at(paths))
-    }
-
-    pub fn number(&self, paths: &[&str]) -> Number {
-        self.at(paths)
-    }
-
-    pub fn names(&self, paths: &[&str]) -> Vec<String> {
-        let list = self.at::<Words>(paths).list().join(",");
-        list.split(',').filter(|name| !matches!(*name, "" | "ALL")).map(str::to_owned).collect()
-    }
-
-    fn has_flag(&self, flag: &str) -> bool {
-        self.at::<Words>(&["/flags"]).capitals().iter().any(|own| own == flag)
-    }
-
+    /// The limits below the path `base`. Each of `counts` is the path of one number, and each of
+    /// `lists` is the path of a TRES list.
     fn limits(
         &self,
         base: &str,
         counts: &[(&str, Scope, Resource)],
         lists: &[(&str, Scope)],
     ) -> Vec<Limit> {
-        let counted = counts.iter().filter_map(|(path, scope, resource)| {
-            Some(Limit {
-                scope: *scope,
-                resource: resource.clone(),
-                most: self.number(&[&format!("{base}{path}")]).get()?,
-            })
-        });
-        let listed = lists.iter().flat_map(|(path, scope)| {
+        let mut limits = Vec::new();
+
+        for (path, scope, resource) in counts {
+            if let Some(most) = self.number(&[&format!("{base}{path}")]).get() {
+                limits.push(Limit { scope: *scope, resource: resource.clone(), most });
+            }
+        }
+
+        for (path, scope) in lists {
             let entries: Vec<Tres> = self.at(&[&format!("{base}{path}")]);
-            entries.into_iter().filter_map(|entry| {
-                let resource = resource(&entry.r#type, entry.name.as_deref())?;
-                Some(Limit { scope: *scope, resource, most: entry.count.get()? })
-            })
-        });
-        counted.chain(listed).collect()
+            limits.extend(entries.iter().filter_map(|entry| tres_limit(entry, *scope)));
+        }
+        limits
     }
 
     pub fn partition(&self) -> Partition {
         let positive = |paths: &[&str]| self.number(paths).positive().map(u64::from);
+
         // A partition names its own way of sharing nodes only where that differs from the cluster's.
-        let selects = self.at::<Words>(&["/select_type"]).capitals();
-        let has_own_selection =
-            selects.iter().any(|word| word.contains("CORE") || word.contains("SOCKET"));
+        let select_type = self.at::<Words>(&["/select_type"]).uppercase();
+        let selects = |unit: &str| select_type.iter().any(|word| word.contains(unit));
+        let has_own_selection = selects("CORE") || selects("SOCKET");
 
         Partition {
             name: self.at(&["/name"]),
@@ -91,8 +70,7 @@ impl Tree {
                 "/maximum_memory_per_node",
             ]),
             totals: totals(&self.at::<String>(&["/tres/configured", "/tres"])),
-            counts_memory: has_own_selection
-                .then(|| selects.iter().any(|word| word.contains("MEMORY"))),
+            counts_memory: has_own_selection.then(|| selects("MEMORY")),
             shares_nodes: self.number(&["/maximums/shares"]).get().map(|jobs| jobs > 0),
             needs_reservation: self.has_flag("REQ_RESV") || self.has_flag("RESERVATION_REQUIRED"),
             is_for_root: self.has_flag("ROOT_ONLY"),
@@ -114,11 +92,14 @@ impl Tree {
             ("/tres/total", Scope::Group),
             ("/tres/group/minutes", Scope::GroupMinutes),
         ];
+
+        let qos = BTreeSet::from_iter(self.names(&["/qos"]));
+
         Association {
             account: self.at(&["/account"]),
             partition: self.text(&["/partition"]),
-            is_default: self.0["is_default"] == true || self.0["is_default"] == 1,
-            qos: std::collections::BTreeSet::from_iter(self.names(&["/qos"])).into_iter().collect(),
+            is_default: self.is_true("is_default"),
+            qos: qos.into_iter().collect(),
             default_qos: self.text(&["/default/qos"]),
             limits: self.limits("/max", &counts, &lists),
             running_minutes: self.limits("/max", &[], &[("/tres/group/active", Scope::Group)]),
@@ -151,7 +132,10 @@ impl Tree {
             ("/tres/minutes/per/account", Scope::Account),
             ("/tres/minutes/per/qos", Scope::Group),
         ];
+
         let factor = |path: &str| self.number(&[path]).real().and_then(Factor::new);
+        let time_factor =
+            if self.has_flag("USAGE_FACTOR_SAFE") { factor("/usage_factor") } else { None };
 
         Qos {
             name: self.at(&["/name"]),
@@ -164,8 +148,8 @@ impl Tree {
             is_relative: self.has_flag("RELATIVE"),
             has_percentages: self.has_flag("RELATIVE"),
             limit_factor: factor("/limits/factor"),
-            time_factor: factor("/usage_factor").filter(|_| self.has_flag("USAGE_FACTOR_SAFE")),
-            may_have_untold_limits: self.0.pointer("/limits/max/jobs/count").is_none(),
+            time_factor,
+            may_have_untold_limits: !self.has("/limits/max/jobs/count"),
             limits: self.limits("/limits/max", &counts, &lists),
             running_minutes: self.limits("/limits/max", &[], &running),
             minimums: self.limits("/limits/min", &[], &[("/tres/per/job", Scope::Job)]),
@@ -174,7 +158,7 @@ impl Tree {
 
     pub fn reservation(&self) -> Reservation {
         let time = |path: &str| self.number(&[path]).time().unwrap_or(Timestamp(0));
-        let loosening = ["FLEX", "ANY_NODES", "REPLACE", "NO_HOLD_JOBS_AFTER_END"];
+        let loosening_flags = ["FLEX", "ANY_NODES", "REPLACE", "NO_HOLD_JOBS_AFTER_END"];
 
         Reservation {
             name: self.at(&["/name"]),
@@ -186,29 +170,36 @@ impl Tree {
             accounts: self.names(&["/accounts"]),
             groups: self.names(&["/groups"]),
             partition: self.text(&["/partition"]),
-            reaches_other_nodes: loosening.iter().any(|flag| self.has_flag(flag)),
+            reaches_other_nodes: loosening_flags.iter().any(|flag| self.has_flag(flag)),
             is_floating: self.has_flag("TIME_FLOAT"),
         }
     }
 }
 
+fn tres_limit(entry: &Tres, scope: Scope) -> Option<Limit> {
+    let resource = resource(&entry.r#type, entry.name.as_deref())?;
+    Some(Limit { scope, resource, most: entry.count.get()? })
+}
+
 /// Reads a list such as `cpu=48,mem=1.50T,gres/gpu=8`.
 fn totals(list: &str) -> Vec<(Resource, u64)> {
-    let total = |entry: &str| {
-        let (name, amount) = entry.rsplit_once('=')?;
-        let resource = match name.split_once('/') {
-            Some((kind, name)) => resource(kind, Some(name))?,
-            None => resource(name, None)?,
-        };
-
-        // Memory is counted in MiB, and all else in ones.
-        let units = if resource == Resource::Mebibytes { "MGTP" } else { " KMG" };
-        let digits = amount.trim_end_matches(char::is_alphabetic);
-        let step = units.find(&amount[digits.len()..])?;
-        let number = digits.parse::<f64>().ok()? * 1024_f64.powi(step as i32);
-        Some((resource, number.round() as u64))
-    };
     list.split(',').filter_map(total).collect()
+}
+
+fn total(entry: &str) -> Option<(Resource, u64)> {
+    let (name, amount) = entry.rsplit_once('=')?;
+    let resource = match name.split_once('/') {
+        Some((kind, name)) => resource(kind, Some(name))?,
+        None => resource(name, None)?,
+    };
+
+    // Memory is counted in MiB, and all else in ones.
+    let units = if resource == Resource::Mebibytes { "MGTP" } else { " KMG" };
+    let digits = amount.trim_end_matches(char::is_alphabetic);
+    let exponent = units.find(&amount[digits.len()..])?;
+    let number = digits.parse::<f64>().ok()? * 1024_f64.powi(exponent as i32);
+
+    Some((resource, number.round() as u64))
 }
 
 fn resource(kind: &str, name: Option<&str>) -> Option<Resource> {
@@ -220,14 +211,6 @@ fn resource(kind: &str, name: Option<&str>) -> Option<Resource> {
         ("gres", Some(name)) => Some(Resource::Gpus(Some(name.strip_prefix("gpu:")?.to_owned()))),
         _ => None,
     }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Tres {
-    pub r#type: String,
-    pub name: Option<String>,
-    pub count: Number,
 }
 
 #[cfg(test)]

@@ -2,13 +2,13 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use hpc_portal_shared::{
-    gres, hostlist,
-    job::{Component, Job, JobId, Phase},
-};
+use hpc_portal_shared::{gres, job::Job};
 use serde::Deserialize;
 
-use super::values::{ExitCode, Number, Words, text};
+use super::{
+    job::{clear_placeholders, component, job_id, output_pattern},
+    values::{ExitCode, Number, Words, text},
+};
 use crate::{JobState, submit::mark};
 
 #[derive(Default, Deserialize)]
@@ -40,12 +40,13 @@ pub struct QueuedJob {
     tres_per_node: Option<String>,
     tres_per_task: Option<String>,
     tasks: Number,
-    /// What it was given, with an entry for each node.
+    /// The generic resources that the job was given, with an entry for each node.
     gres_detail: Words,
     het_job_id: Number,
     het_job_offset: Number,
-    /// When it was last suspended or resumed, and how long it had run before that suspension.
+    /// When the job was last suspended or resumed.
     suspend_time: Number,
+    /// How long the job had run before that suspension.
     pre_sus_time: Number,
     exit_code: ExitCode,
     current_working_directory: Option<String>,
@@ -58,6 +59,7 @@ pub struct QueuedJob {
     command: Option<String>,
 }
 
+/// A job as `jobs/state` reports it.
 #[derive(Deserialize)]
 pub struct QueuedState {
     job_id: String,
@@ -76,42 +78,53 @@ impl QueuedState {
 
 impl From<QueuedState> for JobState {
     fn from(QueuedState { job_id: label, state }: QueuedState) -> Self {
-        let number =
-            label.split(|c: char| !c.is_ascii_digit()).next().and_then(|it| it.parse().ok());
-        let mut digest = DefaultHasher::new();
-        (&label, state.list()).hash(&mut digest);
-        Self {
-            number: number.unwrap_or(0),
-            task: label.split_once('_').and_then(|(_, task)| task.parse().ok()),
-            digest: digest.finish(),
-        }
+        let digits = label.split(|character: char| !character.is_ascii_digit()).next();
+        let number = digits.and_then(|digits| digits.parse().ok()).unwrap_or(0);
+        let task = label.split_once('_').and_then(|(_, task)| task.parse().ok());
+
+        let mut hasher = DefaultHasher::new();
+        (&label, state.list()).hash(&mut hasher);
+
+        Self { number, task, digest: hasher.finish() }
+    }
+}
+
+impl QueuedJob {
+    fn suspended_seconds(&self) -> u64 {
+        let Some(suspended_at) = self.suspend_time.time() else { return 0 };
+        let Some(started_at) = self.start_time.time() else { return 0 };
+
+        let run_seconds = self.pre_sus_time.get().unwrap_or(0);
+        suspended_at.seconds_since(started_at).saturating_sub(run_seconds)
     }
 }
 
 impl From<QueuedJob> for Job {
     fn from(wire: QueuedJob) -> Self {
+        let suspended_seconds = wire.suspended_seconds();
+        let state = wire.job_state.job_state();
+        let suspended_at = if state == "SUSPENDED" { wire.suspend_time.time() } else { None };
+
         let tres = text(wire.tres_alloc_str).or(wire.tres_req_str).unwrap_or_default();
         let nodes = wire.node_count.get().unwrap_or(0);
+        let tasks = wire.tasks.get().unwrap_or(1).max(1);
+
         // TRES lists have GPUs only where the site accounts for them.
-        let asked = |list: Option<String>| gres::total(&gres::gpus(&list.unwrap_or_default()));
-        let gpus = [
+        let gpu_counts = [
             gres::tres_total(&tres),
-            asked(Some(wire.gres_detail.list().join(","))),
-            asked(wire.tres_per_job),
-            asked(wire.tres_per_node).saturating_mul(nodes),
-            asked(wire.tres_per_task).saturating_mul(wire.tasks.get().unwrap_or(1).max(1)),
+            gpus_in(Some(wire.gres_detail.list().join(","))),
+            gpus_in(wire.tres_per_job),
+            gpus_in(wire.tres_per_node).saturating_mul(nodes),
+            gpus_in(wire.tres_per_task).saturating_mul(tasks),
         ];
-        let state = wire.job_state.job_state();
-        let suspension = wire.suspend_time.time();
-        let suspended_seconds =
-            suspension.zip(wire.start_time.time()).map_or(0, |(last, start)| {
-                last.seconds_since(start).saturating_sub(wire.pre_sus_time.get().unwrap_or(0))
-            });
+        let gpus = gpu_counts.into_iter().find(|count| *count > 0).unwrap_or(0);
+
         let hosts = text(wire.nodes);
         let (exit_code, signal) = wire.exit_code.split();
-        let (comment, in_comment) = mark::split(text(wire.comment));
-        let (command, in_command) = mark::split_command(text(wire.command));
-        settle(Self {
+        let (comment, mark_in_comment) = mark::split(text(wire.comment));
+        let (command, mark_in_command) = mark::split_command(text(wire.command));
+
+        clear_placeholders(Self {
             id: job_id(wire.job_id, wire.array_job_id, wire.array_task_id),
             slurm_job_id: wire.job_id,
             array_tasks: text(wire.array_task_string),
@@ -120,7 +133,7 @@ impl From<QueuedJob> for Job {
             account: text(wire.account),
             partition: text(wire.partition),
             qos: text(wire.qos),
-            suspended_at: suspension.filter(|_| state == "SUSPENDED"),
+            suspended_at,
             state,
             reason: text(wire.state_reason),
             priority: wire.priority.get(),
@@ -132,80 +145,39 @@ impl From<QueuedJob> for Job {
             time_limit: wire.time_limit.time_limit(),
             nodes,
             cores: wire.cpus.get().unwrap_or(0),
-            gpus: gpus.into_iter().find(|count| *count > 0).unwrap_or(0),
-            memory_mib: memory(&tres),
+            gpus,
+            memory_mib: memory_mib(&tres),
             exit_code,
             signal,
             working_directory: text(wire.current_working_directory),
-            output: output(wire.standard_output, wire.stdout_expanded, hosts.as_deref()),
-            error_output: output(wire.standard_error, wire.stderr_expanded, hosts.as_deref()),
+            output: output_pattern(wire.standard_output, wire.stdout_expanded, hosts.as_deref()),
+            error_output: output_pattern(
+                wire.standard_error,
+                wire.stderr_expanded,
+                hosts.as_deref(),
+            ),
             hostlist: hosts,
             component: component(wire.het_job_id, wire.het_job_offset),
             failed_node: text(wire.failed_node),
             suspended_seconds,
             comment,
             command,
-            mark: in_command.or(in_comment),
+            mark: mark_in_command.or(mark_in_comment),
         })
     }
 }
 
-pub(super) fn job_id(own: u32, array: Number, task: Number) -> JobId {
-    array.positive().map_or(JobId::from(own), |job| JobId { job, task: task.small() })
+fn gpus_in(list: Option<String>) -> u64 {
+    gres::total(&gres::gpus(&list.unwrap_or_default()))
 }
 
-pub(super) fn component(leader: Number, offset: Number) -> Option<Component> {
-    Some(Component { leader: leader.positive()?, offset: offset.small()? })
-}
-
-/// The pattern, unless it names what only Slurm knows: the count of restarts, or the job's SLUID.
-pub(super) fn output(
-    pattern: Option<String>,
-    expanded: Option<String>,
-    hosts: Option<&str>,
-) -> Option<String> {
-    let needs_slurm = |path: &str| {
-        let mut letters = path.split('%').skip(1);
-        letters.any(|after| after.trim_start_matches(char::is_numeric).starts_with(['r', 'S']))
-    };
-    let pattern = text(pattern)?;
-    let Some(expanded) = text(expanded).filter(|path| needs_slurm(&pattern) && !needs_slurm(path))
-    else {
-        return Some(pattern);
-    };
-
-    // Slurm puts the node's name for %N here, but its host name in the file's.
-    let names = hosts.and_then(|hosts| hostlist::expand(hosts, hostlist::MAX_NAMES).ok());
-    match names.as_deref() {
-        Some([first, ..]) if pattern.contains("%N") => Some(expanded.replace(first, "%N")),
-        _ => Some(expanded),
-    }
-}
-
-/// Clears what has not happened. Slurm fills those fields with estimates and zeros.
-pub(super) fn settle(mut job: Job) -> Job {
-    let has_run = job.phase() != Phase::Waiting && job.hostlist.is_some();
-    if !has_run {
-        job.started_at = None;
-    }
-    if job.phase() != Phase::Waiting {
-        job.estimated_start = None;
-    }
-    if !has_run || job.is_active() {
-        (job.exit_code, job.signal) = (None, None);
-    }
-    if job.is_active() {
-        job.ended_at = None;
-    }
-    job
-}
-
-/// MiB from `mem=512M` or `mem=1.50G`.
-fn memory(tres: &str) -> Option<u64> {
+/// The memory in a TRES list, from an entry such as `mem=512M` or `mem=1.50G`.
+fn memory_mib(tres: &str) -> Option<u64> {
     let size = tres.split(',').find_map(|entry| entry.strip_prefix("mem="))?;
-    let step = size.chars().last().and_then(|unit| "MGTP".find(unit)).unwrap_or(0);
+    let exponent = size.chars().last().and_then(|unit| "MGTP".find(unit)).unwrap_or(0);
     let number: f64 = size.trim_end_matches(char::is_alphabetic).parse().ok()?;
-    Some((number * f64::from(1_u32 << (10 * step))) as u64)
+
+    Some((number * f64::from(1_u32 << (10 * exponent))) as u64)
 }
 
 #[cfg(test)]
@@ -224,6 +196,7 @@ mod tests {
     #[test]
     fn gpus_are_counted_where_the_site_does_not_account_for_them() {
         let given = ["gpu:a100:2(IDX:0,2)", "gpu:a100:1(IDX:0)"];
+
         assert_eq!(job(json!({ "tres_alloc_str": "cpu=3", "gres_detail": given })).gpus, 3);
         assert_eq!(job(json!({ "tres_per_task": "cpu=2,gres/gpu=2", "tasks": 3 })).gpus, 6);
     }
@@ -238,13 +211,13 @@ mod tests {
 
     #[test]
     fn what_only_slurm_can_expand_is_taken_from_it() {
-        for (pattern, expanded, kept) in [
+        for (pattern, expanded, expected) in [
             ("/a/%j.out", "/a/7.out", "/a/%j.out"),
             ("/a/%2r-%S-%N.out", "/a/01-s8FXEH-n1.out", "/a/01-s8FXEH-%N.out"),
             ("a-%r.out", "/runsa-%r.out", "a-%r.out"),
         ] {
             let job = job(json!({ "standard_output": pattern, "stdout_expanded": expanded }));
-            assert_eq!(job.output.as_deref(), Some(kept));
+            assert_eq!(job.output.as_deref(), Some(expected));
         }
     }
 }

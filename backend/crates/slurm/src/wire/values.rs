@@ -12,7 +12,7 @@ pub enum Number {
         infinite: bool,
         number: f64,
     },
-    /// Such as the `""` that v0.0.40 and v0.0.41 give for a job id.
+    /// Anything else, such as the `""` that v0.0.40 and v0.0.41 give for a job id.
     Other(IgnoredAny),
     #[default]
     Unset,
@@ -23,31 +23,29 @@ const NO_VALUE: f64 = 4_294_967_294.0;
 const INFINITE: f64 = 4_294_967_295.0;
 
 impl Number {
+    /// The value as a whole number, unless it is unset, infinite or negative.
     pub fn get(self) -> Option<u64> {
-        match self {
-            Self::Plain(number) | Self::Wrapped { set: true, infinite: false, number } => {
-                (number >= 0.0 && number != NO_VALUE && number != INFINITE).then_some(number as u64)
-            }
-            _ => None,
-        }
+        let number = self.real()?;
+        (number >= 0.0).then_some(number as u64)
     }
 
+    /// The value with its fraction, unless it is unset or infinite.
     pub fn real(self) -> Option<f64> {
         match self {
             Self::Plain(number) | Self::Wrapped { set: true, infinite: false, number } => {
-                Some(number).filter(|it| ![NO_VALUE, INFINITE].contains(it))
+                (number != NO_VALUE && number != INFINITE).then_some(number)
             }
             _ => None,
         }
     }
 
-    pub fn small(self) -> Option<u32> {
+    pub fn to_u32(self) -> Option<u32> {
         u32::try_from(self.get()?).ok()
     }
 
-    /// For fields where zero means "none".
+    /// The value if it is above zero, for fields where zero means "none".
     pub fn positive(self) -> Option<u32> {
-        self.small().filter(|number| *number > 0)
+        self.to_u32().filter(|number| *number > 0)
     }
 
     pub fn time(self) -> Option<Timestamp> {
@@ -83,35 +81,47 @@ impl Words {
         }
     }
 
-    pub fn capitals(self) -> Vec<String> {
+    pub fn uppercase(self) -> Vec<String> {
         self.list().iter().map(|word| word.to_ascii_uppercase()).collect()
     }
 
     /// The word that `squeue` shows for a base state and its flags.
     pub fn job_state(self) -> String {
-        match self.state_or(["COMPLETING", "CONFIGURING"]) {
-            // v0.0.38 gives a passing flag in place of the state.
-            flag if flag == "REQUEUED" => "PENDING".to_owned(),
-            flag if flag == "RESIZING" => "RUNNING".to_owned(),
-            state => state,
+        let state = self.flag_or_state(["COMPLETING", "CONFIGURING"]);
+
+        // v0.0.38 gives a passing flag in place of the state.
+        match state.as_str() {
+            "REQUEUED" => "PENDING".to_owned(),
+            "RESIZING" => "RUNNING".to_owned(),
+            _ => state,
         }
     }
 
     /// The word that `sacct` shows.
     pub fn run_state(self) -> String {
-        self.state_or(["REQUEUED", "RESIZING"])
+        self.flag_or_state(["REQUEUED", "RESIZING"])
     }
 
-    fn state_or(self, flags: [&str; 2]) -> String {
-        let words = self.capitals();
-        let shown = words.iter().find(|word| flags.contains(&word.as_str()));
-        shown.or(words.first()).cloned().unwrap_or_else(|| "UNKNOWN".to_owned())
+    /// The first word that is one of `flags`, or else the base state.
+    fn flag_or_state(self, flags: [&str; 2]) -> String {
+        let words = self.uppercase();
+        let flag = words.iter().find(|word| flags.contains(&word.as_str()));
+        flag.or(words.first()).cloned().unwrap_or_else(|| "UNKNOWN".to_owned())
     }
 }
 
-/// Slurm has several ways to say "nothing".
+/// The text, unless it is one of Slurm's several ways to say "nothing".
 pub fn text(value: Option<String>) -> Option<String> {
     value.filter(|text| !matches!(text.as_str(), "" | "None" | "None assigned" | "(null)"))
+}
+
+/// An amount of one trackable resource.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Tres {
+    pub r#type: String,
+    pub name: Option<String>,
+    pub count: Number,
 }
 
 #[derive(Default, Deserialize)]
@@ -143,9 +153,9 @@ impl ExitCode {
             }
             Self::WaitStatus(status @ 0..=0xffff) => (None, Some(status & 0x7f)),
             Self::Parts { signal: Signal { id }, .. } if id.positive().is_some() => {
-                (None, id.small())
+                (None, id.to_u32())
             }
-            Self::Parts { return_code, .. } => (return_code.small(), None),
+            Self::Parts { return_code, .. } => (return_code.to_u32(), None),
             _ => (None, None),
         }
     }
@@ -165,7 +175,8 @@ mod tests {
             ("4294967294", None),
             ("null", None),
         ] {
-            assert_eq!(serde_json::from_str::<Number>(json).unwrap().time_limit(), limit, "{json}");
+            let number: Number = serde_json::from_str(json).unwrap();
+            assert_eq!(number.time_limit(), limit, "{json}");
         }
     }
 }
