@@ -4,44 +4,94 @@ use hpc_portal_shared::{
     chart::{Axis, Scale},
     words,
 };
-use leptos::prelude::*;
+use leptos::{prelude::*, svg};
 
 const WIDTH: f64 = 520.0;
 const LEFT: f64 = 44.0;
 const TOP: f64 = 8.0;
 const BOTTOM: f64 = 170.0;
 
-/// A bar that is `None` was not measured. The scale reaches at least to `least_top`.
+/// A bar's label and its value.
+type Bar = (String, Option<f64>);
+
+/// Draws the chart. A bar that is `None` was not measured. The scale reaches at least to
+/// `least_top`.
 pub fn bars(title: &str, least_top: f64, bars: &[(String, Option<f64>)]) -> impl IntoView + use<> {
-    let scale = Scale::new(
-        &Axis::default(),
-        bars.iter().filter_map(|(_, value)| *value).chain([least_top]),
-    );
-    let y = |value: f64| BOTTOM - scale.place(value) * (BOTTOM - TOP);
-    let step = (WIDTH - LEFT) / bars.len().max(1) as f64;
-    let text = |value: Option<f64>| value.map_or_else(|| "not measured".to_owned(), words::figure);
-    let grid: String =
-        scale.ticks.iter().map(|tick| format!("M{LEFT} {:.1}H{WIDTH}", y(*tick))).collect();
-    let ticks = scale.ticks.iter().map(|tick| view! { <text x=(LEFT - 6.0).to_string() y=format!("{:.1}", y(*tick)) dy="0.35em" text-anchor="end">{scale.label(*tick)}</text> });
-    let bar = |(index, (label, value)): (usize, &(String, Option<f64>))| {
-        let left = LEFT + step * (index as f64 + 0.1);
-        let top = value.map_or(TOP, y);
-        let shape = format!("M{left:.1} {BOTTOM}V{top:.1}h{:.1}V{BOTTOM}z", step * 0.8);
-        view! { <path class=if value.is_some() { "bar" } else { "gap" } d=shape>{leptos::svg::title().child(format!("{label}: {}", text(*value)))}</path> }
-    };
-    let ends = [(bars.first(), LEFT, "start"), (bars.last().filter(|_| bars.len() > 1), WIDTH, "end")]
-        .map(|(bar, x, anchor)| bar.map(|(label, _)| view! { <text x=x.to_string() y="190" text-anchor=anchor>{label.clone()}</text> }));
-    let row = |(label, value): &(String, Option<f64>)| view! { <tr><th scope="row">{label.clone()}</th><td class="number">{text(*value)}</td></tr> };
+    let values = bars.iter().filter_map(|(_, value)| *value);
+    let scale = Scale::new(&Axis::default(), values.chain([least_top]));
+
+    let grid_line = |tick: &f64| format!("M{LEFT} {:.1}H{WIDTH}", y_position(&scale, *tick));
+    let grid: String = scale.ticks.iter().map(grid_line).collect();
+    let description = format!("{title}. The values are in the table below.");
+
     view! {
         <figure class="chart card bars">
-            <figcaption><strong>{title.to_owned()}</strong></figcaption>
-            <svg viewBox=format!("0 0 {WIDTH} 196") role="img" aria-label=format!("{title}. The values are in the table below.")>
+            <figcaption>
+                <strong>{title.to_owned()}</strong>
+            </figcaption>
+            <svg viewBox=format!("0 0 {WIDTH} 196") role="img" aria-label=description>
                 <path class="grid" d=grid />
-                {bars.iter().enumerate().map(bar).collect_view()}
-                {ticks.collect_view()}
-                {ends}
+                {shapes(&scale, bars)}
+                {tick_labels(&scale)}
+                {end_labels(bars)}
             </svg>
-            <details><summary>"Show as a table"</summary><table><tbody>{bars.iter().map(row).collect_view()}</tbody></table></details>
+            <details>
+                <summary>"Show as a table"</summary>
+                <table>
+                    <tbody>{bars.iter().map(table_row).collect_view()}</tbody>
+                </table>
+            </details>
         </figure>
+    }
+}
+
+fn y_position(scale: &Scale, value: f64) -> f64 {
+    BOTTOM - scale.place(value) * (BOTTOM - TOP)
+}
+
+fn value_text(value: Option<f64>) -> String {
+    value.map_or_else(|| "not measured".to_owned(), words::figure)
+}
+
+fn shapes(scale: &Scale, bars: &[Bar]) -> impl IntoView + use<> {
+    let slot_width = (WIDTH - LEFT) / bars.len().max(1) as f64;
+
+    let shape = |(index, (label, value)): (usize, &Bar)| {
+        let left = LEFT + slot_width * (index as f64 + 0.1);
+        let top = value.map_or(TOP, |value| y_position(scale, value));
+        let outline = format!("M{left:.1} {BOTTOM}V{top:.1}h{:.1}V{BOTTOM}z", slot_width * 0.8);
+
+        let class = if value.is_some() { "bar" } else { "gap" };
+        let tooltip = svg::title().child(format!("{label}: {}", value_text(*value)));
+        view! { <path class=class d=outline>{tooltip}</path> }
+    };
+    bars.iter().enumerate().map(shape).collect_view()
+}
+
+fn tick_labels(scale: &Scale) -> impl IntoView + use<> {
+    let label = |tick: &f64| {
+        let x = (LEFT - 6.0).to_string();
+        let y = format!("{:.1}", y_position(scale, *tick));
+        view! { <text x=x y=y dy="0.35em" text-anchor="end">{scale.label(*tick)}</text> }
+    };
+    scale.ticks.iter().map(label).collect_view()
+}
+
+/// The labels of the first bar and the last, below the chart.
+fn end_labels(bars: &[Bar]) -> impl IntoView + use<> {
+    let label = |(text, _): &Bar, x: f64, anchor: &'static str| {
+        view! { <text x=x.to_string() y="190" text-anchor=anchor>{text.clone()}</text> }
+    };
+    let last = if bars.len() > 1 { bars.last() } else { None };
+
+    [bars.first().map(|bar| label(bar, LEFT, "start")), last.map(|bar| label(bar, WIDTH, "end"))]
+}
+
+fn table_row((label, value): &Bar) -> impl IntoView + use<> {
+    view! {
+        <tr>
+            <th scope="row">{label.clone()}</th>
+            <td class="number">{value_text(*value)}</td>
+        </tr>
     }
 }

@@ -1,7 +1,7 @@
 //! A line chart as SVG, with its legend and table. It needs no script.
 
 use hpc_portal_shared::chart::{Axis, Chart, Scale, Series};
-use leptos::prelude::*;
+use leptos::{prelude::*, svg};
 
 const WIDTH: f64 = 620.0;
 const HEIGHT: f64 = 320.0;
@@ -10,104 +10,207 @@ const RIGHT: f64 = WIDTH - 24.0;
 const TOP: f64 = 12.0;
 const BOTTOM: f64 = HEIGHT - 32.0;
 
-/// Series differ by shape as well as by colour.
-const MARKS: [&str; 4] = [
+/// The shapes that mark points, so that series differ by shape as well as by colour.
+const MARKERS: [&str; 4] = [
     "m-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0",
     "m-2.7-2.7h5.4v5.4h-5.4z",
     "m0-3.8l3.6 6.4h-7.2z",
     "m0-4l4 4l-4 4l-4-4z",
 ];
-
-/// `MB/s`, from `Bandwidth (MB/s)`.
-fn unit(axis: &Axis) -> &str {
-    if axis.time {
-        ""
-    } else {
-        axis.label.rsplit('(').next().unwrap_or_default().trim_end_matches(')')
-    }
-}
-
-fn class(index: usize) -> String {
-    format!("series-{}", index % 6)
-}
+const COLOUR_COUNT: usize = 6;
 
 pub fn chart(chart: &Chart) -> impl IntoView + use<> {
     chart_with_csv(chart, None)
 }
 
-/// `static/chart.js` reads out the point under the pointer or the keys.
+/// Draws the chart, with a link to its data. `static/chart.js` reads out the point under the
+/// pointer or the keys.
 pub fn chart_with_csv(chart: &Chart, csv_url: Option<String>) -> impl IntoView + use<> {
-    let across = Scale::new(&chart.x, chart.points().map(|it| it.0));
-    let up = Scale::new(&chart.y, chart.points().map(|it| it.1));
-    let x = |value: f64| format!("{:.1}", LEFT + across.place(value) * (RIGHT - LEFT));
-    let y = |value: f64| format!("{:.1}", BOTTOM - up.place(value) * (BOTTOM - TOP));
-    let upright = across.ticks.iter().map(|tick| format!("M{} {TOP}V{BOTTOM}", x(*tick)));
-    let grid: String = upright
-        .chain(up.ticks.iter().map(|tick| format!("M{LEFT} {}H{RIGHT}", y(*tick))))
-        .collect();
-    let below = across.ticks.iter().map(|tick| view! { <text x=x(*tick) y=(BOTTOM + 22.0).to_string() text-anchor="middle">{across.label(*tick)}</text> });
-    let beside = up.ticks.iter().map(|tick| view! { <text x=(LEFT - 8.0).to_string() y=y(*tick) dy="0.35em" text-anchor="end">{up.label(*tick)}</text> });
-    let line = |(index, series): (usize, &Series)| {
-        let path: Vec<String> =
-            series.points.iter().map(|(a, b)| format!("{},{}", x(*a), y(*b))).collect();
-        let mark = |&(a, b): &(f64, f64)| {
-            let tip = leptos::svg::title().child(format!(
-                "{}: {b} {} at {} {}",
-                series.name,
-                unit(&chart.y),
-                chart.x.show(a),
-                unit(&chart.x)
-            ));
-            view! { <path class="point" d=format!("M{} {}{}", x(a), y(b), MARKS[index % MARKS.len()])>{tip}</path> }
-        };
-        view! { <g class=class(index)><polyline points=path.join(" ") />{series.points.iter().map(mark).collect_view()}</g> }
-    };
-    let key = |(index, series): (usize, &Series)| {
-        let mark = format!("M12 6{}", MARKS[index % MARKS.len()]);
-        view! { <li><svg class=class(index) viewBox="0 0 24 12" aria-hidden="true"><polyline points="0,6 24,6" /><path d=mark /></svg>{series.name.clone()}</li> }
-    };
-    let axis = |axis: &Axis| format!("{}{}", axis.label, if axis.log { ", log scale" } else { "" });
+    let plot = Plot::new(chart);
+    let description = format!(
+        "{}. The arrow keys read its values, which are also in the table below.",
+        chart.title
+    );
+    let csv_link = csv_url.map(|url| {
+        view! { <a href=url aria-label=format!("{} as CSV", chart.title)>"CSV"</a> }
+    });
+
     view! {
         <figure class="chart card">
-            <figcaption><strong>{chart.title.clone()}</strong><ul>{chart.series.iter().enumerate().map(key).collect_view()}</ul></figcaption>
-            <p class="hint">{axis(&chart.y)}</p>
-            <svg viewBox=format!("0 0 {WIDTH} {HEIGHT}") role="img" tabindex="0" aria-label=format!("{}. The arrow keys read its values, which are also in the table below.", chart.title)>
-                <path class="grid" d=grid />
-                {below.collect_view()}
-                {beside.collect_view()}
-                {chart.series.iter().enumerate().map(line).collect_view()}
+            <figcaption>
+                <strong>{chart.title.clone()}</strong>
+                <ul>{chart.series.iter().enumerate().map(legend_item).collect_view()}</ul>
+            </figcaption>
+            <p class="hint">{axis_title(&chart.y)}</p>
+            <svg viewBox=format!("0 0 {WIDTH} {HEIGHT}") role="img" tabindex="0" aria-label=description>
+                <path class="grid" d=plot.grid() />
+                {plot.x_labels()}
+                {plot.y_labels()}
+                {plot.lines(chart)}
             </svg>
-            <p class="hint across">{axis(&chart.x)}</p>
+            <p class="hint across">{axis_title(&chart.x)}</p>
             <output></output>
             <footer>
-                <details><summary>"Show as a table"</summary><div class="table-scroll" tabindex="0">{table(chart)}</div></details>
-                {csv_url.map(|url| view! { <a href=url aria-label=format!("{} as CSV", chart.title)>"CSV"</a> })}
+                <details>
+                    <summary>"Show as a table"</summary>
+                    <div class="table-scroll" tabindex="0">{table(chart)}</div>
+                </details>
+                {csv_link}
             </footer>
         </figure>
     }
 }
 
-fn table(chart: &Chart) -> impl IntoView + use<> {
-    let mut places: Vec<f64> = chart.points().map(|(x, _)| x).collect();
-    places.sort_by(f64::total_cmp);
-    places.dedup();
-    let row = |x: f64| {
-        let cell = |series: &Series| {
-            let values: Vec<String> = series
-                .points
-                .iter()
-                .filter(|point| point.0 == x)
-                .map(|point| point.1.to_string())
-                .collect();
-            view! { <td class="number">{values.join(", ")}</td> }
+/// The area between the axes, which turns values into SVG coordinates.
+struct Plot {
+    x_scale: Scale,
+    y_scale: Scale,
+}
+
+impl Plot {
+    fn new(chart: &Chart) -> Self {
+        Self {
+            x_scale: Scale::new(&chart.x, chart.points().map(|(x, _)| x)),
+            y_scale: Scale::new(&chart.y, chart.points().map(|(_, y)| y)),
+        }
+    }
+
+    fn x(&self, value: f64) -> String {
+        format!("{:.1}", LEFT + self.x_scale.place(value) * (RIGHT - LEFT))
+    }
+
+    fn y(&self, value: f64) -> String {
+        format!("{:.1}", BOTTOM - self.y_scale.place(value) * (BOTTOM - TOP))
+    }
+
+    /// The path of the grid, with a line at each tick.
+    fn grid(&self) -> String {
+        let mut path = String::new();
+        for tick in &self.x_scale.ticks {
+            path += &format!("M{} {TOP}V{BOTTOM}", self.x(*tick));
+        }
+        for tick in &self.y_scale.ticks {
+            path += &format!("M{LEFT} {}H{RIGHT}", self.y(*tick));
+        }
+        path
+    }
+
+    fn x_labels(&self) -> impl IntoView + use<> {
+        let label = |tick: &f64| {
+            let y = (BOTTOM + 22.0).to_string();
+            let text = self.x_scale.label(*tick);
+            view! { <text x=self.x(*tick) y=y text-anchor="middle">{text}</text> }
         };
-        view! { <tr><th scope="row">{chart.x.show(x)}</th>{chart.series.iter().map(cell).collect_view()}</tr> }
+        self.x_scale.ticks.iter().map(label).collect_view()
+    }
+
+    fn y_labels(&self) -> impl IntoView + use<> {
+        let label = |tick: &f64| {
+            let x = (LEFT - 8.0).to_string();
+            let text = self.y_scale.label(*tick);
+            view! { <text x=x y=self.y(*tick) dy="0.35em" text-anchor="end">{text}</text> }
+        };
+        self.y_scale.ticks.iter().map(label).collect_view()
+    }
+
+    fn lines(&self, chart: &Chart) -> impl IntoView + use<> {
+        let all_series = chart.series.iter().enumerate();
+        all_series.map(|(index, series)| self.line(chart, index, series)).collect_view()
+    }
+
+    fn line(&self, chart: &Chart, index: usize, series: &Series) -> impl IntoView + use<> {
+        let corner = |&(x, y): &(f64, f64)| format!("{},{}", self.x(x), self.y(y));
+        let corners: Vec<String> = series.points.iter().map(corner).collect();
+
+        let point = |&(x, y): &(f64, f64)| {
+            let outline = format!("M{} {}{}", self.x(x), self.y(y), marker(index));
+            let tooltip = svg::title().child(point_text(chart, series, x, y));
+            view! { <path class="point" d=outline>{tooltip}</path> }
+        };
+
+        view! {
+            <g class=series_class(index)>
+                <polyline points=corners.join(" ") />
+                {series.points.iter().map(point).collect_view()}
+            </g>
+        }
+    }
+}
+
+fn marker(index: usize) -> &'static str {
+    MARKERS[index % MARKERS.len()]
+}
+
+fn series_class(index: usize) -> String {
+    format!("series-{}", index % COLOUR_COUNT)
+}
+
+fn point_text(chart: &Chart, series: &Series, x: f64, y: f64) -> String {
+    format!("{}: {y} {} at {} {}", series.name, unit(&chart.y), chart.x.show(x), unit(&chart.x))
+}
+
+/// The unit in an axis's label: `MB/s`, from `Bandwidth (MB/s)`.
+fn unit(axis: &Axis) -> &str {
+    if axis.time {
+        return "";
+    }
+    axis.label.rsplit('(').next().unwrap_or_default().trim_end_matches(')')
+}
+
+fn axis_title(axis: &Axis) -> String {
+    let scale_note = if axis.log { ", log scale" } else { "" };
+    format!("{}{scale_note}", axis.label)
+}
+
+fn legend_item((index, series): (usize, &Series)) -> impl IntoView + use<> {
+    let outline = format!("M12 6{}", marker(index));
+
+    view! {
+        <li>
+            <svg class=series_class(index) viewBox="0 0 24 12" aria-hidden="true">
+                <polyline points="0,6 24,6" />
+                <path d=outline />
+            </svg>
+            {series.name.clone()}
+        </li>
+    }
+}
+
+fn table(chart: &Chart) -> impl IntoView + use<> {
+    let mut x_values: Vec<f64> = chart.points().map(|(x, _)| x).collect();
+    x_values.sort_by(f64::total_cmp);
+    x_values.dedup();
+
+    let heading = |series: &Series| {
+        let text = format!("{}: {}", series.name, chart.y.label);
+        view! { <th scope="col" class="number">{text}</th> }
     };
-    let heading = |series: &Series| view! { <th scope="col" class="number">{format!("{}: {}", series.name, chart.y.label)}</th> };
+    let rows = x_values.into_iter().map(|x_value| table_row(chart, x_value));
+
     view! {
         <table>
-            <thead><tr><th scope="col">{chart.x.label.clone()}</th>{chart.series.iter().map(heading).collect_view()}</tr></thead>
-            <tbody>{places.into_iter().map(row).collect_view()}</tbody>
+            <thead>
+                <tr>
+                    <th scope="col">{chart.x.label.clone()}</th>
+                    {chart.series.iter().map(heading).collect_view()}
+                </tr>
+            </thead>
+            <tbody>{rows.collect_view()}</tbody>
         </table>
+    }
+}
+
+fn table_row(chart: &Chart, x_value: f64) -> impl IntoView + use<> {
+    let cell = |series: &Series| {
+        let points = series.points.iter().filter(|(x, _)| *x == x_value);
+        let values: Vec<String> = points.map(|(_, y)| y.to_string()).collect();
+        view! { <td class="number">{values.join(", ")}</td> }
+    };
+
+    view! {
+        <tr>
+            <th scope="row">{chart.x.show(x_value)}</th>
+            {chart.series.iter().map(cell).collect_view()}
+        </tr>
     }
 }

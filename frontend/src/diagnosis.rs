@@ -1,9 +1,10 @@
-//! Why a job waits or failed, and how well it used what it held.
+//! Why a job waits or failed.
 
 use hpc_portal_shared::{
     health::Event,
-    job::{Diagnosis, Efficiency, JobId, Measure},
-    urls, words,
+    job::{Diagnosis, JobId},
+    timestamp::Timestamp,
+    urls,
 };
 use leptos::prelude::*;
 
@@ -13,87 +14,104 @@ pub fn diagnosis(
     system: &str,
     id: JobId,
     is_waiting: bool,
-    it: Diagnosis,
+    diagnosis: Diagnosis,
 ) -> impl IntoView + use<> {
-    let badge = match (it.is_guess, it.waiting_helps) {
-        (true, _) => Some(("badge caution", "A guess")),
-        (_, Some(true)) => Some(("badge good", "Waiting will help")),
-        (_, Some(false)) => Some(("badge bad", "Waiting will not help")),
-        (_, None) => None,
-    };
-    let link =
-        |other: &JobId| view! { <a href=urls::job(system, *other)>{format!("Job {other}")}</a> };
-    let others = (!it.waits_for.is_empty())
-        .then(|| view! { <p class="actions">{it.waits_for.iter().map(link).collect_view()}</p> });
-    let again = format!("{}&again={id}&fix=true", urls::new_job(system));
+    let heading = if is_waiting { "Why is it waiting?" } else { "What went wrong?" };
+    let badge = badge(&diagnosis).map(|(class, text)| view! { <span class=class>{text}</span> });
+
+    let failed_step = diagnosis.step.map(|step| {
+        view! { <p>"The step that failed: " <code>{step}</code></p> }
+    });
+    let advice = diagnosis.advice.map(|advice| view! { <p>{advice}</p> });
+    let fix_button = diagnosis.fix.map(|fix| {
+        let url = format!("{}&again={id}&fix=true", urls::new_job(system));
+        view! {
+            <p>
+                <a class="button primary" href=url>{format!("Run again {fix}")}</a>
+            </p>
+        }
+    });
+    let reason_code = is_waiting.then(|| {
+        view! { <p class="hint">"Slurm's code: " {diagnosis.cause}</p> }
+    });
+
     view! {
         <section class="card stack diagnosis">
             <header>
-                <h2>{if is_waiting { "Why is it waiting?" } else { "What went wrong?" }}</h2>
-                {badge.map(|(class, text)| view! { <span class=class>{text}</span> })}
+                <h2>{heading}</h2>
+                {badge}
             </header>
-            <p><strong>{it.summary}</strong> " " {it.details.join(" ")}</p>
-            {others}
-            {it.estimated_start.map(|time| view! { <p>"Slurm estimates that it will start at " {widgets::moment(time)} ". That is only an estimate."</p> })}
-            {it.step.map(|step| view! { <p>"The step that failed: " <code>{step}</code></p> })}
-            {it.log_line.map(|line| view! { <p class="command"><code>{line}</code></p> })}
-            {it.advice.map(|advice| view! { <p>{advice}</p> })}
-            {health_events(system, it.health_events)}
-            {it.fix.map(|fix| view! { <p><a class="button primary" href=again>{format!("Run again {fix}")}</a></p> })}
-            {is_waiting.then(|| view! { <p class="hint">"Slurm's code: " {it.cause}</p> })}
+            <p>
+                <strong>{diagnosis.summary}</strong>
+                " "
+                {diagnosis.details.join(" ")}
+            </p>
+            {awaited_jobs(system, &diagnosis.waits_for)}
+            {diagnosis.estimated_start.map(estimated_start)}
+            {failed_step}
+            {diagnosis.log_line.map(widgets::log_line)}
+            {advice}
+            {health_events(system, diagnosis.health_events)}
+            {fix_button}
+            {reason_code}
         </section>
+    }
+}
+
+/// The class and the text of the badge beside the heading.
+fn badge(diagnosis: &Diagnosis) -> Option<(&'static str, &'static str)> {
+    if diagnosis.is_guess {
+        return Some(("badge caution", "A guess"));
+    }
+
+    if diagnosis.waiting_helps? {
+        Some(("badge good", "Waiting will help"))
+    } else {
+        Some(("badge bad", "Waiting will not help"))
+    }
+}
+
+fn awaited_jobs(system: &str, jobs: &[JobId]) -> impl IntoView + use<> {
+    if jobs.is_empty() {
+        return None;
+    }
+
+    let link = |id: &JobId| view! { <a href=urls::job(system, *id)>{format!("Job {id}")}</a> };
+    Some(view! { <p class="actions">{jobs.iter().map(link).collect_view()}</p> })
+}
+
+fn estimated_start(time: Timestamp) -> impl IntoView {
+    view! {
+        <p>
+            "Slurm estimates that it will start at "
+            {widgets::local_time(time)}
+            ". That is only an estimate."
+        </p>
     }
 }
 
 fn health_events(system: &str, events: Vec<Event>) -> impl IntoView + use<> {
-    let item = |Event { finding: it, opened_at, .. }: Event| {
-        view! { <li><a href=urls::node_health(system, &it.node)>{it.node.clone()}</a> {format!(": {} ({}), from ", it.title, it.observed)} {widgets::moment(opened_at)}</li> }
+    if events.is_empty() {
+        return None;
+    }
+
+    let item = |Event { finding, opened_at, .. }: Event| {
+        view! {
+            <li>
+                <a href=urls::node_health(system, &finding.node)>{finding.node.clone()}</a>
+                {format!(": {} ({}), from ", finding.title, finding.observed)}
+                {widgets::local_time(opened_at)}
+            </li>
+        }
     };
-    (!events.is_empty()).then(|| view! {
+
+    Some(view! {
         <div class="notice warning">
-            <p><strong>"Its nodes had trouble at the time."</strong> " That may or may not be the cause."</p>
+            <p>
+                <strong>"Its nodes had trouble at the time."</strong>
+                " That may or may not be the cause."
+            </p>
             <ul>{events.into_iter().map(item).collect_view()}</ul>
         </div>
     })
-}
-
-pub fn efficiency(it: Efficiency) -> impl IntoView {
-    let time: fn(u64) -> String = words::duration;
-    let measures = [
-        ("CPU", Some(it.cpu), time),
-        ("Memory", Some(it.memory), words::mebibytes),
-        ("GPU", it.gpu, time),
-        ("Time", Some(it.time), time),
-    ];
-    view! {
-        <section class="card stack diagnosis">
-            <h2>"Efficiency"</h2>
-            <dl class="meters">{measures.map(|(label, measure, unit)| measure.map(|measure| meter(label, measure, unit)))}</dl>
-            {it.advice.into_iter().map(|advice| view! { <p>{advice}</p> }).collect_view()}
-        </section>
-    }
-}
-
-fn meter(label: &'static str, measure: Measure, unit: fn(u64) -> String) -> impl IntoView {
-    let amount = |value: f64| {
-        if value > 0.0 && value < 1.0 {
-            format!("under {}", unit(1))
-        } else {
-            unit(value.round() as u64)
-        }
-    };
-    let (figure, rest) = match (measure.used, measure.held.zip(measure.percent())) {
-        (None, _) => (String::new(), "Not measured".to_owned()),
-        (Some(used), None) => (amount(used), String::new()),
-        (Some(used), Some((held, percent))) => (
-            if percent > 0.0 && percent < 1.0 {
-                "<1%".to_owned()
-            } else {
-                format!("{percent:.0}%")
-            },
-            format!(" {} of {}", amount(used), amount(held)),
-        ),
-    };
-    let bar = measure.percent().map(|percent| view! { <progress aria-hidden="true" max="100" value=format!("{percent:.0}")></progress> });
-    view! { <div><dt>{label}</dt><dd><strong>{figure}</strong>{rest}{bar}</dd></div> }
 }

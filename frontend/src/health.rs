@@ -9,15 +9,156 @@ use leptos::prelude::*;
 
 use crate::{stream, widgets};
 
-const MAX_ROWS: usize = 200;
+const MAX_LISTED_FINDINGS: usize = 200;
 
 #[island]
 pub fn LiveHealth(initial: Board) -> impl IntoView {
-    let url = format!("/live{}", urls::health(&initial.system));
+    let stream_url = format!("/live{}", urls::health(&initial.system));
     let board = RwSignal::new(initial);
+
     view! {
-        {stream::follow(url, move |next| board.set(next))}
+        {stream::follow(stream_url, move |next| board.set(next))}
         {move || health_board(board.get())}
+    }
+}
+
+pub fn health_board(board: Board) -> impl IntoView {
+    health_board_at(board, None)
+}
+
+/// The board as it was at a past moment. Its links stay at that moment.
+pub fn health_board_at(board: Board, at: Option<Timestamp>) -> impl IntoView {
+    let Board { system, reported_at, nodes, findings } = board;
+
+    let no_findings = findings.is_empty().then(|| no_findings(&nodes));
+    let more = (findings.len() > MAX_LISTED_FINDINGS).then(|| {
+        widgets::hint(format!(
+            "These are the first {MAX_LISTED_FINDINGS} of {}. Each node's page has its own.",
+            findings.len()
+        ))
+    });
+    let listed = findings.into_iter().take(MAX_LISTED_FINDINGS);
+    let items = listed.map(|event| finding_item(&system, event, at)).collect_view();
+
+    view! {
+        <div class="stack">
+            {nodes_card(&system, &nodes, reported_at, at)}
+            <ul class="card flush entries findings" aria-label="Findings">
+                {no_findings}
+                {items}
+            </ul>
+            {more}
+        </div>
+    }
+}
+
+fn nodes_card(
+    system: &str,
+    nodes: &[NodeHealth],
+    reported_at: Option<Timestamp>,
+    at: Option<Timestamp>,
+) -> impl IntoView + use<> {
+    let count_badge = |state: Severity| {
+        let count = nodes.iter().filter(|node| node.state == state).count() as u64;
+        (count > 0).then(|| badge(state, format!("{}: {}", state.label(), words::grouped(count))))
+    };
+    let tiles = nodes.iter().map(|node| node_tile(system, node, at));
+    let read_at = reported_at.map(|time| {
+        view! { <span>"Read at " {widgets::local_time(time)}</span> }
+    });
+
+    view! {
+        <section class="card status">
+            <header>
+                <h2>{words::count(nodes.len() as u64, "node")}</h2>
+                <p class="actions end">{Severity::ALL.map(count_badge)}</p>
+            </header>
+            <div class="node-map">{tiles.collect_view()}</div>
+            <footer>
+                <span>
+                    {highest(nodes, "Highest load", "", |node| node.load)}
+                    {highest(nodes, "Hottest GPU", " °C", |node| node.gpu_celsius)}
+                </span>
+                {read_at}
+            </footer>
+        </section>
+    }
+}
+
+fn node_tile(system: &str, node: &NodeHealth, at: Option<Timestamp>) -> impl IntoView + use<> {
+    let class = format!("node {}", node.state.tone());
+    let url = node_url(system, &node.name, at);
+    let load = node.load.map(|load| format!(", load {load}")).unwrap_or_default();
+    let label = format!("{}: {}{load}", node.name, node.state.label());
+
+    view! { <a class=class href=url title=label.clone() aria-label=label></a> }
+}
+
+/// A sentence that names the node with the highest reading, if any node has one.
+fn highest(
+    nodes: &[NodeHealth],
+    label: &str,
+    unit: &str,
+    reading: fn(&NodeHealth) -> Option<f64>,
+) -> Option<String> {
+    let readings = nodes.iter().filter_map(|node| Some((reading(node)?, node)));
+    let (value, node) = readings.max_by(|(left, _), (right, _)| left.total_cmp(right))?;
+
+    Some(format!("{label}: {value}{unit} on {}. ", node.name))
+}
+
+fn no_findings(nodes: &[NodeHealth]) -> impl IntoView + use<> {
+    let text = if nodes.iter().all(|node| node.state == Severity::Unknown) {
+        "Nothing is known of the nodes at this time."
+    } else {
+        "Nothing was found on the nodes that reported."
+    };
+
+    view! {
+        <li>
+            <p>{text}</p>
+        </li>
+    }
+}
+
+fn finding_item(system: &str, event: Event, at: Option<Timestamp>) -> impl IntoView + use<> {
+    let state = event.state();
+    let finding = event.finding;
+
+    let note = event.note.map(|note| view! { <small>{note}</small> });
+    let staff_detail = finding.staff_detail.map(|detail| view! { <small>{detail}</small> });
+    let steps = finding.remedy.into_iter().map(|step| view! { <li>{step}</li> });
+
+    view! {
+        <li>
+            <div>
+                <a href=node_url(system, &finding.node, at)>
+                    <strong>{finding.node.clone()}</strong>
+                </a>
+                " "
+                {badge(state, state.label().to_owned())}
+                <h3>{finding.title}</h3>
+                <small>{finding.subject} " · since " {widgets::local_time(event.opened_at)}</small>
+                {note}
+            </div>
+            <dl>
+                <div>
+                    <dt>"Expected"</dt>
+                    <dd>
+                        {finding.expected}
+                        <small>{finding.basis.label()}</small>
+                    </dd>
+                </div>
+                <div>
+                    <dt>"Observed"</dt>
+                    <dd>
+                        <strong>{finding.observed}</strong>
+                        {staff_detail}
+                    </dd>
+                </div>
+            </dl>
+            <ol class="steps" aria-label="Next steps">{steps.collect_view()}</ol>
+        </li>
     }
 }
 
@@ -30,82 +171,5 @@ fn node_url(system: &str, node: &str, at: Option<Timestamp>) -> String {
     match at {
         Some(time) => format!("{url}?at={}", time.rfc3339()),
         None => url,
-    }
-}
-
-pub fn health_board(board: Board) -> impl IntoView {
-    health_board_at(board, None)
-}
-
-/// The links of a past board stay at its moment.
-pub fn health_board_at(board: Board, at: Option<Timestamp>) -> impl IntoView {
-    let Board { system, reported_at, nodes, findings } = board;
-    let count = |state: Severity| {
-        let count = nodes.iter().filter(|node| node.state == state).count() as u64;
-        (count > 0).then(|| badge(state, format!("{}: {}", state.label(), words::grouped(count))))
-    };
-    let cell = |node: &NodeHealth| {
-        let label = format!(
-            "{}: {}{}",
-            node.name,
-            node.state.label(),
-            node.load.map(|load| format!(", load {load}")).unwrap_or_default()
-        );
-        view! { <a class=format!("node {}", node.state.tone()) href=node_url(&system, &node.name, at) title=label.clone() aria-label=label></a> }
-    };
-    let most = |what: &str, unit: &str, value: fn(&NodeHealth) -> Option<f64>| {
-        let (value, node) = nodes
-            .iter()
-            .filter_map(|node| Some((value(node)?, node)))
-            .max_by(|a, b| a.0.total_cmp(&b.0))?;
-        Some(format!("{what}: {value}{unit} on {}. ", node.name))
-    };
-    let no_findings = if nodes.iter().all(|node| node.state == Severity::Unknown) {
-        "Nothing is known of the nodes at this time."
-    } else {
-        "Nothing was found on the nodes that reported."
-    };
-    let more = (findings.len() > MAX_ROWS).then(|| {
-        format!(
-            "These are the first {MAX_ROWS} of {}. Each node's page has its own.",
-            findings.len()
-        )
-    });
-    view! {
-        <div class="stack">
-            <section class="card status">
-                <header><h2>{words::count(nodes.len() as u64, "node")}</h2><p class="actions end">{Severity::ALL.map(count)}</p></header>
-                <div class="node-map">{nodes.iter().map(cell).collect_view()}</div>
-                <footer>
-                    <span>{most("Highest load", "", |it| it.load)}{most("Hottest GPU", " °C", |it| it.gpu_celsius)}</span>
-                    {reported_at.map(|time| view! { <span>"Read at " {widgets::moment(time)}</span> })}
-                </footer>
-            </section>
-            <ul class="card flush entries findings" aria-label="Findings">
-                {findings.is_empty().then(|| view! { <li><p>{no_findings}</p></li> })}
-                {findings.into_iter().take(MAX_ROWS).map(|event| row(&system, event, at)).collect_view()}
-            </ul>
-            {more.map(|text| view! { <p class="hint">{text}</p> })}
-        </div>
-    }
-}
-
-fn row(system: &str, event: Event, at: Option<Timestamp>) -> impl IntoView + use<> {
-    let state = event.state();
-    let it = event.finding;
-    view! {
-        <li>
-            <div>
-                <a href=node_url(system, &it.node, at)><strong>{it.node.clone()}</strong></a> " " {badge(state, state.label().to_owned())}
-                <h3>{it.title}</h3>
-                <small>{it.subject} " · since " {widgets::moment(event.opened_at)}</small>
-                {event.note.map(|note| view! { <small>{note}</small> })}
-            </div>
-            <dl>
-                <div><dt>"Expected"</dt><dd>{it.expected} <small>{it.basis.label()}</small></dd></div>
-                <div><dt>"Observed"</dt><dd><strong>{it.observed}</strong> {it.staff_detail.map(|detail| view! { <small>{detail}</small> })}</dd></div>
-            </dl>
-            <ol class="steps" aria-label="Next steps">{it.remedy.into_iter().map(|step| view! { <li>{step}</li> }).collect_view()}</ol>
-        </li>
     }
 }

@@ -15,66 +15,89 @@ pub struct Controls {
     id: JobId,
     phase: Phase,
     is_held: bool,
-    /// Something waits, and so can be held.
+    /// Whether the job or one of its tasks waits, and so can be held.
     is_waiting: bool,
-    /// It stands for all the tasks of an array.
+    /// Whether the controls act on all the tasks of an array.
     is_array: bool,
 }
 
 impl Controls {
-    pub fn of(JobView { system, job, .. }: &JobView) -> Self {
-        let is_held = job.reason.as_deref() == Some("JobHeldUser");
+    pub fn for_job(JobView { system, job, .. }: &JobView) -> Self {
         Self {
             system: system.clone(),
             id: job.id,
             phase: job.phase(),
-            is_held,
+            is_held: job.reason.as_deref() == Some("JobHeldUser"),
             is_waiting: job.phase() == Phase::Waiting,
             is_array: false,
         }
     }
 
-    pub fn of_array(ArrayView { array, has_held_tasks, .. }: &ArrayView) -> Self {
+    pub fn for_array(ArrayView { array, has_held_tasks, .. }: &ArrayView) -> Self {
         Self {
             is_held: *has_held_tasks,
             is_waiting: array.tasks.is_some_and(|counts| counts.waiting > 0),
             is_array: true,
-            ..Self::of(array)
+            ..Self::for_job(array)
         }
     }
 
     pub fn view(self, csrf_token: &str) -> impl IntoView + use<> {
-        let Self { system, id, phase, is_held, is_waiting, is_array } = self;
-        let url = urls::job(&system, id);
+        let job_url = urls::job(&self.system, self.id);
+        let again_url = format!("{}&again={}", urls::new_job(&self.system), self.id);
+        let is_active = matches!(self.phase, Phase::Waiting | Phase::Running);
+
         let form = |action: &str, content| {
             view! {
-                <form method="post" action=format!("{url}/{action}")>
+                <form method="post" action=format!("{job_url}/{action}")>
                     <input type="hidden" name="csrf_token" value=csrf_token.to_owned() />
                     {content}
                 </form>
             }
         };
         let popover = |title: &'static str, action: &str, content| {
-            view! { <details class="popover"><summary class="button">{title}</summary>{form(action, content)}</details> }
+            view! {
+                <details class="popover">
+                    <summary class="button">{title}</summary>
+                    {form(action, content)}
+                </details>
+            }
         };
-        let is_active = matches!(phase, Phase::Waiting | Phase::Running);
-        let (action, label) = match (is_held, is_array && phase == Phase::Running) {
-            (true, _) => ("release", "Release"),
-            (false, true) => ("hold", "Hold the waiting tasks"),
-            (false, false) => ("hold", "Hold"),
-        };
+
+        let hold = self.is_waiting.then(|| {
+            let (action, label) = self.hold_action();
+            form(action, EitherOf3::A(view! { <button class="button">{label}</button> }))
+        });
+        let shorten =
+            is_active.then(|| popover("Shorten…", "shorten", EitherOf3::B(shorten_fields())));
+        let cancel = is_active.then(|| {
+            let title = if self.is_array { "Cancel…" } else { "Cancel job…" };
+            popover(title, "cancel", EitherOf3::C(cancel_fields(self.id, self.is_array)))
+        });
+
         view! {
             <div class="actions">
-                <a class="button" href=format!("{}&again={id}", urls::new_job(&system))>"Run again"</a>
-                {is_waiting.then(|| form(action, EitherOf3::A(view! { <button class="button">{label}</button> })))}
-                {is_active.then(|| popover("Shorten…", "shorten", EitherOf3::B(shorten())))}
-                {is_active.then(|| popover(if is_array { "Cancel…" } else { "Cancel job…" }, "cancel", EitherOf3::C(cancel(id, is_array))))}
+                <a class="button" href=again_url>"Run again"</a>
+                {hold}
+                {shorten}
+                {cancel}
             </div>
+        }
+    }
+
+    /// The action and the label of the button that holds or releases.
+    fn hold_action(&self) -> (&'static str, &'static str) {
+        if self.is_held {
+            ("release", "Release")
+        } else if self.is_array && self.phase == Phase::Running {
+            ("hold", "Hold the waiting tasks")
+        } else {
+            ("hold", "Hold")
         }
     }
 }
 
-fn shorten() -> impl IntoView {
+fn shorten_fields() -> impl IntoView {
     view! {
         <div class="field">
             <label for="time">"New time limit"</label>
@@ -85,16 +108,30 @@ fn shorten() -> impl IntoView {
     }
 }
 
-fn cancel(id: JobId, is_array: bool) -> impl IntoView {
-    let whole = (is_array || id.task.is_some())
-        .then(|| view! { <button class="button danger" name="scope" value="array" formnovalidate>"Cancel the whole array"</button> });
-    let task = is_array.then(|| {
-        view! { <div class="field"><label for="task">"Task number"</label><input id="task" name="task" inputmode="numeric" required /></div> }
+fn cancel_fields(id: JobId, is_array: bool) -> impl IntoView {
+    let is_of_array = is_array || id.task.is_some();
+    let label = if is_of_array { "Cancel this task" } else { "Yes, cancel it" };
+
+    let task_field = is_array.then(|| {
+        view! {
+            <div class="field">
+                <label for="task">"Task number"</label>
+                <input id="task" name="task" inputmode="numeric" required />
+            </div>
+        }
     });
+    let whole_array_button = is_of_array.then(|| {
+        view! {
+            <button class="button danger" name="scope" value="array" formnovalidate>
+                "Cancel the whole array"
+            </button>
+        }
+    });
+
     view! {
         <p>"It stops at once. Work that it has not saved is lost."</p>
-        {task}
-        <button class="button danger">{if whole.is_some() { "Cancel this task" } else { "Yes, cancel it" }}</button>
-        {whole}
+        {task_field}
+        <button class="button danger">{label}</button>
+        {whole_array_button}
     }
 }

@@ -2,22 +2,39 @@
 
 use std::mem;
 
-use hpc_portal_shared::{job::JobView, live::JobList, urls, words};
+use hpc_portal_shared::{
+    job::{JobId, JobView},
+    live::JobList,
+    urls, words,
+};
 use leptos::prelude::*;
 
 use crate::{stream, widgets};
 
+/// The jobs that are ticked. Rows move as jobs come and go, so ticks are kept by job, not by their
+/// boxes.
+type Selection = RwSignal<Vec<String>>;
+
+/// Whose jobs a table lists, which decides what a row says of its job.
+#[derive(Clone, Copy)]
+pub enum ListKind {
+    /// The viewer's jobs on all systems. With a selection, each active job has a box to tick.
+    Mine(Option<Selection>),
+    OnOneSystem,
+}
+
 #[island]
 pub fn LiveJobs(initial: JobList, csrf_token: String) -> impl IntoView {
-    let url = format!("/live/jobs?page={}", initial.page);
+    let stream_url = format!("/live/jobs?page={}", initial.page);
     let list = RwSignal::new(initial);
-    let ticked = Ticked::default();
+    let selection = Selection::default();
     let has_active = move || list.read().jobs.iter().any(|view| view.job.is_active());
+
     view! {
-        {stream::follow(url, move |next| list.set(next))}
+        {stream::follow(stream_url, move |next| list.set(next))}
         <form method="post" action="/jobs/cancel" class="stack">
             <input type="hidden" name="csrf_token" value=csrf_token />
-            <div>{move || table(list.get(), Some(ticked))}</div>
+            <div>{move || own_jobs(list.get(), Some(selection))}</div>
             <details class="popover from-left" hidden=move || !has_active()>
                 <summary class="button">"Cancel the ticked jobs…"</summary>
                 <div>
@@ -29,98 +46,137 @@ pub fn LiveJobs(initial: JobList, csrf_token: String) -> impl IntoView {
     }
 }
 
-/// Rows move as jobs come and go, so ticks are kept by job, not by their boxes.
-type Ticked = RwSignal<Vec<String>>;
+/// The viewer's jobs, with the notices above them and the way to more below.
+pub fn own_jobs(list: JobList, selection: Option<Selection>) -> impl IntoView {
+    let JobList { jobs, more, page, pages, notices } = list;
+    let empty = (pages == 0 && notices.is_empty()).then(no_jobs);
 
-pub fn table(
-    JobList { jobs, more, page, pages, notices }: JobList,
-    ticked: Option<Ticked>,
-) -> impl IntoView {
-    let empty = (pages == 0 && notices.is_empty()).then(|| {
-        view! {
-            <div class="card empty">
-                <p><strong>"No jobs in the last seven days"</strong></p>
-                <p>"Jobs appear here as soon as you submit them, in the browser or over SSH."</p>
-                <a class="button" href="/jobs/new">"Submit a job"</a>
-            </div>
-        }
-    });
-    let rows = rows(jobs, Listed::Mine(ticked));
     // The home page shows a few, and only My jobs has pages.
-    let pager = ticked.map(|_| widgets::pager("/jobs", page, pages));
-    let more = (more > 0 && ticked.is_none())
-        .then(|| view! { <p class="hint">{format!("{} not shown.", words::count(more as u64, "more job"))}</p> });
-    view! { {notices.into_iter().map(widgets::warning).collect_view()} {empty} {rows} {more} {pager} }
+    let has_pages = selection.is_some();
+    let pager = has_pages.then(|| widgets::pager("/jobs", page, pages));
+    let not_shown = (more > 0 && !has_pages)
+        .then(|| widgets::hint(format!("{} not shown.", words::count(more as u64, "more job"))));
+
+    view! {
+        {notices.into_iter().map(widgets::warning).collect_view()}
+        {empty}
+        {table(jobs, ListKind::Mine(selection))}
+        {not_shown}
+        {pager}
+    }
 }
 
-#[derive(Clone, Copy)]
-pub enum Listed {
-    Mine(Option<Ticked>),
-    OnOneSystem,
+fn no_jobs() -> impl IntoView {
+    view! {
+        <div class="card empty">
+            <p><strong>"No jobs in the last seven days"</strong></p>
+            <p>"Jobs appear here as soon as you submit them, in the browser or over SSH."</p>
+            <a class="button" href="/jobs/new">"Submit a job"</a>
+        </div>
+    }
 }
 
-pub fn rows(jobs: Vec<JobView>, listed: Listed) -> impl IntoView {
-    (!jobs.is_empty()).then(|| {
-        view! {
-            <div class="card flush">
-                <table class="jobs job-list">
-                    <thead>
-                        <tr>
-                            <th scope="col">"Job"</th>
-                            <th scope="col">"State"</th>
-                            <th scope="col">"Resources"</th>
-                            <th scope="col">"Run time"</th>
-                            <th scope="col">"Submitted"</th>
-                        </tr>
-                    </thead>
-                    <tbody>{jobs.into_iter().map(|job| row(job, listed)).collect_view()}</tbody>
-                </table>
-            </div>
-        }
+pub fn table(jobs: Vec<JobView>, kind: ListKind) -> impl IntoView {
+    if jobs.is_empty() {
+        return None;
+    }
+
+    Some(view! {
+        <div class="card flush">
+            <table class="jobs job-list">
+                <thead>
+                    <tr>
+                        <th scope="col">"Job"</th>
+                        <th scope="col">"State"</th>
+                        <th scope="col">"Resources"</th>
+                        <th scope="col">"Run time"</th>
+                        <th scope="col">"Submitted"</th>
+                    </tr>
+                </thead>
+                <tbody>{jobs.into_iter().map(|job| row(job, kind)).collect_view()}</tbody>
+            </table>
+        </div>
     })
 }
 
-fn row(
-    JobView { system, mut job, elapsed_seconds, explanation, tasks }: JobView,
-    listed: Listed,
-) -> impl IntoView {
-    let label =
-        if tasks.is_some() { format!("Array {}", job.id) } else { widgets::job_label(&job) };
-    let (ticked, place) = match listed {
-        Listed::Mine(ticked) => (ticked, format!("{label} on {system}")),
-        Listed::OnOneSystem => (
-            None,
-            [label.as_str(), &job.user, job.partition.as_deref().unwrap_or_default()].join(" · "),
-        ),
+fn row(job_view: JobView, kind: ListKind) -> impl IntoView {
+    let subtitle = subtitle(&job_view, kind);
+    let JobView { system, mut job, elapsed_seconds, explanation, tasks } = job_view;
+
+    let checkbox = match kind {
+        ListKind::Mine(Some(selection)) if job.is_active() => {
+            Some(checkbox(&system, job.id, selection))
+        }
+        _ => None,
     };
-    let url = urls::job(&system, job.id);
-    let tick = ticked.filter(|_| job.is_active()).map(|ticked| {
-        let value = format!("{system}/{}", job.id);
-        let shown = value.clone();
-let changed = value.clone();
-        let toggle = move |event| {
-            ticked.write().retain(|other| *other != changed);
-            ticked.write().extend(event_target_checked(&event).then(|| changed.clone()));
-        };
-        let label = format!("Tick job {}", job.id);
-        view! { <input type="checkbox" name="job" value=value aria-label=label prop:checked=move || ticked.read().contains(&shown) on:change=toggle /> }
-    });
     let name = if job.name.is_empty() { "(no name)".to_owned() } else { mem::take(&mut job.name) };
+
+    let task_counts = tasks.map(|tasks| view! { <small>{tasks.in_words()}</small> });
+    let explanation = explanation.map(|why| view! { <small class="wide-only">{why}</small> });
+    let per_task_note = tasks.is_some().then(|| view! { <small>"for each task"</small> });
+    let run_time = elapsed_seconds.map_or_else(|| "–".to_owned(), words::duration);
+
     view! {
         <tr>
             <th scope="row">
-                {tick}
-                <a href=url>{name}</a>
-                <small>{place}</small>
+                {checkbox}
+                <a href=urls::job(&system, job.id)>{name}</a>
+                <small>{subtitle}</small>
             </th>
             <td>
                 {widgets::state_badge(&job)}
-                {tasks.map(|tasks| view! { <small>{tasks.in_words()}</small> })}
-                {explanation.map(|why| view! { <small class="wide-only">{why}</small> })}
+                {task_counts}
+                {explanation}
             </td>
-            <td>{widgets::resources(&job)}{tasks.map(|_| view! { <small>"for each task"</small> })}</td>
-            <td>{elapsed_seconds.map_or_else(|| "–".to_owned(), words::duration)}</td>
-            <td>{job.submitted_at.map(widgets::moment)}</td>
+            <td>
+                {widgets::resources(&job)}
+                {per_task_note}
+            </td>
+            <td>{run_time}</td>
+            <td>{job.submitted_at.map(widgets::local_time)}</td>
         </tr>
+    }
+}
+
+/// The line below a job's name: its number, and either its system or its user and partition.
+fn subtitle(JobView { system, job, tasks, .. }: &JobView, kind: ListKind) -> String {
+    let label = if tasks.is_some() { format!("Array {}", job.id) } else { widgets::job_label(job) };
+
+    match kind {
+        ListKind::Mine(_) => format!("{label} on {system}"),
+        ListKind::OnOneSystem => {
+            let partition = job.partition.as_deref().unwrap_or_default();
+            [label.as_str(), &job.user, partition].join(" · ")
+        }
+    }
+}
+
+fn checkbox(system: &str, id: JobId, selection: Selection) -> impl IntoView + use<> {
+    let value = format!("{system}/{id}");
+
+    let is_ticked = {
+        let value = value.clone();
+        move || selection.read().contains(&value)
+    };
+    let on_change = {
+        let value = value.clone();
+        move |event| {
+            let mut ticked = selection.write();
+            ticked.retain(|other| *other != value);
+            if event_target_checked(&event) {
+                ticked.push(value.clone());
+            }
+        }
+    };
+
+    view! {
+        <input
+            type="checkbox"
+            name="job"
+            value=value
+            aria-label=format!("Tick job {id}")
+            prop:checked=is_ticked
+            on:change=on_change
+        />
     }
 }

@@ -9,6 +9,7 @@ mod bars;
 mod chart;
 mod composer;
 mod diagnosis;
+mod efficiency;
 mod health;
 mod job_controls;
 mod job_list;

@@ -1,83 +1,147 @@
 //! Nodes, as a map and a list.
 
 use hpc_portal_shared::{
-    cluster::{Condition, NodeView},
+    cluster::{Condition, GpuShare, NodeView, Share},
+    job::JobView,
     live::NodesPage,
     urls, words,
 };
 use leptos::{either::Either, prelude::*};
 
-use crate::{job_list, status, stream, widgets};
+use crate::{
+    job_list::{self, ListKind},
+    status, stream, widgets,
+};
 
-/// `url` is the page's own, with its filters.
+/// The page of a system's nodes, or of one node. `url` is the page's own, with its filters.
 #[island]
 pub fn LiveNodes(initial: NodesPage, url: String) -> impl IntoView {
     let page = RwSignal::new(initial);
-    let broken = stream::follow(format!("/live{url}"), move |next| page.set(next));
-    view! { {broken} <div class="stack">{move || content(page.get(), &url)}</div> }
+    let stream_warning = stream::follow(format!("/live{url}"), move |next| page.set(next));
+
+    view! {
+        {stream_warning}
+        <div class="stack">{move || content(page.get(), &url)}</div>
+    }
 }
 
 fn content(page: NodesPage, url: &str) -> impl IntoView + use<> {
-    let NodesPage { system, notice, free, map: all, items, page, pages, jobs, command } = page;
-    let meters = free.into_iter().map(|(label, share)| status::meter(label, share));
-    let summary = (!all.is_empty() && (notice.is_none() || all.len() > 1)).then(|| {
-        view! { <div class="card stack"><dl class="meters">{meters.collect_view()}</dl>{(all.len() > 1).then(|| map(&system, &all))}</div> }
-    });
+    let NodesPage { system, notice, free, map, items, page, pages, jobs, command } = page;
+
+    let has_summary = !map.is_empty() && (notice.is_none() || map.len() > 1);
+    let summary = has_summary.then(|| summary(&system, free, &map));
+
     // With a notice, an empty list means that the nodes are not known.
     let list = if items.is_empty() {
-        Either::Left(notice.is_none().then(
-            || view! { <div class="card empty"><p><strong>"No nodes to show"</strong></p></div> },
-        ))
+        Either::Left(notice.is_none().then(no_nodes))
     } else {
-        Either::Right(list(&system, items))
+        Either::Right(table(&system, items))
     };
-    let jobs = jobs.map(|jobs| {
-        let none = jobs.is_empty().then(|| view! { <p class="hint">"None that you may see."</p> });
-        view! { <section class="section"><h2>"Jobs on it"</h2>{none}{job_list::rows(jobs, job_list::Listed::OnOneSystem)}</section> }
-    });
-    let command = command.map(|(purpose, line)| view! { <section class="section"><h2>{purpose}</h2>{widgets::command(line.into(), "the command")}</section> });
-    view! { {notice.map(widgets::warning)} {summary} {list} {widgets::pager(url, page, pages)} {jobs} {command} }
+
+    view! {
+        {notice.map(widgets::warning)}
+        {summary}
+        {list}
+        {widgets::pager(url, page, pages)}
+        {jobs.map(jobs_section)}
+        {command.map(command_section)}
+    }
 }
 
-fn class(condition: Condition) -> String {
-    format!("node {}", condition.names().0)
+fn summary(
+    system: &str,
+    free: Vec<(String, Share)>,
+    nodes: &[(String, Condition)],
+) -> impl IntoView + use<> {
+    let meters = free.into_iter().map(|(label, share)| status::meter(label, share));
+    let map = (nodes.len() > 1).then(|| node_map(system, nodes));
+
+    view! {
+        <div class="card stack">
+            <dl class="meters">{meters.collect_view()}</dl>
+            {map}
+        </div>
+    }
 }
 
-fn map(system: &str, nodes: &[(String, Condition)]) -> impl IntoView + use<> {
+fn no_nodes() -> impl IntoView {
+    view! {
+        <div class="card empty">
+            <p><strong>"No nodes to show"</strong></p>
+        </div>
+    }
+}
+
+fn jobs_section(jobs: Vec<JobView>) -> impl IntoView {
+    let empty = jobs.is_empty().then(|| view! { <p class="hint">"None that you may see."</p> });
+
+    view! {
+        <section class="section">
+            <h2>"Jobs on it"</h2>
+            {empty}
+            {job_list::table(jobs, ListKind::OnOneSystem)}
+        </section>
+    }
+}
+
+fn command_section((purpose, line): (String, String)) -> impl IntoView {
+    view! {
+        <section class="section">
+            <h2>{purpose}</h2>
+            {widgets::command(line.into(), "the command")}
+        </section>
+    }
+}
+
+fn condition_class(condition: Condition) -> String {
+    let (slug, _) = condition.names();
+    format!("node {slug}")
+}
+
+fn condition_label(condition: Condition) -> &'static str {
+    let (_, label) = condition.names();
+    label
+}
+
+fn node_map(system: &str, nodes: &[(String, Condition)]) -> impl IntoView + use<> {
     let tile = |(name, condition): &(String, Condition)| {
-        let label = format!("{name}: {}", condition.names().1);
-        // The list below is the way for a keyboard.
-        view! { <a class=class(*condition) href=urls::node(system, name) title=label.clone() aria-label=label tabindex="-1"></a> }
-    };
-    let key = |condition: Condition| {
-        let count = nodes.iter().filter(|(_, own)| *own == condition).count() as u64;
-        (count > 0).then(|| view! { <li><span class=class(condition)></span>{format!("{} {}", words::grouped(count), condition.names().1.to_lowercase())}</li> })
-    };
-    view! { <div class="node-map">{nodes.iter().map(tile).collect_view()}</div><ul class="node-key">{Condition::ALL.map(key)}</ul> }
-}
+        let label = format!("{name}: {}", condition_label(*condition));
 
-fn list(system: &str, nodes: Vec<NodeView>) -> impl IntoView + use<> {
-    let row = |node: NodeView| {
-        let gpus: Vec<String> = node
-            .gpus
-            .iter()
-            .map(|it| {
-                format!("{} of {} {}", it.free, it.total, it.kind.as_deref().unwrap_or_default())
-            })
-            .collect();
+        // The list below is the way for a keyboard.
         view! {
-            <tr>
-                <th scope="row" class="nowrap"><a href=urls::node(system, &node.name)>{node.name.clone()}</a><small class="wide-only">{node.partitions.join(", ")}</small></th>
-                <td>
-                    <span class=class(node.condition)></span> " " {node.condition.names().1}
-                    <small>{node.state.join("+")}{node.reason.map(|why| format!(": {why}"))}</small>
-                </td>
-                <td class="number">{format!("{} of {}", node.cores.free, node.cores.total)}</td>
-                <td class="number wide-only">{format!("{} of {}", words::mebibytes(node.memory_mib.free), words::mebibytes(node.memory_mib.total))}</td>
-                <td class="number">{if gpus.is_empty() { "–".to_owned() } else { gpus.join(", ") }}</td>
-            </tr>
+            <a
+                class=condition_class(*condition)
+                href=urls::node(system, name)
+                title=label.clone()
+                aria-label=label
+                tabindex="-1"
+            ></a>
         }
     };
+    let legend = Condition::ALL.map(|condition| legend_item(nodes, condition));
+
+    view! {
+        <div class="node-map">{nodes.iter().map(tile).collect_view()}</div>
+        <ul class="node-key">{legend}</ul>
+    }
+}
+
+fn legend_item(nodes: &[(String, Condition)], condition: Condition) -> impl IntoView + use<> {
+    let count = nodes.iter().filter(|(_, other)| *other == condition).count() as u64;
+    if count == 0 {
+        return None;
+    }
+
+    let text = format!("{} {}", words::grouped(count), condition_label(condition).to_lowercase());
+    Some(view! {
+        <li>
+            <span class=condition_class(condition)></span>
+            {text}
+        </li>
+    })
+}
+
+fn table(system: &str, nodes: Vec<NodeView>) -> impl IntoView + use<> {
     view! {
         <div class="card flush table-scroll" tabindex="0">
             <table class="nodes">
@@ -90,8 +154,47 @@ fn list(system: &str, nodes: Vec<NodeView>) -> impl IntoView + use<> {
                         <th scope="col" class="number">"Free GPUs"</th>
                     </tr>
                 </thead>
-                <tbody>{nodes.into_iter().map(row).collect_view()}</tbody>
+                <tbody>{nodes.into_iter().map(|node| row(system, node)).collect_view()}</tbody>
             </table>
         </div>
     }
+}
+
+fn row(system: &str, node: NodeView) -> impl IntoView + use<> {
+    let reason = node.reason.map(|why| format!(": {why}"));
+    let free_cores = format!("{} of {}", node.cores.free, node.cores.total);
+    let memory = node.memory_mib;
+    let free_memory =
+        format!("{} of {}", words::mebibytes(memory.free), words::mebibytes(memory.total));
+
+    view! {
+        <tr>
+            <th scope="row" class="nowrap">
+                <a href=urls::node(system, &node.name)>{node.name.clone()}</a>
+                <small class="wide-only">{node.partitions.join(", ")}</small>
+            </th>
+            <td>
+                <span class=condition_class(node.condition)></span>
+                " "
+                {condition_label(node.condition)}
+                <small>{node.state.join("+")} {reason}</small>
+            </td>
+            <td class="number">{free_cores}</td>
+            <td class="number wide-only">{free_memory}</td>
+            <td class="number">{free_gpus(&node.gpus)}</td>
+        </tr>
+    }
+}
+
+fn free_gpus(gpus: &[GpuShare]) -> String {
+    if gpus.is_empty() {
+        return "–".to_owned();
+    }
+
+    let describe = |share: &GpuShare| {
+        let kind = share.kind.as_deref().unwrap_or_default();
+        format!("{} of {} {kind}", share.free, share.total)
+    };
+    let texts: Vec<String> = gpus.iter().map(describe).collect();
+    texts.join(", ")
 }

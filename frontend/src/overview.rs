@@ -11,26 +11,35 @@ use crate::{job_list, status, stream};
 #[island]
 pub fn LiveOverview(initial: Overview) -> impl IntoView {
     let overview = RwSignal::new(initial);
+    let systems = move || overview.get().systems.into_iter().map(system_card).collect_view();
+
     view! {
         {stream::follow("/live/overview".to_owned(), move |next| overview.set(next))}
         <section class="section">
             <h2>"Free now"</h2>
-            <div class="stack">{move || overview.get().systems.into_iter().map(system).collect_view()}</div>
+            <div class="stack">{systems}</div>
         </section>
         {move || overview.get().jobs.map(my_jobs)}
     }
 }
 
-fn system(status: SystemStatus) -> impl IntoView {
-    let heading = view! { <h3><a href=urls::system(&status.system)>{status.name.clone()}</a></h3> };
+fn system_card(status: SystemStatus) -> impl IntoView {
+    let heading = view! {
+        <h3>
+            <a href=urls::system(&status.system)>{status.name.clone()}</a>
+        </h3>
+    };
     status::card(status, heading)
 }
 
 fn my_jobs(list: JobList) -> impl IntoView {
     view! {
         <section class="section">
-            <header><h2>"My jobs"</h2> <a href="/jobs">"All my jobs"</a></header>
-            {job_list::table(list, None)}
+            <header>
+                <h2>"My jobs"</h2>
+                <a href="/jobs">"All my jobs"</a>
+            </header>
+            {job_list::own_jobs(list, None)}
         </section>
     }
 }

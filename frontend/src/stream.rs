@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use wasm_bindgen::{JsCast, closure::Closure};
 use web_sys::{EventSource, MessageEvent};
 
-const RETRY: Duration = Duration::from_secs(5);
+const RECONNECT_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Hands each event to `receive`, and returns a warning that shows while the stream is broken.
 pub fn follow<T, F>(url: String, receive: F) -> impl IntoView + use<T, F>
@@ -16,15 +16,28 @@ where
     F: Fn(T) + Copy + 'static,
 {
     let is_broken = RwSignal::new(false);
+
     // Effects never run on the server.
     Effect::new(move |_| {
         let on_message = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
-            let value = event.data().as_string().and_then(|json| serde_json::from_str(&json).ok());
-            is_broken.set(value.map(receive).is_none());
+            match parse_event(&event) {
+                Some(value) => {
+                    receive(value);
+                    is_broken.set(false);
+                }
+                None => is_broken.set(true),
+            }
         });
         let on_error = Closure::<dyn Fn()>::new(move || is_broken.set(true));
-        keep_open(url.clone(), Rc::new((on_message, on_error)));
+
+        keep_open(Connection {
+            url: url.clone(),
+            on_message,
+            on_error,
+            source: RefCell::new(None),
+        });
     });
+
     view! {
         <div role="status">
             <Show when=move || is_broken.get()>
@@ -36,29 +49,54 @@ where
     }
 }
 
-type Handlers = Rc<(Closure<dyn Fn(MessageEvent)>, Closure<dyn Fn()>)>;
+fn parse_event<T: DeserializeOwned>(event: &MessageEvent) -> Option<T> {
+    let json = event.data().as_string()?;
+    serde_json::from_str(&json).ok()
+}
 
-/// The stream is open only while the tab is visible: over HTTP/1.1 a browser has six connections
-/// to a site, and a seventh tab would hang. A browser gives up on a stream after an HTTP error,
-/// such as a proxy's during a restart, so a closed one is opened again.
-fn keep_open(url: String, handlers: Handlers) {
-    let source: Rc<RefCell<Option<EventSource>>> = Rc::default();
-    let adjust = move || {
-        let mut source = source.borrow_mut();
-        if let Some(unwanted) =
-            source.take_if(|open| document().hidden() || open.ready_state() == EventSource::CLOSED)
-        {
+/// Refreshes the connection now, at intervals, and whenever the tab is shown or hidden.
+fn keep_open(connection: Connection) {
+    let connection = Rc::new(connection);
+    let refresh = move || connection.refresh();
+
+    refresh();
+    set_interval(refresh.clone(), RECONNECT_INTERVAL);
+
+    let on_visibility_change = Closure::<dyn Fn()>::new(refresh).into_js_value();
+    document().set_onvisibilitychange(Some(on_visibility_change.unchecked_ref()));
+}
+
+struct Connection {
+    url: String,
+    on_message: Closure<dyn Fn(MessageEvent)>,
+    on_error: Closure<dyn Fn()>,
+    source: RefCell<Option<EventSource>>,
+}
+
+impl Connection {
+    /// Opens or closes the stream. It is open only while the tab is visible: over HTTP/1.1 a
+    /// browser has six connections to a site, and a seventh tab would hang. A browser gives up on a
+    /// stream after an HTTP error, such as a proxy's during a restart, so a closed one is opened
+    /// again.
+    fn refresh(&self) {
+        let is_hidden = document().hidden();
+        let mut source = self.source.borrow_mut();
+
+        let unwanted =
+            source.take_if(|source| is_hidden || source.ready_state() == EventSource::CLOSED);
+        if let Some(unwanted) = unwanted {
             unwanted.close();
         }
-        if source.is_none() && !document().hidden() {
-            *source = EventSource::new(&url).ok().inspect(|opened| {
-                opened.set_onmessage(Some(handlers.0.as_ref().unchecked_ref()));
-                opened.set_onerror(Some(handlers.1.as_ref().unchecked_ref()));
-            });
+
+        if source.is_none() && !is_hidden {
+            *source = self.open();
         }
-    };
-    adjust();
-    set_interval(adjust.clone(), RETRY);
-    let on_change = Closure::<dyn Fn()>::new(adjust).into_js_value();
-    document().set_onvisibilitychange(Some(on_change.unchecked_ref()));
+    }
+
+    fn open(&self) -> Option<EventSource> {
+        let source = EventSource::new(&self.url).ok()?;
+        source.set_onmessage(Some(self.on_message.as_ref().unchecked_ref()));
+        source.set_onerror(Some(self.on_error.as_ref().unchecked_ref()));
+        Some(source)
+    }
 }

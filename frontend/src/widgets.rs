@@ -7,8 +7,8 @@ use hpc_portal_shared::{
 };
 use leptos::prelude::*;
 
-/// UTC in the HTML; `static/page.js` shows it in the viewer's zone.
-pub fn moment(time: Timestamp) -> impl IntoView {
+/// A time, which is UTC in the HTML. `static/page.js` shows it in the viewer's zone.
+pub fn local_time(time: Timestamp) -> impl IntoView {
     view! { <local-time datetime=time.rfc3339()>{time.to_string()}</local-time> }
 }
 
@@ -24,25 +24,29 @@ pub fn badge_class(phase: Phase) -> &'static str {
 
 /// A job's state by word, shape and colour.
 pub fn state_badge(job: &Job) -> impl IntoView + use<> {
-    let mut word = job.state.replace('_', " ");
-    if let Some(rest) = word.get_mut(1..) {
+    let mut label = job.state.replace('_', " ");
+    if let Some(rest) = label.get_mut(1..) {
         rest.make_ascii_lowercase();
     }
-    view! { <span class=badge_class(job.phase())>{word}</span> }
+
+    view! { <span class=badge_class(job.phase())>{label}</span> }
 }
 
-/// `1 node · 12 cores · 2 GPUs`.
+/// What a job holds or asks for, such as `1 node · 12 cores · 2 GPUs`.
 pub fn resources(job: &Job) -> String {
     let amounts = [(job.nodes, "node"), (job.cores, "core"), (job.gpus, "GPU")];
+
     let mut text = String::with_capacity(48);
     for (amount, noun) in amounts.into_iter().filter(|(amount, _)| *amount > 0) {
-        text.push_str(if text.is_empty() { "" } else { " · " });
+        if !text.is_empty() {
+            text.push_str(" · ");
+        }
         words::push_count(&mut text, amount, noun);
     }
     text
 }
 
-/// `42`, `42_7`, or `42_[8-99]` for tasks that wait together.
+/// A job's number as `squeue` shows it: `42`, `42_7`, or `42_[8-99]` for tasks that wait together.
 pub fn job_label(job: &Job) -> String {
     match &job.array_tasks {
         Some(tasks) => format!("{}_[{tasks}]", job.id),
@@ -54,29 +58,51 @@ pub fn warning(text: String) -> impl IntoView {
     view! { <p class="notice warning">{text}</p> }
 }
 
-/// `static/page.js` makes the button copy the text.
-pub fn command(text: Signal<String>, what: &str) -> impl IntoView + use<> {
+pub fn hint(text: String) -> impl IntoView {
+    view! { <p class="hint">{text}</p> }
+}
+
+/// A line that is quoted from a job's output.
+pub fn log_line(line: String) -> impl IntoView {
+    view! {
+        <p class="command">
+            <code>{line}</code>
+        </p>
+    }
+}
+
+/// A command with a button beside it. `static/page.js` makes the button copy the text.
+pub fn command(text: Signal<String>, description: &str) -> impl IntoView + use<> {
+    let label = format!("Copy {description}");
+
     view! {
         <div class="command">
             <code>{text}</code>
-            <button type="button" class="button small" data-copy aria-label=format!("Copy {what}")>"Copy"</button>
+            <button type="button" class="button small" data-copy aria-label=label>"Copy"</button>
         </div>
     }
 }
 
 /// Links to the pages beside this one. A `page` must be the last thing in `url`.
 pub fn pager(url: &str, page: usize, pages: usize) -> impl IntoView + use<> {
-    let start = url.split("&page=").next().unwrap_or_default();
-    let joint = if start.contains('?') { '&' } else { '?' };
-    let link = |to: usize, label: &'static str| view! { <a class="button" href=format!("{start}{joint}page={to}")>{label}</a> };
+    if pages <= 1 {
+        return None;
+    }
 
-    (pages > 1).then(|| {
-        view! {
-            <nav class="actions pager" aria-label="Pages">
-                {(page > 1).then(|| link(page - 1, "Previous"))}
-                <span class="hint">{format!("Page {page} of {pages}")}</span>
-                {(page < pages).then(|| link(page + 1, "Next"))}
-            </nav>
-        }
+    let base_url = url.split("&page=").next().unwrap_or_default();
+    let separator = if base_url.contains('?') { '&' } else { '?' };
+    let link = |target: usize, label: &'static str| {
+        view! { <a class="button" href=format!("{base_url}{separator}page={target}")>{label}</a> }
+    };
+
+    let previous = (page > 1).then(|| link(page - 1, "Previous"));
+    let next = (page < pages).then(|| link(page + 1, "Next"));
+
+    Some(view! {
+        <nav class="actions pager" aria-label="Pages">
+            {previous}
+            <span class="hint">{format!("Page {page} of {pages}")}</span>
+            {next}
+        </nav>
     })
 }

@@ -33,22 +33,26 @@ impl State {
         let script = RwSignal::new(start.script.clone());
         let typed_arguments = RwSignal::new(start.arguments.clone());
         let review = RwSignal::new(start.review.clone());
-        let declared = start.plugin_options.clone();
+        let plugin_options = start.plugin_options.clone();
 
         let reading =
-            Memo::new(move |_| sbatch::read_on(&declared, &script.read(), &BTreeMap::new()));
+            Memo::new(move |_| sbatch::read_on(&plugin_options, &script.read(), &BTreeMap::new()));
         let offer = Memo::new(move |_| review.read().offer.clone());
+
         let is_signed_in = start.storage_key.is_some();
         let assessment = Memo::new(move |_| {
-            let mut others = review.read().problems.clone();
-            others.extend(arguments::split(&typed_arguments.read()).err());
+            let mut other_problems = review.read().problems.clone();
+            other_problems.extend(arguments::split(&typed_arguments.read()).err());
             if is_signed_in {
-                return offer.read().assess(&reading.read()).with(others);
+                return offer.read().assess(&reading.read()).with(other_problems);
             }
 
-            others.push(Problem::warning("Nodes and limits are checked once you have signed in."));
-            Assessment { problems: reading.read().problems.clone(), cost: None }.with(others)
+            other_problems
+                .push(Problem::warning("Nodes and limits are checked once you have signed in."));
+            Assessment { problems: reading.read().problems.clone(), cost: None }
+                .with(other_problems)
         });
+
         Self {
             script,
             directory: RwSignal::new(start.directory.clone()),
@@ -68,22 +72,39 @@ impl State {
 
 #[island]
 pub fn Composer(start: Composition) -> impl IntoView {
-    let state = State::new(&start);
-    let drafts = storage::Drafts::keep(state, start.storage_key.clone(), start.is_fresh);
-    let unreachable = review::follow(state, &start);
+    let drafts = storage::Drafts::start(state, start.storage_key.clone(), start.is_fresh);
+    let review_warning = review::follow(state, &start);
+
     let Composition { system, key, csrf_token, ssh_command, .. } = start;
-    let hidden = [("system", system), ("key", key), ("csrf_token", csrf_token)];
+    let hidden_values = [("system", system), ("key", key), ("csrf_token", csrf_token)];
+    let hidden_inputs = hidden_values.map(|(name, value)| {
+        view! { <input type="hidden" name=name value=value /> }
+    });
+    let upload_note = move || {
+        state.upload_note.get().map(|note| view! { <p class="notice" role="status">{note}</p> })
+    };
+
     view! {
         {drafts.notices()}
-        <form method="post" action="/jobs/new" class="composer" on:submit=move |_| drafts.mark_as_safe()>
-            {hidden.map(|(name, value)| view! { <input type="hidden" name=name value=value /> })}
+        <form
+            method="post"
+            action="/jobs/new"
+            class="composer"
+            on:submit=move |_| drafts.mark_as_safe()
+        >
+            {hidden_inputs}
             // Enter in a field presses the first button, which must not start a job.
-            <button hidden name="action" value="check" on:click=|event| event.prevent_default()></button>
+            <button
+                hidden
+                name="action"
+                value="check"
+                on:click=|event| event.prevent_default()
+            ></button>
             {fields::form(state)}
             <div class="stack">
-                {move || state.upload_note.get().map(|note| view! { <p class="notice" role="status">{note}</p> })}
+                {upload_note}
                 {editor::editor(state)}
-                {unreachable}
+                {review_warning}
                 {findings::checks(state)}
                 {findings::interactive(state, ssh_command)}
             </div>
