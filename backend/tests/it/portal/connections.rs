@@ -15,8 +15,9 @@ use crate::support::{
     portal::Portal,
 };
 
-const LONG: Duration = Duration::from_secs(60);
-const LARGE: usize = 20 << 20;
+/// How long a test waits for the portal before it fails.
+const TEST_TIMEOUT: Duration = Duration::from_secs(60);
+const LARGE_BODY_BYTES: usize = 20 << 20;
 const FORMS: [&str; 4] =
     ["/jobs/new", "/jobs/templates/new", "/files/edit?system=castor&path=/a", "/admin/docs/edit"];
 
@@ -24,40 +25,38 @@ async fn connect(portal: &Portal) -> TcpStream {
     TcpStream::connect(portal.url.replace("http://", "")).await.unwrap()
 }
 
-/// What the portal sends before it closes the connection.
+/// Returns what the portal sends before it closes the connection.
 async fn until_closed(mut stream: TcpStream) -> String {
     let mut answer = Vec::new();
-    timeout(LONG, stream.read_to_end(&mut answer)).await.expect("it stayed open").ok();
+    timeout(TEST_TIMEOUT, stream.read_to_end(&mut answer)).await.expect("it stayed open").ok();
     String::from_utf8_lossy(&answer).into_owned()
+}
+
+/// Sends `start`, and then a byte at a time until the portal closes the connection.
+async fn trickle(portal: &Portal, start: &str) {
+    let mut stream = connect(portal).await;
+    stream.write_all(start.as_bytes()).await.unwrap();
+
+    while stream.write_all(b"x").await.is_ok() {
+        sleep(Duration::from_millis(200)).await;
+    }
 }
 
 #[tokio::test]
 async fn a_client_that_keeps_the_portal_waiting_is_closed_and_a_steady_one_is_not() {
     let portal = Portal::start("server.timeout_seconds = 3").await;
     let alice = portal.api("alice").await;
-    let settings = "/api/v1/notices/settings";
-    let json = "Content-Type: application/json\r\nConnection: close\r\nContent-Length: 16";
+    let path = "/api/v1/notices/settings";
+    let json_headers = "Content-Type: application/json\r\nConnection: close\r\nContent-Length: 16";
 
     let silent = until_closed(connect(&portal).await);
     let idle = until_closed(alice.begin("GET", "/healthz", "Accept: */*").await);
-    let stalled = until_closed(alice.begin("PUT", settings, json).await);
-    let trickled_headers = async {
-        let mut stream = connect(&portal).await;
-        stream.write_all(b"GET / HTTP/1.1\r\nX: ").await.unwrap();
-        while stream.write_all(b"x").await.is_ok() {
-            sleep(Duration::from_millis(200)).await;
-        }
-    };
-    let trickled_body = async {
-        let mut stream = connect(&portal).await;
-        let start = "POST /jobs/new HTTP/1.1\r\nHost: portal\r\nContent-Length: 9000\r\n\r\n";
-        stream.write_all(start.as_bytes()).await.unwrap();
-        while stream.write_all(b"x").await.is_ok() {
-            sleep(Duration::from_millis(200)).await;
-        }
-    };
+    let stalled = until_closed(alice.begin("PUT", path, json_headers).await);
+    let trickled_headers = trickle(&portal, "GET / HTTP/1.1\r\nX: ");
+    let form_headers = "POST /jobs/new HTTP/1.1\r\nHost: portal\r\nContent-Length: 9000\r\n\r\n";
+    let trickled_body = trickle(&portal, form_headers);
     let steady = async {
-        let mut stream = alice.begin("PUT", settings, json).await;
+        let mut stream = alice.begin("PUT", path, json_headers).await;
         for byte in br#"{"email":false} "# {
             sleep(Duration::from_millis(400)).await;
             stream.write_all(&[*byte]).await.unwrap();
@@ -69,10 +68,11 @@ async fn a_client_that_keeps_the_portal_waiting_is_closed_and_a_steady_one_is_no
         silent,
         idle,
         stalled,
-        timeout(LONG, trickled_headers),
-        timeout(LONG, trickled_body),
+        timeout(TEST_TIMEOUT, trickled_headers),
+        timeout(TEST_TIMEOUT, trickled_body),
         steady
     );
+
     assert_eq!([silent, stalled], ["", ""]);
     assert_has(&idle, "200 OK");
     trickled_headers.expect("endless headers were still read");
@@ -101,8 +101,8 @@ async fn silent_connections_make_way() {
         silent.push(connect(&portal).await);
     }
 
-    let page = portal.visitor().request(Method::GET, "/systems").timeout(LONG / 2);
-    send(page).await.expect(200);
+    let request = portal.visitor().request(Method::GET, "/systems").timeout(TEST_TIMEOUT / 2);
+    send(request).await.expect(200);
     portal.sign_in("alice").await.get("/account").await.expect(200);
 }
 
@@ -115,19 +115,25 @@ async fn who_asks_is_known_before_a_large_body_is_read() {
     for form in FORMS {
         assert_eq!(visitor.declare("POST", form, 10 << 20).await, Some(403), "{form}");
     }
-    assert_eq!(visitor.declare("POST", JOBS, LARGE).await, Some(401));
+    assert_eq!(visitor.declare("POST", JOBS, LARGE_BODY_BYTES).await, Some(401));
+
     let feed = visitor.clone().with_token("hpcf_guess");
-    assert_eq!(feed.declare("POST", "/api/v1/systems/castor/benchmarks", LARGE).await, Some(401));
+    assert_eq!(
+        feed.declare("POST", "/api/v1/systems/castor/benchmarks", LARGE_BODY_BYTES).await,
+        Some(401)
+    );
+
     assert_eq!(alice.declare("POST", "/admin/docs/edit", 10 << 20).await, Some(403));
-    assert_eq!(alice.declare("POST", "/jobs/new", LARGE).await, Some(100));
+    assert_eq!(alice.declare("POST", "/jobs/new", LARGE_BODY_BYTES).await, Some(100));
     assert_eq!(alice.declare("POST", "/jobs/new", 1 << 30).await, Some(413));
 
-    let post = async |lines: usize| {
+    let post_lines = async |lines: usize| {
         let fields = [("id", String::new()), ("script", "echo-kept\n".repeat(lines))];
         send(visitor.request(Method::POST, "/jobs/templates/new").form(&fields)).await.expect(403)
     };
-    post(10_000).await.has("Your sign-in has ended").has("echo-kept");
-    post(100_000).await.has("then reload this page");
+
+    post_lines(10_000).await.has("Your sign-in has ended").has("echo-kept");
+    post_lines(100_000).await.has("then reload this page");
 }
 
 #[tokio::test]
@@ -135,13 +141,15 @@ async fn one_person_cannot_take_all_the_room_for_large_bodies() {
     let portal = Portal::start("").await;
     let alice = portal.sign_in("alice").await;
 
-    let mut held = Vec::new();
+    let mut open_requests = Vec::new();
     for _ in 0..40 {
-        held.push(alice.begin("POST", "/jobs/new", &format!("Content-Length: {LARGE}")).await);
+        let headers = format!("Content-Length: {LARGE_BODY_BYTES}");
+        open_requests.push(alice.begin("POST", "/jobs/new", &headers).await);
     }
 
     let bob = portal.sign_in("bob").await;
-    assert_eq!(timeout(LONG / 2, bob.declare("POST", "/jobs/new", LARGE)).await, Ok(Some(100)));
+    let declared = bob.declare("POST", "/jobs/new", LARGE_BODY_BYTES);
+    assert_eq!(timeout(TEST_TIMEOUT / 2, declared).await, Ok(Some(100)));
 }
 
 #[tokio::test]

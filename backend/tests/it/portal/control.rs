@@ -1,3 +1,5 @@
+//! Holding, releasing, shortening and cancelling jobs.
+
 use hpc_portal_sandbox::Release;
 use serde_json::json;
 
@@ -15,38 +17,39 @@ async fn a_job_is_held_released_and_shortened(release: Release) {
     let portal = Portal::on(cluster).await;
     let alice = portal.api("alice").await;
     let bob = portal.api("bob").await;
+
     for array in ["", "--array=1-3"] {
         let id = cluster.sbatch("alice", &format!("{array} -t 60 --begin=now+1day --wrap=true"));
-        let call = format!("{JOBS}/{id}");
-        let shown = || cluster.sh("root", &format!("squeue -h -o'%Q %l' -j{id}"));
-        bob.patch_json(&call, &json!({ "held": true })).await.refused(404, "not_found");
-        alice.patch_json(&call, &json!({ "held": true, "time_limit": 20 })).await.expect(204);
-        assert_eq!(shown(), "0 20:00");
-        alice
-            .patch_json(&call, &json!({ "time_limit": 21 }))
-            .await
-            .refused(422, "job_refused")
-            .has("20 min now");
-        alice.patch_json(&call, &json!({ "held": false })).await.expect(204);
-        assert!(!shown().starts_with("0 "));
+        let path = format!("{JOBS}/{id}");
+        let priority_and_limit = || cluster.sh("root", &format!("squeue -h -o'%Q %l' -j{id}"));
+
+        bob.patch_json(&path, &json!({ "held": true })).await.refused(404, "not_found");
+        alice.patch_json(&path, &json!({ "held": true, "time_limit": 20 })).await.expect(204);
+        assert_eq!(priority_and_limit(), "0 20:00");
+
+        let longer = alice.patch_json(&path, &json!({ "time_limit": 21 })).await;
+        longer.refused(422, "job_refused").has("20 min now");
+
+        alice.patch_json(&path, &json!({ "held": false })).await.expect(204);
+        assert!(!priority_and_limit().starts_with("0 "));
 
         cluster.sh("root", &format!("scontrol hold {id}"));
-        alice.patch_json(&call, &json!({ "held": false })).await.refused(403, "denied_by_slurm");
-        alice.delete(&call).await.expect(204);
-        alice.patch_json(&call, &json!({ "held": true })).await.refused(403, "job_finished");
+        alice.patch_json(&path, &json!({ "held": false })).await.refused(403, "denied_by_slurm");
+
+        alice.delete(&path).await.expect(204);
+        alice.patch_json(&path, &json!({ "held": true })).await.refused(403, "job_finished");
     }
 
     let id = cluster.sbatch("alice", "-t 60 --wrap='sleep 600'");
     cluster.wait_for_state(&id, "RUNNING").await;
-    let call = format!("{JOBS}/{id}");
-    alice
-        .patch_json(&call, &json!({ "held": true }))
-        .await
-        .refused(422, "job_refused")
-        .has("already runs");
-    alice.patch_json(&call, &json!({ "time_limit": 9 })).await.expect(204);
+    let path = format!("{JOBS}/{id}");
+
+    let held = alice.patch_json(&path, &json!({ "held": true })).await;
+    held.refused(422, "job_refused").has("already runs");
+
+    alice.patch_json(&path, &json!({ "time_limit": 9 })).await.expect(204);
     assert_eq!(cluster.sh("root", &format!("squeue -h -o'%T %l' -j{id}")), "RUNNING 9:00");
-    alice.delete(&call).await.expect(204);
+    alice.delete(&path).await.expect(204);
 }
 
 async fn several_jobs_or_one_task_are_cancelled(release: Release) {
@@ -54,21 +57,21 @@ async fn several_jobs_or_one_task_are_cancelled(release: Release) {
     let portal = Portal::on(cluster).await;
     let alice = portal.sign_in("alice").await;
     let array = cluster.sbatch("alice", "--hold --array=1-3 --wrap=true");
-    let tasks =
+    let waiting_tasks =
         || cluster.sh("alice", &format!("squeue -h -r -t PD -o%K -j{array} | sort | xargs"));
-    alice
-        .post_form(&format!("/systems/castor/jobs/{array}/cancel"), &[("task", "2")])
-        .await
-        .expect(303);
-    assert_eq!(tasks(), "1 3");
 
-    let [own, others] = ["alice", "bob"].map(|user| cluster.sbatch(user, "--hold --wrap=true"));
-    let ticked = [&array, &others, &own].map(|id| format!("castor/{id}"));
-    let answer =
-        alice.post_form("/jobs/cancel", &ticked.each_ref().map(|job| ("job", job.as_str()))).await;
-    answer.expect(422).has("1 of the 3 jobs could not be cancelled").has(&format!("Job {others}:"));
-    assert_eq!(
-        [tasks(), cluster.state(&own), cluster.state(&others)],
-        ["", "CANCELLED", "PENDING"]
-    );
+    let cancel = format!("/systems/castor/jobs/{array}/cancel");
+    alice.post_form(&cancel, &[("task", "2")]).await.expect(303);
+    assert_eq!(waiting_tasks(), "1 3");
+
+    let alices = cluster.sbatch("alice", "--hold --wrap=true");
+    let bobs = cluster.sbatch("bob", "--hold --wrap=true");
+    let ticked = [&array, &bobs, &alices].map(|id| format!("castor/{id}"));
+    let form = ticked.each_ref().map(|job| ("job", job.as_str()));
+    let answer = alice.post_form("/jobs/cancel", &form).await;
+
+    answer.expect(422).has("1 of the 3 jobs could not be cancelled").has(&format!("Job {bobs}:"));
+    assert_eq!(waiting_tasks(), "");
+    assert_eq!(cluster.state(&alices), "CANCELLED");
+    assert_eq!(cluster.state(&bobs), "PENDING");
 }

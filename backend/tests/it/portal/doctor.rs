@@ -1,3 +1,5 @@
+//! The `doctor` command finds each fault, and says how to mend it.
+
 use std::fs;
 
 use hpc_portal_sandbox::Release;
@@ -10,36 +12,33 @@ use crate::support::{
     portal::{Portal, castor, castor_over_ssh, free_address},
 };
 
-/// What it printed. Its exit status must agree with that.
+/// Runs `doctor` under `wrapper` and returns its report, with which its exit status must agree.
 pub async fn examine(portal: &Portal, wrapper: &[&str]) -> String {
-    let output = tokio::process::Command::from(
-        portal.command_under(wrapper, &["doctor", "--user", "alice"]),
-    )
-    .output()
-    .await
-    .unwrap();
-    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert_eq!(output.status.success(), !text.contains("FAILED"), "{text}");
-    assert_eq!(
-        text.matches("To mend:").count(),
-        text.lines().filter(|it| it.starts_with(['F', 'w'])).count(),
-        "{text}"
-    );
-    text
+    let command = portal.command_under(wrapper, &["doctor", "--user", "alice"]);
+    let output = tokio::process::Command::from(command).output().await.unwrap();
+    let report = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+
+    assert_eq!(output.status.success(), !report.contains("FAILED"), "{report}");
+    let failures_and_warnings = report.lines().filter(|line| line.starts_with(['F', 'w'])).count();
+    assert_eq!(report.matches("To mend:").count(), failures_and_warnings, "{report}");
+
+    report
 }
 
-async fn with(settings: &str) -> String {
+async fn examine_settings(settings: &str) -> String {
     examine(&Portal::new(settings).await, &["env"]).await
 }
 
 #[tokio::test]
 async fn each_fault_of_a_cluster_is_found() {
     let cluster = cluster::own("doctor", Release::V24_11, 2, &["PrivateData=jobs"]);
-    cluster.wait_for_state(&cluster.sbatch("bob", "--wrap='sleep 900'"), "RUNNING").await;
+    let job = cluster.sbatch("bob", "--wrap='sleep 900'");
+    cluster.wait_for_state(&job, "RUNNING").await;
     let settings = castor_over_ssh(&cluster);
-    let plain = castor(&cluster, &cluster.slurmrestd_url());
+    let without_ssh = castor(&cluster, &cluster.slurmrestd_url());
     let portal = Portal::new(&settings).await;
-    let text = examine(&portal, &["env"]).await;
+
+    let report = examine(&portal, &["env"]).await;
     for topic in [
         "database",
         "castor slurmrestd: It speaks API v0.0.42",
@@ -48,32 +47,36 @@ async fn each_fault_of_a_cluster_is_found() {
         "castor accounting",
         "castor SFTP",
     ] {
-        assert_has(&text, &format!("ok      {topic}"));
+        assert_has(&report, &format!("ok      {topic}"));
     }
     for topic in
         ["MaxQueryTimeRange: A query may span a year", "AccountingStorageTRES", "rl_enable"]
     {
-        assert_has(&text, &format!("ok      castor {topic}"));
+        assert_has(&report, &format!("ok      castor {topic}"));
     }
     for value in ["accounts", "events", "nodes", "partitions", "usage", "users"] {
-        assert!(!text.contains(&format!("castor PrivateData={value}")), "{text}");
+        assert!(!report.contains(&format!("castor PrivateData={value}")), "{report}");
     }
-    assert_has(&text, "warning castor keys");
-    assert_has(&text, "Set private_data = true");
-    assert_has(&with(&format!("{plain}private_data = true")).await, "ok      castor PrivateData");
+
+    assert_has(&report, "warning castor keys");
+    assert_has(&report, "Set private_data = true");
+
+    let declared_private = format!("{without_ssh}private_data = true");
+    assert_has(&examine_settings(&declared_private).await, "ok      castor PrivateData");
 
     assert_has(&examine(&portal, &["faketime", "-f", "+45s"]).await, "FAILED  castor clock");
+
     fs::write(portal.path("other.key"), "x".repeat(32)).unwrap();
-    let wrong_key = plain.replace(
+    let wrong_key = without_ssh.replace(
         cluster.jwt_key_file().to_str().unwrap(),
         portal.path("other.key").to_str().unwrap(),
     );
-    assert_has(&with(&wrong_key).await, "exact copy of the key");
-    assert_has(&with(&castor(&cluster, "unix:/none")).await, "Start slurmrestd");
-    assert_has(
-        &with(&plain.replace("sftp_command = [", "sftp_command = ['false', ")).await,
-        "FAILED  castor SFTP",
-    );
+    assert_has(&examine_settings(&wrong_key).await, "exact copy of the key");
+
+    assert_has(&examine_settings(&castor(&cluster, "unix:/none")).await, "Start slurmrestd");
+    let broken_sftp = without_ssh.replace("sftp_command = [", "sftp_command = ['false', ");
+    assert_has(&examine_settings(&broken_sftp).await, "FAILED  castor SFTP");
+
     cluster.stop_daemon("slurmdbd").unwrap();
     assert_has(&examine(&portal, &["env"]).await, "Start slurmdbd");
 }
@@ -82,25 +85,26 @@ async fn each_fault_of_a_cluster_is_found() {
 async fn the_database_the_provider_and_mail_are_tried() {
     let inbox = Inbox::start().await;
     eventually("the mail server", async || {
-        with(&inbox.settings).await.contains("ok      mail").then_some(())
+        examine_settings(&inbox.settings).await.contains("ok      mail").then_some(())
     })
     .await;
     assert!(inbox.letters().is_empty());
+
     let closed = free_address();
-    let text = with(&format!(
-        "mail = {{ url = 'smtp://{closed}', from = 'a@example.org' }}\nauth.oidc = {{ issuer = 'http://{closed}', client_id = 'c', username_claim = 'sub' }}"
-    ))
-    .await;
-    assert_has(&text, "FAILED  mail");
-    assert_has(&text, "FAILED  sign-in");
+    let settings = format!(
+        "mail = {{ url = 'smtp://{closed}', from = 'a@example.org' }}\n\
+         auth.oidc = {{ issuer = 'http://{closed}', client_id = 'c', username_claim = 'sub' }}"
+    );
+    let report = examine_settings(&settings).await;
+    assert_has(&report, "FAILED  mail");
+    assert_has(&report, "FAILED  sign-in");
+
     for url in [
         "sqlite:no/such/folder/portal.db",
         "sqlite:portal.toml",
         &format!("postgres://portal@{closed}/portal"),
     ] {
-        assert_has(
-            &examine(&Portal::with_database(Some(url), ""), &["env"]).await,
-            "FAILED  database",
-        );
+        let portal = Portal::with_database(Some(url), "");
+        assert_has(&examine(&portal, &["env"]).await, "FAILED  database");
     }
 }

@@ -8,6 +8,7 @@ use crate::support::{
     portal::Portal,
 };
 
+/// Sends the editor's form for a page of the docs. `base` is the revision that the edit began from.
 async fn save(editor: &Caller, slug: &str, base: &str, action: &str, body: &str) -> Answer {
     let fields = [
         ("slug", slug),
@@ -20,14 +21,10 @@ async fn save(editor: &Caller, slug: &str, base: &str, action: &str, body: &str)
     editor.post_form("/admin/docs/edit", &fields).await
 }
 
-async fn editor(portal: &Portal, name: &str) -> Caller {
-    portal.redeem(&portal.login_link(&[name, "--role", "editor"])).await
-}
-
 #[tokio::test]
 async fn a_page_is_drafted_published_restored_and_moved() {
     let portal = Portal::start("").await;
-    let erin = editor(&portal, "erin").await;
+    let erin = portal.sign_in_as("erin", "editor").await;
     let visitor = portal.visitor();
     let history = "/admin/docs/history?slug=quota";
 
@@ -35,38 +32,39 @@ async fn a_page_is_drafted_published_restored_and_moved() {
     erin.get(preview.header("location")).await.expect(200).has("Ten files.");
     visitor.get("/docs/quota").await.expect(404);
     visitor.get("/search?q=%22ten+files%22").await.has("Nothing matches");
+
     erin.post_form(history, &[("action", "publish")]).await.expect(303);
     visitor.get("/search?q=%22ten+files%22").await.has("/docs/quota");
 
     save(&erin, "quota", "1", "draft", "Twenty files.").await.expect(303);
     visitor.get("/docs/quota").await.has("Ten files.");
     erin.get(history).await.has("− Ten files.").has("+ Twenty files.");
+
     erin.post_form(history, &[("action", "publish")]).await.expect(303);
     visitor.get("/docs/quota").await.has("Twenty files.");
+
     erin.post_form(&format!("{history}&revision=1"), &[("action", "restore")]).await.expect(303);
     erin.post_form(history, &[("action", "publish")]).await.expect(303);
     visitor.get("/docs/quota").await.has("Ten files.");
 
     save(&erin, "quota/more", "0", "publish", "Below.").await.expect(303);
-    erin.post_form(history, &[("action", "move"), ("to", "help")])
-        .await
-        .expect(422)
-        .has("help is taken");
+    let onto_another = erin.post_form(history, &[("action", "move"), ("to", "help")]).await;
+    onto_another.expect(422).has("help is taken");
+
     erin.post_form(history, &[("action", "move"), ("to", "disk")]).await.expect(303);
-    erin.post_form("/admin/docs/history?slug=disk", &[("action", "move"), ("to", "help/disk")])
-        .await
-        .expect(303);
+    let history = "/admin/docs/history?slug=disk";
+    erin.post_form(history, &[("action", "move"), ("to", "help/disk")]).await.expect(303);
     for (old, new) in
         [("quota", "help/disk"), ("disk", "help/disk"), ("quota/more", "help/disk/more")]
     {
-        assert_eq!(
-            visitor.get(&format!("/docs/{old}")).await.header("location"),
-            format!("/docs/{new}")
-        );
+        let redirect = visitor.get(&format!("/docs/{old}")).await;
+        assert_eq!(redirect.header("location"), format!("/docs/{new}"));
     }
+
     let history = "/admin/docs/history?slug=help/disk";
     erin.get(history).await.has("Revision 3");
     erin.post_form(history, &[("action", "delete")]).await.expect(409);
+
     erin.post_form(history, &[("action", "unpublish")]).await.expect(303);
     visitor.get("/docs/help/disk").await.expect(404);
     erin.post_form(history, &[("action", "delete")]).await.expect(303);
@@ -76,44 +74,38 @@ async fn a_page_is_drafted_published_restored_and_moved() {
 #[tokio::test]
 async fn two_editors_lose_nothing() {
     let portal = Portal::start("").await;
-    let erin = editor(&portal, "erin").await;
-    let finn = editor(&portal, "finn").await;
+    let erin = portal.sign_in_as("erin", "editor").await;
+    let finn = portal.sign_in_as("finn", "editor").await;
+
     save(&erin, "quota", "0", "publish", "one\n\ntwo\n\nthree\n").await.expect(303);
-    save(&finn, "quota", "0", "publish", "my own")
-        .await
-        .expect(409)
-        .has("already has the address")
-        .has("my own");
+    let same_slug = save(&finn, "quota", "0", "publish", "my own").await;
+    same_slug.expect(409).has("already has the address").has("my own");
 
     save(&erin, "quota", "1", "publish", "ONE\n\ntwo\n\nthree\n").await.expect(303);
     let merged = save(&finn, "quota", "1", "publish", "one\n\ntwo\n\nTHREE\n").await.expect(409);
     assert_eq!(merged.has("ONE\n\ntwo\n\nTHREE").field("base"), "2");
-    save(&finn, "quota", "1", "publish", "uno\n\ntwo\n\nthree\n")
-        .await
-        .expect(409)
-        .has("uno")
-        .has("ONE");
-    save(&finn, "quota", "2", "publish", "<<<<<<< yours\nuno")
-        .await
-        .expect(422)
-        .has("two versions");
 
-    let (api, path) = (finn.api().await, "/api/v1/content/docs/quota");
-    api.put_json(path, &json!({ "record": { "title": "T" }, "base_revision": 1 }))
-        .await
-        .refused(409, "conflict");
-    api.put_json(path, &json!({ "record": { "titel": "T" } }))
-        .await
-        .refused(422, "invalid")
-        .has("titel");
+    let clashing = save(&finn, "quota", "1", "publish", "uno\n\ntwo\n\nthree\n").await;
+    clashing.expect(409).has("uno").has("ONE");
+    let unresolved = save(&finn, "quota", "2", "publish", "<<<<<<< yours\nuno").await;
+    unresolved.expect(422).has("two versions");
+
+    let api = finn.api().await;
+    let path = "/api/v1/content/docs/quota";
+    let stale = json!({ "record": { "title": "T" }, "base_revision": 1 });
+    api.put_json(path, &stale).await.refused(409, "conflict");
+    let misspelt = json!({ "record": { "titel": "T" } });
+    api.put_json(path, &misspelt).await.refused(422, "invalid").has("titel");
+
     assert_eq!(api.get(path).await.json()["revision"], 2);
 }
 
 #[tokio::test]
 async fn each_role_edits_only_its_own_kinds() {
     let portal = Portal::start("").await;
-    let erin = editor(&portal, "erin").await;
+    let erin = portal.sign_in_as("erin", "editor").await;
     let bob = portal.sign_in("bob").await;
+
     for path in [
         "/admin",
         "/admin/docs",
@@ -124,18 +116,18 @@ async fn each_role_edits_only_its_own_kinds() {
         bob.get(path).await.expect(403);
         assert_ne!(portal.visitor().get(path).await.status, 200, "{path}");
     }
+
     save(&bob, "quota", "0", "publish", "x").await.expect(403);
     bob.post_form("/admin/docs/history?slug=help", &[("action", "unpublish")]).await.expect(403);
     bob.upload("/admin/uploads", &[], "a.png", "x").await.expect(403);
-    erin.post_form("/admin/systems/edit", &[("name", "X"), ("action", "publish")])
-        .await
-        .expect(403);
+
+    let form = [("name", "X"), ("action", "publish")];
+    erin.post_form("/admin/systems/edit", &form).await.expect(403);
     erin.upload("/admin/import", &[], "a.toml", "name = 'A'").await.expect(403);
-    erin.api()
-        .await
-        .put_json("/api/v1/content/systems/x", &json!({ "record": { "name": "X" } }))
-        .await
-        .refused(403, "not_allowed");
+
+    let api = erin.api().await;
+    let system = json!({ "record": { "name": "X" } });
+    api.put_json("/api/v1/content/systems/x", &system).await.refused(403, "not_allowed");
 }
 
 #[tokio::test]
@@ -143,8 +135,11 @@ async fn broken_links_are_reported_and_the_example_site_has_none() {
     let portal = Portal::start("").await;
     let admin = portal.sign_in("admin").await;
     admin.get("/admin").await.has("Every link within the site leads to something");
-    let body = "[a](/docs/nope) [b](help#nope) [c](/docs/operations/on-call) ![d](/media/no.png) [e](/docs/help) {{ela.gpus}}";
+
+    let body = "[a](/docs/nope) [b](help#nope) [c](/docs/operations/on-call) ![d](/media/no.png) \
+        [e](/docs/help) {{ela.gpus}}";
     save(&admin, "quota", "0", "publish", body).await.expect(303);
+
     admin
         .get("/admin")
         .await
@@ -159,9 +154,11 @@ async fn broken_links_are_reported_and_the_example_site_has_none() {
 #[tokio::test]
 async fn nothing_that_an_editor_writes_or_uploads_runs() {
     let portal = Portal::start("").await;
-    let erin = editor(&portal, "erin").await;
+    let erin = portal.sign_in_as("erin", "editor").await;
     let visitor = portal.visitor();
-    let body = "<script>evil()</script>\n\n<img src=x onerror=evil()> [a](javascript:evil())\n\n<leptos-island data-props='evil()'></leptos-island>";
+
+    let body = "<script>evil()</script>\n\n<img src=x onerror=evil()> [a](javascript:evil())\n\n\
+        <leptos-island data-props='evil()'></leptos-island>";
     save(&erin, "quota", "0", "publish", body).await.expect(303);
     visitor.get("/docs/quota").await.expect(200).lacks("evil()");
 
@@ -170,15 +167,17 @@ async fn nothing_that_an_editor_writes_or_uploads_runs() {
         ("a.html", "a.html", "attachment"),
         ("a.js", "a.js", "attachment"),
     ] {
-        erin.upload("/admin/uploads", &[("visibility", "public")], file, "<script>evil()</script>")
-            .await
-            .expect(303);
+        let fields = [("visibility", "public")];
+        erin.upload("/admin/uploads", &fields, file, "<script>evil()</script>").await.expect(303);
+
         let served = visitor.get(&format!("/media/{name}")).await.expect(200);
         assert_eq!(served.header("content-disposition"), disposition);
         assert_has(served.header("content-security-policy"), "sandbox");
         assert!(!served.header("content-type").starts_with("text/"));
     }
+
     erin.upload("/admin/uploads", &[], "a.js", "other").await.expect(409);
+
     erin.post_form("/admin/uploads/a.js", &[("visibility", "staff")]).await.expect(303);
     portal.sign_in("bob").await.get("/media/a.js").await.expect(404);
     erin.get("/media/a.js").await.has("evil()");

@@ -6,12 +6,12 @@ use reqwest::Method;
 use serde_json::json;
 use tokio::io::AsyncReadExt;
 
-use super::files::{api, page};
+use super::files::{api_url, page_url};
 use crate::support::{
     assert_has,
     cluster::{self, Commands},
     eventually,
-    http::{Answer, send},
+    http::{Answer, Caller, send},
     portal::{Portal, castor},
 };
 
@@ -22,7 +22,7 @@ fn cluster_with(folder: &str) -> &'static Cluster {
     cluster
 }
 
-fn statuses(answers: &[Answer]) -> Vec<u16> {
+fn sorted_statuses(answers: &[Answer]) -> Vec<u16> {
     let mut statuses: Vec<u16> = answers.iter().map(|answer| answer.status).collect();
     statuses.sort();
     statuses
@@ -35,51 +35,63 @@ async fn of_writes_from_one_version_only_one_is_taken_also_across_replicas() {
     let settings = castor(cluster, &cluster.slurmrestd_url());
     let mut replica = Portal::with_database(Some(&portal.database), &settings);
     replica.restart().await;
+
     let alice = portal.api("alice").await;
     let callers = [alice.clone(), alice.at(&replica.url)];
 
-    let text = api("/text", "races/text");
-    let mut saved = alice.put_json(&text, &json!({ "text": "first" })).await.expect(200).json();
-    for round in 0..20 {
-        let bodies = [0, 1]
-            .map(|side| json!({ "text": format!("{round} {side}"), "version": saved["version"] }));
-        let saves = callers.iter().zip(&bodies).map(|(caller, body)| caller.put_json(&text, body));
-        let answers = join_all(saves).await;
-        assert_eq!(statuses(&answers), [200, 409]);
+    one_save_of_two_is_taken(&callers).await;
+    one_upload_of_many_is_taken(&callers).await;
 
-        let winner = answers.iter().position(|answer| answer.status == 200).unwrap();
-        saved = alice.get(&text).await.json();
-        assert_eq!(saved["text"], bodies[winner]["text"]);
-    }
-
-    let content = api("/content", "races/upload");
-    let uploads = (0..20).map(|index| callers[index % 2].put_text(&content, "same size"));
-    let answers = join_all(uploads).await;
-    assert_eq!(statuses(&answers), [vec![204], vec![409; 19]].concat());
-
-    // All of these have one size, and most fall in one second.
-    let mut version = alice.get(&content).await.header("etag").to_owned();
-    for _ in 0..5 {
-        let address = format!("{content}&version={}", version.trim_matches('"'));
-        let answers =
-            join_all(callers.iter().map(|caller| caller.put_text(&address, "same size"))).await;
-        assert_eq!(statuses(&answers), [204, 409]);
-
-        let stale = alice.request(Method::PUT, &content).header("if-match", &version).body("old");
-        send(stale).await.refused(412, "conflict");
-        version = alice.get(&content).await.header("etag").to_owned();
-        assert!(answers.iter().any(|answer| answer.header("etag") == version));
-    }
-
-    let folder = api("", "races/folder");
+    let folder = api_url("", "races/folder");
     let answers = join_all((0..6).map(|index| callers[index % 2].post_text(&folder, ""))).await;
-    assert_eq!(statuses(&answers), [204, 409, 409, 409, 409, 409]);
+    assert_eq!(sorted_statuses(&answers), [204, 409, 409, 409, 409, 409]);
 
     assert_eq!(portal.count("file_locks").await, 0);
     eventually("the losers' files to go", async || {
         (cluster.sh("alice", "ls -A races") == "folder\ntext\nupload").then_some(())
     })
     .await;
+}
+
+async fn one_save_of_two_is_taken(callers: &[Caller; 2]) {
+    let alice = &callers[0];
+    let url = api_url("/text", "races/text");
+    let mut saved = alice.put_json(&url, &json!({ "text": "first" })).await.expect(200).json();
+
+    for round in 0..20 {
+        let bodies = [0, 1]
+            .map(|side| json!({ "text": format!("{round} {side}"), "version": saved["version"] }));
+        let saves = callers.iter().zip(&bodies).map(|(caller, body)| caller.put_json(&url, body));
+        let answers = join_all(saves).await;
+        assert_eq!(sorted_statuses(&answers), [200, 409]);
+
+        let winner = answers.iter().position(|answer| answer.status == 200).unwrap();
+        saved = alice.get(&url).await.json();
+        assert_eq!(saved["text"], bodies[winner]["text"]);
+    }
+}
+
+async fn one_upload_of_many_is_taken(callers: &[Caller; 2]) {
+    let alice = &callers[0];
+    let content = api_url("/content", "races/upload");
+    let uploads = (0..20).map(|index| callers[index % 2].put_text(&content, "same size"));
+    let answers = join_all(uploads).await;
+    assert_eq!(sorted_statuses(&answers), [vec![204], vec![409; 19]].concat());
+
+    // All of these have one size, and most fall in one second.
+    let mut version = alice.get(&content).await.header("etag").to_owned();
+    for _ in 0..5 {
+        let address = format!("{content}&version={}", version.trim_matches('"'));
+        let uploads = callers.iter().map(|caller| caller.put_text(&address, "same size"));
+        let answers = join_all(uploads).await;
+        assert_eq!(sorted_statuses(&answers), [204, 409]);
+
+        let stale = alice.request(Method::PUT, &content).header("if-match", &version).body("old");
+        send(stale).await.refused(412, "conflict");
+
+        version = alice.get(&content).await.header("etag").to_owned();
+        assert!(answers.iter().any(|answer| answer.header("etag") == version));
+    }
 }
 
 #[tokio::test]
@@ -92,13 +104,13 @@ async fn transfers_that_stand_still_hold_up_no_page_save_or_submit() {
 
     let mut stalled = Vec::new();
     for index in 0..16 {
-        let upload = api("/content", &format!("stalls/{index}"));
-        let download = api("/content", "stalls/large");
-        let starts = [
+        let upload = api_url("/content", &format!("stalls/{index}"));
+        let download = api_url("/content", "stalls/large");
+        let transfers = [
             ("PUT", upload, "Expect: 100-continue\r\nContent-Length: 9", "HTTP/1.1 100"),
             ("GET", download, "Accept: */*", "HTTP/1.1 200"),
         ];
-        for (method, path, headers, status_line) in starts {
+        for (method, path, headers, status_line) in transfers {
             let mut stream = alice.begin(method, &path, headers).await;
             let mut start = [0; 12];
             stream.read_exact(&mut start).await.unwrap();
@@ -107,14 +119,15 @@ async fn transfers_that_stand_still_hold_up_no_page_save_or_submit() {
         }
     }
 
-    alice.get(&api("", "stalls")).await.expect(200).has("large");
-    alice.get(&api("/content", "stalls/small")).await.expect(200).has("small");
-    alice.put_json(&api("/text", "stalls/note"), &json!({ "text": "x" })).await.expect(200);
+    alice.get(&api_url("", "stalls")).await.expect(200).has("large");
+    alice.get(&api_url("/content", "stalls/small")).await.expect(200).has("small");
+    alice.put_json(&api_url("/text", "stalls/note"), &json!({ "text": "x" })).await.expect(200);
     alice.submit("#!/bin/sh\n#SBATCH -t1 -o /dev/null\ntrue").await;
 
     drop(stalled);
-    let part = alice.request(Method::GET, &api("/content", "stalls/large"));
-    send(part.header("range", "bytes=0-999999")).await.expect(206);
+
+    let request = alice.request(Method::GET, &api_url("/content", "stalls/large"));
+    send(request.header("range", "bytes=0-999999")).await.expect(206);
     cluster.sh("alice", "rm stalls/large");
 }
 
@@ -126,73 +139,99 @@ async fn a_refused_file_form_comes_back_and_a_saved_one_says_so() {
     let browser = portal.sign_in("alice").await;
     let alice = browser.api().await;
 
+    a_refused_name_comes_back(&browser).await;
+    forms_act_only_on_what_their_page_showed(cluster, &browser).await;
+    large_uploads_stream_through(cluster, &browser).await;
+    the_editor_takes_only_what_it_could_open_again(&browser, &alice).await;
+
+    let files_and_texts = cluster.sh("alice", "cd forms; ls; cat two one");
+    assert_eq!(files_and_texts, "b\ninner\none\ntwo\ntwo\nnewer\nmine");
+}
+
+async fn a_refused_name_comes_back(browser: &Caller) {
     for (action, path, name, status) in [
         ("/rename", "forms/one", "two", 409),
         ("/rename", "forms/one", "a/b", 422),
         ("/new", "forms", "two", 409),
     ] {
-        let fields = [("name", name), ("_page", &page("", path))];
-        let action = page(action, &format!("/home/alice/{path}")).replace('?', "?system=castor&");
+        let fields = [("name", name), ("_page", &page_url("", path))];
+        let action =
+            page_url(action, &format!("/home/alice/{path}")).replace('?', "?system=castor&");
         let refused = browser.post_form(&action, &fields).await;
+
         let refused = refused.expect(status).has("aria-invalid").has("id=\"refusal\"");
         assert_eq!(refused.field("name"), name);
     }
+}
 
+async fn forms_act_only_on_what_their_page_showed(cluster: &Cluster, browser: &Caller) {
     // The upload form names the versions that its page showed.
-    let seen = browser
-        .get(&page("", "forms"))
-        .await
-        .field("seen")
-        .replace("&#38;", "&")
-        .replace("&amp;", "&");
+    let listing = browser.get(&page_url("", "forms")).await;
+    let seen = listing.field("seen").replace("&#38;", "&").replace("&amp;", "&");
     let replace = [("seen", seen.as_str()), ("replace", "on")];
     cluster.sh("alice", "echo newer >> forms/two");
-    let upload = page("/upload", "forms");
+
+    let upload = page_url("/upload", "forms");
     browser.upload(&upload, &replace, "two", "mine").await.expect(409).has("has changed since");
     let second_file = [&replace[..], &[("file\"; filename=\"new", "text")]].concat();
     browser.upload(&upload, &second_file, "two", "mine").await.expect(409).has("new is uploaded.");
 
     let unseen = [("seen", ""), ("saw_all", "on"), ("replace", "on")];
     browser.upload(&upload, &unseen, "two", "mine").await.expect(409).has("did not show it");
-    let counted = browser.post_form(&page("/delete", "forms"), &[("inside", "1")]).await;
+
+    let counted = browser.post_form(&page_url("/delete", "forms"), &[("inside", "1")]).await;
     counted.expect(409).has("nothing was deleted");
 
-    let edit = [("text", "x"), ("version", "")];
-    for (saved, says) in [
-        (browser.upload(&upload, &replace, "one", "mine").await, "one+is+uploaded"),
-        (browser.post_form(&page("/new", "forms"), &[("name", "inner")]).await, "folder+is+made"),
-        (browser.post_form(&page("/rename", "forms/new"), &[("name", "b")]).await, "renamed+to+b"),
-        (browser.post_form(&page("/edit", "forms/c"), &edit).await, "file+is+saved"),
-        (browser.post_form(&page("/edit", "forms/c"), &edit).await, "file+is+saved"),
-        (browser.post_form(&page("/delete", "forms/c"), &[]).await, "c+is+deleted"),
-    ] {
-        assert_has(saved.expect(303).header("set-cookie"), says);
-    }
+    each_saved_form_says_so(browser, &replace).await;
+}
 
-    // A file of any size streams through, but what stands between the files is held in memory.
+/// `replace` has the upload form's fields for replacing the file `one`.
+async fn each_saved_form_says_so(browser: &Caller, replace: &[(&str, &str)]) {
+    let post = async |action: &str, path: &str, fields: &[(&str, &str)]| {
+        browser.post_form(&page_url(action, path), fields).await
+    };
+    let upload = page_url("/upload", "forms");
+    let edit = [("text", "x"), ("version", "")];
+
+    for (saved, message) in [
+        (browser.upload(&upload, replace, "one", "mine").await, "one+is+uploaded"),
+        (post("/new", "forms", &[("name", "inner")]).await, "folder+is+made"),
+        (post("/rename", "forms/new", &[("name", "b")]).await, "renamed+to+b"),
+        (post("/edit", "forms/c", &edit).await, "file+is+saved"),
+        (post("/edit", "forms/c", &edit).await, "file+is+saved"),
+        (post("/delete", "forms/c", &[]).await, "c+is+deleted"),
+    ] {
+        assert_has(saved.expect(303).header("set-cookie"), message);
+    }
+}
+
+/// A file of any size streams through, but what stands between the files is held in memory.
+async fn large_uploads_stream_through(cluster: &Cluster, browser: &Caller) {
+    let upload = page_url("/upload", "forms");
     let large = "x".repeat(5_000_000);
+
     browser.upload(&upload, &[], "whole", &large).await.expect(303);
     browser.upload(&upload, &[], "whole", &large).await.expect(409);
     assert_eq!(cluster.sh("alice", "wc -c < forms/whole; rm forms/whole"), "5000000");
-    browser.upload(&upload, &[], &large[..1_500_000], "text").await.expect(400);
 
-    // What the editor could not open again is not taken.
-    let text = api("/text", "forms/large");
-    alice.put_json(&text, &json!({ "text": large })).await.refused(413, "too_large").has("4 MiB");
-    alice.put_json(&text, &json!({ "text": "a\0b" })).await.refused(422, "invalid");
+    let huge_name = &large[..1_500_000];
+    browser.upload(&upload, &[], huge_name, "text").await.expect(400);
+}
+
+async fn the_editor_takes_only_what_it_could_open_again(browser: &Caller, alice: &Caller) {
+    let url = api_url("/text", "forms/large");
+    let too_large = json!({ "text": "x".repeat(5_000_000) });
+    alice.put_json(&url, &too_large).await.refused(413, "too_large").has("4 MiB");
+    alice.put_json(&url, &json!({ "text": "a\0b" })).await.refused(422, "invalid");
+
     let typed = [("text", "typed\0"), ("version", "")];
-    let refused = browser.post_form(&page("/edit", "forms/large"), &typed).await.expect(422);
+    let refused = browser.post_form(&page_url("/edit", "forms/large"), &typed).await.expect(422);
     refused.has("typed").has("data-answers-a-form");
-
-    assert_eq!(
-        cluster.sh("alice", "cd forms; ls; cat two one"),
-        "b\ninner\none\ntwo\ntwo\nnewer\nmine"
-    );
 }
 
 #[tokio::test]
 async fn a_file_that_is_shared_by_an_acl_keeps_it() {
-    // As `setfacl -m u:$USER:rw,g::-` would leave it. The mode then reads 660.
+    // This sets the ACL as `setfacl -m u:$USER:rw,g::-` would leave it. The mode then reads 660.
     const SET_ACL: &str = r#"python3 -c 'import os, struct; entries = [(1, 6, -1), (2, 6, os.getuid()), (4, 0, -1), (16, 6, -1), (32, 0, -1)]
 os.setxattr("acls/shared", "system.posix_acl_access", struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries))'"#;
     const GET_ACL: &str = r#"python3 -c 'import os; print(os.getxattr("acls/shared", "system.posix_acl_access").hex())'"#;
@@ -203,7 +242,7 @@ os.setxattr("acls/shared", "system.posix_acl_access", struct.pack("<I", 2) + b""
     let portal = Portal::on(cluster).await;
     let alice = portal.api("alice").await;
 
-    let address = api("/text", "acls/shared");
+    let address = api_url("/text", "acls/shared");
     let mut version = alice.get(&address).await.json()["version"].take();
     for text in ["0123456789".repeat(150_000), "short".to_owned(), "equal".to_owned()] {
         let body = json!({ "text": text, "version": version });
@@ -213,11 +252,12 @@ os.setxattr("acls/shared", "system.posix_acl_access", struct.pack("<I", 2) + b""
         assert_eq!(cluster.sh("alice", GET_ACL), acl);
     }
 
-    let content = api("/content", "acls/shared");
+    let content = api_url("/content", "acls/shared");
     let version = alice.get(&content).await.header("etag").trim_matches('"').to_owned();
     let address = format!("{content}&version={version}");
     alice.put_text(&address, "again").await.expect(204);
     alice.put_text(&address, "stale").await.expect(409);
+
     eventually("the copies to go", async || {
         (cluster.sh("alice", "ls -A acls") == "shared").then_some(())
     })

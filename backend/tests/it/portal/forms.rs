@@ -1,5 +1,6 @@
 //! A refused form comes back with what was typed, and a saved one says so.
 
+use hpc_portal_sandbox::Release;
 use reqwest::Method;
 
 use crate::support::{
@@ -8,8 +9,8 @@ use crate::support::{
     portal::Portal,
 };
 
-/// As a browser sends a form of `page`.
-async fn post(caller: &Caller, page: &str, action: &str, fields: &[(&str, &str)]) -> Answer {
+/// Posts a form to `action` as a browser that is on `page` would.
+async fn post_from(caller: &Caller, page: &str, action: &str, fields: &[(&str, &str)]) -> Answer {
     let token = caller.get("/account").await.field("csrf_token");
     let request = caller.request(Method::POST, action).header("referer", format!("http://x{page}"));
     send(request.form(&[fields, &[("csrf_token", &token)]].concat())).await
@@ -17,27 +18,25 @@ async fn post(caller: &Caller, page: &str, action: &str, fields: &[(&str, &str)]
 
 #[tokio::test]
 async fn a_refused_form_comes_back_on_its_page() {
-    let cluster = cluster::shared(hpc_portal_sandbox::Release::V24_11);
+    let cluster = cluster::shared(Release::V24_11);
     let portal = Portal::on(cluster).await;
     let alice = portal.sign_in("alice").await;
     let job = cluster.sbatch("alice", "--hold -t5 -J comes-back --wrap=true");
     let page = format!("/systems/castor/jobs/{job}");
     let action = format!("{page}/shorten");
 
-    let refused = post(&alice, &page, &action, &[("time", "\"><b>soon")]).await.expect(400);
+    let refused = post_from(&alice, &page, &action, &[("time", "\"><b>soon")]).await.expect(400);
     let refused = refused.has("comes-back").has("aria-invalid").lacks("\"><b>soon");
     assert!(refused.field("time").ends_with("soon"));
     assert_eq!(refused.field("_page"), page);
 
     // Without scripts, the second try comes from the form's own address.
     let again = [("time", "later"), ("_page", &page)];
-    post(&alice, &action, &action, &again).await.expect(400).has("comes-back").has("later");
+    post_from(&alice, &action, &action, &again).await.expect(400).has("comes-back").has("later");
 
-    post(&alice, "/jobs", "/jobs/cancel", &[])
-        .await
-        .expect(400)
-        .has("Tick the jobs")
-        .has("<h1>My jobs");
+    let none_ticked = post_from(&alice, "/jobs", "/jobs/cancel", &[]).await;
+    none_ticked.expect(400).has("Tick the jobs").has("<h1>My jobs");
+
     let dates = alice.get("/usage?from=2026-03-01&to=2026-01-01").await.expect(400);
     assert_eq!([dates.field("from"), dates.field("to")], ["2026-03-01", "2026-01-01"]);
 }
@@ -54,7 +53,7 @@ async fn what_was_typed_is_shown_when_the_page_cannot_be() {
             .form(&fields)
     };
 
-    // After a new sign-in it comes back ready to be sent.
+    // After a new sign-in the form comes back ready to be sent.
     let renewed = send(request(&alice, "/account")).await.expect(403).has("my laptop");
     assert_eq!(renewed.field("csrf_token"), alice.get("/account").await.field("csrf_token"));
 

@@ -1,4 +1,4 @@
-//! A mail server that is strict, or refuses.
+//! Sending mail to a server that is strict, or refuses.
 
 use std::{
     net::SocketAddr,
@@ -12,6 +12,7 @@ use tokio::{
     net::TcpListener,
 };
 
+use super::doctor;
 use crate::support::{
     cluster::{self, Commands},
     eventually,
@@ -19,13 +20,13 @@ use crate::support::{
     portal::{Portal, castor},
 };
 
-/// It refuses every recipient, and keeps the lines that it is sent.
+/// Starts a mail server that refuses every recipient. Returns its address and the lines it is sent.
 async fn refusing_server() -> (SocketAddr, Arc<Mutex<Vec<String>>>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
-    let heard = Arc::<Mutex<Vec<String>>>::default();
+    let received = Arc::<Mutex<Vec<String>>>::default();
 
-    let kept = heard.clone();
+    let log = received.clone();
     tokio::spawn(async move {
         while let Ok((client, _)) = listener.accept().await {
             let (reader, mut writer) = client.into_split();
@@ -35,30 +36,30 @@ async fn refusing_server() -> (SocketAddr, Arc<Mutex<Vec<String>>>) {
             while let Ok(Some(line)) = lines.next_line().await {
                 let reply =
                     if line.starts_with("RCPT") { "550 no such mailbox\r\n" } else { "250 ok\r\n" };
-                kept.lock().unwrap().push(line);
+                log.lock().unwrap().push(line);
                 writer.write_all(reply.as_bytes()).await.ok();
             }
         }
     });
-    (address, heard)
+    (address, received)
 }
 
 #[tokio::test]
 async fn the_portal_greets_with_a_name() {
-    let (address, heard) = refusing_server().await;
-    let public = "server.public_url = 'https://hpc.example.org'";
+    let (address, received) = refusing_server().await;
+    let public_url = "server.public_url = 'https://hpc.example.org'";
 
     for (path, settings, name) in [
         ("", "", "example.org"),
-        ("", public, "hpc.example.org"),
-        ("/in.example.org", public, "in.example.org"),
+        ("", public_url, "hpc.example.org"),
+        ("/in.example.org", public_url, "in.example.org"),
         ("", "mail.hello_name = 'set.example.org'", "set.example.org"),
     ] {
         let mail = format!("mail.url = 'smtp://{address}{path}'\nmail.from = 'hpc@example.org'");
         let portal = Portal::new(&format!("{mail}\n{settings}")).await;
-        super::doctor::examine(&portal, &["env"]).await;
+        doctor::examine(&portal, &["env"]).await;
 
-        let lines = std::mem::take(&mut *heard.lock().unwrap());
+        let lines = std::mem::take(&mut *received.lock().unwrap());
         assert!(lines.contains(&format!("EHLO {name}")), "{lines:?}");
     }
 }
@@ -68,7 +69,8 @@ async fn a_refused_help_request_is_kept_and_told_of() {
     let (address, _) = refusing_server().await;
     let cluster = cluster::shared(Release::V24_11);
     let settings = format!(
-        "site.help_email = 'help@example.org'\nmail = {{ url = 'smtp://{address}', from = 'hpc@example.org' }}\n"
+        "site.help_email = 'help@example.org'\n\
+         mail = {{ url = 'smtp://{address}', from = 'hpc@example.org' }}\n"
     );
     let portal = Portal::start(&(settings + &castor(cluster, &cluster.slurmrestd_url()))).await;
     let alice = portal.api("alice").await;
@@ -80,14 +82,16 @@ async fn a_refused_help_request_is_kept_and_told_of() {
         let message = json!({ "question": "Why?", "report": "" });
         alice.post_json(&format!("{JOBS}/{job}/help"), &message).await.expect(202);
 
-        let held = async || portal.count("outbox WHERE refusal IS NOT NULL").await;
-        eventually("the refusal", async || (held().await == count).then_some(())).await;
+        let refused_messages = async || portal.count("outbox WHERE refusal IS NOT NULL").await;
+        eventually("the refusal", async || (refused_messages().await == count).then_some(())).await;
     }
+
     cluster.sh("alice", &format!("scancel {job}"));
     alice.get("/api/v1/notices").await.has("was not delivered").has("help@example.org");
 
     let overview = admin.get("/admin").await.has("Not delivered").has("no such mailbox");
     let decide = format!("/admin/outbox/{}", overview.between("action=\"/admin/outbox/", "\""));
+
     admin.post_form(&decide, &[("discard", "")]).await.expect(303);
     admin.post_form(&decide, &[]).await.expect(409);
     admin.get("/admin/audit").await.has("Discarded the message");

@@ -14,57 +14,81 @@ use crate::support::{
 
 on_both_releases!(under_private_data_each_user_has_their_own_queue);
 
-/// The addresses at which `secret` shows.
+/// The address that a route's pattern has for `job`, and for names that exist on the cluster.
+fn fill_in(pattern: &str, job: &str) -> String {
+    let name = if pattern.contains("partitions") {
+        "gpu"
+    } else if pattern.contains("reservations") {
+        "hers"
+    } else {
+        "castor01"
+    };
+
+    pattern
+        .replace("{system}", "castor")
+        .replace("{id}", job)
+        .replace("{name}", name)
+        .replace("{kind}", "templates")
+        .replace(['{', '}', '*'], "")
+}
+
+/// Visits every route for each of `jobs`, and returns the addresses at which `secret` shows.
 async fn leaks(caller: &Caller, jobs: &[String], secret: &str) -> Vec<String> {
     let patterns = routes::all();
     assert!(patterns.len() > 80);
+
     let mut leaks = Vec::new();
-    for pattern in patterns.iter().filter(|it| !it.starts_with("/auth/")) {
-        let name = [("partitions", "gpu"), ("reservations", "hers")]
-            .into_iter()
-            .find(|(part, _)| pattern.contains(part))
-            .map_or("castor01", |it| it.1);
+    for pattern in patterns.iter().filter(|pattern| !pattern.starts_with("/auth/")) {
         for job in jobs {
-            let path = pattern
-                .replace("{system}", "castor")
-                .replace("{id}", job)
-                .replace("{name}", name)
-                .replace("{kind}", "templates")
-                .replace(['{', '}', '*'], "");
-            for query in [
-                "",
-                "?user=alice&q=hush&project=biology&name=castor01",
-                &format!(
-                    "?system=castor&again={job}&fix=true&array={job}&stream=stderr&download=true"
-                ),
-            ] {
+            let path = fill_in(pattern, job);
+            let job_query = format!(
+                "?system=castor&again={job}&fix=true&array={job}&stream=stderr&download=true"
+            );
+
+            for query in ["", "?user=alice&q=hush&project=biology&name=castor01", &job_query] {
                 let url = format!("{path}{query}");
                 let text = if path.starts_with("/live/") {
                     caller.first_event(&url).await
                 } else {
                     caller.get(&url).await.text
                 };
-                leaks.extend(text.contains(secret).then_some(url));
+
+                if text.contains(secret) {
+                    leaks.push(url);
+                }
             }
         }
     }
     leaks
 }
 
-/// One job that runs and one that has failed, with `hush-` in all that is hers.
-async fn alices_jobs(cluster: &Cluster, portal: &Portal) -> (Caller, Vec<String>) {
+/// A portal that shows each job in the queue to all who are signed in.
+async fn portal_with_open_queue(cluster: &Cluster) -> Portal {
+    let settings = castor(cluster, &cluster.slurmrestd_url()) + "jobs_visible_to = 'users'";
+    Portal::start(&settings).await
+}
+
+/// Gives alice one job that runs and one that has failed, with `hush-` in all that is hers.
+async fn submit_alices_jobs(cluster: &Cluster, portal: &Portal) -> (Caller, Vec<String>) {
     let alice = portal.sign_in("alice").await;
     alice.post_form("/notices", &[("failed", "on")]).await;
     cluster.sh("alice", "mkdir hush-path");
-    cluster.sh("root", "scontrol create reservation reservation=hers start=now+1day duration=60 users=alice nodes=castor02");
+    let reserve = "scontrol create reservation reservation=hers start=now+1day duration=60 \
+        users=alice nodes=castor02";
+    cluster.sh("root", reserve);
+
     let mut jobs = Vec::new();
     for (body, state) in [("sleep 900", "RUNNING"), ("false", "FAILED")] {
         let script = format!(
-            "#!/bin/sh\n#SBATCH -t20 -A biology -w castor01 -J hush-name --comment=hush-comment -D hush-path\necho error hush-output; {body}"
+            "#!/bin/sh\n\
+             #SBATCH -t20 -A biology -w castor01 -J hush-name --comment=hush-comment -D hush-path\n\
+             echo error hush-output; {body}"
         );
-        jobs.push(alice.api().await.submit(&script).await);
-        cluster.wait_for_state(jobs.last().unwrap(), state).await;
+        let job = alice.api().await.submit(&script).await;
+        cluster.wait_for_state(&job, state).await;
+        jobs.push(job);
     }
+
     eventually("her notice", async || {
         alice.get("/notices").await.text.contains("hush-output").then_some(())
     })
@@ -76,8 +100,9 @@ async fn alices_jobs(cluster: &Cluster, portal: &Portal) -> (Caller, Vec<String>
 async fn no_route_stream_or_search_shows_another_users_job() {
     let cluster = cluster::own("privacy", Release::V24_11, 2, &[]);
     let portal = Portal::on(&cluster).await;
-    let (alice, jobs) = alices_jobs(&cluster, &portal).await;
-    let own = leaks(&alice, &jobs[..1], "hush-").await;
+    let (alice, jobs) = submit_alices_jobs(&cluster, &portal).await;
+
+    let shown_to_alice = leaks(&alice, &jobs[..1], "hush-").await;
     for path in [
         "/live/systems/castor/nodes",
         "/live/systems/castor/queue",
@@ -85,22 +110,21 @@ async fn no_route_stream_or_search_shows_another_users_job() {
         "/api/v1/history.csv",
         "/notices",
     ] {
-        assert!(own.iter().any(|it| it.starts_with(path)), "the walk misses {path}");
+        assert!(shown_to_alice.iter().any(|url| url.starts_with(path)), "the walk misses {path}");
     }
+
     for caller in [portal.sign_in("bob").await, portal.visitor()] {
         assert_eq!(leaks(&caller, &jobs, "hush-").await, [""; 0]);
         caller.get("/systems/castor/reservations/hers").await.lacks("alice");
     }
 
-    let open =
-        Portal::start(&(castor(&cluster, &cluster.slurmrestd_url()) + "jobs_visible_to = 'users'"))
-            .await;
-    let bob = open.sign_in("bob").await;
+    let open_portal = portal_with_open_queue(&cluster).await;
+    let bob = open_portal.sign_in("bob").await;
     bob.get("/systems/castor/queue").await.has("hush-name");
     for secret in ["hush-path", "hush-comment", "hush-output"] {
         assert_eq!(leaks(&bob, &jobs[1..], secret).await, [""; 0]);
     }
-    assert_eq!(leaks(&open.visitor(), &jobs[..1], "hush-").await, [""; 0]);
+    assert_eq!(leaks(&open_portal.visitor(), &jobs[..1], "hush-").await, [""; 0]);
 }
 
 async fn under_private_data_each_user_has_their_own_queue(release: Release) {
@@ -109,20 +133,20 @@ async fn under_private_data_each_user_has_their_own_queue(release: Release) {
     cluster.stop_daemon("slurmdbd").unwrap();
     cluster.sh("root", &format!("echo {private} >>/etc/slurm/slurmdbd.conf"));
     cluster.start_daemon("slurmdbd").unwrap();
+
     // Slurm's rule wins over the portal's setting.
-    let portal =
-        Portal::start(&(castor(&cluster, &cluster.slurmrestd_url()) + "jobs_visible_to = 'users'"))
-            .await;
+    let portal = portal_with_open_queue(&cluster).await;
     let over_ssh = cluster.sbatch("alice", "-t20 -J hush-ssh --wrap='sleep 900'");
-    let (alice, jobs) = alices_jobs(&cluster, &portal).await;
+    let (alice, jobs) = submit_alices_jobs(&cluster, &portal).await;
 
     let queue = alice.get(&format!("{CASTOR}/queue")).await.json();
-    assert_eq!(
-        [&queue["total"], &queue["items"][0]["id"], &queue["not_shown"]],
-        [&json!(2), &json!(over_ssh), &json!(null)]
-    );
+    assert_eq!(queue["total"], 2);
+    assert_eq!(queue["items"][0]["id"], over_ssh);
+    assert!(queue["not_shown"].is_null());
+
     assert!(portal.visitor().get(CASTOR).await.json()["live"]["load"]["running_jobs"].is_null());
     alice.get(&format!("{JOBS}/{}", jobs[0])).await.expect(200);
+
     let bob = portal.sign_in("bob").await;
     assert_eq!(leaks(&bob, &jobs[..1], "hush-").await, [""; 0]);
     bob.get("/usage?project=biology").await.has("only those that it shows to you");

@@ -1,7 +1,8 @@
-//! What real OpenID providers send, against a mock.
+//! Signing in with what real OpenID providers send, against a mock.
 
 use serde_json::{Value, json};
 
+use super::doctor;
 use crate::support::{
     assert_has,
     http::{Answer, Caller},
@@ -12,7 +13,12 @@ use crate::support::{
 async fn start() -> (Provider, Portal) {
     let provider = Provider::start().await;
     let settings = format!(
-        "[auth.oidc]\nissuer = '{}'\nclient_id = '{CLIENT}'\nusername_claim = 'uid'\nusername_domains = ['example.org']\nadmin_groups = ['hpc-admins']",
+        "[auth.oidc]\n\
+         issuer = '{}'\n\
+         client_id = '{CLIENT}'\n\
+         username_claim = 'uid'\n\
+         username_domains = ['example.org']\n\
+         admin_groups = ['hpc-admins']",
         provider.issuer
     );
 
@@ -21,6 +27,7 @@ async fn start() -> (Provider, Portal) {
     (provider, portal)
 }
 
+/// A browser with the cookies that the redirect in `answer` sets.
 fn browser_after(portal: &Portal, answer: Answer) -> Caller {
     portal.visitor().with_cookie(&answer.expect(303).cookies())
 }
@@ -28,10 +35,10 @@ fn browser_after(portal: &Portal, answer: Answer) -> Caller {
 #[tokio::test]
 async fn claims_are_read_in_each_shape() {
     let (provider, portal) = start().await;
-    let plain = |claims: Value| Some(claims.to_string());
+    let unsigned = |claims: Value| Some(claims.to_string());
     let admins = json!(["hpc-admins"]);
 
-    // The ID token, userinfo, and then the Unix name, role and address.
+    // Each case has the ID token's claims, userinfo, and the Unix name, role and address they give.
     let cases = [
         (json!({ "uid": "alice" }), None, json!(["alice", "user", null])),
         (
@@ -46,7 +53,7 @@ async fn claims_are_read_in_each_shape() {
         ),
         (
             json!({ "uid": ["alice"], "groups": ["/hpc-admins"] }),
-            plain(json!({ "sub": "1", "email": "a@example.org" })),
+            unsigned(json!({ "sub": "1", "email": "a@example.org" })),
             json!(["alice", "admin", "a@example.org"]),
         ),
         // While userinfo is down, the address that it gave stays.
@@ -57,11 +64,12 @@ async fn claims_are_read_in_each_shape() {
         ),
         (
             json!({ "uid": "alice@other.example" }),
-            plain(json!({ "sub": "1" })),
+            unsigned(json!({ "sub": "1" })),
             json!(["alice@other.example", "user", null]),
         ),
         (json!({ "uid": ["alice", "bob"] }), None, json!([null, "user", null])),
     ];
+
     for (mut claims, userinfo, expected) in cases {
         claims["sub"] = json!("1");
         let answer = provider.sign_in(&portal.visitor(), claims.clone(), userinfo).await;
@@ -72,8 +80,11 @@ async fn claims_are_read_in_each_shape() {
 
     let visitor = portal.visitor();
     provider.sign_in(&visitor, json!({ "sub": "1" }), None).await.expect(403);
-    let another = plain(json!({ "sub": "2", "groups": admins }));
-    provider.sign_in(&visitor, json!({ "sub": "1", "uid": "alice" }), another).await.expect(403);
+    let another_person = unsigned(json!({ "sub": "2", "groups": admins }));
+    provider
+        .sign_in(&visitor, json!({ "sub": "1", "uid": "alice" }), another_person)
+        .await
+        .expect(403);
 }
 
 #[tokio::test]
@@ -82,7 +93,8 @@ async fn an_admin_whose_groups_are_unknown_is_told() {
     let sign_in = async |claims: &Value, userinfo: Option<String>| {
         browser_after(&portal, provider.sign_in(&portal.visitor(), claims.clone(), userinfo).await)
     };
-    let whole =
+
+    let complete =
         json!({ "sub": "1", "uid": "alice", "email": "a@example.org", "groups": ["hpc-admins"] });
     let overage = json!({ "sub": "1", "uid": "alice", "_claim_names": { "groups": "src1" } });
     let bare = json!({ "sub": "1", "uid": "alice" });
@@ -91,7 +103,7 @@ async fn an_admin_whose_groups_are_unknown_is_told() {
         (&overage, Some(bare.to_string()), "too many"),
         (&bare, None, "userinfo could not be read"),
     ] {
-        sign_in(&whole, None).await.get("/account").await.lacks("could not be read");
+        sign_in(&complete, None).await.get("/account").await.lacks("could not be read");
 
         let alice = sign_in(claims, userinfo).await;
         alice.get("/").await.has("without your admin role");
@@ -99,6 +111,7 @@ async fn an_admin_whose_groups_are_unknown_is_told() {
         alice.get("/admin").await.expect(403);
         assert_has(&portal.log(), reason);
     }
+
     portal.sign_in("admin").await.get("/admin/people").await.has("Groups unknown");
 }
 
@@ -108,9 +121,10 @@ async fn signing_out_at_the_provider_names_the_sign_in() {
     let claims = json!({ "sub": "1", "uid": "alice" });
     let alice = browser_after(&portal, provider.sign_in(&portal.visitor(), claims, None).await);
 
-    let after = browser_after(&portal, alice.post_form("/auth/sign-out", &[]).await);
+    let signed_out = browser_after(&portal, alice.post_form("/auth/sign-out", &[]).await);
     let hint = format!("id_token_hint={}", provider.last_id_token());
-    after.get("/auth/signed-out").await.has(&hint);
+    signed_out.get("/auth/signed-out").await.has(&hint);
+
     alice.get("/account").await.expect(303);
     portal.visitor().get("/auth/signed-out").await.has("/end?client_id").lacks("id_token_hint");
 }
@@ -122,6 +136,7 @@ async fn a_shared_secret_is_refused_with_what_to_set() {
 
     let claims = json!({ "sub": "1", "uid": "alice" });
     provider.sign_in(&portal.visitor(), claims, None).await.expect(403);
+
     assert_has(&portal.log(), "(HS256); set the client to sign with a key pair");
-    assert_has(&super::doctor::examine(&portal, &["env"]).await, "choose a Signing Key");
+    assert_has(&doctor::examine(&portal, &["env"]).await, "choose a Signing Key");
 }

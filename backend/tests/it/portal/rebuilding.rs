@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 
 use crate::support::{http::Caller, portal::Portal};
 
-const TOKEN: &str = "0123456789abcdef";
-const PAGES: u64 = 40;
+const METRICS_TOKEN: &str = "0123456789abcdef";
+const PAGE_COUNT: u64 = 40;
 
-/// How many texts have been drawn, and how many pages indexed.
+/// Returns how many texts have been drawn, and how many pages indexed.
 async fn work_done(portal: &Portal) -> [u64; 2] {
-    let metrics = portal.visitor().with_token(TOKEN).get("/metrics").await.expect(200);
+    let metrics = portal.visitor().with_token(METRICS_TOKEN).get("/metrics").await.expect(200);
     ["texts_drawn", "pages_indexed"]
         .map(|name| metrics.between(&format!("\nhpc_portal_{name}_total "), "\n").parse().unwrap())
 }
@@ -21,32 +21,32 @@ async fn search(caller: &Caller, words: &str) -> Value {
 
 async fn read_all(portal: &Portal) {
     let visitor = portal.visitor();
-    for number in 0..PAGES {
+    for number in 0..PAGE_COUNT {
         visitor.get(&format!("/docs/p{number}")).await.expect(200);
     }
     search(&visitor, "page").await;
 }
 
-async fn site() -> Portal {
-    let mut portal = Portal::new(&format!("server.metrics_token = '{TOKEN}'")).await;
+async fn start_empty_portal() -> Portal {
+    let mut portal = Portal::new(&format!("server.metrics_token = '{METRICS_TOKEN}'")).await;
     portal.restart().await;
     portal
 }
 
 #[tokio::test]
 async fn only_what_changed_is_drawn_and_indexed_again() {
-    let portal = site().await;
+    let portal = start_empty_portal().await;
     let admin = portal.api("admin").await;
     let visitor = portal.visitor();
     let system = |host: &str| json!({ "name": "Vega", "access": { "login_host": host } });
 
     admin.publish("systems", "vega", &system("alpha")).await;
     admin.write("p0", "Page for {{vega.login_host}}").await;
-    for number in 1..PAGES {
+    for number in 1..PAGE_COUNT {
         admin.write(&format!("p{number}"), &format!("Page old{number}x")).await;
     }
     read_all(&portal).await;
-    assert_eq!(work_done(&portal).await, [PAGES, PAGES + 1]);
+    assert_eq!(work_done(&portal).await, [PAGE_COUNT, PAGE_COUNT + 1]);
 
     // Enough publishes for the index to merge its segments.
     for number in 1..=20 {
@@ -56,34 +56,35 @@ async fn only_what_changed_is_drawn_and_indexed_again() {
         assert_eq!(search(&visitor, &format!("old{number}x")).await["total"], 0);
     }
     read_all(&portal).await;
-    assert_eq!(work_done(&portal).await, [PAGES + 20, PAGES + 21]);
-    assert_eq!(search(&visitor, "page").await["total"], PAGES);
+    assert_eq!(work_done(&portal).await, [PAGE_COUNT + 20, PAGE_COUNT + 21]);
+    assert_eq!(search(&visitor, "page").await["total"], PAGE_COUNT);
 
-    // The system and the one page that quotes it.
+    // A new record changes only the system and the one page that quotes it.
     admin.publish("systems", "vega", &system("omega")).await;
     read_all(&portal).await;
-    assert_eq!(work_done(&portal).await, [PAGES + 21, PAGES + 23]);
+    assert_eq!(work_done(&portal).await, [PAGE_COUNT + 21, PAGE_COUNT + 23]);
     visitor.get("/docs/p0").await.has("Page for omega");
     assert_eq!(search(&visitor, "omega").await["total"], 2);
     assert_eq!(search(&visitor, "alpha").await["total"], 0);
 
     portal.sql("UPDATE content SET published_revision = NULL WHERE slug = 'p1'").await;
     portal.sql("UPDATE content_generation SET counter = counter + 1").await;
-    assert_eq!(search(&visitor, "page").await["total"], PAGES - 1);
-    assert_eq!(work_done(&portal).await, [PAGES + 21, PAGES + 23]);
+    assert_eq!(search(&visitor, "page").await["total"], PAGE_COUNT - 1);
+    assert_eq!(work_done(&portal).await, [PAGE_COUNT + 21, PAGE_COUNT + 23]);
 }
 
 #[tokio::test]
 async fn many_requests_for_one_big_page_draw_and_index_it_once() {
-    let portal = site().await;
+    let portal = start_empty_portal().await;
     let visitor = portal.visitor();
     portal.api("admin").await.write("big", &"Some *words* here.\n\n".repeat(3000)).await;
 
-    // A query keeps a visitor's page from being kept whole.
+    // With a query, a visitor's page is not cached whole.
     let paths =
         (0..12).flat_map(|number| [format!("/docs/big?{number}"), "/search?q=words".into()]);
-    join_all(paths.map(async |path: String| visitor.get(&path).await.expect(200).has("words")))
-        .await;
+    let requests =
+        paths.map(async |path: String| visitor.get(&path).await.expect(200).has("words"));
+    join_all(requests).await;
 
     assert_eq!(work_done(&portal).await, [1, 1]);
 }

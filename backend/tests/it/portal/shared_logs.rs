@@ -1,4 +1,4 @@
-//! Jobs that write to one file.
+//! Diagnosing jobs that write their output to the same file.
 
 use hpc_portal_sandbox::Release;
 
@@ -10,20 +10,20 @@ use crate::support::{
     portal::{Portal, castor},
 };
 
-const CUDA: &str = "RuntimeError: CUDA out of memory.";
-const QUOTA: &str = "OSError: [Errno 122] Disk quota exceeded";
-const KEY: &str = "KeyError: lr";
+const CUDA_ERROR: &str = "RuntimeError: CUDA out of memory.";
+const QUOTA_ERROR: &str = "OSError: [Errno 122] Disk quota exceeded";
+const KEY_ERROR: &str = "KeyError: lr";
 
-/// Each run of the tests has files of its own on the shared cluster.
+/// A new name for a log, so that each test has a file of its own on the shared cluster.
 fn log_name() -> String {
     format!("log-{:x}x", getrandom::u64().unwrap())
 }
 
-fn failing(options: &str, line: &str) -> String {
+fn failing_script(options: &str, line: &str) -> String {
     format!("#!/bin/sh\n#SBATCH -t5 {options}\necho '{line}'; exit 1")
 }
 
-async fn notices(caller: &Caller, id: &str) -> String {
+async fn output_notices(caller: &Caller, id: &str) -> String {
     caller.get(&format!("{JOBS}/{id}/analysis")).await.json()["output_notices"].to_string()
 }
 
@@ -31,37 +31,41 @@ async fn notices(caller: &Caller, id: &str) -> String {
 async fn a_cause_outlives_its_log_and_is_never_taken_from_another_job() {
     let cluster = cluster::shared(Release::V24_11);
     let mut portal = Portal::on(cluster).await;
-    let page = portal.sign_in("bob").await;
-    let bob = page.api().await;
+    let browser = portal.sign_in("bob").await;
+    let bob = browser.api().await;
     let options = format!("-o {}", log_name());
 
     // Nobody looks at the first job before the second overwrites its file.
-    let first = bob.submit(&failing(&options, CUDA)).await;
-    let kept = format!("job_causes WHERE slurm_job_id = {first}");
-    eventually("its cause to be kept", async || (portal.count(&kept).await == 1).then_some(()))
-        .await;
-    let second = bob.submit(&failing(&options, QUOTA)).await;
-    assert_eq!(bob.diagnosis(&second, QUOTA).await["cause"], "no_space");
+    let first = bob.submit(&failing_script(&options, CUDA_ERROR)).await;
+    let stored_causes = format!("job_causes WHERE slurm_job_id = {first}");
+    eventually("its cause to be kept", async || {
+        (portal.count(&stored_causes).await == 1).then_some(())
+    })
+    .await;
+
+    let second = bob.submit(&failing_script(&options, QUOTA_ERROR)).await;
+    assert_eq!(bob.diagnosis(&second, QUOTA_ERROR).await["cause"], "no_space");
 
     portal.restart().await;
-    assert_eq!(bob.diagnosis(&first, CUDA).await["cause"], "gpu_memory");
-    page.get(&format!("/systems/castor/jobs/{first}"))
-        .await
-        .has(&format!("changed later, when job {second} wrote"));
-    assert_eq!(notices(&bob, &second).await, "[]");
+    assert_eq!(bob.diagnosis(&first, CUDA_ERROR).await["cause"], "gpu_memory");
+    let page = browser.get(&format!("/systems/castor/jobs/{first}")).await;
+    page.has(&format!("changed later, when job {second} wrote"));
+    assert_eq!(output_notices(&bob, &second).await, "[]");
 
-    // These two come and go while the portal is away.
+    // These two jobs come and go while the portal is away.
     portal.kill().await;
     let options = format!("-o {}", log_name());
-    let lost = cluster.sbatch("bob", &format!("{options} --wrap='echo {CUDA}; exit 1'"));
-    let last =
-        cluster.sbatch("bob", &format!("{options} -d afterany:{lost} --wrap='echo {KEY}; exit 1'"));
+    let lost = cluster.sbatch("bob", &format!("{options} --wrap='echo {CUDA_ERROR}; exit 1'"));
+    let last = cluster
+        .sbatch("bob", &format!("{options} -d afterany:{lost} --wrap='echo {KEY_ERROR}; exit 1'"));
     cluster.wait_for_state(&last, "FAILED").await;
+
     portal.restart().await;
-    bob.diagnosis(&last, KEY).await;
+    bob.diagnosis(&last, KEY_ERROR).await;
     let unknown = bob.diagnosis(&lost, "exit code 1").await;
-    assert!(unknown["log_line"].is_null() && unknown["cause"] == "error", "{unknown}");
-    assert_has(&notices(&bob, &lost).await, "not this job's output alone");
+    assert!(unknown["log_line"].is_null(), "{unknown}");
+    assert_eq!(unknown["cause"], "error", "{unknown}");
+    assert_has(&output_notices(&bob, &lost).await, "not this job's output alone");
 }
 
 #[tokio::test]
@@ -72,35 +76,41 @@ async fn a_cause_is_kept_before_the_next_submit_overwrites_its_log() {
     let bob = portal.api("bob").await;
     let options = format!("-o {}", log_name());
 
-    let first = bob.submit(&failing(&options, KEY)).await;
+    let first = bob.submit(&failing_script(&options, KEY_ERROR)).await;
     cluster.wait_for_state(&first, "FAILED").await;
-    let second = bob.submit(&failing(&options, CUDA)).await;
-    bob.diagnosis(&second, CUDA).await;
-    bob.diagnosis(&first, KEY).await;
+    let second = bob.submit(&failing_script(&options, CUDA_ERROR)).await;
+    bob.diagnosis(&second, CUDA_ERROR).await;
+    bob.diagnosis(&first, KEY_ERROR).await;
 }
 
 #[tokio::test]
 async fn jobs_that_append_are_each_read_from_their_own_part() {
     let cluster = cluster::shared(Release::V24_11);
     let portal = Portal::on(cluster).await;
-    let page = portal.sign_in("bob").await;
-    let bob = page.api().await;
+    let browser = portal.sign_in("bob").await;
+    let bob = browser.api().await;
     let options = format!("--open-mode=append -o {}", log_name());
 
     let mut ids = Vec::new();
-    for line in [CUDA, KEY, QUOTA] {
+    for line in [CUDA_ERROR, KEY_ERROR, QUOTA_ERROR] {
         // Slurm's times are whole seconds, so jobs that share one cannot be told apart.
-        ids.push(bob.submit(&failing(&options, line).replace("echo", "sleep 1; echo")).await);
-        cluster.wait_for_state(ids.last().unwrap(), "FAILED").await;
+        let script = failing_script(&options, line).replace("echo", "sleep 1; echo");
+        let id = bob.submit(&script).await;
+        cluster.wait_for_state(&id, "FAILED").await;
+        ids.push(id);
     }
 
-    for (id, line, cause) in
-        [(&ids[2], QUOTA, "no_space"), (&ids[1], KEY, "error"), (&ids[0], CUDA, "gpu_memory")]
-    {
+    for (id, line, cause) in [
+        (&ids[2], QUOTA_ERROR, "no_space"),
+        (&ids[1], KEY_ERROR, "error"),
+        (&ids[0], CUDA_ERROR, "gpu_memory"),
+    ] {
         assert_eq!(bob.diagnosis(id, line).await["cause"], cause);
-        let shown = page.get(&format!("/systems/castor/jobs/{id}")).await;
-        assert_eq!(shown.between("<samp>", "</samp>").trim(), line);
+        let page = browser.get(&format!("/systems/castor/jobs/{id}")).await;
+        assert_eq!(page.between("<samp>", "</samp>").trim(), line);
     }
-    let both = notices(&bob, &ids[1]).await;
-    assert!(both.contains("are from earlier jobs") && both.contains("changed later"), "{both}");
+
+    let notices = output_notices(&bob, &ids[1]).await;
+    assert_has(&notices, "are from earlier jobs");
+    assert_has(&notices, "changed later");
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, process::Stdio};
 
-use hpc_portal_sandbox::{Cluster, Release};
+use hpc_portal_sandbox::{Cluster, Release, has_separate_users};
 use hpc_portal_slurm::Standing;
 use serde_json::{Value, json};
 use tokio::{
@@ -15,7 +15,7 @@ use crate::support::{
     assert_has,
     cluster::{self, Commands},
     eventually,
-    http::{CASTOR, JOBS},
+    http::{CASTOR, Caller, JOBS},
     on_both_releases,
     portal::{Portal, castor, castor_over_ssh},
 };
@@ -25,47 +25,85 @@ on_both_releases!(
     it_signs_without_accounting_only_when_the_settings_say_so
 );
 
-async fn start(home: &Portal) -> Child {
-    let mut command = Command::from(home.command(&["signer"]));
-    command.env("HPC_PORTAL_LOG", "info").stderr(fs::File::create(home.path("log")).unwrap());
+/// Starts a signer with the settings of `host`, and in its folder.
+async fn start_signer(host: &Portal) -> Child {
+    let mut command = Command::from(host.command(&["signer"]));
+    command.env("HPC_PORTAL_LOG", "info").stderr(fs::File::create(host.path("log")).unwrap());
     let mut signer = command.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+
     let line = BufReader::new(signer.stdout.take().unwrap()).lines().next_line().await.unwrap();
-    assert!(line.is_some(), "{}", home.log());
+    assert!(line.is_some(), "{}", host.log());
     signer
 }
 
-async fn ask(home: &Portal, request: &str) -> String {
-    let mut stream = UnixStream::connect(home.path("socket")).await.unwrap();
+async fn ask(host: &Portal, request: &str) -> String {
+    let mut stream = UnixStream::connect(host.path("socket")).await.unwrap();
     let mut reply = String::new();
+
     stream.write_all(request.as_bytes()).await.unwrap();
     stream.shutdown().await.unwrap();
     stream.read_to_string(&mut reply).await.unwrap();
     reply
 }
 
-async fn token(home: &Portal, user: &str) -> Value {
-    serde_json::from_str(
-        &ask(home, &json!({ "system": "castor", "user": user, "wanted": "token" }).to_string())
-            .await,
-    )
-    .unwrap()
+async fn request_token(host: &Portal, user: &str) -> Value {
+    let request = json!({ "system": "castor", "user": user, "wanted": "token" });
+    let reply = ask(host, &request.to_string()).await;
+    serde_json::from_str(&reply).unwrap()
+}
+
+/// The settings of a signer that knows the cluster's own accounts.
+fn signer_settings(cluster: &Cluster) -> String {
+    format!("[signer]\nsocket = 'socket'\npasswd_file = {:?}", cluster.passwd_file())
 }
 
 async fn it_signs_only_for_ordinary_accounts(release: Release) {
     let cluster = cluster::own("signer", release, 2, &[]);
-    cluster.sh("root", "sacctmgr -Qi modify user bob set adminlevel=operator; sacctmgr -Qi modify user bench set adminlevel=admin");
+    let promote = "sacctmgr -Qi modify user bob set adminlevel=operator; \
+        sacctmgr -Qi modify user bench set adminlevel=admin";
+    cluster.sh("root", promote);
+
     let settings =
         castor_over_ssh(&cluster).replace("host_keys", "sftp_options = '-u 0077', host_keys");
-    let rules = "deny_users = ['carol']\nallow_operators = ['bench']\n[signer]\nsocket = 'socket'\npasswd_file = 'passwd'";
-    let home = Portal::new(&format!("{settings}{rules}")).await;
-    let others = "toor:x:0:0::/:\ndaemon:x:1:1::/:\nslurm2:x:61004:1::/:\ncarol2:x:61003:1::/:\n\
+    let rules = "deny_users = ['carol']\nallow_operators = ['bench']\n\
+        [signer]\nsocket = 'socket'\npasswd_file = 'passwd'";
+    let host = Portal::new(&format!("{settings}{rules}")).await;
+    let other_accounts = "toor:x:0:0::/:\ndaemon:x:1:1::/:\nslurm2:x:61004:1::/:\ncarol2:x:61003:1::/:\n\
         left:x:61050:1::/:/usr/sbin/nologin\ngone:x:61051:1::/:/bin/false\n";
-    fs::write(home.path("passwd"), fs::read_to_string(cluster.passwd_file()).unwrap() + others)
-        .unwrap();
-    let mut signer = start(&home).await;
-    assert_eq!(fs::metadata(home.path("socket")).unwrap().permissions().mode() & 0o777, 0o660);
-    assert_has(&home.run(&["signer"]).unwrap_err(), "another signer");
+    let passwd = fs::read_to_string(cluster.passwd_file()).unwrap() + other_accounts;
+    fs::write(host.path("passwd"), passwd).unwrap();
 
+    let mut signer = start_signer(&host).await;
+    assert_eq!(fs::metadata(host.path("socket")).unwrap().permissions().mode() & 0o777, 0o660);
+    assert_has(&host.run(&["signer"]).unwrap_err(), "another signer");
+
+    refuses_all_but_ordinary_accounts(&host).await;
+
+    let signed = request_token(&host, "bench").await["signed"].take();
+    assert_has(&host.log(), r#"user="bench" what="a Slurm token""#);
+    assert!(!host.log().contains(signed.as_str().unwrap()));
+
+    // This portal's paths lead to no key.
+    let keyless = settings.replace("_key_file = \"", "_key_file = \"/none");
+    let portal =
+        Portal::start(&format!("{keyless}[signer]\nsocket = {:?}", host.path("socket"))).await;
+    let alice = portal.api("alice").await;
+    a_portal_works_through_the_signer(&cluster, &portal, &alice).await;
+
+    let shows_outage = async || alice.get(&format!("{CASTOR}/queue")).await.text.contains("signer");
+    signer.kill().await.unwrap();
+    eventually("the outage", async || shows_outage().await.then_some(())).await;
+    let _signer = start_signer(&host).await;
+    eventually("recovery", async || (!shows_outage().await).then_some(())).await;
+
+    refuses_unsafe_coordinators(&cluster, release).await;
+
+    cluster.stop_daemon("slurmdbd").unwrap();
+    assert_eq!(request_token(&host, "bob").await, "undecided");
+    assert!(request_token(&host, "portal").await["signed"].is_string());
+}
+
+async fn refuses_all_but_ordinary_accounts(host: &Portal) {
     for user in [
         "root",
         "ROOT",
@@ -86,69 +124,46 @@ async fn it_signs_only_for_ordinary_accounts(release: Release) {
         "",
         "bob",
     ] {
-        let reply = token(&home, user).await;
+        let reply = request_token(host, user).await;
         assert!(reply["refused"].is_string(), "{user}: {reply}");
     }
-    assert_has(
-        &ask(&home, r#"{"system":"castor","user":"bob","wanted":"certificate","public_key":""}"#)
-            .await,
-        "allow_operators",
-    );
-    assert_eq!(ask(&home, "nonsense").await, "");
-    let signed = token(&home, "bench").await["signed"].take();
-    assert_has(&home.log(), r#"user="bench" what="a Slurm token""#);
-    assert!(!home.log().contains(signed.as_str().unwrap()));
 
-    // This portal's paths lead to no key.
-    let keyless = settings.replace("_key_file = \"", "_key_file = \"/none");
-    let portal =
-        Portal::start(&format!("{keyless}[signer]\nsocket = {:?}", home.path("socket"))).await;
-    let alice = portal.api("alice").await;
-    let job = json!({ "script": "#!/bin/sh\n#SBATCH -G1\nid -un" });
-    let id = alice.submit(job["script"].as_str().unwrap()).await;
+    let certificate = r#"{"system":"castor","user":"bob","wanted":"certificate","public_key":""}"#;
+    assert_has(&ask(host, certificate).await, "allow_operators");
+    assert_eq!(ask(host, "nonsense").await, "");
+}
+
+async fn a_portal_works_through_the_signer(cluster: &Cluster, portal: &Portal, alice: &Caller) {
+    let draft = json!({ "script": "#!/bin/sh\n#SBATCH -G1\nid -un" });
+    let id = alice.submit_draft(&draft).await;
     cluster.wait_for_state(&id, "COMPLETED").await;
     alice.get(&format!("{JOBS}/{id}/output")).await.expect(200).has("alice");
-    if hpc_portal_sandbox::has_separate_users() {
+
+    if has_separate_users() {
         alice.post_text(&format!("{CASTOR}/files?path=/home/alice/masked"), "").await;
         assert_eq!(cluster.sh("alice", "stat -c %a /home/alice/masked"), "700");
     }
-    portal
-        .api("bob")
-        .await
-        .post_json(JOBS, &job)
-        .await
-        .refused(403, "no_cluster_account")
-        .has("is an operator");
 
-    signer.kill().await.unwrap();
-    let has_outage = async |wanted: bool| {
-        (alice.get(&format!("{CASTOR}/queue")).await.text.contains("signer") == wanted)
-            .then_some(())
-    };
-    eventually("the outage", async || has_outage(true).await).await;
-    let _signer = start(&home).await;
-    eventually("recovery", async || has_outage(false).await).await;
-    refuses_unsafe_coordinators(&cluster, release).await;
-
-    cluster.stop_daemon("slurmdbd").unwrap();
-    assert_eq!(token(&home, "bob").await, "undecided");
-    assert!(token(&home, "portal").await["signed"].is_string());
+    let bob = portal.api("bob").await;
+    bob.post_json(JOBS, &draft).await.refused(403, "no_cluster_account").has("is an operator");
 }
 
-/// The sandbox's 24.11 is the first with the fix.
+/// Of the sandbox's releases, only 24.11 has the fix for CVE-2025-43904.
 async fn refuses_unsafe_coordinators(cluster: &Cluster, release: Release) {
     cluster.sh("root", "sacctmgr -Qi add coordinator account=hp2c names=alice");
     let settings = castor(cluster, &cluster.slurmrestd_url());
-    let signer = format!("[signer]\nsocket = 'socket'\npasswd_file = {:?}", cluster.passwd_file());
+    let signer = signer_settings(cluster);
 
     for is_patched in [false, true] {
-        let home =
+        let host =
             Portal::new(&format!("{settings}cve_2025_43904_patched = {is_patched}\n{signer}"))
                 .await;
-        let _signer = start(&home).await;
-        let decided =
-            async || Some(token(&home, "alice").await).filter(|reply| reply != "undecided");
-        let reply = eventually("an answer", decided).await;
+        let _signer = start_signer(&host).await;
+        let reply = eventually("an answer", async || {
+            let reply = request_token(&host, "alice").await;
+            (reply != "undecided").then_some(reply)
+        })
+        .await;
 
         if is_patched || release == Release::V24_11 {
             assert!(reply["signed"].is_string(), "{reply}");
@@ -174,18 +189,22 @@ async fn it_signs_without_accounting_only_when_the_settings_say_so(release: Rele
     cluster.stop_daemon("slurmrestd").unwrap();
     cluster.sh("root", &format!("echo {plugins} >/etc/slurm/rest-plugins"));
     cluster.start_daemon("slurmrestd").unwrap();
+
+    let settings = castor(&cluster, &cluster.slurmrestd_url());
+    let signer = signer_settings(&cluster);
     for is_declared in [false, true] {
-        let settings = castor(&cluster, &cluster.slurmrestd_url());
-        let signer =
-            format!("[signer]\nsocket = 'socket'\npasswd_file = {:?}", cluster.passwd_file());
-        let home =
+        let host =
             Portal::new(&format!("{settings}without_accounting = {is_declared}\n{signer}")).await;
-        let _signer = start(&home).await;
+        let _signer = start_signer(&host).await;
+
         if is_declared {
-            eventually("a token", async || token(&home, "bob").await.get("signed").cloned()).await;
+            eventually("a token", async || {
+                request_token(&host, "bob").await.get("signed").cloned()
+            })
+            .await;
         } else {
-            assert_eq!(token(&home, "bob").await, "undecided");
-            let report = home.command(&["doctor"]).output().unwrap().stdout;
+            assert_eq!(request_token(&host, "bob").await, "undecided");
+            let report = host.command(&["doctor"]).output().unwrap().stdout;
             assert_has(&String::from_utf8_lossy(&report), "set without_accounting");
         }
     }

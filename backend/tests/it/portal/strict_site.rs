@@ -1,6 +1,10 @@
 //! A site that is large, or that limits what may be seen and asked.
 
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::{
+    fs,
+    sync::atomic::{AtomicI64, Ordering},
+    time::Duration,
+};
 
 use hpc_portal_sandbox::{Cluster, Release};
 use hpc_portal_slurm::{Client, Error, JwtKey, Settings, Signing, TokenSource};
@@ -19,6 +23,7 @@ use crate::support::{
 };
 
 const SCRIPT: &str = "#!/bin/sh\n#SBATCH --hold -J strict\ntrue";
+const FEBRUARY: &str = "from=2025-02-01&to=2025-02-28";
 
 on_both_releases!(history_is_whole_under_a_query_limit, what_is_private_shows_as_hidden);
 
@@ -38,17 +43,19 @@ async fn run_a_job(alice: &Caller) {
 
 fn add_to_slurmdbd_conf(cluster: &Cluster, line: &str) {
     cluster.sh("root", &format!("echo {line} >>/etc/slurm/slurmdbd.conf; sacctmgr -i reconfigure"));
+
     let (name, _) = line.split_once('=').unwrap();
     let shown = cluster.sh("root", &format!("sacctmgr show config | grep ^{name}"));
     assert!(!shown.contains("UNLIMITED") && !shown.contains("none"), "{shown}");
 }
 
-struct Keys {
+/// Signs tokens with a lifetime that the test can change.
+struct AdjustableTokens {
     key: JwtKey,
     lifetime_seconds: AtomicI64,
 }
 
-impl TokenSource for Keys {
+impl TokenSource for AdjustableTokens {
     fn credentials<'a>(&'a self, user: &'a str) -> Signing<'a> {
         let lifetime = self.lifetime_seconds.load(Ordering::Relaxed);
         Box::pin(async move { Ok(self.key.sign(user, lifetime).unwrap()) })
@@ -58,22 +65,22 @@ impl TokenSource for Keys {
 #[tokio::test]
 async fn a_session_outlives_its_first_token() {
     let cluster = cluster::shared(Release::V24_11);
-    let keys = Keys {
-        key: JwtKey::new(&std::fs::read(cluster.jwt_key_file()).unwrap()).unwrap(),
+    let tokens = AdjustableTokens {
+        key: JwtKey::new(&fs::read(cluster.jwt_key_file()).unwrap()).unwrap(),
         lifetime_seconds: AtomicI64::new(-10),
     };
-    let client = Client::new(&Settings {
+    let settings = Settings {
         url: cluster.slurmrestd_url().parse().unwrap(),
         authorities: None,
-        timeout: std::time::Duration::from_secs(30),
+        timeout: Duration::from_secs(30),
         cluster_name: None,
-    })
-    .unwrap();
+    };
+    let client = Client::new(&settings).unwrap();
 
-    let session = client.renewing_session("portal", &keys).await.unwrap();
+    let session = client.renewing_session("portal", &tokens).await.unwrap();
     assert_eq!(session.nodes().await.err(), Some(Error::TokenRejected));
 
-    keys.lifetime_seconds.store(60, Ordering::Relaxed);
+    tokens.lifetime_seconds.store(60, Ordering::Relaxed);
     assert_eq!(session.nodes().await.unwrap().len(), 4);
 }
 
@@ -87,9 +94,12 @@ async fn jobs_are_run_while_the_queue_is_being_read_and_while_every_poll_fails()
 
     eventually("some polls", async || (proxy.count("/reservations") >= 3).then_some(())).await;
     assert_eq!(proxy.count("/jobs "), 1, "the first read of the queue is still under way");
+
     let live = alice.get(CASTOR).await.json()["live"].take();
     assert_eq!(live["load"]["availability"]["nodes"]["total"], 4);
-    assert_eq!([&live["outage"], &live["load"]["running_jobs"]], [&json!(null); 2]);
+    assert!(live["outage"].is_null(), "{live}");
+    assert!(live["load"]["running_jobs"].is_null(), "{live}");
+
     alice.get("/jobs").await.has("queue is still being read");
     alice.get(JOBS).await.refused(503, "slurm_unavailable");
     run_a_job(&alice).await;
@@ -106,6 +116,7 @@ async fn jobs_are_run_while_the_queue_is_being_read_and_while_every_poll_fails()
 async fn two_hundred_jobs_end_at_once_under_a_rate_limit() {
     let settings = ["SlurmctldParameters=rl_enable", "AccountingStorageTRES=cpu"];
     let cluster = cluster::own("rate-limit", Release::V24_11, 2, &settings);
+
     // Root has no rate limit.
     let submit = |count: u32, name: &str| {
         let options = format!("-Q --hold -J {name} --wrap=true");
@@ -113,32 +124,35 @@ async fn two_hundred_jobs_end_at_once_under_a_rate_limit() {
     };
     submit(200, "ending");
     submit(15, "few");
+
     let proxy = Proxy::plain(&cluster).await;
     let portal = Portal::start(&castor(&cluster, &proxy.url)).await;
     let admin = portal.sign_in_as("carol", "admin").await;
-    let shows_waiting = async |count: u64| {
+
+    let wait_for_waiting_jobs = async |count: u64| {
         eventually("the queue", async || {
             let live = admin.get(CASTOR).await.json()["live"].take();
             (live["load"]["waiting_jobs"] == count).then_some(())
         })
         .await;
     };
-    shows_waiting(215).await;
+    wait_for_waiting_jobs(215).await;
 
     cluster.sh("root", "scancel -n ending");
-    shows_waiting(15).await;
+    wait_for_waiting_jobs(15).await;
     assert!(proxy.count("/job/") <= 40, "{} single reads", proxy.count("/job/"));
 
     // Doctor uses up what is left of the poller's allowance.
-    let findings = doctor::examine(&portal, &["env"]).await;
-    assert_has(&findings, "warning castor rl_enable");
-    assert_has(&findings, "warning castor AccountingStorageTRES");
+    let report = doctor::examine(&portal, &["env"]).await;
+    assert_has(&report, "warning castor rl_enable");
+    assert_has(&report, "warning castor AccountingStorageTRES");
+
     cluster.sh("root", "scancel -n few");
     run_a_job(&portal.sign_in("alice").await).await;
-    shows_waiting(0).await;
+    wait_for_waiting_jobs(0).await;
 }
 
-/// Gives a job that has ended another number and other times, which are SQL.
+/// Gives a job that has ended another number and other times. The times are SQL expressions.
 fn backdate(cluster: &Cluster, job: &str, start: &str, end: &str) {
     let setting = |name: &str| format!("$(sed -n s/^{name}=//p /etc/slurm/slurmdbd.conf)");
     let login =
@@ -150,29 +164,34 @@ fn backdate(cluster: &Cluster, job: &str, start: &str, end: &str) {
     cluster.sh("root", &format!("mariadb --no-defaults {login} slurm_acct_db -e '{update}'"));
 }
 
-/// The names in the CSV file, and the core-hours of its rows, which must add up to the page's total.
-async fn sheet(alice: &Caller, query: &str) -> (Vec<String>, f64) {
+/// The jobs' names in the history's CSV file, and the sum of its core-hours, rounded. Each column
+/// must add up to the total of the usage page.
+async fn read_history_csv(alice: &Caller, query: &str) -> (Vec<String>, f64) {
     let usage = alice.get(&format!("/api/v1/usage?{query}")).await.expect(200).json();
     assert_eq!(usage["notices"], json!([]));
 
     let file = alice.get(&format!("/api/v1/history.csv?{query}")).await.expect(200);
-    let rows: Vec<csv::StringRecord> =
-        csv::Reader::from_reader(file.text.as_bytes()).into_records().map(Result::unwrap).collect();
+    let reader = csv::Reader::from_reader(file.text.as_bytes());
+    let rows: Vec<csv::StringRecord> = reader.into_records().map(Result::unwrap).collect();
     let sum =
         |column: usize| rows.iter().map(|row| row[column].parse::<f64>().unwrap()).sum::<f64>();
+
     for (column, field) in [(15, "core_hours"), (16, "gpu_hours"), (17, "units")] {
         let total = usage["total"][field].as_f64().unwrap();
         assert!((sum(column) - total).abs() < 1e-6, "{field} is {total}:\n{}", file.text);
     }
-    (rows.iter().map(|row| row[2].to_owned()).collect(), sum(15).round())
+
+    let names = rows.iter().map(|row| row[2].to_owned()).collect();
+    (names, sum(15).round())
 }
 
-async fn history_is_whole_under_a_query_limit(release: Release) {
-    let cluster = cluster::own("query-limit", release, 2, &[]);
+/// Puts three jobs of early 2025 and one of last week into accounting.
+async fn run_past_jobs(cluster: &Cluster) {
     let run = |user: &str, name: &str| {
         cluster.sbatch(user, &format!("-A biology -J {name} -c1 -G1 --wrap=true"))
     };
-    // From 27 January to 6 February 2025, and an hour on 14 and on 20 February.
+
+    // The first runs from 27 January to 6 February, the next two for an hour on 14 and 20 February.
     let jobs = [
         (run("alice", "crossing"), "1737936000", "1738800000"),
         (run("alice", "short"), "1739534400", "1739538000"),
@@ -184,9 +203,15 @@ async fn history_is_whole_under_a_query_limit(release: Release) {
         (ended == "4").then_some(())
     })
     .await;
+
     for (job, start, end) in &jobs {
-        backdate(&cluster, job, start, end);
+        backdate(cluster, job, start, end);
     }
+}
+
+async fn history_is_whole_under_a_query_limit(release: Release) {
+    let cluster = cluster::own("query-limit", release, 2, &[]);
+    run_past_jobs(&cluster).await;
     add_to_slurmdbd_conf(&cluster, "MaxQueryTimeRange=5-0");
 
     let proxy = Proxy::plain(&cluster).await;
@@ -198,45 +223,57 @@ async fn history_is_whole_under_a_query_limit(release: Release) {
     })
     .await;
 
-    let february = "from=2025-02-01&to=2025-02-28";
-    let (names, hours) = sheet(&alice, "from=2025-01-20&to=2025-01-31").await;
-    assert_eq!((names.join(", ").as_str(), hours), ("crossing", 120.0));
-    let (names, hours) = sheet(&alice, february).await;
-    assert_eq!((names.join(", ").as_str(), hours), ("short, crossing", 121.0));
-    let (names, hours) = sheet(&alice, &format!("{february}&project=biology")).await;
-    assert_eq!((names.join(", ").as_str(), hours), ("short, crossing, Other members' jobs", 122.0));
-
-    let history = alice.get(&format!("/api/v1/history?{february}")).await.json();
-    let crossing = &history["items"][1];
-    assert_eq!(history["total"], 2);
-    assert_eq!(crossing["used"]["core_hours"], 240.0);
-    assert_eq!(crossing["used_in_period"]["core_hours"], 120.0);
-
+    each_period_has_its_share_of_a_job(&alice).await;
     // The sum of a year is slow on 22.05, and tells nothing more there.
     if release == Release::V24_11 {
-        assert_eq!(sheet(&alice, "from=2025-01-01&to=2025-12-31").await.1, 241.0);
+        let (_, core_hours) = read_history_csv(&alice, "from=2025-01-01&to=2025-12-31").await;
+        assert_eq!(core_hours, 241.0);
     }
 
-    // A submit that was lost longer ago than one query may span is still settled.
-    let api = alice.api().await;
-    let submit = async || {
-        let request = api.request(Method::POST, JOBS).header("idempotency-key", "k");
-        send(request.json(&json!({ "script": SCRIPT }))).await
-    };
-    proxy.spoil_next_submit(Fault::DropRequest);
-    submit().await.refused(503, "outcome_unknown");
-    portal.sql("UPDATE submissions SET created_at = created_at - 500000").await;
-    eventually("the verdict", async || (submit().await.status == 201).then_some(())).await;
+    an_old_lost_submit_is_settled(&portal, &proxy, &alice).await;
     assert_eq!(cluster.jobs_named("strict").len(), 1);
 
     assert_has(&doctor::examine(&portal, &["env"]).await, "MaxQueryTimeRange: It is 5 d,");
 
     // February's sums are known, so the file may well begin. It must not seem to end.
-    alice.get(&format!("/api/v1/usage?{february}")).await.expect(200);
+    alice.get(&format!("/api/v1/usage?{FEBRUARY}")).await.expect(200);
     proxy.cut_off("alice");
-    let request = alice.request(Method::GET, &format!("/api/v1/history.csv?{february}"));
+    let request = alice.request(Method::GET, &format!("/api/v1/history.csv?{FEBRUARY}"));
     let download = async { request.send().await?.error_for_status()?.text().await };
     assert!(download.await.is_err());
+}
+
+async fn each_period_has_its_share_of_a_job(alice: &Caller) {
+    for (query, expected_names, expected_core_hours) in [
+        ("from=2025-01-20&to=2025-01-31", "crossing", 120.0),
+        (FEBRUARY, "short, crossing", 121.0),
+        (&format!("{FEBRUARY}&project=biology"), "short, crossing, Other members' jobs", 122.0),
+    ] {
+        let (names, core_hours) = read_history_csv(alice, query).await;
+        assert_eq!(names.join(", "), expected_names);
+        assert_eq!(core_hours, expected_core_hours, "{query}");
+    }
+
+    let history = alice.get(&format!("/api/v1/history?{FEBRUARY}")).await.json();
+    let crossing = &history["items"][1];
+    assert_eq!(history["total"], 2);
+    assert_eq!(crossing["used"]["core_hours"], 240.0);
+    assert_eq!(crossing["used_in_period"]["core_hours"], 120.0);
+}
+
+/// A submit that was lost longer ago than one query may span is still settled.
+async fn an_old_lost_submit_is_settled(portal: &Portal, proxy: &Proxy, alice: &Caller) {
+    let api = alice.api().await;
+    let submit = async || {
+        let request = api.request(Method::POST, JOBS).header("idempotency-key", "k");
+        send(request.json(&json!({ "script": SCRIPT }))).await
+    };
+
+    proxy.spoil_next_submit(Fault::DropRequest);
+    submit().await.refused(503, "outcome_unknown");
+
+    portal.sql("UPDATE submissions SET created_at = created_at - 500000").await;
+    eventually("the verdict", async || (submit().await.status == 201).then_some(())).await;
 }
 
 async fn what_is_private_shows_as_hidden(release: Release) {
@@ -245,7 +282,9 @@ async fn what_is_private_shows_as_hidden(release: Release) {
     cluster.sh("root", "sacctmgr -Qi modify account biology set grptres=gres/gpu=3");
     let reservation = "reservation=hers start=now+1day duration=60 users=alice nodes=castor02";
     cluster.sh("root", &format!("scontrol create reservation {reservation}"));
+
     add_to_slurmdbd_conf(&cluster, "PrivateData=accounts,events,jobs,usage,users");
+
     let mut portal = Portal::on(&cluster).await;
     let alice = portal.sign_in("alice").await;
 
@@ -260,47 +299,53 @@ async fn what_is_private_shows_as_hidden(release: Release) {
         page.text.contains("only those that it shows to you").then_some(())
     })
     .await;
+
     let project_limits = match release {
         Release::V22_05 => "All of biology: 3 GPUs at once",
         Release::V24_11 => "Slurm does not show them",
     };
     alice.get("/usage").await.has(project_limits);
 
-    let findings = doctor::examine(&portal, &["env"]).await;
-    let only_in_24_11: &[&str] =
-        if release == Release::V24_11 { &["events", "usage"] } else { &[] };
-    for value in ["accounts", "jobs", "nodes", "reservations", "users"].iter().chain(only_in_24_11)
-    {
-        assert_has(&findings, &format!("castor PrivateData={value}: "));
+    let report = doctor::examine(&portal, &["env"]).await;
+    let mut private_data = vec!["accounts", "jobs", "nodes", "reservations", "users"];
+    if release == Release::V24_11 {
+        private_data.extend(["events", "usage"]);
     }
-    assert!(!findings.contains("FAILED"), "{findings}");
+    for value in private_data {
+        assert_has(&report, &format!("castor PrivateData={value}: "));
+    }
+
+    assert!(!report.contains("FAILED"), "{report}");
 
     let change = "s/^PrivateData=.*/PrivateData=partitions/";
     cluster.sh("root", &format!("sed -i '{change}' /etc/slurm/slurm.conf; scontrol reconfigure"));
     eventually("the new setting", async || cluster.run("alice", &["sinfo"]).err()).await;
     portal.restart().await;
+
     nodes_show_as_hidden(&portal, &alice, "nodes and partitions (PrivateData)").await;
     alice.get("/systems/castor/partitions/gpu").await.expect(404).has("Slurm hides");
     assert_has(&doctor::examine(&portal, &["env"]).await, "castor PrivateData=partitions: ");
 }
 
-/// And yet there is no outage, and jobs can be run.
-async fn nodes_show_as_hidden(portal: &Portal, alice: &Caller, says: &str) {
+/// Each view of the nodes must show `message`. Yet there is no outage, and jobs can be run.
+async fn nodes_show_as_hidden(portal: &Portal, alice: &Caller, message: &str) {
     eventually("a poll", async || (alice.get(JOBS).await.status == 200).then_some(())).await;
 
     let live = alice.get(CASTOR).await.json()["live"].take();
-    assert_eq!([&live["outage"], &live["load"]], [&json!(null); 2]);
+    assert!(live["outage"].is_null(), "{live}");
+    assert!(live["load"].is_null(), "{live}");
+
     alice.get("/").await.has("Scheduler up").has("what is free is not known");
-    alice.get("/systems/castor/nodes").await.has(says).lacks("No nodes to show");
+    alice.get("/systems/castor/nodes").await.has(message).lacks("No nodes to show");
     for path in ["utilisation", "nodes/castor01"] {
-        alice.get(&format!("/systems/castor/{path}")).await.has(says);
+        alice.get(&format!("/systems/castor/{path}")).await.has(message);
     }
     for list in ["nodes", "partitions"] {
-        alice.get(&format!("{CASTOR}/{list}")).await.expect(200).has(says);
+        alice.get(&format!("{CASTOR}/{list}")).await.expect(200).has(message);
     }
 
     let admin = portal.sign_in("admin").await;
-    admin.get("/admin").await.has(says).lacks("Agrees");
+    admin.get("/admin").await.has(message).lacks("Agrees");
     admin.get(&format!("{CASTOR}/differences")).await.refused(403, "denied_by_slurm");
     run_a_job(alice).await;
 }

@@ -1,3 +1,5 @@
+//! Submitting a job: refusals, scripts from the cluster, limits, and insisting against a check.
+
 use hpc_portal_sandbox::Release;
 use reqwest::Method;
 use serde_json::json;
@@ -19,7 +21,9 @@ async fn a_refused_form_comes_back_whole_with_the_reason() {
         ("job-name", "mine"),
         ("gpus-per-node", "9"),
     ];
-    let page = portal.sign_in("alice").await.post_form("/jobs/new", &form).await.expect(422);
+
+    let alice = portal.sign_in("alice").await;
+    let page = alice.post_form("/jobs/new", &form).await.expect(422);
     let page = page.has("No node can ever fit this").has("typed").lacks("'</textarea>");
     assert_eq!([page.field("job-name"), page.field("gpus-per-node")], ["mine", "9"]);
 
@@ -36,16 +40,15 @@ async fn a_script_on_the_cluster_opens_as_sbatch_would_take_it() {
     );
     let portal = Portal::on(cluster).await;
     let bob = portal.sign_in("bob").await;
+
     let page =
         bob.get("/jobs/new?file=runs/my%20job.sh").await.expect(200).has("Windows line ends");
-    assert_eq!(
-        ["job-name", "time", "directory"].map(|name| page.field(name)),
-        ["my job.sh", "7", "/home/bob/runs"]
-    );
-    bob.get("/jobs/new?file=nothing.sh")
-        .await
-        .expect(404)
-        .has("There is no file at /home/bob/nothing.sh");
+    assert_eq!(page.field("job-name"), "my job.sh");
+    assert_eq!(page.field("time"), "7");
+    assert_eq!(page.field("directory"), "/home/bob/runs");
+
+    let missing = bob.get("/jobs/new?file=nothing.sh").await;
+    missing.expect(404).has("There is no file at /home/bob/nothing.sh");
 }
 
 #[tokio::test]
@@ -56,11 +59,10 @@ async fn a_short_list_of_very_long_host_names_is_refused() {
     let form = [("system", "castor"), ("time", "5"), ("script", &script)];
     let page = send(portal.visitor().request(Method::POST, "/jobs/new").form(&form)).await;
     page.expect(403).has("longer than 64 characters");
+
     let alice = portal.api("alice").await;
-    alice
-        .post_json(&format!("{JOBS}/check"), &json!({ "script": script }))
-        .await
-        .has("longer than 64 characters");
+    let review = alice.post_json(&format!("{JOBS}/check"), &json!({ "script": script })).await;
+    review.has("longer than 64 characters");
     portal.visitor().get("/healthz").await.expect(200);
 }
 
@@ -68,37 +70,37 @@ async fn a_short_list_of_very_long_host_names_is_refused() {
 async fn limits_are_named() {
     let cluster = cluster::shared(Release::V24_11);
     let limits = "limits = { script_bytes = 1024, submissions_per_minute = 1 }\n";
-    let portal =
-        Portal::start(&(limits.to_owned() + &castor(cluster, &cluster.slurmrestd_url()))).await;
+    let settings = limits.to_owned() + &castor(cluster, &cluster.slurmrestd_url());
+    let portal = Portal::start(&settings).await;
     let alice = portal.api("alice").await;
-    alice
-        .post_json(JOBS, &json!({ "script": "#".repeat(1025) }))
-        .await
-        .refused(413, "too_large")
-        .has("1 KiB");
-    alice.submit("#!/bin/sh\ntrue").await;
-    alice
-        .post_json(JOBS, &json!({ "script": "#!/bin/sh\ntrue" }))
-        .await
-        .refused(429, "too_many_submissions");
+
+    let too_long = json!({ "script": "#".repeat(1025) });
+    alice.post_json(JOBS, &too_long).await.refused(413, "too_large").has("1 KiB");
+
+    let draft = json!({ "script": "#!/bin/sh\ntrue" });
+    alice.submit_draft(&draft).await;
+    alice.post_json(JOBS, &draft).await.refused(429, "too_many_submissions");
 }
 
 #[tokio::test]
 async fn slurm_has_the_last_word_when_the_person_insists() {
-    // This Slurm does not enforce the limit that its accounting holds, as one with a job_submit plugin may not.
+    // This Slurm does not enforce the limit that its accounting holds, as one with a job_submit
+    // plugin may not.
     let cluster =
         cluster::own("last-word", Release::V24_11, 2, &["AccountingStorageEnforce=associations"]);
     cluster.sh("root", "sacctmgr -Qi modify qos normal set maxwall=10");
     let portal = Portal::on(&cluster).await;
-    let page = portal.sign_in("alice").await;
-    let alice = page.api().await;
+    let browser = portal.sign_in("alice").await;
+    let alice = browser.api().await;
 
     let script = "#!/bin/sh\n#SBATCH -G1 -t 20 -J insisted\ntrue";
     let refusal =
         alice.post_json(JOBS, &json!({ "script": script })).await.refused(422, "job_refused");
     assert_eq!(refusal.json()["problems"][0]["can_force"], true);
+
     let forced =
         alice.post_json(JOBS, &json!({ "script": script, "force": true })).await.expect(201).json();
+
     let id = forced["id"].as_str().unwrap();
     assert_eq!(forced["problems"][0]["severity"], "warning");
     cluster.wait_for_state(id, "COMPLETED").await;
@@ -106,27 +108,26 @@ async fn slurm_has_the_last_word_when_the_person_insists() {
 
     let form =
         |action| [("system", "castor"), ("key", "k"), ("script", script), ("action", action)];
-    page.post_form("/jobs/new", &form("submit")).await.expect(422).has("Submit anyway");
-    let twice = form("force");
-    let (one, other) =
-        tokio::join!(page.post_form("/jobs/new", &twice), page.post_form("/jobs/new", &twice));
-    assert_eq!(one.expect(303).header("location"), other.expect(303).header("location"));
+    browser.post_form("/jobs/new", &form("submit")).await.expect(422).has("Submit anyway");
+
+    let forcing = form("force");
+    let (first, second) = tokio::join!(
+        browser.post_form("/jobs/new", &forcing),
+        browser.post_form("/jobs/new", &forcing)
+    );
+    assert_eq!(first.expect(303).header("location"), second.expect(303).header("location"));
     assert_eq!(cluster.jobs_named("insisted").len(), 2);
 
-    for (directives, says) in [("--gres=gpu:9", "Slurm said"), ("--tiem=5", "Write --time")] {
+    for (directives, message) in [("--gres=gpu:9", "Slurm said"), ("--tiem=5", "Write --time")] {
         let draft =
             json!({ "script": format!("#!/bin/sh\n#SBATCH {directives}\ntrue"), "force": true });
-        alice.post_json(JOBS, &draft).await.refused(422, "job_refused").has(says);
+        alice.post_json(JOBS, &draft).await.refused(422, "job_refused").has(message);
     }
 
     cluster.sh("alice", "mkdir logs");
     for folder in ["logs/", "logs"] {
         let draft = json!({ "script": format!("#!/bin/sh\n#SBATCH -t5 -o {folder}\ntrue") });
-        alice
-            .post_json(JOBS, &draft)
-            .await
-            .refused(422, "job_refused")
-            .has("is a folder")
-            .has("Use logs/slurm-%j.out");
+        let refused = alice.post_json(JOBS, &draft).await.refused(422, "job_refused");
+        refused.has("is a folder").has("Use logs/slurm-%j.out");
     }
 }

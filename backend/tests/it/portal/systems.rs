@@ -1,3 +1,7 @@
+//! The pages about systems, unknown addresses, the headers of every answer, and the OpenAPI file.
+
+use std::{env, fs};
+
 use serde_json::json;
 
 use crate::support::{assert_has, portal::Portal};
@@ -6,6 +10,7 @@ use crate::support::{assert_has, portal::Portal};
 async fn a_visitor_reads_castor_with_computed_totals() {
     let portal = Portal::start("site.name = 'A <centre>'").await;
     let visitor = portal.visitor();
+
     visitor.get("/").await.expect(200).has("A &#60;centre&#62;").has("/systems/castor");
     visitor.get("/systems").await.expect(200).has("Castor").has("Todi");
     visitor
@@ -28,11 +33,11 @@ async fn a_visitor_reads_castor_with_computed_totals() {
 async fn systems_are_filtered_and_compared() {
     let portal = Portal::start("").await;
     let visitor = portal.visitor();
+
     let tribe = visitor.get("/api/v1/systems/tribe").await.json();
-    assert_eq!(
-        ["cores", "memory_gb"].map(|it| tribe["totals"][it].as_f64().unwrap()),
-        [708.0, 836.0]
-    );
+    let totals = ["cores", "memory_gb"].map(|name| tribe["totals"][name].as_f64().unwrap());
+    assert_eq!(totals, [708.0, 836.0]);
+
     visitor.get("/systems?gpus=on").await.has("/systems/castor").lacks("/systems/tribe");
     visitor.get("/systems?q=tribe").await.has("/systems/tribe").lacks("/systems/castor");
     visitor.get("/compare?system=castor&system=tribe").await.has("384").has("708").lacks("Todi");
@@ -41,6 +46,7 @@ async fn systems_are_filtered_and_compared() {
 #[tokio::test]
 async fn unknown_addresses_are_pages_or_problems() {
     let portal = Portal::start("").await;
+
     for path in ["/nope", "/systems/nope", "/systems/%00", "/systems/%3Cb%3E"] {
         portal.visitor().get(path).await.expect(404).has("Go to the home page").lacks("<b>");
         portal.visitor().get(&format!("/api/v1{path}")).await.refused(404, "not_found");
@@ -52,6 +58,7 @@ async fn every_answer_carries_the_policy_and_assets_are_embedded() {
     let portal = Portal::start("").await;
     let home = portal.visitor().get("/").await;
     let assets = format!("/assets/{}", home.between("/assets/", "/"));
+
     for (path, status) in
         [("/", 200), ("/nope", 404), ("/api/v1/me", 401), (&format!("{assets}/portal.css"), 200)]
     {
@@ -66,13 +73,16 @@ async fn every_answer_carries_the_policy_and_assets_are_embedded() {
 /// Programs are written against this file, so a change to it must be seen in review.
 #[tokio::test]
 async fn the_committed_openapi_file_is_current() {
-    let served = Portal::start("").await.visitor().get("/api/v1/openapi.json").await.json();
+    let portal = Portal::start("").await;
+    let served = portal.visitor().get("/api/v1/openapi.json").await.json();
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/openapi.json");
     let text = format!("{served:#}\n");
-    if std::env::var_os("UPDATE_OPENAPI").is_some() {
-        std::fs::write(file, &text).unwrap();
+
+    if env::var_os("UPDATE_OPENAPI").is_some() {
+        fs::write(file, &text).unwrap();
     }
-    assert!(std::fs::read_to_string(file).unwrap() == text, "run the tests with UPDATE_OPENAPI=1");
+    assert!(fs::read_to_string(file).unwrap() == text, "run the tests with UPDATE_OPENAPI=1");
+
     for reference in text.split("\"#/components/schemas/").skip(1) {
         let name = reference.split('"').next().unwrap();
         assert!(served["components"]["schemas"][name].is_object(), "{name} is not described");

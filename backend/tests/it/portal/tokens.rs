@@ -9,6 +9,7 @@ use crate::support::{
     routes,
 };
 
+const DAY: i64 = 86_400;
 const SCOPES: [&str; 5] = ["read", "jobs", "files", "content", "admin"];
 
 /// The scopes that each allow these calls. Any other `GET` takes `read`.
@@ -40,6 +41,7 @@ const CALLS: [(&str, &str); 7] = [
     ),
 ];
 
+/// The scopes that allow a call, by the table `CALLS`.
 fn scopes_of(method: &str, path: &str) -> &'static str {
     let call = format!("{method} {}", path.replace("/api/v1", "").replace("/systems/x/", "~/"));
     let row = CALLS.iter().find(|(_, calls)| calls.split(',').any(|listed| listed.trim() == call));
@@ -52,11 +54,17 @@ fn secret_in(page: &Answer) -> &str {
     page.between("class=\"command\"><code>", "<")
 }
 
-async fn token(person: &Caller, scopes: &[&str]) -> Caller {
+async fn scoped_token(person: &Caller, scopes: &[&str]) -> Caller {
     let mut fields = vec![("name", "scoped"), ("days", "90"), ("scoped", "on")];
     fields.extend(scopes.iter().map(|scope| (*scope, "on")));
 
     let page = person.post_form("/account", &fields).await.expect(200);
+    person.clone().with_token(secret_in(&page))
+}
+
+/// A token that is made without naming scopes, and lasts through the days that a test skips.
+async fn unscoped_token(person: &Caller) -> Caller {
+    let page = person.post_form("/account", &[("name", "tests"), ("days", "90")]).await;
     person.clone().with_token(secret_in(&page))
 }
 
@@ -72,14 +80,15 @@ async fn every_call_takes_only_the_scopes_that_the_table_names() {
 
     let mut tokens = vec![("content", portal.visitor().with_token(&publishing))];
     for scope in SCOPES {
-        tokens.push((scope, token(&admin, &[scope]).await));
+        tokens.push((scope, scoped_token(&admin, &[scope]).await));
     }
     let unscoped = admin.api().await;
 
-    let mut wrong = Vec::new();
+    let mut mismatches = Vec::new();
     for route in routes::all().iter().filter(|route| route.starts_with("/api/")) {
-        let steps = route.split('/').map(|step| if step.starts_with('{') { "x" } else { step });
-        let path = steps.collect::<Vec<&str>>().join("/");
+        let segments =
+            route.split('/').map(|segment| if segment.starts_with('{') { "x" } else { segment });
+        let path = segments.collect::<Vec<&str>>().join("/");
         let options = send(portal.visitor().request(Method::OPTIONS, &path)).await.expect(405);
 
         for method in options.header("allow").split(',').filter(|method| *method != "HEAD") {
@@ -89,48 +98,46 @@ async fn every_call_takes_only_the_scopes_that_the_table_names() {
             };
 
             for (scope, caller) in &tokens {
-                if is_refused(caller).await == scopes_of(method, &path).contains(scope) {
-                    wrong.push(format!("{method} {route} with {scope}"));
+                let is_allowed = scopes_of(method, &path).contains(scope);
+                if is_refused(caller).await == is_allowed {
+                    mismatches.push(format!("{method} {route} with {scope}"));
                 }
             }
             assert!(!is_refused(&unscoped).await, "{method} {route}");
         }
     }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
 }
 
 #[tokio::test]
 async fn staff_rights_take_a_staff_scope_and_a_recent_sign_in() {
     let portal = Portal::start("auth.token_staff_days = 3").await;
     let admin = portal.sign_in("admin").await;
-    let old = admin.api().await;
+    let legacy = unscoped_token(&admin).await;
     portal.sql("UPDATE api_tokens SET scopes = NULL, name = 'from the last release'").await;
-    let unscoped = admin.api().await;
-    let writer = token(&admin, &["read", "content"]).await;
-    let runner = token(&admin, &["read", "jobs"]).await;
+    let unscoped = unscoped_token(&admin).await;
+    let writer = scoped_token(&admin, &["read", "content"]).await;
+    let runner = scoped_token(&admin, &["read", "jobs"]).await;
 
     let inside = json!({ "title": "Inside", "body": "text", "visibility": "staff" });
     writer.publish("docs", "inside", &inside).await;
     writer.get("/api/v1/docs/inside").await.expect(200);
     writer.get("/api/v1/content/systems/castor").await.expect(200);
     assert_ne!(runner.get("/api/v1/docs/inside").await.status, 200);
+
     let template = json!({ "title": "Ours", "script": "#!/bin/sh\ntrue" });
     runner.put_json("/api/v1/templates/ours", &template).await.expect(403);
 
-    let pass_days = async |days: i64| {
-        let seconds = days * 86_400;
-        portal.sql(&format!("UPDATE people SET signed_in_at = signed_in_at - {seconds}")).await;
-        portal.sql(&format!("UPDATE api_tokens SET created_at = created_at - {seconds}")).await;
-    };
-    pass_days(2).await;
+    portal.set_clock_ahead(2 * DAY);
     unscoped.get("/api/v1/people").await.expect(200);
-    pass_days(2).await;
+
+    portal.set_clock_ahead(4 * DAY);
     unscoped.get("/api/v1/people").await.refused(403, "staff_rights_lapsed");
     writer.put_json("/api/v1/content/docs/a", &draft()).await.refused(403, "staff_rights_lapsed");
     assert_ne!(writer.get("/api/v1/docs/inside").await.status, 200);
     assert_eq!(unscoped.get("/api/v1/me").await.json()["role"], "user");
     unscoped.get("/api/v1/notices").await.expect(200);
-    old.get("/api/v1/people").await.expect(200);
+    legacy.get("/api/v1/people").await.expect(200);
 
     let admin = portal.sign_in("admin").await;
     unscoped.get("/api/v1/people").await.expect(200);
@@ -138,9 +145,10 @@ async fn staff_rights_take_a_staff_scope_and_a_recent_sign_in() {
     let editor = portal.sign_in_as("eve", "editor").await;
     editor.get("/admin").await.expect(200).lacks("from the last release");
     let overview = admin.get("/admin").await.has("from the last release").lacks(">scoped<");
+
     let revoke = format!("/admin/tokens/{}", overview.between("action=\"/admin/tokens/", "\""));
     admin.post_form(&revoke, &[]).await.expect(303);
-    old.get("/api/v1/me").await.expect(401);
+    legacy.get("/api/v1/me").await.expect(401);
     admin.get("/admin/audit").await.has("Revoked the token");
 }
 
@@ -156,6 +164,7 @@ async fn a_publishing_token_outlives_whoever_made_it() {
     let saved = script.put_json("/api/v1/content/docs/a", &draft()).await.expect(200);
     assert_eq!(saved.json()["author"], "news bot (publishing token)");
     script.get("/api/v1/content/systems/castor").await.refused(403, "not_allowed");
+
     script.get("/admin").await.expect(303);
 
     let listed = admin.get("/admin/tokens").await.has("made by leaver").lacks(secret_in(&made));
@@ -167,7 +176,8 @@ async fn a_publishing_token_outlives_whoever_made_it() {
     let secret = portal.run(&["publishing-token", "records", "--all-kinds"]).unwrap();
     let script = portal.visitor().with_token(&secret);
     script.get("/api/v1/content/systems/castor").await.expect(200);
-    portal.sql("UPDATE publishing_tokens SET expires_at = 1").await;
+
+    portal.set_clock_ahead(400 * DAY);
     script.get("/api/v1/me").await.expect(401);
 }
 
@@ -175,12 +185,12 @@ async fn a_publishing_token_outlives_whoever_made_it() {
 async fn a_reload_makes_no_second_token_and_a_refusal_none() {
     let portal = Portal::start("").await;
     let admin = portal.sign_in("admin").await;
-    let feed = [("purpose", "storage"), ("system", "castor"), ("nodes", "")];
+    let feed_fields = [("purpose", "storage"), ("system", "castor"), ("nodes", "")];
 
     for (page, table, own_fields) in [
         ("/account", "api_tokens", &[("days", "7"), ("read", "on")][..]),
         ("/admin/tokens", "publishing_tokens", &[("days", "7")][..]),
-        ("/admin/feeds", "feed_tokens", &feed[..]),
+        ("/admin/feeds", "feed_tokens", &feed_fields[..]),
     ] {
         let post = async |key: &str, name: &str| {
             let common = [("key", key), ("name", name), ("_page", page)];

@@ -1,12 +1,12 @@
 //! History and usage, held against sacct.
 
-use hpc_portal_sandbox::Release;
-use serde_json::json;
+use hpc_portal_sandbox::{Cluster, Release};
+use serde_json::{Value, json};
 
 use crate::support::{
     cluster::{self, Commands},
     eventually,
-    http::{CASTOR, JOBS},
+    http::{CASTOR, Caller, JOBS},
     on_both_releases,
     portal::Portal,
 };
@@ -19,9 +19,38 @@ async fn totals_agree_with_sacct(release: Release) {
         "root",
         "sacctmgr -Qi modify account biology set grptresmins=cpu=600000 grptres=gres/gpu=3",
     );
+
     let portal = Portal::on(&cluster).await;
     let alice = portal.sign_in("alice").await;
     let bob = portal.sign_in("bob").await;
+
+    run_jobs_of_each_shape(&cluster).await;
+    eventually("the poller", async || {
+        let system = alice.get(CASTOR).await.json();
+        (system["live"]["load"]["running_jobs"] == 0).then_some(())
+    })
+    .await;
+
+    for (query, sacct_filter) in [("", "-u alice"), ("project=biology", "-a -A biology")] {
+        let expected = hours_in_sacct(&cluster, sacct_filter);
+        let usage = alice.get(&format!("/api/v1/usage?{query}")).await.expect(200).json();
+        assert_totals(&usage, &expected, query);
+        assert_standing_of_biology(&usage, release);
+    }
+
+    let project_page = alice.get("/usage?project=biology").await;
+    project_page.has("Core-hours each day").has("10,000 core-hours in all").lacks("bobs");
+    bob.get("/usage?project=hp2c").await.expect(404);
+    alice.get("/usage?from=2020-01-01&to=2020-01-02").await.has("No jobs in these days");
+    alice.get("/usage?from=31.1.2020").await.expect(400).has("from: write a day");
+
+    the_csv_file_has_only_her_jobs_and_no_formula(&alice).await;
+    utilisation_is_known_only_for_the_last_hours(&portal.visitor()).await;
+}
+
+/// Runs a job that is requeued, one on two nodes, an array and one of bob's, until accounting has
+/// them all.
+async fn run_jobs_of_each_shape(cluster: &Cluster) {
     let requeued = cluster.sbatch("alice", "-t5 -c3 --wrap='sleep 900'");
     cluster.sbatch("alice", "-t5 -J '=SUM(1,2);1' -N2 -c4 --gpus-per-node=1 --wrap='sleep 3'");
     cluster.sbatch("alice", "-t5 -A biology -a 1-3 -c2 --wrap='sleep 2'");
@@ -30,107 +59,91 @@ async fn totals_agree_with_sacct(release: Release) {
         (cluster.sh("root", "squeue -ho %i") == requeued).then_some(())
     })
     .await;
+
     cluster.sh("root", &format!("scontrol requeuehold {requeued}"));
     eventually("accounting", async || {
-        (cluster.sh("root", "sacct -aXnD -o state | grep -cE 'COMPLETED|REQUEUED' || true") == "6")
-            .then_some(())
+        let count_ended = "sacct -aXnD -o state | grep -cE 'COMPLETED|REQUEUED' || true";
+        (cluster.sh("root", count_ended) == "6").then_some(())
     })
     .await;
+}
 
-    let is_idle = async || {
-        (alice.get(CASTOR).await.json()["live"]["load"]["running_jobs"] == 0).then_some(())
-    };
-    eventually("the poller", is_idle).await;
+#[derive(Default)]
+struct Hours {
+    cores: f64,
+    gpus: f64,
+}
 
-    for (query, filter) in [("", "-u alice"), ("project=biology", "-a -A biology")] {
-        let mut cores = 0.0;
-        let mut gpus = 0.0;
-        for line in cluster
-            .sh(
-                "root",
-                &format!("sacct -XnPD -S now-1day {filter} -o ElapsedRaw,AllocCPUS,AllocTRES"),
-            )
-            .lines()
-        {
-            let fields: Vec<&str> = line.split('|').collect();
-            let hours = fields[0].parse::<f64>().unwrap() / 3600.0;
-            cores += hours * fields[1].parse::<f64>().unwrap();
-            gpus += hours
-                * fields[2]
-                    .split(',')
-                    .find_map(|it| it.strip_prefix("gres/gpu="))
-                    .map_or(0.0, |it| it.parse().unwrap());
-        }
-        let usage = alice.get(&format!("/api/v1/usage?{query}")).await.expect(200).json();
-        let by_day: f64 = usage["days"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|day| day["used"]["core_hours"].as_f64().unwrap())
-            .sum();
-        let total = |name: &str| usage["total"][name].as_f64().unwrap();
-        for (ours, theirs) in [
-            (total("core_hours"), cores),
-            (by_day, cores),
-            (total("gpu_hours"), gpus),
-            (total("units"), cores + 10.0 * gpus),
-        ] {
-            assert!(
-                theirs > 0.0 && (ours - theirs).abs() < 1e-9,
-                "{query}: {ours} is not {theirs}"
-            );
-        }
-        let biology = usage["standings"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|it| it["project"] == "biology")
-            .unwrap();
-        assert_eq!(biology["fair_share"].is_number(), release != Release::V22_05);
-        assert_eq!(
-            biology["limits"][0],
-            json!({ "description": "All of biology: 3 GPUs at once", "most": 3.0, "used": 0.0 })
-        );
-        assert_eq!(
-            (&biology["limits"][1]["most"], biology["limits"][1]["used"].is_number()),
-            (&json!(10000.0), release != Release::V22_05)
+fn hours_in_sacct(cluster: &Cluster, filter: &str) -> Hours {
+    let sacct = format!("sacct -XnPD -S now-1day {filter} -o ElapsedRaw,AllocCPUS,AllocTRES");
+    let mut total = Hours::default();
+
+    for line in cluster.sh("root", &sacct).lines() {
+        let fields: Vec<&str> = line.split('|').collect();
+        let hours = fields[0].parse::<f64>().unwrap() / 3600.0;
+        let cores: f64 = fields[1].parse().unwrap();
+        let gpus = fields[2].split(',').find_map(|resource| resource.strip_prefix("gres/gpu="));
+        let gpus: f64 = gpus.map_or(0.0, |count| count.parse().unwrap());
+
+        total.cores += hours * cores;
+        total.gpus += hours * gpus;
+    }
+    total
+}
+
+fn assert_totals(usage: &Value, expected: &Hours, query: &str) {
+    let days = usage["days"].as_array().unwrap();
+    let sum_of_days: f64 = days.iter().map(|day| day["used"]["core_hours"].as_f64().unwrap()).sum();
+    let total = |name: &str| usage["total"][name].as_f64().unwrap();
+
+    for (in_portal, in_sacct) in [
+        (total("core_hours"), expected.cores),
+        (sum_of_days, expected.cores),
+        (total("gpu_hours"), expected.gpus),
+        (total("units"), expected.cores + 10.0 * expected.gpus),
+    ] {
+        assert!(
+            in_sacct > 0.0 && (in_portal - in_sacct).abs() < 1e-9,
+            "{query}: {in_portal} is not {in_sacct}"
         );
     }
-    alice
-        .get("/usage?project=biology")
-        .await
-        .has("Core-hours each day")
-        .has("10,000 core-hours in all")
-        .lacks("bobs");
-    bob.get("/usage?project=hp2c").await.expect(404);
-    alice.get("/usage?from=2020-01-01&to=2020-01-02").await.has("No jobs in these days");
-    alice.get("/usage?from=31.1.2020").await.expect(400).has("from: write a day");
+}
 
-    let sheet = alice.get("/api/v1/history.csv").await.expect(200);
-    let rows: Vec<_> = csv::Reader::from_reader(sheet.text.as_bytes())
-        .into_records()
-        .map(Result::unwrap)
-        .collect();
-    assert!(
-        rows.iter().any(|row| &row[2] == "'=SUM(1,2);1" && &row[14] == "2")
-            && rows.iter().all(|row| &row[3] == "alice"),
-        "{rows:?}"
-    );
+fn assert_standing_of_biology(usage: &Value, release: Release) {
+    let standings = usage["standings"].as_array().unwrap();
+    let biology = standings.iter().find(|standing| standing["project"] == "biology").unwrap();
+    let limits = &biology["limits"];
+    let slurm_tells_shares = release != Release::V22_05;
 
-    let busy = portal.visitor().get(&format!("{CASTOR}/utilisation")).await.json();
-    let cores = |hour: usize| busy["hours"][hour]["cores_percent"].as_f64();
-    assert!(
-        cores(47).or(cores(46)).is_some_and(|it| it <= 100.0)
-            && [46, 47].map(cores).iter().any(|it| *it > Some(0.0))
-            && cores(0).is_none(),
-        "{busy}"
+    assert_eq!(biology["fair_share"].is_number(), slurm_tells_shares);
+    assert_eq!(
+        limits[0],
+        json!({ "description": "All of biology: 3 GPUs at once", "most": 3.0, "used": 0.0 })
     );
-    portal
-        .visitor()
-        .get("/systems/castor/utilisation")
-        .await
-        .has("GPUs in use")
-        .has("not measured");
+    assert_eq!(limits[1]["most"], json!(10000.0));
+    assert_eq!(limits[1]["used"].is_number(), slurm_tells_shares);
+}
+
+async fn the_csv_file_has_only_her_jobs_and_no_formula(alice: &Caller) {
+    let file = alice.get("/api/v1/history.csv").await.expect(200);
+    let reader = csv::Reader::from_reader(file.text.as_bytes());
+    let rows: Vec<_> = reader.into_records().map(Result::unwrap).collect();
+
+    assert!(rows.iter().any(|row| &row[2] == "'=SUM(1,2);1" && &row[14] == "2"), "{rows:?}");
+    assert!(rows.iter().all(|row| &row[3] == "alice"), "{rows:?}");
+}
+
+async fn utilisation_is_known_only_for_the_last_hours(visitor: &Caller) {
+    let utilisation = visitor.get(&format!("{CASTOR}/utilisation")).await.json();
+    let cores_percent = |hour: usize| utilisation["hours"][hour]["cores_percent"].as_f64();
+    let this_hour = cores_percent(47);
+    let last_hour = cores_percent(46);
+
+    assert!(this_hour.or(last_hour).is_some_and(|percent| percent <= 100.0), "{utilisation}");
+    assert!(this_hour > Some(0.0) || last_hour > Some(0.0), "{utilisation}");
+    assert!(cores_percent(0).is_none(), "{utilisation}");
+
+    visitor.get("/systems/castor/utilisation").await.has("GPUs in use").has("not measured");
 }
 
 async fn an_id_that_is_used_again_is_two_jobs(release: Release) {
@@ -140,6 +153,7 @@ async fn an_id_that_is_used_again_is_two_jobs(release: Release) {
         cluster.sh("bob", "sacct -Xn -o state").contains("COMPLETED").then_some(())
     })
     .await;
+
     cluster.stop_daemon("slurmctld").unwrap();
     cluster.sh("root", "cd /var/lib/cluster/controller; rm job_state*");
     cluster.start_daemon("slurmctld").unwrap();
@@ -148,10 +162,11 @@ async fn an_id_that_is_used_again_is_two_jobs(release: Release) {
     let portal = Portal::on(&cluster).await;
     for (user, name, state) in [("bob", "old", "COMPLETED"), ("alice", "new", "PENDING")] {
         let caller = portal.sign_in(user).await;
-        for job in [
-            caller.get(&format!("{JOBS}/{id}")).await.json(),
-            caller.get("/api/v1/jobs").await.json()["items"][0].take(),
-        ] {
+
+        let by_id = caller.get(&format!("{JOBS}/{id}")).await.json();
+        let in_list = caller.get("/api/v1/jobs").await.json()["items"][0].take();
+
+        for job in [by_id, in_list] {
             assert_eq!([&job["user"], &job["name"], &job["state"]], [user, name, state]);
         }
     }
