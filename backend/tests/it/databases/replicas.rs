@@ -3,6 +3,7 @@
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeSet,
+    time::Duration,
 };
 
 use hpc_portal_sandbox::Release;
@@ -20,13 +21,13 @@ use crate::support::{
     postgres::Postgres,
 };
 
-async fn nginx(replicas: &[Portal; 2]) -> (String, Child) {
+async fn start_nginx(replicas: &[Portal; 2]) -> (String, Child) {
     let address = free_address();
     let folder = replicas[0].path("");
-    let servers = replicas
-        .each_ref()
-        .map(|it| format!("server {} fail_timeout=1s;", it.url.replace("http://", "")))
-        .concat();
+    let server_line = |replica: &Portal| {
+        format!("server {} fail_timeout=1s;", replica.url.replace("http://", ""))
+    };
+    let servers = replicas.each_ref().map(server_line).concat();
     let site = format!(
         "upstream portal {{ {servers} }}
          server {{ listen {address}; location / {{ proxy_pass http://portal; }} }}"
@@ -35,17 +36,36 @@ async fn nginx(replicas: &[Portal; 2]) -> (String, Child) {
     nginx::start(&folder, address, &site).await
 }
 
-/// As a careful program would: again with the same key, until there is an answer.
+/// Submits a job as a careful program would: again with the same key, until there is an answer.
 async fn submit(caller: &Caller, name: &str) {
     let job = json!({ "script": format!("#!/bin/sh\n#SBATCH --hold -J {name}\ntrue") });
+
     eventually(name, async || {
-        let answer =
-            send(caller.request(Method::POST, JOBS).header("idempotency-key", name).json(&job))
-                .await;
+        let request = caller.request(Method::POST, JOBS).header("idempotency-key", name);
+        let answer = send(request.json(&job)).await;
         assert!([201, 502, 503].contains(&answer.status), "{}", answer.text);
         (answer.status == 201).then_some(())
     })
     .await;
+}
+
+/// Waits until more than ten further pages have been written.
+async fn wait_for_more_writes(written: &RefCell<Vec<String>>) {
+    let before = written.borrow().len();
+    eventually("more writes", async || (written.borrow().len() > before + 10).then_some(())).await;
+}
+
+/// Kills and restarts each replica twice, with writes in between.
+async fn kill_in_turn(replicas: &mut [Portal; 2], written: &RefCell<Vec<String>>) {
+    for victim in [0, 1, 0, 1] {
+        wait_for_more_writes(written).await;
+        replicas[victim].kill().await;
+
+        wait_for_more_writes(written).await;
+        replicas[victim].restart().await;
+        // nginx leaves a server out for its fail_timeout.
+        tokio::time::sleep(Duration::from_secs(3)).await;
+    }
 }
 
 #[tokio::test]
@@ -56,9 +76,11 @@ async fn either_replica_can_be_killed_under_load() {
         "limits.submissions_per_minute = 100000\n{}",
         castor(&cluster, &cluster.slurmrestd_url())
     );
-    let replica = || Portal::with_database(Some(&postgres.url), &settings).with_example_site();
-    let mut replicas = [replica().await, replica().await];
-    let (url, _nginx) = nginx(&replicas).await;
+    let start_replica =
+        || Portal::with_database(Some(&postgres.url), &settings).with_example_site();
+    let mut replicas = [start_replica().await, start_replica().await];
+    let (url, _nginx) = start_nginx(&replicas).await;
+
     let reader = replicas[0].sign_in("alice").await.at(&url);
     let admin = replicas[1].api("admin").await.at(&url);
     let alice = reader.api().await;
@@ -66,6 +88,7 @@ async fn either_replica_can_be_killed_under_load() {
     let is_over = Cell::new(false);
     let written = RefCell::new(Vec::new());
     let turns = || (0..).take_while(|_| !is_over.get());
+
     let reads = async {
         for _ in turns() {
             // An answer that was under way is cut off.
@@ -89,20 +112,8 @@ async fn either_replica_can_be_killed_under_load() {
         }
         names
     };
-    let more_writes = async || {
-        let before = written.borrow().len();
-        eventually("more writes", async || (written.borrow().len() > before + 10).then_some(()))
-            .await;
-    };
     let kills = async {
-        for victim in [0, 1, 0, 1] {
-            more_writes().await;
-            replicas[victim].kill().await;
-            more_writes().await;
-            replicas[victim].restart().await;
-            // nginx leaves a server out for its fail_timeout.
-            tokio::time::sleep(std::time::Duration::from_secs(3)).await;
-        }
+        kill_in_turn(&mut replicas, &written).await;
         is_over.set(true);
     };
     let (_, _, names, _) = tokio::join!(reads, writes, submits, kills);
@@ -113,6 +124,7 @@ async fn either_replica_can_be_killed_under_load() {
             replica.visitor().get(&format!("/api/v1/docs/{slug}")).await.expect(200);
         }
     }
+
     for (writer, other) in [(0, 1), (1, 0)] {
         let text = format!("written on {writer}");
         admin.at(&replicas[writer].url).write("both", &text).await;
@@ -132,43 +144,41 @@ async fn no_job_benchmark_or_letter_goes_out_twice() {
         inbox.settings,
         castor(&cluster, &cluster.slurmrestd_url())
     );
+
     let mut replicas = [(); 2].map(|()| Portal::with_database(Some(&postgres.url), &settings));
     let [first, second] = &mut replicas;
     tokio::join!(first.restart(), second.restart());
+
     let alice = first.api("alice").await;
     first.sql("UPDATE people SET email = 'alice@example.org' WHERE unix_name = 'alice'").await;
 
-    alice
-        .put_json("/api/v1/notices/settings", &json!({ "ended": true, "email": true }))
-        .await
-        .expect(204);
+    let subscription = json!({ "ended": true, "email": true });
+    alice.put_json("/api/v1/notices/settings", &subscription).await.expect(204);
+
     for name in ["a", "b", "c", "d"] {
-        let other = alice.at(&second.url);
-        tokio::join!(submit(&alice, name), submit(&other, name));
+        let on_second = alice.at(&second.url);
+        tokio::join!(submit(&alice, name), submit(&on_second, name));
         let [id] = &cluster.jobs_named(name)[..] else { panic!("not one job called {name}") };
 
-        alice
-            .post_json(&format!("{JOBS}/{id}/help"), &json!({ "question": "Why?", "report": name }))
-            .await
-            .expect(202);
+        let question = json!({ "question": "Why?", "report": name });
+        alice.post_json(&format!("{JOBS}/{id}/help"), &question).await.expect(202);
         cluster.sh("alice", &format!("scancel {id}"));
     }
+
     eventually("all to be done", async || {
-        let is_done = inbox.letters().len() >= 8 && first.count("outbox").await == 0;
-        (is_done && first.count("benchmark_runs WHERE state = 'failed'").await > 0).then_some(())
+        let is_all_sent = inbox.letters().len() >= 8 && first.count("outbox").await == 0;
+        (is_all_sent && first.count("benchmark_runs WHERE state = 'failed'").await > 0)
+            .then_some(())
     })
     .await;
-    let subject = |letter: &String| {
-        letter.lines().find(|line| line.starts_with("Subject")).unwrap().to_owned()
-    };
-    let letters = inbox.letters();
-    assert_eq!(
-        letters.iter().map(subject).collect::<BTreeSet<_>>().len(),
-        letters.len(),
-        "{letters:?}"
-    );
-    assert_eq!(
-        (cluster.jobs_named("benchmark-stream").len(), first.count("benchmark_runs").await),
-        (1, 1)
-    );
+
+    let messages = inbox.letters();
+    let subjects: BTreeSet<&str> = messages
+        .iter()
+        .map(|message| message.lines().find(|line| line.starts_with("Subject")).unwrap())
+        .collect();
+    assert_eq!(subjects.len(), messages.len(), "{messages:?}");
+
+    let benchmark_jobs = cluster.jobs_named("benchmark-stream").len();
+    assert_eq!((benchmark_jobs, first.count("benchmark_runs").await), (1, 1));
 }

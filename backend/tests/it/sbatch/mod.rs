@@ -15,27 +15,47 @@ use crate::support::{
     http::{Answer, Caller, JOBS},
 };
 
-/// The job's id, or sbatch's complaint. The script comes on standard input, as it has no name.
-fn by_sbatch(cluster: &Cluster, script: &str) -> Result<String, String> {
+/// Submits a script as alice, and returns the job's id or sbatch's complaint. The script comes on
+/// standard input, as it has no name.
+fn submit_by_sbatch(cluster: &Cluster, script: &str) -> Result<String, String> {
     std::fs::write(cluster.home_on_host("alice").join("script"), script).unwrap();
     let last_job = "squeue -h -t all -S -i -o %F | head -n 1";
     let line = format!("sbatch --parsable <script >id && {{ grep . id || {last_job}; }}");
-    let printed = cluster.run("alice", &["bash", "-lc", &line]);
-    printed.map(|id| id.trim().to_owned()).map_err(|why| why.to_string())
+
+    match cluster.run("alice", &["bash", "-lc", &line]) {
+        Ok(id) => Ok(id.trim().to_owned()),
+        Err(error) => Err(error.to_string()),
+    }
 }
 
-async fn by_portal(alice: &Caller, script: &str) -> Result<String, Answer> {
+/// Submits a script by API, and returns the job's id or the portal's refusal.
+async fn submit_by_portal(alice: &Caller, script: &str) -> Result<String, Answer> {
     let answer = alice.post_json(JOBS, &json!({ "script": script })).await;
     answer.json()["id"].as_str().map(str::to_owned).ok_or(answer)
 }
 
-/// Waits for the job's end. Gives its state and exit code, and what it wrote in `folder`.
-async fn outcome(cluster: &Cluster, id: &str, folder: &str) -> (String, String) {
+async fn wait_for_end(cluster: &Cluster, id: &str) {
     eventually("the job's end", async || {
         cluster.sh("root", &format!("squeue -h -j{id}")).is_empty().then_some(())
     })
     .await;
+}
 
-    let ending = format!("scontrol show job {id} | grep -oE ' (JobState|ExitCode)=[^ ]+' | xargs");
-    (cluster.sh("root", &ending), cluster.sh("root", &format!("cat {folder}/slurm-{id}.out")))
+#[derive(Debug, PartialEq)]
+struct Outcome {
+    /// The job's state and exit code, as scontrol shows them.
+    ending: String,
+    output: String,
+}
+
+/// Waits for a job's end, and reads what it wrote in `folder`.
+async fn outcome(cluster: &Cluster, id: &str, folder: &str) -> Outcome {
+    wait_for_end(cluster, id).await;
+
+    let show_ending =
+        format!("scontrol show job {id} | grep -oE ' (JobState|ExitCode)=[^ ]+' | xargs");
+    Outcome {
+        ending: cluster.sh("root", &show_ending),
+        output: cluster.sh("root", &format!("cat {folder}/slurm-{id}.out")),
+    }
 }

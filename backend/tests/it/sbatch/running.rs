@@ -4,16 +4,17 @@ use std::collections::BTreeSet;
 
 use hpc_portal_sandbox::{Cluster, Release};
 
-use super::{by_portal, by_sbatch};
+use super::{submit_by_portal, submit_by_sbatch, wait_for_end};
 use crate::support::{
     cluster::{self, Commands},
-    eventually, on_both_releases,
+    on_both_releases,
     portal::Portal,
 };
 
 on_both_releases!(a_job_has_the_same_variables_and_tasks, module_and_srun_work_as_over_ssh);
 
-/// Ids, times and ports differ between any two jobs. The rest describe the shell that ran sbatch.
+/// Prints a job's variables and tasks. It leaves out ids, times and ports, which differ between any
+/// two jobs, and the variables that describe the shell that ran sbatch.
 const REPORT: &str = r#"
 env | grep -E '^(SLURM|CUDA|OMPI|PRTE|HYDRA|I_MPI|MESH)' |
   grep -vE '^SLURM_(JOB_?ID|ARRAY_JOB_ID|TASK_PID|JOB_(START|END)_TIME|SUBMIT_HOST|PRIO_PROCESS|UMASK|RLIMIT|GET_USER_ENV|CONF|WORKING_CLUSTER)'
@@ -21,10 +22,7 @@ srun sh -c 'echo task $SLURM_PROCID of $SLURM_NTASKS on $SLURMD_NODENAME with $S
 "#;
 
 async fn output(cluster: &Cluster, id: &str) -> String {
-    eventually("the job's end", async || {
-        cluster.sh("root", &format!("squeue -h -j{id}")).is_empty().then_some(())
-    })
-    .await;
+    wait_for_end(cluster, id).await;
     cluster.sh("alice", &format!("cat slurm-{id}[._]*out"))
 }
 
@@ -32,8 +30,9 @@ async fn a_job_has_the_same_variables_and_tasks(release: Release) {
     let cluster = cluster::own("same-variables", release, 2, &[]);
     let portal = Portal::on(&cluster).await;
     let alice = portal.api("alice").await;
+
     let mut differences = Vec::new();
-    for (directives, tasks) in [
+    for (directives, task_count) in [
         ("-N2 --ntasks-per-node=2 -c3 --gpus-per-node=m2090:1", 4),
         ("-n3 --mem-per-cpu=100 --export=ALL,MESH=fine", 3),
         ("-n4 --gpus-per-task=1 -c2", 4),
@@ -45,21 +44,25 @@ async fn a_job_has_the_same_variables_and_tasks(release: Release) {
         ("-n2\n#SBATCH hetjob\n#SBATCH -n1 -c2 --gpus=1", 2),
     ] {
         let script = format!("#!/bin/bash\n#SBATCH -t5 -J same {directives}\n{REPORT}");
-        let theirs = output(&cluster, &by_sbatch(&cluster, &script).unwrap()).await;
-        let ours =
-            output(&cluster, &by_portal(&alice, &script).await.map_err(|it| it.text).unwrap())
-                .await;
-        let [theirs, ours] = [&theirs, &ours].map(|text| text.lines().collect::<BTreeSet<&str>>());
-        let started: BTreeSet<_> =
+        let their_id = submit_by_sbatch(&cluster, &script).unwrap();
+        let their_output = output(&cluster, &their_id).await;
+        let our_id = submit_by_portal(&alice, &script).await.map_err(|answer| answer.text).unwrap();
+        let our_output = output(&cluster, &our_id).await;
+
+        let theirs: BTreeSet<&str> = their_output.lines().collect();
+        let ours: BTreeSet<&str> = our_output.lines().collect();
+        let started_tasks: BTreeSet<&str> =
             ours.iter().filter_map(|line| line.strip_prefix("task ")?.split(' ').next()).collect();
-        assert!(ours.len() > 20 && started.len() == tasks, "{directives}: {ours:#?}");
-        differences.extend(
-            theirs.difference(&ours).map(|line| format!("{directives}: only sbatch: {line}")),
-        );
-        differences.extend(
-            ours.difference(&theirs).map(|line| format!("{directives}: only portal: {line}")),
-        );
+        assert!(ours.len() > 20 && started_tasks.len() == task_count, "{directives}: {ours:#?}");
+
+        for line in theirs.difference(&ours) {
+            differences.push(format!("{directives}: only sbatch: {line}"));
+        }
+        for line in ours.difference(&theirs) {
+            differences.push(format!("{directives}: only portal: {line}"));
+        }
     }
+
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
@@ -67,8 +70,10 @@ async fn module_and_srun_work_as_over_ssh(release: Release) {
     let cluster = cluster::shared(release);
     let portal = Portal::on(cluster).await;
     let alice = portal.api("alice").await;
+
     let commands = "module load hello\nsrun hello\necho line $LINENO; env | grep -c PORTAL_";
     let python = "import subprocess\nsubprocess.run(['bash', '-c', 'module load hello; srun hello; echo line 4; echo 0'])";
+
     for script in [
         format!("#!/bin/bash\r\n{}", commands.replace('\n', "\r\n")),
         format!("#!/usr/bin/env bash\n{commands}"),
@@ -76,7 +81,8 @@ async fn module_and_srun_work_as_over_ssh(release: Release) {
         format!("#!/usr/bin/python3\n{python}"),
         commands.to_owned(),
     ] {
-        let printed = output(cluster, &alice.submit(&script).await).await;
+        let id = alice.submit(&script).await;
+        let printed = output(cluster, &id).await;
         assert!(
             printed.starts_with("Hello from castor0") && printed.ends_with("\nline 4\n0"),
             "{script}\n{printed}"

@@ -1,4 +1,4 @@
-//! Against running clusters.
+//! The client against running clusters.
 
 use hpc_portal_sandbox::{Cluster, Release};
 use hpc_portal_shared::{job::JobId, timestamp::Timestamp, units::TimeLimit};
@@ -23,37 +23,39 @@ async fn session<'a>(
     client: &'a Client,
     cluster: &Cluster,
     user: &str,
-    seconds: i64,
+    token_seconds: i64,
 ) -> Result<Session<'a>, Error> {
     let key = JwtKey::new(&std::fs::read(cluster.jwt_key_file()).unwrap()).unwrap();
-    client.session(key.sign(user, seconds).unwrap()).await
+    client.session(key.sign(user, token_seconds).unwrap()).await
 }
 
 async fn connects_over_tcp_tls_and_a_socket(release: Release) {
     let cluster = cluster::shared(release);
     let (tls, certificate) = Proxy::with_tls(&cluster.slurmrestd_url()).await;
     let socket = format!("unix:{}", cluster.slurmrestd_socket().display());
+    let expected_version = Version(if release == Release::V22_05 { 38 } else { 42 });
+
     for client in [
         client(&cluster.slurmrestd_url(), None, 30),
         client(&socket, None, 30),
         client(&tls.url, Some(&certificate), 30),
     ] {
         let session = session(&client, cluster, "portal", 60).await.unwrap();
-        assert_eq!(session.version(), Version(if release == Release::V22_05 { 38 } else { 42 }));
+        assert_eq!(session.version(), expected_version);
         assert_eq!(session.nodes().await.unwrap().len(), 4);
     }
+
     let (_, other_certificate) = Proxy::with_tls(&cluster.slurmrestd_url()).await;
     let distrustful = client(&tls.url, Some(&other_certificate), 30);
-    assert!(matches!(
-        session(&distrustful, cluster, "portal", 60).await,
-        Err(Error::Unreachable { .. })
-    ));
+    let attempt = session(&distrustful, cluster, "portal", 60).await;
+    assert!(matches!(attempt, Err(Error::Unreachable { .. })));
 }
 
 async fn a_job_runs_with_what_it_asked_for(release: Release) {
     let cluster = cluster::shared(release);
     let client = client(&cluster.slurmrestd_url(), None, 30);
     let alice = session(&client, cluster, "alice", 600).await.unwrap();
+
     let options = [
         ("nodes", "2"),
         ("ntasks-per-node", "2"),
@@ -78,26 +80,24 @@ async fn a_job_runs_with_what_it_asked_for(release: Release) {
         (job.name.as_str(), job.account.as_deref(), job.time_limit),
         ("größe", Some("biology"), Some(TimeLimit::Minutes(90)))
     );
-    assert_eq!(
-        cluster.sh("alice", &format!("cat {}", job.output_path().unwrap())),
-        "0,1\n0,1\n0,1\n0,1"
-    );
+    let output = cluster.sh("alice", &format!("cat {}", job.output_path().unwrap()));
+    assert_eq!(output, "0,1\n0,1\n0,1\n0,1");
 
     let past = eventually("accounting", async || {
+        let past = alice.past_job(id).await.ok()?;
         // Slurm 22.05 can record a job's end before its details.
-        alice
-            .past_job(id)
-            .await
-            .ok()
-            .filter(|job| !job.is_active() && job.working_directory.is_some())
+        let is_complete = !past.is_active() && past.working_directory.is_some();
+        is_complete.then_some(past)
     })
     .await;
     assert_eq!(
         (past.state.as_str(), past.cores, past.gpus, past.output_path()),
         ("FAILED", 12, 4, job.output_path())
     );
+
     let since = Timestamp(job.submitted_at.unwrap().0 - 60);
     assert!(alice.own_past_jobs(since).await.unwrap().iter().any(|job| job.id == id));
+
     let bob = session(&client, cluster, "bob", 60).await.unwrap();
     assert!(bob.own_past_jobs(since).await.unwrap().iter().all(|job| job.user == "bob"));
 }
@@ -105,6 +105,7 @@ async fn a_job_runs_with_what_it_asked_for(release: Release) {
 async fn refusals_name_their_cause(release: Release) {
     let cluster = cluster::shared(release);
     let client = client(&cluster.slurmrestd_url(), None, 30);
+
     for (user, option, expected) in [
         ("alice", ("partition", "nope"), Rejection::Partition),
         ("bob", ("account", "hp2c"), Rejection::Account),
@@ -119,18 +120,20 @@ async fn refusals_name_their_cause(release: Release) {
             "{option:?}: {error:?}"
         );
     }
+
     let carol = session(&client, cluster, "carol", 60).await.unwrap();
     assert_eq!(carol.own_associations().await, Ok(Vec::new()));
     assert_eq!(carol.node("nope").await, Err(Error::UnknownNode));
     assert_eq!(carol.job(999_999.into()).await, Err(Error::UnknownJob));
     assert_eq!(carol.past_job(999_999.into()).await, Err(Error::UnknownJob));
 
-    let expired = session(&client, cluster, "alice", -60).await.unwrap().jobs().await.unwrap_err();
-    let is_old = release == Release::V22_05;
-    assert_eq!(
-        expired,
-        if is_old { Error::ControllerDownOrTokenRejected } else { Error::TokenRejected }
-    );
+    let expired = session(&client, cluster, "alice", -60).await.unwrap();
+    let error = expired.jobs().await.unwrap_err();
+    let expected = match release {
+        Release::V22_05 => Error::ControllerDownOrTokenRejected,
+        Release::V24_11 => Error::TokenRejected,
+    };
+    assert_eq!(error, expected);
 }
 
 async fn a_cancel_succeeds_only_when_it_cancels(release: Release) {
@@ -143,18 +146,21 @@ async fn a_cancel_succeeds_only_when_it_cancels(release: Release) {
     assert_eq!(bob.cancel(id).await, Err(Error::Denied));
     assert_eq!(bob.change(id, Change::Hold).await, Err(Error::Denied));
     assert_eq!(cluster.state(&id.to_string()), "PENDING");
+
     assert_eq!(alice.cancel(id).await, Ok(()));
     assert_eq!(cluster.state(&id.to_string()), "CANCELLED");
+
     assert_eq!(alice.cancel(id).await, Err(Error::JobFinished));
     assert_eq!(alice.cancel(999_999.into()).await, Err(Error::UnknownJob));
 
     let array = cluster.sbatch("alice", "--array=1-4%1 --wrap='sleep 600'");
     cluster.wait_for_state(&format!("{array}_1"), "RUNNING").await;
-    let tasks =
+    let active_tasks =
         || cluster.sh("alice", &format!("squeue -h -r -t PD,R -o%K -j{array} | sort | xargs"));
-    for (cancelled, left) in [("_3", "1 2 4"), ("_1", "2 4"), ("", "")] {
-        let outcome = alice.cancel(format!("{array}{cancelled}").parse().unwrap()).await;
-        assert_eq!((outcome, tasks().as_str()), (Ok(()), left), "{cancelled}");
+
+    for (task_suffix, remaining) in [("_3", "1 2 4"), ("_1", "2 4"), ("", "")] {
+        let outcome = alice.cancel(format!("{array}{task_suffix}").parse().unwrap()).await;
+        assert_eq!((outcome, active_tasks().as_str()), (Ok(()), remaining), "{task_suffix}");
     }
 }
 

@@ -9,19 +9,21 @@ use hpc_portal_shared::sbatch;
 use hpc_portal_slurm::{Client, Settings, Submission};
 
 fn client(url: &str, authorities: Option<&str>, timeout_seconds: u64) -> Client {
-    Client::new(&Settings {
+    let settings = Settings {
         url: url.parse().unwrap(),
         authorities: authorities.map(|pem| pem.as_bytes().to_vec()),
         cluster_name: None,
         timeout: Duration::from_secs(timeout_seconds),
-    })
-    .unwrap()
+    };
+    Client::new(&settings).unwrap()
 }
 
 fn submission(commands: &str, options: &[(&str, &str)]) -> Submission {
     let options = options.iter().map(|(name, value)| (name.to_string(), value.to_string()));
-    let checked = sbatch::read_with(&format!("#!/bin/bash\n{commands}"), &options.collect());
+    let script = format!("#!/bin/bash\n{commands}");
+    let checked = sbatch::read_with(&script, &options.collect());
     assert_eq!(checked.problems, []);
+
     Submission {
         script: checked.script,
         components: checked.components,

@@ -22,20 +22,23 @@ use super::{client, submission};
 
 type Reply = (StatusCode, String);
 
+/// A server that replays one version's recordings, and a client of it.
 struct Replay {
     version: Version,
     recorded: Value,
+    /// The replies to the next calls. While it is empty, each call gets the reply to a ping.
     queue: Arc<Mutex<VecDeque<Reply>>>,
     client: Client,
 }
 
 fn reply(recorded: &Value) -> Reply {
-    let body = &recorded["body"];
     let status = recorded["status"].as_u64().expect("no such recording");
-    (
-        StatusCode::from_u16(status as u16).unwrap(),
-        body.as_str().map_or(body.to_string(), str::to_owned),
-    )
+    let body = match &recorded["body"] {
+        Value::String(text) => text.clone(),
+        json => json.to_string(),
+    };
+
+    (StatusCode::from_u16(status as u16).unwrap(), body)
 }
 
 impl Replay {
@@ -48,15 +51,17 @@ impl Replay {
         let file = format!("{}/tests/replies/{version}.json", env!("CARGO_MANIFEST_DIR"));
         let recorded: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
         let ping = reply(&recorded["ping"]);
-        let unknown = reply(&recorded["err_unknown_path"]);
+        let unknown_path = reply(&recorded["err_unknown_path"]);
+
         let queue: Arc<Mutex<VecDeque<Reply>>> = Arc::default();
-        let next = Arc::clone(&queue);
+        let server_queue = Arc::clone(&queue);
         let router = Router::new().fallback(async move |uri: Uri| {
             if !uri.path().contains(&format!("/{version}/")) {
-                return unknown;
+                return unknown_path;
             }
-            next.lock().unwrap().pop_front().unwrap_or(ping)
+            server_queue.lock().unwrap().pop_front().unwrap_or(ping)
         });
+
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         tokio::spawn(axum::serve(listener, router).into_future());
@@ -64,28 +69,31 @@ impl Replay {
     }
 
     /// A session whose next calls get these replies.
-    async fn giving(&self, names: &[&str]) -> Session<'_> {
-        assert_eq!(
-            self.queue.lock().unwrap().len(),
-            0,
-            "{}: a reply was not asked for",
-            self.version
-        );
+    async fn session_with(&self, names: &[&str]) -> Session<'_> {
+        let unused_replies = self.queue.lock().unwrap().len();
+        assert_eq!(unused_replies, 0, "{}: a reply was not asked for", self.version);
+
         let credentials = JwtKey::new(&[7; 32]).unwrap().sign("alice", 60).unwrap();
         let session = self.client.session(credentials).await.unwrap();
-        self.queue.lock().unwrap().extend(names.iter().map(|name| reply(&self.recorded[name])));
+
+        let replies = names.iter().map(|name| reply(&self.recorded[name]));
+        self.queue.lock().unwrap().extend(replies);
         session
     }
 
-    fn id_in(&self, name: &str) -> JobId {
-        JobId::from(self.recorded[name]["body"]["jobs"][0]["job_id"].as_u64().unwrap() as u32)
+    /// The id of the first job in a recording.
+    fn job_id_in(&self, name: &str) -> JobId {
+        let id = self.recorded[name]["body"]["jobs"][0]["job_id"].as_u64().unwrap();
+        JobId::from(id as u32)
     }
 
-    /// Makes the call that `name` was the reply to.
+    /// Makes the call that `name` was the reply to, and returns its error.
     async fn error(&self, call: &str, name: &str) -> Option<Error> {
-        let id = self.id_in("job_running");
-        let looks_first = matches!(call, "cancel" | "hold");
-        let session = self.giving(&["job_running", name][usize::from(!looks_first)..]).await;
+        let id = self.job_id_in("job_running");
+        let reads_job_first = matches!(call, "cancel" | "hold");
+        let replies: &[&str] = if reads_job_first { &["job_running", name] } else { &[name] };
+        let session = self.session_with(replies).await;
+
         match call {
             "submit" => session.submit(&submission("true", &[])).await.err(),
             "cancel" => session.cancel(id).await.err(),
@@ -105,41 +113,41 @@ impl Replay {
 #[tokio::test]
 async fn each_version_is_found_and_its_cluster_reads_the_same() {
     for replay in Replay::all().await {
-        let lists = vec!["partitions"; if replay.version == Version(38) { 1 } else { 2 }];
-        let names = [&["ping", "nodes", "node_drained"], &lists[..], &["associations"]].concat();
-        let session = replay.giving(&names).await;
-        assert_eq!(session.version(), replay.version);
+        let version = replay.version;
+        let partition_replies = vec!["partitions"; if version == Version(38) { 1 } else { 2 }];
+        let replies =
+            [&["ping", "nodes", "node_drained"], &partition_replies[..], &["associations"]]
+                .concat();
+        let session = replay.session_with(&replies).await;
+        assert_eq!(session.version(), version);
         session.ping().await.unwrap();
 
-        let free = Availability::of(&session.nodes().await.unwrap());
-        assert_eq!(
-            (free.gpus.free, free.gpus.total, free.nodes.free, free.nodes.total),
-            (4, 6, 1, 3),
-            "{}",
-            replay.version
-        );
+        let Availability { gpus, nodes, .. } = Availability::of(&session.nodes().await.unwrap());
+        assert_eq!((gpus.free, gpus.total, nodes.free, nodes.total), (4, 6, 1, 3), "{version}");
+
         let node = session.node("gpu01").await.unwrap();
-        assert_eq!(node.hostname.as_deref(), Some("localhost"), "{}", replay.version);
+        assert_eq!(node.hostname.as_deref(), Some("localhost"), "{version}");
         let drained = Availability::of([&node]);
-        assert_eq!((drained.gpus.free, drained.gpus.unavailable), (0, 2), "{}", replay.version);
+        assert_eq!((drained.gpus.free, drained.gpus.unavailable), (0, 2), "{version}");
 
         let partitions = session.partitions().await.unwrap();
-        let limits: Vec<_> = partitions.iter().map(|p| (p.name.as_str(), p.max_time)).collect();
-        assert_eq!(
-            limits,
-            [("gpu", Some(Minutes(1440))), ("cpu", Some(Unlimited))],
-            "{}",
-            replay.version
-        );
-        let totals = [Resource::Nodes, Resource::Mebibytes, Resource::Gpus(None)];
-        let totals = totals.map(|resource| partitions[0].total(&resource));
-        assert_eq!(totals, [2, 32_000, 6], "{}", replay.version);
-        assert_eq!(partitions[0].counts_memory, None, "{}", replay.version);
+        let limits: Vec<_> = partitions
+            .iter()
+            .map(|partition| (partition.name.as_str(), partition.max_time))
+            .collect();
+        assert_eq!(limits, [("gpu", Some(Minutes(1440))), ("cpu", Some(Unlimited))], "{version}");
+
+        let resources = [Resource::Nodes, Resource::Mebibytes, Resource::Gpus(None)];
+        let totals = resources.map(|resource| partitions[0].total(&resource));
+        assert_eq!(totals, [2, 32_000, 6], "{version}");
+        assert_eq!(partitions[0].counts_memory, None, "{version}");
 
         let associations = session.own_associations().await.unwrap();
-        let accounts: Vec<_> =
-            associations.iter().map(|a| (a.account.as_str(), a.is_default)).collect();
-        assert_eq!(accounts, [("biology", false), ("physics", true)], "{}", replay.version);
+        let accounts: Vec<_> = associations
+            .iter()
+            .map(|association| (association.account.as_str(), association.is_default))
+            .collect();
+        assert_eq!(accounts, [("biology", false), ("physics", true)], "{version}");
     }
 }
 
@@ -147,11 +155,10 @@ async fn each_version_is_found_and_its_cluster_reads_the_same() {
 async fn jobs_read_the_same_in_each_version() {
     for replay in Replay::all().await {
         let version = replay.version;
-        let session = replay
-            .giving(&["job_running", "job_failed", "db_job", "job_array", "job_array", "jobs"])
-            .await;
+        let replies = ["job_running", "job_failed", "db_job", "job_array", "job_array", "jobs"];
+        let session = replay.session_with(&replies).await;
 
-        let running = session.job(replay.id_in("job_running")).await.unwrap();
+        let running = session.job(replay.job_id_in("job_running")).await.unwrap();
         assert_eq!(
             (
                 running.state.as_str(),
@@ -164,12 +171,10 @@ async fn jobs_read_the_same_in_each_version() {
             "{version}"
         );
         assert_eq!((running.ended_at, running.exit_code), (None, None), "{version}");
-        assert_eq!(
-            running.output_path().unwrap(),
-            format!("/srv/demo/home/alice/slurm-{}.out", running.id)
-        );
+        let output = format!("/srv/demo/home/alice/slurm-{}.out", running.id);
+        assert_eq!(running.output_path().unwrap(), output);
 
-        let failed = session.job(replay.id_in("job_failed")).await.unwrap();
+        let failed = session.job(replay.job_id_in("job_failed")).await.unwrap();
         assert_eq!(
             (failed.state.as_str(), failed.exit_code, failed.signal),
             ("FAILED", Some(3), None),
@@ -192,7 +197,7 @@ async fn jobs_read_the_same_in_each_version() {
             "{version}"
         );
 
-        let array = replay.id_in("job_array").job;
+        let array = replay.job_id_in("job_array").job;
         for (task, state) in [(1, "RUNNING"), (4, "PENDING")] {
             let job = session.job(JobId { job: array, task: Some(task) }).await.unwrap();
             assert_eq!(
@@ -203,7 +208,8 @@ async fn jobs_read_the_same_in_each_version() {
         }
 
         let queue = session.jobs().await.unwrap();
-        assert_eq!(queue.len(), replay.recorded["jobs"]["body"]["jobs"].as_array().unwrap().len());
+        let recorded_jobs = replay.recorded["jobs"]["body"]["jobs"].as_array().unwrap();
+        assert_eq!(queue.len(), recorded_jobs.len());
         assert!(queue.contains(&running), "{version}");
     }
 }
@@ -212,8 +218,9 @@ async fn jobs_read_the_same_in_each_version() {
 async fn a_job_that_exists_is_a_success_even_beside_an_error() {
     for replay in Replay::all().await {
         for name in ["submit_ok", "submit_held", "submit_over_time_limit"] {
-            let submitted = replay.giving(&[name]).await.submit(&submission("true", &[])).await;
-            assert_eq!(replay.recorded[name]["body"]["job_id"], submitted.unwrap().id.job);
+            let session = replay.session_with(&[name]).await;
+            let submitted = session.submit(&submission("true", &[])).await.unwrap();
+            assert_eq!(replay.recorded[name]["body"]["job_id"], submitted.id.job);
         }
     }
 }
@@ -246,7 +253,10 @@ async fn refused_submits_name_their_cause() {
 async fn every_other_failure_has_its_own_error() {
     use Error::*;
     const EITHER: Error = ControllerDownOrTokenRejected;
+
     for replay in Replay::all().await {
+        let version = replay.version;
+
         // The call, its reply, and the error in v0.0.38 and in later versions.
         for (call, name, legacy, later) in [
             ("jobs", "err_no_token", TokenRejected, TokenRejected),
@@ -268,25 +278,24 @@ async fn every_other_failure_has_its_own_error() {
             ("past_job", "err_dbd_down_jobs", AccountingDown, AccountingDown),
             ("associations", "err_dbd_down_associations", AccountingDown, AccountingDown),
         ] {
-            let expected = if replay.version == Version(38) { legacy } else { later };
-            assert_eq!(replay.error(call, name).await, Some(expected), "{} {name}", replay.version);
+            let expected = if version == Version(38) { legacy } else { later };
+            assert_eq!(replay.error(call, name).await, Some(expected), "{version} {name}");
         }
+
         // Slurm 26.05 gives the same reply for a bad token as for a slurmdbd that is down.
-        let expected = if replay.version < Version(43) { TokenRejected } else { AccountingDown };
+        let expected = if version < Version(43) { TokenRejected } else { AccountingDown };
         assert_eq!(replay.error("past_job", "err_expired_token_db").await, Some(expected));
-        assert!(
-            matches!(replay.error("submit", "err_bad_json").await, Some(BadRequest(_))),
-            "{}",
-            replay.version
-        );
+
+        let error = replay.error("submit", "err_bad_json").await;
+        assert!(matches!(error, Some(BadRequest(_))), "{version}");
     }
 }
 
 #[tokio::test]
 async fn a_submit_that_times_out_may_have_made_a_job() {
     for version in [38, 42, 45] {
-        let error =
-            Replay::start(Version(version)).await.error("submit", "err_submit_timeout").await;
+        let replay = Replay::start(Version(version)).await;
+        let error = replay.error("submit", "err_submit_timeout").await;
         assert!(error.unwrap().leaves_outcome_unknown(), "{version}");
     }
 }
@@ -295,34 +304,30 @@ async fn a_submit_that_times_out_may_have_made_a_job() {
 async fn a_refused_cancel_is_never_a_success() {
     for replay in Replay::all().await {
         let version = replay.version;
-        let running = replay.id_in("job_running");
-        let ended = replay.id_in("job_failed");
+        let running = replay.job_id_in("job_running");
+        let ended = replay.job_id_in("job_failed");
         let refusals = [
             ("err_cancel_other_user", Error::Denied),
             ("err_cancel_unknown_job", Error::UnknownJob),
             ("err_cancel_finished", Error::JobFinished),
         ];
+
         match version.0 {
             38 => {
                 for (name, error) in &refusals[..2] {
                     assert_eq!(replay.error("cancel", name).await.as_ref(), Some(error));
                 }
-                assert_eq!(
-                    replay.giving(&["job_failed"]).await.cancel(ended).await,
-                    Err(Error::JobFinished)
-                );
+
+                let session = replay.session_with(&["job_failed"]).await;
+                assert_eq!(session.cancel(ended).await, Err(Error::JobFinished));
             }
             // Without `DELETE jobs`, these versions report nothing, and the job is seen to run on.
             40 | 41 => {
                 for (name, _) in refusals {
-                    let session = replay
-                        .giving(&["job_running", "err_unknown_path", name, "job_running"])
-                        .await;
-                    assert_eq!(
-                        session.cancel(running).await,
-                        Err(Error::Denied),
-                        "{version} {name}"
-                    );
+                    let replies = ["job_running", "err_unknown_path", name, "job_running"];
+                    let session = replay.session_with(&replies).await;
+                    let outcome = session.cancel(running).await;
+                    assert_eq!(outcome, Err(Error::Denied), "{version} {name}");
                 }
             }
             _ => {

@@ -6,25 +6,31 @@ use hpc_portal_sandbox::{Cluster, Options, Release};
 
 use super::eventually;
 
-/// Four nodes that many tests use at once. Keep jobs small, and leave the settings alone.
+/// A cluster of four nodes that many tests use at once. Keep jobs small, and leave the settings
+/// alone.
 pub fn shared(release: Release) -> &'static Cluster {
     static CLUSTERS: [OnceLock<Cluster>; 2] = [OnceLock::new(), OnceLock::new()];
-    CLUSTERS[usize::from(release == Release::V24_11)].get_or_init(|| own("shared", release, 4, &[]))
+
+    let index = usize::from(release == Release::V24_11);
+    CLUSTERS[index].get_or_init(|| own("shared", release, 4, &[]))
 }
 
-/// For a test that stops daemons or changes settings. Its logs stay in `target/tmp`.
+/// A private cluster, for a test that stops daemons or changes settings. Its logs stay in
+/// `target/tmp`.
 pub fn own(name: &str, release: Release, nodes: u16, settings: &[&str]) -> Cluster {
     let state_dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{release}"));
     std::fs::remove_dir_all(&state_dir).ok();
+
     let extra_settings = settings.iter().map(|line| line.to_string()).collect();
     Cluster::start(&Options { release, state_dir, nodes, extra_settings }).unwrap()
 }
 
+/// Slurm's commands, run on a cluster.
 pub trait Commands {
     /// Runs a shell line on the cluster, and returns what it printed.
     fn sh(&self, user: &str, line: &str) -> String;
 
-    /// Returns the job's id.
+    /// Submits a job with sbatch, and returns its id.
     fn sbatch(&self, user: &str, options: &str) -> String {
         self.sh(user, &format!("sbatch --parsable {options}"))
     }
@@ -38,6 +44,7 @@ pub trait Commands {
         eventually(&what, async || (self.state(job) == state).then_some(())).await;
     }
 
+    /// The ids of the jobs that have this name, in any state.
     fn jobs_named(&self, name: &str) -> Vec<String> {
         let ids = self.sh("root", &format!("squeue --noheader --states=all -o%i --name={name}"));
         ids.lines().map(str::to_owned).collect()

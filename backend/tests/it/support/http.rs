@@ -7,10 +7,14 @@ use tokio::{
     net::TcpStream,
 };
 
+pub const CASTOR: &str = "/api/v1/systems/castor";
+pub const JOBS: &str = "/api/v1/systems/castor/jobs";
+
 #[derive(Clone)]
 pub struct Caller {
     http: reqwest::Client,
     base: String,
+    /// The name and value of the header that says who calls.
     credential: Option<(&'static str, String)>,
 }
 
@@ -29,12 +33,15 @@ pub async fn send(request: RequestBuilder) -> Answer {
 
 impl Caller {
     pub fn visitor(base: &str) -> Self {
-        let http = reqwest::Client::builder().no_proxy().redirect(Policy::none());
-        Self {
-            http: http.tls_certs_only([]).pool_max_idle_per_host(0).build().unwrap(),
-            base: base.to_owned(),
-            credential: None,
-        }
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(Policy::none())
+            .tls_certs_only([])
+            .pool_max_idle_per_host(0)
+            .build()
+            .unwrap();
+
+        Self { http, base: base.to_owned(), credential: None }
     }
 
     pub fn with_cookie(self, cookie: &str) -> Self {
@@ -50,12 +57,13 @@ impl Caller {
         Self { base: base.to_owned(), ..self.clone() }
     }
 
-    /// Publishes a page of the docs. `None` if no answer came.
+    /// Publishes a page of the docs, and returns the status, or `None` if no answer came.
     pub async fn try_to_write(&self, slug: &str, body: &str) -> Option<u16> {
         let page = json!({ "record": { "title": slug, "body": body }, "publish": true });
-        let request =
-            self.request(Method::PUT, &format!("/api/v1/content/docs/{slug}")).json(&page);
-        Some(request.send().await.ok()?.status().as_u16())
+        let path = format!("/api/v1/content/docs/{slug}");
+
+        let response = self.request(Method::PUT, &path).json(&page).send().await.ok()?;
+        Some(response.status().as_u16())
     }
 
     pub async fn write(&self, slug: &str, body: &str) {
@@ -111,8 +119,10 @@ impl Caller {
     /// A connection with a request's headers on it, and nothing of its body.
     pub async fn begin(&self, method: &str, path: &str, headers: &str) -> TcpStream {
         let mut stream = TcpStream::connect(self.base.replace("http://", "")).await.unwrap();
-        let credential = self.credential.iter().map(|(name, value)| format!("{name}: {value}\r\n"));
-        let credential: String = credential.collect();
+        let credential = match &self.credential {
+            Some((name, value)) => format!("{name}: {value}\r\n"),
+            None => String::new(),
+        };
 
         let head = format!("{method} {path} HTTP/1.1\r\nHost: x\r\n{credential}{headers}\r\n\r\n");
         stream.write_all(head.as_bytes()).await.unwrap();
@@ -122,9 +132,11 @@ impl Caller {
     /// The answer to a body that is declared and never sent: 100 if the server would read it.
     pub async fn declare(&self, method: &str, path: &str, length: usize) -> Option<u16> {
         let headers = format!("Expect: 100-continue\r\nContent-Length: {length}");
-        let mut start = *b"HTTP/1.1 000";
-        self.begin(method, path, &headers).await.read_exact(&mut start).await.ok()?;
-        str::from_utf8(&start[9..]).ok()?.parse().ok()
+        let mut status_line = *b"HTTP/1.1 000";
+        self.begin(method, path, &headers).await.read_exact(&mut status_line).await.ok()?;
+
+        let status = &status_line["HTTP/1.1 ".len()..];
+        str::from_utf8(status).ok()?.parse().ok()
     }
 
     /// Posts a form that has one file.
@@ -136,19 +148,22 @@ impl Caller {
         text: &str,
     ) -> Answer {
         let token = self.get("/account").await.field("csrf_token");
-        let file = format!("file\"; filename=\"{name}");
-        let part = |(name, value): &(&str, &str)| {
-            format!("--cut\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n")
-        };
-        let body: String = [&[("csrf_token", token.as_str())], fields, &[(&file, text)]]
-            .concat()
-            .iter()
-            .map(part)
-            .collect();
+        // The file's name closes the quotes of its field's name, and so becomes a parameter beside it.
+        let file_field = format!("file\"; filename=\"{name}");
+        let parts = [&[("csrf_token", token.as_str())], fields, &[(&file_field, text)]].concat();
+
+        let mut body = String::new();
+        for (field, value) in parts {
+            body += &format!(
+                "--cut\r\nContent-Disposition: form-data; name=\"{field}\"\r\n\r\n{value}\r\n"
+            );
+        }
+        body += "--cut--\r\n";
+
         let request = self
             .request(Method::POST, path)
             .header("content-type", "multipart/form-data; boundary=cut");
-        send(request.body(body + "--cut--\r\n")).await
+        send(request.body(body)).await
     }
 
     /// Posts a form with this login's CSRF token.
@@ -162,9 +177,10 @@ impl Caller {
         self.request(Method::GET, path).send().await.unwrap()
     }
 
-    /// Or the whole answer, if it is no stream.
+    /// The first event of a stream, or the whole answer if it is no stream.
     pub async fn first_event(&self, path: &str) -> String {
         let mut stream = self.stream(path).await;
+
         let mut bytes = Vec::new();
         while !bytes.ends_with(b"}\n\n")
             && let Some(chunk) = stream.chunk().await.unwrap()
@@ -174,15 +190,20 @@ impl Caller {
         String::from_utf8(bytes).unwrap()
     }
 
-    /// Waits until a job's diagnosis says something.
-    pub async fn diagnosis(&self, job: &str, says: &str) -> Value {
-        let mut last = Value::Null;
-        super::eventually(&format!("job {job} to say “{says}”"), async || {
-            let it = self.get(&format!("{JOBS}/{job}/analysis")).await.json()["diagnosis"].take();
-            if std::mem::replace(&mut last, it.clone()) != it {
-                println!("job {job}: {it}");
+    /// Waits until a job's diagnosis contains `text`, and returns the diagnosis.
+    pub async fn diagnosis(&self, job: &str, text: &str) -> Value {
+        let path = format!("{JOBS}/{job}/analysis");
+        let mut previous = Value::Null;
+
+        super::eventually(&format!("job {job} to say “{text}”"), async || {
+            let diagnosis = self.get(&path).await.json()["diagnosis"].take();
+            if diagnosis != previous {
+                println!("job {job}: {diagnosis}");
+                previous = diagnosis.clone();
             }
-            it.to_string().replace("\",\"", " ").contains(says).then_some(it)
+
+            let sentences = diagnosis.to_string().replace("\",\"", " ");
+            sentences.contains(text).then_some(diagnosis)
         })
         .await
     }
@@ -204,9 +225,6 @@ impl Caller {
     }
 }
 
-pub const CASTOR: &str = "/api/v1/systems/castor";
-pub const JOBS: &str = "/api/v1/systems/castor/jobs";
-
 impl Answer {
     #[track_caller]
     pub fn expect(self, status: u16) -> Self {
@@ -226,14 +244,11 @@ impl Answer {
         self
     }
 
+    /// Asserts that the answer is an error of the API, with this status and code.
     #[track_caller]
     pub fn refused(self, status: u16, code: &str) -> Self {
-        assert_eq!(
-            (self.status, self.json()["code"].as_str()),
-            (status, Some(code)),
-            "{}",
-            self.text
-        );
+        let problem = self.json();
+        assert_eq!((self.status, problem["code"].as_str()), (status, Some(code)), "{}", self.text);
         assert_eq!(self.header("content-type"), "application/problem+json");
         self
     }
@@ -247,23 +262,30 @@ impl Answer {
         self.headers.get(name).map_or("", |value| value.to_str().unwrap())
     }
 
-    /// Those that it sets, as a browser sends them back.
+    /// The cookies that the answer sets, as a browser sends them back.
     pub fn cookies(&self) -> String {
         let lines = self.headers.get_all("set-cookie").iter();
         let pairs = lines.filter_map(|line| line.to_str().unwrap().split(';').next());
         pairs.filter(|pair| !pair.ends_with('=')).collect::<Vec<&str>>().join("; ")
     }
 
+    /// The text between the first `start` and the next `end`.
     #[track_caller]
     pub fn between(&self, start: &str, end: &str) -> &str {
         super::assert_has(&self.text, start);
-        self.text.split_once(start).unwrap().1.split_once(end).unwrap().0
+
+        let (_, rest) = self.text.split_once(start).unwrap();
+        let (inner, _) = rest.split_once(end).unwrap();
+        inner
     }
 
     /// The value of a form's input, as it is written in the HTML.
     #[track_caller]
     pub fn field(&self, name: &str) -> String {
         let tag = self.between(&format!(" name=\"{name}\""), ">");
-        tag.split_once("value=\"").unwrap().1.split_once('"').unwrap().0.to_owned()
+
+        let (_, rest) = tag.split_once("value=\"").unwrap();
+        let (value, _) = rest.split_once('"').unwrap();
+        value.to_owned()
     }
 }

@@ -1,3 +1,5 @@
+//! What the integration tests share: the portal, its callers, and the servers round it.
+
 pub mod cluster;
 pub mod http;
 pub mod inbox;
@@ -10,15 +12,20 @@ pub mod routes;
 
 use std::time::{Duration, Instant};
 
-/// Asks until there is an answer. The limit only keeps a broken test from hanging.
-pub async fn eventually<T>(what: &str, mut ask: impl AsyncFnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(120);
+/// This limit only keeps a broken test from hanging.
+const WAIT_TIMEOUT: Duration = Duration::from_secs(120);
+const POLL_INTERVAL: Duration = Duration::from_millis(150);
+
+/// Polls until there is an answer. `what` names the awaited thing, for when none comes.
+pub async fn eventually<T>(what: &str, mut poll: impl AsyncFnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + WAIT_TIMEOUT;
+
     loop {
-        if let Some(answer) = ask().await {
+        if let Some(answer) = poll().await {
             return answer;
         }
         assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        tokio::time::sleep(Duration::from_millis(150)).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 

@@ -31,26 +31,36 @@ pub struct Portal {
 /// The settings that make `cluster` Castor's Slurm, reached at `url`.
 pub fn castor(cluster: &Cluster, url: &str) -> String {
     format!(
-        "[clusters.castor]\nurl = {url:?}\njwt_key_file = {:?}\nsftp_command = {:?}\npoll_user = 'portal'\npoll_seconds = 1\ndefault_partition = 'gpu'\n",
+        "[clusters.castor]\n\
+         url = {url:?}\n\
+         jwt_key_file = {:?}\n\
+         sftp_command = {:?}\n\
+         poll_user = 'portal'\n\
+         poll_seconds = 1\n\
+         default_partition = 'gpu'\n",
         cluster.jwt_key_file(),
         cluster.sftp_command(),
     )
 }
 
-/// As `castor`, but with files over SSH where there are separate users.
+/// The settings of `castor`, but with files over SSH where there are separate users.
 pub fn castor_over_ssh(cluster: &Cluster) -> String {
     let settings = castor(cluster, &cluster.slurmrestd_url());
     if !hpc_portal_sandbox::has_separate_users() {
         return settings;
     }
+
     let Sshd { port, ca_key_file, host_key } = cluster.start_sshd().unwrap();
     let ssh = format!(
         "ssh = {{ host = '127.0.0.1', port = {port}, ca_key_file = {ca_key_file:?}, host_keys = [{host_key:?}] }}"
     );
-    settings
-        .lines()
-        .map(|line| format!("{}\n", if line.starts_with("sftp_command") { &ssh } else { line }))
-        .collect()
+
+    let mut ssh_settings = String::new();
+    for line in settings.lines() {
+        ssh_settings += if line.starts_with("sftp_command") { &ssh } else { line };
+        ssh_settings.push('\n');
+    }
+    ssh_settings
 }
 
 pub async fn connect(database: &str) -> AnyConnection {
@@ -59,45 +69,50 @@ pub async fn connect(database: &str) -> AnyConnection {
 }
 
 pub async fn execute(database: &str, statement: String) {
-    sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connect(database).await).await.unwrap();
+    let mut connection = connect(database).await;
+    sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connection).await.unwrap();
 }
 
-/// On a loopback address of its own, where no other test's server can take the port meanwhile.
+/// A free port on a loopback address of its own, where no other test's server can take it meanwhile.
 pub fn free_address() -> SocketAddr {
-    let [a, b, c, _] = getrandom::u32().unwrap().to_le_bytes();
-    let host = Ipv4Addr::new(127, a | 1, b, c.clamp(1, 254));
+    let [second, third, fourth, _] = getrandom::u32().unwrap().to_le_bytes();
+    let host = Ipv4Addr::new(127, second | 1, third, fourth.clamp(1, 254));
     TcpListener::bind((host, 0)).unwrap().local_addr().unwrap()
 }
 
 impl Portal {
-    /// Not yet serving, and with nothing published.
+    /// A portal that is not yet serving, and has nothing published.
     pub async fn new(settings: &str) -> Self {
         let Ok(server) = std::env::var("HPC_PORTAL_TEST_POSTGRES") else {
             return Self::with_database(None, settings);
         };
+
         let name = format!("test_{}", getrandom::u64().unwrap());
         execute(&server, format!("CREATE DATABASE {name}")).await;
+
         let mut url = url::Url::parse(&server).unwrap();
         url.set_path(&name);
         Self::with_database(Some(url.as_str()), settings)
     }
 
-    /// SQLite, unless one is named.
+    /// A portal on the database at `url`, or else on a SQLite file of its own.
     pub fn with_database(url: Option<&str>, settings: &str) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let database = url.map_or_else(
-            || format!("sqlite:{}", dir.path().join("portal.db").display()),
-            str::to_owned,
-        );
+        let database = match url {
+            Some(url) => url.to_owned(),
+            None => format!("sqlite:{}", dir.path().join("portal.db").display()),
+        };
+
         let settings = format!(
             "server.listen = '{}:0'\ndatabase.url = {database:?}\n{settings}",
             free_address().ip()
         );
         fs::write(dir.path().join("portal.toml"), settings).unwrap();
+
         Self { dir, database, server: None, url: String::new() }
     }
 
-    /// Serves the example site.
+    /// Starts a portal that serves the example site.
     pub async fn start(settings: &str) -> Self {
         Self::new(settings).await.with_example_site().await
     }
@@ -108,11 +123,12 @@ impl Portal {
         self
     }
 
+    /// Starts a portal that has `cluster` as Castor's Slurm.
     pub async fn on(cluster: &Cluster) -> Self {
         Self::start(&castor(cluster, &cluster.slurmrestd_url())).await
     }
 
-    /// With SIGKILL.
+    /// Ends the server with SIGKILL, if it runs.
     pub async fn kill(&mut self) {
         if let Some(mut server) = self.server.take() {
             server.kill().await.unwrap();
@@ -124,11 +140,12 @@ impl Portal {
         self.serve(self.command(&["serve"])).await;
     }
 
-    /// Restarts it with all that it can log going to the file `log`.
+    /// Restarts the server with all that it can log going to the file `log`.
     pub async fn restart_logging(&mut self, filter: &str) {
         let mut command = self.command(&["serve"]);
         command.env("HPC_PORTAL_LOG", filter).env("HPC_PORTAL_LOG_FORMAT", "json");
         command.stderr(fs::File::create(self.path("log")).unwrap());
+
         self.serve(command).await;
     }
 
@@ -140,15 +157,19 @@ impl Portal {
         self.server.as_mut().unwrap()
     }
 
+    /// Kills the server if it runs, and starts `command` in its place.
     pub async fn serve(&mut self, command: Command) {
         let mut command = tokio::process::Command::from(command);
         self.kill().await;
         if !self.url.is_empty() {
             command.env("HPC_PORTAL__SERVER__LISTEN", self.url.trim_start_matches("http://"));
         }
+
         let mut server = command.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
-        let line = BufReader::new(server.stdout.take().unwrap()).lines().next_line().await.unwrap();
-        self.url = line.expect("the portal did not start").replace("Listening on ", "");
+        let stdout = BufReader::new(server.stdout.take().unwrap());
+        let first_line = stdout.lines().next_line().await.unwrap();
+
+        self.url = first_line.expect("the portal did not start").replace("Listening on ", "");
         self.server = Some(server);
     }
 
@@ -156,7 +177,7 @@ impl Portal {
         self.command_under(&["env"], arguments)
     }
 
-    /// `wrapper` is a program such as `prlimit`, with its options.
+    /// The executable, run by `wrapper`: a program such as `prlimit`, with its options.
     pub fn command_under(&self, wrapper: &[&str], arguments: &[&str]) -> Command {
         let mut command = Command::new(wrapper[0]);
         command
@@ -165,17 +186,16 @@ impl Portal {
             .args(arguments)
             .current_dir(self.dir.path())
             .env("HPC_PORTAL_LOG", "error,hpc_portal::messages=warn");
+
         // A test can put a program of its own in front of the system's.
-        command.env(
-            "PATH",
-            format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap()),
-        );
+        let path = format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap());
+        command.env("PATH", path);
         command.env("HPC_PORTAL_TEST_CLOCK", self.path("clock"));
         command.env("PORTAL_OWN_SECRET", "must reach no job");
         command
     }
 
-    /// What a command printed, or its complaint.
+    /// Runs a command of the executable, and returns what it printed, or its complaint.
     pub fn run(&self, arguments: &[&str]) -> Result<String, String> {
         let output = self.command(arguments).output().unwrap();
         let text = |bytes: Vec<u8>| String::from_utf8(bytes).unwrap().trim().to_owned();
@@ -188,15 +208,15 @@ impl Portal {
 
     /// Sets the portal's clock this many seconds ahead of the machine's, also while it runs.
     pub fn set_clock_ahead(&self, seconds: i64) {
-        std::fs::write(self.path("clock.new"), seconds.to_string()).unwrap();
-        std::fs::rename(self.path("clock.new"), self.path("clock")).unwrap();
+        fs::write(self.path("clock.new"), seconds.to_string()).unwrap();
+        fs::rename(self.path("clock.new"), self.path("clock")).unwrap();
     }
 
     pub async fn sql(&self, statement: &str) {
         execute(&self.database, statement.to_owned()).await;
     }
 
-    /// `from` is what follows that word in SQL.
+    /// Counts rows. `from` is what follows that word in SQL.
     pub async fn count(&self, from: &str) -> i64 {
         let query = sqlx::query_scalar(AssertSqlSafe(format!("SELECT COUNT(*) FROM {from}")));
         query.fetch_one(&mut connect(&self.database).await).await.unwrap()
@@ -214,10 +234,11 @@ impl Portal {
 
     pub async fn redeem(&self, link: &str) -> Caller {
         let answer = send(self.visitor().request(Method::POST, link)).await.expect(303);
-        self.visitor().with_cookie(answer.header("set-cookie").split(';').next().unwrap())
+        let cookie = answer.header("set-cookie").split(';').next().unwrap();
+        self.visitor().with_cookie(cookie)
     }
 
-    /// `admin` gets the role of that name.
+    /// Signs a person in as a user. Only `admin` gets the role of that name.
     pub async fn sign_in(&self, user: &str) -> Caller {
         let role = if user == "admin" { "admin" } else { "user" };
         self.sign_in_as(user, role).await
@@ -227,6 +248,7 @@ impl Portal {
         self.redeem(&self.login_link(&[user, "--role", role])).await
     }
 
+    /// Signs a person in, and returns a caller with their personal token.
     pub async fn api(&self, user: &str) -> Caller {
         self.sign_in(user).await.api().await
     }

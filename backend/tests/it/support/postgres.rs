@@ -16,13 +16,16 @@ impl Postgres {
         let mut command = Command::new("bash");
         command.args(["-ec", script]).current_dir(env!("CARGO_MANIFEST_DIR"));
         let mut shell = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let url = BufReader::new(shell.stdout.take().unwrap()).lines().next();
-        Self { url: url.expect("PostgreSQL did not start").unwrap(), shell }
+
+        let stdout = BufReader::new(shell.stdout.take().unwrap());
+        let url = stdout.lines().next().expect("PostgreSQL did not start").unwrap();
+        Self { url, shell }
     }
 }
 
 impl Drop for Postgres {
     fn drop(&mut self) {
+        // Waiting closes the shell's input first.
         self.shell.wait().ok();
     }
 }

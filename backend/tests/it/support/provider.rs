@@ -20,17 +20,17 @@ pub const CLIENT: &str = "portal";
 struct Answers {
     keys: Value,
     id_token: String,
-    /// Without it, 401.
+    /// The body of the userinfo endpoint, which answers 401 without one.
     userinfo: Option<String>,
 }
 
-type Shared = Arc<Mutex<Answers>>;
+type SharedAnswers = Arc<Mutex<Answers>>;
 
 pub struct Provider {
     pub issuer: String,
     key: EncodingKey,
     header: Header,
-    answers: Shared,
+    answers: SharedAnswers,
 }
 
 impl Provider {
@@ -58,10 +58,11 @@ impl Provider {
             .route("/userinfo", get(userinfo))
             .with_state(answers.clone());
         tokio::spawn(axum::serve(listener, routes).into_future());
+
         Self { issuer, key, header: Header::new(Algorithm::ES256), answers }
     }
 
-    /// As Authentik does when it has no signing key.
+    /// Signs with a shared secret, as Authentik does when it has no signing key.
     pub fn use_shared_secret(&mut self) {
         self.key = EncodingKey::from_secret(&[7; 32]).unwrap();
         self.header = Header::new(Algorithm::HS256);
@@ -83,33 +84,42 @@ impl Provider {
         mut claims: Value,
         userinfo: Option<String>,
     ) -> Answer {
-        let begun = browser.get("/auth/sign-in").await.expect(303);
-        let address = url::Url::parse(begun.header("location")).unwrap();
-        let asked = |name: &str| address.query_pairs().find(|(key, _)| key == name).unwrap().1;
+        let redirect = browser.get("/auth/sign-in").await.expect(303);
+        let address = url::Url::parse(redirect.header("location")).unwrap();
+        let parameter = |name: &str| address.query_pairs().find(|(key, _)| key == name).unwrap().1;
 
         let now = jiff::Timestamp::now().as_second();
-        let usual = json!({ "iss": self.issuer, "aud": CLIENT, "nonce": asked("nonce"), "iat": now, "exp": now + 600 });
-        claims.as_object_mut().unwrap().extend(usual.as_object().unwrap().clone());
+        let standard_claims = json!({
+            "iss": self.issuer,
+            "aud": CLIENT,
+            "nonce": parameter("nonce"),
+            "iat": now,
+            "exp": now + 600,
+        });
+        claims.as_object_mut().unwrap().extend(standard_claims.as_object().unwrap().clone());
         self.answers.lock().unwrap().id_token = self.sign(&claims);
         self.answers.lock().unwrap().userinfo = userinfo;
 
-        let callback = format!("/auth/callback?code=c&state={}", asked("state"));
-        browser.clone().with_cookie(&begun.cookies()).get(&callback).await
+        let callback = format!("/auth/callback?code=c&state={}", parameter("state"));
+        browser.clone().with_cookie(&redirect.cookies()).get(&callback).await
     }
 }
 
-async fn published_keys(State(answers): State<Shared>) -> Json<Value> {
+async fn published_keys(State(answers): State<SharedAnswers>) -> Json<Value> {
     Json(answers.lock().unwrap().keys.clone())
 }
 
-/// With a number written as text, as Entra ID's older endpoint has it.
-async fn tokens(State(answers): State<Shared>) -> Json<Value> {
+/// The token endpoint. It writes a number as text, as Entra ID's older endpoint has it.
+async fn tokens(State(answers): State<SharedAnswers>) -> Json<Value> {
     let id_token = answers.lock().unwrap().id_token.clone();
-    Json(
-        json!({ "access_token": "a", "token_type": "Bearer", "expires_in": "3599", "id_token": id_token }),
-    )
+    Json(json!({
+        "access_token": "a",
+        "token_type": "Bearer",
+        "expires_in": "3599",
+        "id_token": id_token,
+    }))
 }
 
-async fn userinfo(State(answers): State<Shared>) -> Result<String, StatusCode> {
+async fn userinfo(State(answers): State<SharedAnswers>) -> Result<String, StatusCode> {
     answers.lock().unwrap().userinfo.clone().ok_or(StatusCode::UNAUTHORIZED)
 }

@@ -1,6 +1,9 @@
 //! Stands in front of a real server, to add TLS, to count requests or to lose a submit.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    io,
+    sync::{Arc, Mutex},
+};
 
 use hpc_portal_sandbox::Cluster;
 use tokio::{
@@ -18,21 +21,41 @@ pub enum Fault {
     DropReply,
     /// Slurm takes the job, and no answer comes.
     HoldReply,
+    /// The connection breaks before Slurm sees the job.
     DropRequest,
 }
 
+/// What the proxy has seen, and what it is to spoil.
 #[derive(Default)]
-struct Plan {
+struct State {
     next_submit: Option<Fault>,
     submits: usize,
     is_blind: bool,
     cut_off_user: Option<String>,
-    requests: Vec<String>,
+    request_lines: Vec<String>,
+}
+
+impl State {
+    /// Counts a request, and returns the fault that it is to meet.
+    fn record(&mut self, head: &str) -> Option<Fault> {
+        self.request_lines.extend(head.lines().next().map(str::to_owned));
+        if !head.contains("/job/submit") {
+            return None;
+        }
+
+        self.submits += 1;
+        self.next_submit.take()
+    }
+
+    fn is_cut_off(&self, head: &str) -> bool {
+        let Some(user) = &self.cut_off_user else { return false };
+        head.contains(&format!("x-slurm-user-name: {user}\r"))
+    }
 }
 
 pub struct Proxy {
     pub url: String,
-    plan: Arc<Mutex<Plan>>,
+    state: Arc<Mutex<State>>,
 }
 
 impl Proxy {
@@ -40,108 +63,117 @@ impl Proxy {
         Self::start(&cluster.slurmrestd_url(), None).await
     }
 
-    /// Also returns its certificate, as PEM.
+    /// Starts a proxy that adds TLS. Also returns its certificate, as PEM.
     pub async fn with_tls(server_url: &str) -> (Self, String) {
-        let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let key = made.signing_key.serialize_der().try_into().unwrap();
-        let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
-        let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-        let config = config.with_single_cert(vec![made.cert.der().clone()], key).unwrap();
-        (Self::start(server_url, Some(Arc::new(config).into())).await, made.cert.pem())
+        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        let key = identity.signing_key.serialize_der().try_into().unwrap();
+        let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![identity.cert.der().clone()], key)
+            .unwrap();
+
+        let proxy = Self::start(server_url, Some(Arc::new(config).into())).await;
+        (proxy, identity.cert.pem())
     }
 
     async fn start(server_url: &str, tls: Option<TlsAcceptor>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let scheme = if tls.is_some() { "https" } else { "http" };
         let url = format!("{scheme}://{}", listener.local_addr().unwrap());
+
         let target = server_url.replace("http://", "");
-        let plan = Arc::default();
-        let proxy = Self { url, plan: Arc::clone(&plan) };
-        tokio::spawn(async move {
-            while let Ok((client, _)) = listener.accept().await {
-                let tls = tls.clone();
-                let target = target.clone();
-                let plan = Arc::clone(&plan);
-                tokio::spawn(async move {
-                    match tls {
-                        Some(tls) => relay(tls.accept(client).await?, &target, &plan).await,
-                        None => relay(client, &target, &plan).await,
-                    }
-                });
-            }
-        });
-        proxy
+        let state = Arc::default();
+        tokio::spawn(accept_all(listener, tls, target, Arc::clone(&state)));
+
+        Self { url, state }
     }
 
     pub fn spoil_next_submit(&self, fault: Fault) {
-        self.plan.lock().unwrap().next_submit = Some(fault);
+        self.state.lock().unwrap().next_submit = Some(fault);
     }
 
     /// While blind, requests for the queue hang.
     pub fn set_blind(&self, is_blind: bool) {
-        self.plan.lock().unwrap().is_blind = is_blind;
+        self.state.lock().unwrap().is_blind = is_blind;
     }
 
-    /// The connection breaks for each request as this user.
+    /// Breaks the connection of each request that is made as this user.
     pub fn cut_off(&self, user: &str) {
-        self.plan.lock().unwrap().cut_off_user = Some(user.to_owned());
+        self.state.lock().unwrap().cut_off_user = Some(user.to_owned());
     }
 
     /// How many requests have had `part` in their first line.
     pub fn count(&self, part: &str) -> usize {
-        self.plan.lock().unwrap().requests.iter().filter(|it| it.contains(part)).count()
+        let state = self.state.lock().unwrap();
+        state.request_lines.iter().filter(|line| line.contains(part)).count()
     }
 
     pub fn forget_requests(&self) {
-        self.plan.lock().unwrap().requests.clear();
+        self.state.lock().unwrap().request_lines.clear();
     }
 
     /// How many submits have arrived.
     pub fn submits(&self) -> usize {
-        self.plan.lock().unwrap().submits
+        self.state.lock().unwrap().submits
     }
 }
 
-/// The portal makes one request on each connection.
+async fn accept_all(
+    listener: TcpListener,
+    tls: Option<TlsAcceptor>,
+    target: String,
+    state: Arc<Mutex<State>>,
+) {
+    while let Ok((client, _)) = listener.accept().await {
+        let tls = tls.clone();
+        let target = target.clone();
+        let state = Arc::clone(&state);
+
+        tokio::spawn(async move {
+            match tls {
+                Some(tls) => relay(tls.accept(client).await?, &target, &state).await,
+                None => relay(client, &target, &state).await,
+            }
+        });
+    }
+}
+
+/// Passes one request on, since the portal makes one on each connection.
 async fn relay(
     mut client: impl AsyncRead + AsyncWrite + Unpin,
     target: &str,
-    plan: &Mutex<Plan>,
-) -> std::io::Result<()> {
+    state: &Mutex<State>,
+) -> io::Result<()> {
     // slurmrestd 24.11 cannot read an address that arrives in two parts.
-    let mut start = Vec::new();
-    while !start.ends_with(b"\r\n\r\n") {
-        start.push(client.read_u8().await?);
+    let mut head_bytes = Vec::new();
+    while !head_bytes.ends_with(b"\r\n\r\n") {
+        head_bytes.push(client.read_u8().await?);
     }
-    plan.lock()
-        .unwrap()
-        .requests
-        .extend(String::from_utf8_lossy(&start).lines().next().map(str::to_owned));
-    let fault = String::from_utf8_lossy(&start).contains("/job/submit").then(|| {
-        let mut plan = plan.lock().unwrap();
-        plan.submits += 1;
-        plan.next_submit.take()
-    });
-    let fault = fault.flatten();
-    let is_cut_off = plan.lock().unwrap().cut_off_user.as_ref().is_some_and(|user| {
-        String::from_utf8_lossy(&start).contains(&format!("x-slurm-user-name: {user}\r"))
-    });
-    let is_for_queue =
-        start.starts_with(b"GET") && String::from_utf8_lossy(&start).contains("/jobs ");
+    let head = String::from_utf8_lossy(&head_bytes);
+
+    let fault = state.lock().unwrap().record(&head);
+    let is_cut_off = state.lock().unwrap().is_cut_off(&head);
     if is_cut_off || matches!(fault, Some(Fault::DropRequest)) {
         return Ok(());
-    } else if plan.lock().unwrap().is_blind && is_for_queue {
+    }
+
+    let is_for_queue = head.starts_with("GET") && head.contains("/jobs ");
+    if state.lock().unwrap().is_blind && is_for_queue {
         return tokio::io::copy(&mut client, &mut tokio::io::sink()).await.map(drop);
     }
-    let mut slurm = TcpStream::connect(target).await?;
-    slurm.write_all(&start).await?;
-    let (mut reply, mut request) = slurm.split();
+
+    let mut server = TcpStream::connect(target).await?;
+    server.write_all(&head_bytes).await?;
+
+    let (mut reply, mut request) = server.split();
     match fault {
         Some(Fault::HoldReply) => tokio::io::copy(&mut client, &mut request).await.map(drop),
         Some(_) => tokio::select! {
             sent = tokio::io::copy(&mut client, &mut request) => sent.map(drop),
             answered = reply.read_u8() => answered.map(drop),
         },
-        None => tokio::io::copy_bidirectional(&mut client, &mut slurm).await.map(drop),
+        None => tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop),
     }
 }

@@ -1,9 +1,10 @@
-//! No dead ends.
+//! The editor's forms and previews have no dead ends.
 
+use hpc_portal_sandbox::Release;
 use reqwest::Method;
 use serde_json::json;
 
-use super::{Staff, content};
+use super::{Staff, content_path};
 use crate::support::{assert_has, cluster, http::send, portal::Portal};
 
 #[tokio::test]
@@ -15,8 +16,8 @@ async fn forms_say_what_they_did_and_come_back_where_they_were() {
     let token = browser.get(page).await.field("csrf_token");
     let fields = [("csrf_token", token.as_str()), ("action", "move"), ("to", "Not Valid")];
     let request = browser.request(Method::POST, page).header("referer", format!("http://x{page}"));
-    let refused = send(request.form(&fields)).await.expect(422);
-    assert_eq!(refused.has("Nothing was moved").has("aria-invalid").field("to"), "Not Valid");
+    let refusal = send(request.form(&fields)).await.expect(422);
+    assert_eq!(refusal.has("Nothing was moved").has("aria-invalid").field("to"), "Not Valid");
 
     let edit = [("slug", "new"), ("title", "New"), ("action", "draft")];
     for saved in [
@@ -42,7 +43,8 @@ async fn forms_say_what_they_did_and_come_back_where_they_were() {
     }
 
     let undated = json!({ "record": { "title": "T", "date": "tomorrow" } });
-    staff.api.put_json(&content("news", "t"), &undated).await.expect(422).has("date: write a date");
+    let refusal = staff.api.put_json(&content_path("news", "t"), &undated).await;
+    refusal.expect(422).has("date: write a date");
 }
 
 #[tokio::test]
@@ -50,13 +52,13 @@ async fn what_cannot_be_read_is_not_published_and_stops_nothing() {
     let staff = Staff::start("").await;
     let Staff { portal, browser, api } = &staff;
 
-    let marked = "<<<<<<< yours\none\n=======\ntwo\n>>>>>>> theirs\n";
+    let merge_conflict = "<<<<<<< yours\none\n=======\ntwo\n>>>>>>> theirs\n";
     for (kind, record) in [
-        ("docs", json!({ "title": "T", "body": marked })),
-        ("systems", json!({ "name": "T", "description": marked })),
-        ("templates", json!({ "title": "T", "script": marked })),
+        ("docs", json!({ "title": "T", "body": merge_conflict })),
+        ("systems", json!({ "name": "T", "description": merge_conflict })),
+        ("templates", json!({ "title": "T", "script": merge_conflict })),
     ] {
-        let path = content(kind, "marked");
+        let path = content_path(kind, "marked");
         api.put_json(&path, &json!({ "record": record, "publish": true })).await.expect(422);
         api.put_json(&path, &json!({ "record": record })).await.expect(200);
         staff.act(kind, "marked", &[("action", "publish")]).await.expect(422).has("two versions");
@@ -69,11 +71,13 @@ async fn what_cannot_be_read_is_not_published_and_stops_nothing() {
              UPDATE content_generation SET counter = counter + 1",
         )
         .await;
+
     portal.visitor().get("/docs/hardware").await.expect(200);
     portal.visitor().get("/docs/help").await.expect(404);
     browser.get("/admin").await.expect(200).has("this page cannot be read");
     browser.get("/admin/docs/edit?slug=help").await.expect(200).has("cannot be read");
     browser.get("/admin/docs/history?slug=help").await.expect(200);
+
     portal.run(&["export", "out"]).unwrap();
     assert!(portal.path("out/unreadable/docs/help.json").exists());
 
@@ -84,20 +88,23 @@ async fn what_cannot_be_read_is_not_published_and_stops_nothing() {
 
 #[tokio::test]
 async fn a_preview_opens_its_scripts_in_the_composer() {
-    let portal = Portal::on(cluster::shared(hpc_portal_sandbox::Release::V24_11)).await;
+    let portal = Portal::on(cluster::shared(Release::V24_11)).await;
     let admin = portal.sign_in_as("alice", "admin").await;
     let api = admin.api().await;
     let script = "#!/bin/sh\n#SBATCH -t5\necho unpublished-words";
 
     let page = json!({ "record": { "title": "T", "body": format!("```sh\n{script}\n```") } });
-    api.put_json(&content("docs", "draft"), &page).await.expect(200);
+    api.put_json(&content_path("docs", "draft"), &page).await.expect(200);
+
     let preview = admin.get("/admin/docs/preview?slug=draft").await;
-    let link = format!("/jobs/new?{}", preview.between("/jobs/new?", "\"").replace("&amp;", "&"));
+    let query = preview.between("/jobs/new?", "\"").replace("&amp;", "&");
+    let link = format!("/jobs/new?{query}");
     admin.get(&link).await.expect(200).has("unpublished-words");
     portal.sign_in("bob").await.get(&link).await.expect(403);
 
     let template = json!({ "record": { "title": "T", "script": script } });
-    api.put_json(&content("templates", "draft"), &template).await.expect(200);
+    api.put_json(&content_path("templates", "draft"), &template).await.expect(200);
+
     let preview = admin.get("/admin/templates/preview?slug=draft").await;
     let action = format!("/jobs/templates/draft?{}", preview.between("templates/draft?", "\""));
     admin.post_form(&action, &[]).await.expect(200).has("unpublished-words");

@@ -16,6 +16,9 @@ use crate::support::{
     portal::Portal,
 };
 
+/// The file that makes an imported folder the portal's own.
+const MANIFEST: (&str, &str) = ("hpc-portal.toml", "format = 1");
+
 /// An admin, at a browser and with a token.
 struct Staff {
     portal: Portal,
@@ -31,8 +34,9 @@ impl Staff {
         Self { portal, browser, api }
     }
 
+    /// An item's latest revision, as the API gives it to staff.
     async fn stored(&self, kind: &str, slug: &str) -> Value {
-        self.api.get(&content(kind, slug)).await.expect(200).json()
+        self.api.get(&content_path(kind, slug)).await.expect(200).json()
     }
 
     /// Presses a button of an item's history.
@@ -52,13 +56,13 @@ impl Staff {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        self.portal.run(&[&["import", folder.path().to_str().unwrap()], options].concat()).unwrap()
+
+        let import = ["import", folder.path().to_str().unwrap()];
+        self.portal.run(&[&import, options].concat()).unwrap()
     }
 }
 
-/// Makes a folder the portal's own.
-const MANIFEST: (&str, &str) = ("hpc-portal.toml", "format = 1");
-
-fn content(kind: &str, slug: &str) -> String {
+/// An item's path in the API for staff.
+fn content_path(kind: &str, slug: &str) -> String {
     format!("/api/v1/content/{kind}/{}", slug.replace('/', "%2F"))
 }

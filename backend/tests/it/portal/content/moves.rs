@@ -1,9 +1,12 @@
+//! What follows an item when it moves to another address.
+
 use serde_json::json;
 use sqlx::AssertSqlSafe;
 
 use super::Staff;
 use crate::support::{
     eventually,
+    http::Caller,
     portal::{Portal, connect},
 };
 
@@ -22,6 +25,7 @@ async fn a_save_follows_a_page_that_has_moved() {
         staff.browser.post_form("/admin/docs/edit", &fields).await.expect(303)
     };
     save("", "0", "first").await;
+
     let stamp = staff.browser.get("/admin/docs/edit?slug=quota").await.field("stamp");
 
     // Another page has taken the old address, and is at the same revision.
@@ -33,37 +37,71 @@ async fn a_save_follows_a_page_that_has_moved() {
     assert_eq!(staff.stored("docs", "quota").await["record"]["body"], "another");
 }
 
+/// A column's table, name and type.
+type Column = (String, String, String);
+
+/// A value that fits the column, in SQL, for a row that belongs to `system`.
+fn sample_value((_, name, sql_type): &Column, system: &str) -> String {
+    match (name.as_str(), sql_type.as_str()) {
+        ("system", _) => format!("'{system}'"),
+        ("person_id", _) => "(SELECT MIN(id) FROM people)".to_owned(),
+        ("url", _) => format!("'/systems/{system}/jobs/7'"),
+        // As a time, this is so late that retention leaves the row.
+        (_, "BIGINT") => "4000000000".to_owned(),
+        _ => "'x'".to_owned(),
+    }
+}
+
 /// Gives each table that has a `system` column a row for this one, and returns their names.
 async fn fill_tables(portal: &Portal, system: &str) -> Vec<String> {
-    let schema = if portal.database.starts_with("sqlite") {
+    let list_columns = if portal.database.starts_with("sqlite") {
         "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
     } else {
         "SELECT table_name::text, column_name::text, UPPER(data_type) FROM information_schema.columns WHERE table_schema = current_schema()"
     };
     let mut db = connect(&portal.database).await;
-    let columns: Vec<(String, String, String)> =
-        sqlx::query_as(schema).fetch_all(&mut db).await.unwrap();
+    let columns: Vec<Column> = sqlx::query_as(list_columns).fetch_all(&mut db).await.unwrap();
 
     let mut tables = Vec::new();
     for (table, ..) in columns.iter().filter(|(_, name, _)| name == "system") {
-        let own = columns.iter().filter(|(own, ..)| own == table);
-        let value = |(_, name, kind): &(String, String, String)| match (&**name, &**kind) {
-            ("system", _) => format!("'{system}'"),
-            ("person_id", _) => "(SELECT MIN(id) FROM people)".to_owned(),
-            ("url", _) => format!("'/systems/{system}/jobs/7'"),
-            // So late that retention leaves it.
-            (_, "BIGINT") => "4000000000".to_owned(),
-            _ => "'x'".to_owned(),
-        };
+        let table_columns = columns.iter().filter(|(owner, ..)| owner == table);
+        let names: Vec<&str> = table_columns.clone().map(|(_, name, _)| name.as_str()).collect();
+        let values: Vec<String> =
+            table_columns.map(|column| sample_value(column, system)).collect();
 
-        let names: Vec<&str> = own.clone().map(|(_, name, _)| name.as_str()).collect();
-        let values: Vec<String> = own.map(value).collect();
         let insert =
             format!("INSERT INTO {table} ({}) VALUES ({})", names.join(", "), values.join(", "));
         sqlx::query(AssertSqlSafe(insert)).execute(&mut db).await.unwrap();
         tables.push(table.clone());
     }
     tables
+}
+
+/// A text that names the system in each way that a move changes, and in two ways that it leaves.
+fn text_with_links(system: &str) -> String {
+    format!(
+        "[a](/systems/{system}/health) [b](/software?system={system}) {{{{{system}.gpus}}}} \
+         /systems/todi-2 https://other.example/systems/todi"
+    )
+}
+
+/// Publishes an event, a software list and a page that name Todi, and saves a draft of the page.
+async fn write_content_about_todi(api: &Caller) {
+    let event = json!({
+        "title": "E",
+        "kind": "course",
+        "start": "2030-01-01",
+        "end": "2030-01-02",
+        "systems": ["todi"],
+    });
+    api.publish("events", "e", &event).await;
+
+    let software = json!({ "packages": [{ "name": "a", "modules": ["a/1"] }] });
+    api.publish("software", "todi", &software).await;
+
+    api.write("links", &text_with_links("todi")).await;
+    let draft = json!({ "record": { "title": "Draft", "body": text_with_links("todi") } });
+    api.put_json("/api/v1/content/docs/links", &draft).await.expect(200);
 }
 
 #[tokio::test]
@@ -82,20 +120,7 @@ async fn everything_follows_a_system_that_moves() {
              INSERT INTO notice_wishes SELECT MIN(id), 'todi/7', 'ended', 4000000000 FROM people",
         )
         .await;
-
-    let event = json!({ "title": "E", "kind": "course", "start": "2030-01-01", "end": "2030-01-02", "systems": ["todi"] });
-    api.publish("events", "e", &event).await;
-    api.publish("software", "todi", &json!({ "packages": [{ "name": "a", "modules": ["a/1"] }] }))
-        .await;
-    let text = |name: &str| {
-        format!(
-            "[a](/systems/{name}/health) [b](/software?system={name}) {{{{{name}.gpus}}}} \
-             /systems/todi-2 https://other.example/systems/todi"
-        )
-    };
-    api.write("links", &text("todi")).await;
-    let draft = json!({ "record": { "title": "Draft", "body": text("todi") } });
-    api.put_json("/api/v1/content/docs/links", &draft).await.expect(200);
+    write_content_about_todi(api).await;
 
     staff.move_to("systems", "todi", "alps").await;
 
@@ -113,15 +138,15 @@ async fn everything_follows_a_system_that_moves() {
     }
 
     let published = api.get("/api/v1/docs/links").await.json();
-    assert_eq!([&published["title"], &published["body"]], ["links", &text("alps")]);
+    assert_eq!([&published["title"], &published["body"]], ["links", &text_with_links("alps")]);
     let draft = staff.stored("docs", "links").await["record"].take();
-    assert_eq!([&draft["title"], &draft["body"]], ["Draft", &text("alps")]);
+    assert_eq!([&draft["title"], &draft["body"]], ["Draft", &text_with_links("alps")]);
     assert_eq!(staff.stored("events", "e").await["record"]["systems"], json!(["alps"]));
 
     let visitor = portal.visitor();
     visitor.get("/software?system=todi").await.has("a/1");
-    let old = visitor.get("/systems/todi/benchmarks").await;
-    assert_eq!(old.header("location"), "/systems/alps/benchmarks");
+    let redirect = visitor.get("/systems/todi/benchmarks").await;
+    assert_eq!(redirect.header("location"), "/systems/alps/benchmarks");
 }
 
 #[tokio::test]

@@ -2,13 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::{MANIFEST, Staff, content};
-use crate::support::{eventually, http::Caller};
+use super::{MANIFEST, Staff, content_path};
+use crate::support::{
+    eventually,
+    http::{Answer, Caller},
+};
 
 const DATE: &str = "2020-01-01T00:00:00Z";
 
+/// A way to write to an item, or to a page below it.
 #[derive(Clone, Copy, Debug)]
-enum Way {
+enum WriteMethod {
     Editor,
     EditorOpenedBeforeItClosed,
     PreviewFromBeforeItClosed,
@@ -26,24 +30,24 @@ enum Way {
     BelowByImportOfASite,
 }
 
-const FOR_ALL: [Way; 10] = [
-    Way::Editor,
-    Way::EditorOpenedBeforeItClosed,
-    Way::PreviewFromBeforeItClosed,
-    Way::Api,
-    Way::ApiAtItsOldAddress,
-    Way::Restore,
-    Way::ImportOfMarkdown,
-    Way::ImportOfWordPress,
-    Way::ImportOfAnOldExport,
-    Way::ImportAtItsOldAddress,
+const METHODS_FOR_ALL: [WriteMethod; 10] = [
+    WriteMethod::Editor,
+    WriteMethod::EditorOpenedBeforeItClosed,
+    WriteMethod::PreviewFromBeforeItClosed,
+    WriteMethod::Api,
+    WriteMethod::ApiAtItsOldAddress,
+    WriteMethod::Restore,
+    WriteMethod::ImportOfMarkdown,
+    WriteMethod::ImportOfWordPress,
+    WriteMethod::ImportOfAnOldExport,
+    WriteMethod::ImportAtItsOldAddress,
 ];
-const FOR_DOCS: [Way; 5] = [
-    Way::ImportOfWiki,
-    Way::BelowInTheEditor,
-    Way::BelowByApi,
-    Way::BelowByImport,
-    Way::BelowByImportOfASite,
+const METHODS_FOR_DOCS: [WriteMethod; 5] = [
+    WriteMethod::ImportOfWiki,
+    WriteMethod::BelowInTheEditor,
+    WriteMethod::BelowByApi,
+    WriteMethod::BelowByImport,
+    WriteMethod::BelowByImportOfASite,
 ];
 
 fn record(kind: &str, body: &str, visibility: Option<&str>) -> Value {
@@ -57,12 +61,68 @@ fn record(kind: &str, body: &str, visibility: Option<&str>) -> Value {
     record
 }
 
-/// The item was public in revision 1, and is for staff in revision 2. Returns the address that was
-/// written to, and a word that is now in its text.
-async fn write(staff: &Staff, way: Way, kind: &str, slug: &str) -> (String, &'static str) {
-    let below = format!("{slug}/below");
-    let moved = format!("{slug}-moved");
-    let edit = async |slug: &str, base: &str, visibility: &str| {
+/// Writes the text `fresh` to items of one kind.
+struct Writer<'a> {
+    staff: &'a Staff,
+    kind: &'a str,
+}
+
+impl Writer<'_> {
+    /// Writes to an item that was public in revision 1, and is for staff in revision 2. Returns the
+    /// address that was written to, and a word that its text then has.
+    async fn write(&self, method: WriteMethod, slug: &str) -> (String, &'static str) {
+        use WriteMethod::*;
+
+        let below = format!("{slug}/below");
+        let moved = format!("{slug}-moved");
+
+        match method {
+            Editor => {
+                self.save_in_editor(slug, "2", "").await.expect(303);
+            }
+            EditorOpenedBeforeItClosed => {
+                let form = self.save_in_editor(slug, "1", "public").await;
+                form.expect(409).has("value=\"staff\" selected");
+            }
+            PreviewFromBeforeItClosed => {
+                self.act_on_first_revision(slug, "publish").await.expect(409);
+            }
+            Restore => {
+                self.act_on_first_revision(slug, "restore").await.expect(303);
+            }
+            Api => self.put(slug).await,
+            ImportOfMarkdown => self.import_markdown(slug),
+            ImportOfWordPress => self.import_wordpress(slug),
+            ImportOfWiki => self.import_file(&format!("{slug}.wiki"), "== A ==\n'''fresh'''\n"),
+            ImportOfAnOldExport => self.import_site(slug, "visibility = 'public'"),
+            ApiAtItsOldAddress => {
+                self.staff.move_to(self.kind, slug, &moved).await;
+                self.put(slug).await;
+            }
+            ImportAtItsOldAddress => {
+                self.staff.move_to(self.kind, slug, &moved).await;
+                self.import_site(slug, "visibility = 'public'");
+            }
+            BelowInTheEditor => {
+                self.save_in_editor(&below, "0", "").await.expect(303);
+            }
+            BelowByApi => self.put(&below).await,
+            BelowByImport => self.import_file(&format!("{below}.md"), "fresh"),
+            BelowByImportOfASite => self.import_site(&below, ""),
+        }
+
+        match method {
+            EditorOpenedBeforeItClosed | PreviewFromBeforeItClosed => (slug.to_owned(), "closed"),
+            Restore => (slug.to_owned(), "first"),
+            ApiAtItsOldAddress | ImportAtItsOldAddress => (moved, "fresh"),
+            BelowInTheEditor | BelowByApi | BelowByImport | BelowByImportOfASite => {
+                (below, "fresh")
+            }
+            _ => (slug.to_owned(), "fresh"),
+        }
+    }
+
+    async fn save_in_editor(&self, slug: &str, base: &str, visibility: &str) -> Answer {
         let fields = [
             ("slug", slug),
             ("base", base),
@@ -72,78 +132,44 @@ async fn write(staff: &Staff, way: Way, kind: &str, slug: &str) -> (String, &'st
             ("body", "fresh"),
             ("action", "publish"),
         ];
-        staff.browser.post_form(&format!("/admin/{kind}/edit"), &fields).await
-    };
-    let put = async |slug: &str| {
-        let body = json!({ "record": record(kind, "fresh", None), "publish": true });
-        staff.api.put_json(&content(kind, slug), &body).await.expect(200);
-    };
-    let import = |name: String, text: &str| staff.import(&[(&name, text)], &[]);
-    let import_site = |slug: &str, header: &str| {
-        let date = if kind == "news" { format!("date = {DATE}") } else { String::new() };
-        let text = format!("+++\ntitle = 'T'\n{date}\n{header}\n+++\nfresh");
-        staff.import(&[MANIFEST, (&format!("{kind}/{slug}.md"), &text)], &[]);
-    };
-
-    match way {
-        Way::Editor => drop(edit(slug, "2", "").await.expect(303)),
-        Way::EditorOpenedBeforeItClosed => {
-            edit(slug, "1", "public").await.expect(409).has("value=\"staff\" selected");
-            return (slug.to_owned(), "closed");
-        }
-        Way::PreviewFromBeforeItClosed => {
-            staff
-                .act(kind, &format!("{slug}&revision=1"), &[("action", "publish")])
-                .await
-                .expect(409);
-            return (slug.to_owned(), "closed");
-        }
-        Way::Restore => {
-            staff
-                .act(kind, &format!("{slug}&revision=1"), &[("action", "restore")])
-                .await
-                .expect(303);
-            return (slug.to_owned(), "first");
-        }
-        Way::Api => put(slug).await,
-        Way::ImportOfMarkdown => {
-            let folder = if kind == "news" { "news/" } else { "" };
-            import(format!("{folder}{slug}.md"), &format!("---\ndate: {DATE}\n---\nfresh"));
-        }
-        Way::ImportOfWordPress => {
-            let post = json!({
-                "type": if kind == "news" { "post" } else { "page" },
-                "slug": slug,
-                "date_gmt": "2020-01-01T00:00:00",
-                "title": { "rendered": "T" },
-                "content": { "rendered": "<p>fresh</p>" },
-            });
-            import("export.json".to_owned(), &post.to_string());
-        }
-        Way::ImportOfWiki => drop(import(format!("{slug}.wiki"), "== A ==\n'''fresh'''\n")),
-        Way::ImportOfAnOldExport => import_site(slug, "visibility = 'public'"),
-        Way::ApiAtItsOldAddress | Way::ImportAtItsOldAddress => {
-            staff.move_to(kind, slug, &moved).await;
-            match way {
-                Way::ApiAtItsOldAddress => put(slug).await,
-                _ => import_site(slug, "visibility = 'public'"),
-            }
-            return (moved, "fresh");
-        }
-        Way::BelowInTheEditor
-        | Way::BelowByApi
-        | Way::BelowByImport
-        | Way::BelowByImportOfASite => {
-            match way {
-                Way::BelowInTheEditor => drop(edit(&below, "0", "").await.expect(303)),
-                Way::BelowByApi => put(&below).await,
-                Way::BelowByImport => drop(import(format!("{below}.md"), "fresh")),
-                _ => import_site(&below, ""),
-            }
-            return (below, "fresh");
-        }
+        self.staff.browser.post_form(&format!("/admin/{}/edit", self.kind), &fields).await
     }
-    (slug.to_owned(), "fresh")
+
+    async fn act_on_first_revision(&self, slug: &str, action: &str) -> Answer {
+        self.staff.act(self.kind, &format!("{slug}&revision=1"), &[("action", action)]).await
+    }
+
+    async fn put(&self, slug: &str) {
+        let body = json!({ "record": record(self.kind, "fresh", None), "publish": true });
+        self.staff.api.put_json(&content_path(self.kind, slug), &body).await.expect(200);
+    }
+
+    fn import_file(&self, name: &str, text: &str) {
+        self.staff.import(&[(name, text)], &[]);
+    }
+
+    fn import_markdown(&self, slug: &str) {
+        let folder = if self.kind == "news" { "news/" } else { "" };
+        self.import_file(&format!("{folder}{slug}.md"), &format!("---\ndate: {DATE}\n---\nfresh"));
+    }
+
+    fn import_wordpress(&self, slug: &str) {
+        let post = json!({
+            "type": if self.kind == "news" { "post" } else { "page" },
+            "slug": slug,
+            "date_gmt": "2020-01-01T00:00:00",
+            "title": { "rendered": "T" },
+            "content": { "rendered": "<p>fresh</p>" },
+        });
+        self.import_file("export.json", &post.to_string());
+    }
+
+    /// Imports a folder in the portal's own format, with `header` among the item's fields.
+    fn import_site(&self, slug: &str, header: &str) {
+        let date = if self.kind == "news" { format!("date = {DATE}") } else { String::new() };
+        let text = format!("+++\ntitle = 'T'\n{date}\n{header}\n+++\nfresh");
+        self.staff.import(&[MANIFEST, (&format!("{}/{slug}.md", self.kind), &text)], &[]);
+    }
 }
 
 #[tokio::test]
@@ -151,14 +177,28 @@ async fn no_way_to_write_opens_what_is_closed() {
     let staff = Staff::start("").await;
     let bob = staff.portal.sign_in("bob").await;
 
-    let docs = FOR_ALL.into_iter().chain(FOR_DOCS).map(|way| ("docs", way));
-    for (kind, way) in docs.chain(FOR_ALL.map(|way| ("news", way))) {
-        println!("{kind}: {way:?}");
-        let slug = format!("{way:?}").to_lowercase();
+    closed_pages_and_posts_stay_closed(&staff, &bob).await;
+
+    // A new page's form starts with no choice of readers.
+    let form = staff.browser.get("/admin/docs/edit").await;
+    assert!(form.between("name=\"visibility\"", "</select>").contains("value=\"\" selected"));
+
+    closed_files_stay_closed(&staff, &bob).await;
+    unpublished_items_stay_unpublished(&staff).await;
+    a_choice_opens_what_is_closed(&staff, &bob).await;
+}
+
+async fn closed_pages_and_posts_stay_closed(staff: &Staff, bob: &Caller) {
+    let docs = METHODS_FOR_ALL.into_iter().chain(METHODS_FOR_DOCS).map(|method| ("docs", method));
+    let news = METHODS_FOR_ALL.map(|method| ("news", method));
+
+    for (kind, method) in docs.chain(news) {
+        println!("{kind}: {method:?}");
+        let slug = format!("{method:?}").to_lowercase();
         staff.api.publish(kind, &slug, &record(kind, "first", Some("public"))).await;
         staff.api.publish(kind, &slug, &record(kind, "closed", Some("staff"))).await;
 
-        let (written, word) = write(&staff, way, kind, &slug).await;
+        let (written, word) = Writer { staff, kind }.write(method, &slug).await;
         staff.act(kind, &written, &[("action", "publish")]).await.expect(303);
 
         let path = format!("/{kind}/{written}");
@@ -168,15 +208,14 @@ async fn no_way_to_write_opens_what_is_closed() {
         bob.get(&path).await.expect(404);
         bob.get(&format!("/{kind}/{slug}")).await.expect(404);
     }
+}
 
-    // A new page's form starts with no choice of readers.
-    let form = staff.browser.get("/admin/docs/edit").await;
-    assert!(form.between("name=\"visibility\"", "</select>").contains("value=\"\" selected"));
-
+async fn closed_files_stay_closed(staff: &Staff, bob: &Caller) {
     let upload = async |name: &str, readers: &str, text: &str| {
         let fields = [("visibility", readers), ("replace", "on")];
         staff.browser.upload("/admin/uploads", &fields, name, text).await.expect(303);
     };
+
     upload("replaced.pdf", "staff", "old").await;
     upload("replaced.pdf", "public", "new").await;
 
@@ -195,8 +234,10 @@ async fn no_way_to_write_opens_what_is_closed() {
         staff.browser.get(path).await.has("new");
         bob.get(path).await.expect(404);
     }
+}
 
-    // The other kinds are closed by unpublishing them.
+/// The kinds that have no choice of readers are closed by unpublishing them.
+async fn unpublished_items_stay_unpublished(staff: &Staff) {
     for (kind, slug, file, text) in [
         ("systems", "one", "systems/one.toml", "name = 'One'"),
         ("software", "tribe", "software/tribe.toml", "packages = []"),
@@ -214,18 +255,21 @@ async fn no_way_to_write_opens_what_is_closed() {
         staff.import(&[MANIFEST, (file, text)], &[]);
         assert_eq!(staff.stored(kind, slug).await["published_revision"], Value::Null, "{kind}");
     }
+}
 
-    // Each of these is a choice.
+async fn a_choice_opens_what_is_closed(staff: &Staff, bob: &Caller) {
     staff.api.publish("docs", "api", &record("docs", "x", Some("public"))).await;
     staff.browser.post_form("/admin/uploads/replaced.pdf", &[("visibility", "public")]).await;
     let page = ("docs/editor.md", "+++\ntitle = 'T'\nvisibility = 'public'\n+++\nx");
     staff.import(&[MANIFEST, page], &["--overwrite"]);
+
     for path in ["/docs/api", "/media/replaced.pdf", "/docs/editor"] {
         bob.get(path).await.expect(200);
     }
 }
 
-async fn shows_anywhere(reader: &Caller, paths: &[&str], word: &str) -> Vec<bool> {
+/// For each of the paths, whether `reader` finds `word` there.
+async fn shows_at(reader: &Caller, paths: &[&str], word: &str) -> Vec<bool> {
     let mut found = Vec::new();
     for path in paths {
         found.push(reader.get(path).await.text.contains(word));
@@ -239,10 +283,11 @@ async fn what_readers_may_not_see_leaves_no_trace() {
     let visitor = staff.portal.visitor();
 
     staff.move_to("docs", "operations/on-call", "takeover-plan").await;
-    let old = "/docs/operations/on-call";
-    assert!(visitor.get(old).await.header("location").starts_with("/auth/sign-in"));
-    staff.portal.sign_in("bob").await.get(old).await.expect(404).lacks("takeover");
-    assert_eq!(staff.browser.get(old).await.header("location"), "/docs/takeover-plan");
+    let old_address = "/docs/operations/on-call";
+    assert!(visitor.get(old_address).await.header("location").starts_with("/auth/sign-in"));
+    staff.portal.sign_in("bob").await.get(old_address).await.expect(404).lacks("takeover");
+    assert_eq!(staff.browser.get(old_address).await.header("location"), "/docs/takeover-plan");
+
     staff.move_to("docs", "help", "unready").await;
     staff.act("docs", "unready", &[("action", "unpublish")]).await.expect(303);
     visitor.get("/docs/help").await.expect(404);
@@ -250,23 +295,25 @@ async fn what_readers_may_not_see_leaves_no_trace() {
     let catalogue = json!({ "packages": [{ "name": "zebra", "modules": ["zebra/17"] }] });
     staff.api.publish("software", "tribe", &catalogue).await;
     let lists = ["/software", "/api/v1/search?q=zebra", "/api/v1/systems/tribe/software"];
-    assert_eq!(shows_anywhere(&visitor, &lists, "zebra").await, [true; 3]);
+    assert_eq!(shows_at(&visitor, &lists, "zebra").await, [true; 3]);
+
     for action in ["unpublish", "delete"] {
         staff.act("systems", "tribe", &[("action", action)]).await.expect(303);
-        assert_eq!(shows_anywhere(&visitor, &lists, "zebra").await, [false; 3], "{action}");
+        assert_eq!(shows_at(&visitor, &lists, "zebra").await, [false; 3], "{action}");
     }
 
     let lists = ["/", "/news", "/news/later", "/news.atom", "/api/v1/news", "/api/v1/search?q=yak"];
     staff.api.publish("news", "later", &json!({ "title": "Yak", "date": "2099-01-01" })).await;
     assert_eq!(staff.stored("news", "later").await["record"]["date"], "2099-01-01T00:00:00Z");
-    assert_eq!(shows_anywhere(&visitor, &lists, "Yak").await, [false; 6]);
+    assert_eq!(shows_at(&visitor, &lists, "Yak").await, [false; 6]);
+
     staff.browser.get("/admin/news").await.has("Scheduled");
     staff.browser.get("/admin/news/preview?slug=later").await.has("Yak").has("1 January 2099");
 
     let soon = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(2);
     staff.api.publish("news", "later", &json!({ "title": "Yak", "date": soon.to_string() })).await;
     eventually("the post", async || {
-        (shows_anywhere(&visitor, &lists, "Yak").await == [true; 6]).then_some(())
+        (shows_at(&visitor, &lists, "Yak").await == [true; 6]).then_some(())
     })
     .await;
 }

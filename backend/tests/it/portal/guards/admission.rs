@@ -2,93 +2,106 @@
 
 use std::collections::BTreeSet;
 
-use reqwest::Method;
+use hpc_portal_sandbox::has_separate_users;
+use reqwest::{Method, RequestBuilder, Response};
 
-use super::{METRICS_TOKEN, PEOPLE, Route, Scene, admits, table};
+use super::{METRICS_TOKEN, Person, Route, Scene, table};
 use crate::support::{http::send, routes};
 
-impl Scene {
-    /// The status, and whether it is a refusal.
-    async fn call(&self, person: usize, method: &str, rest: &str) -> (u16, bool) {
-        let rest = self.filled(rest).await;
-        let (page, api) = &self.callers[person];
-        let (path, body) = rest.split_once(' ').unwrap_or((&rest, ""));
-        let mut request = if path.starts_with("/api/") { api } else { page }
-            .request(method.parse().unwrap(), path);
-        if path.starts_with("/api/") || body.starts_with('{') {
-            request = request.header("content-type", "application/json").body(body.to_owned());
-        } else if method == "POST" {
-            let token = if person == 0 {
-                String::new()
-            } else {
-                page.get("/account").await.field("csrf_token")
-            };
-            let parts = format!(
-                "--cut\r\nContent-Disposition: form-data; name=csrf_token\r\n\r\n{token}\r\n--cut\r\nContent-Disposition: form-data; name=file; filename=a.txt\r\n\r\ntext\r\n--cut--\r\n"
-            );
-            request = match body {
-                "multipart" => {
-                    request.header("content-type", "multipart/form-data; boundary=cut").body(parts)
-                }
-                _ => request
-                    .header("content-type", "application/x-www-form-urlencoded")
-                    .body(format!("csrf_token={token}&{body}")),
-            };
-        }
-        let answer = request.send().await.unwrap();
-        let to_sign_in = answer
-            .headers()
-            .get("location")
-            .is_some_and(|it| it.as_bytes().starts_with(b"/auth/sign-in"));
-        (
-            answer.status().as_u16(),
-            to_sign_in || [401, 403, 404].contains(&answer.status().as_u16()),
-        )
+fn with_form(request: RequestBuilder, body: &str, csrf_token: &str) -> RequestBuilder {
+    if body != "multipart" {
+        return request
+            .header("content-type", "application/x-www-form-urlencoded")
+            .body(format!("csrf_token={csrf_token}&{body}"));
     }
 
-    /// The router tells each route's methods, and the metrics tell which were called.
-    async fn not_called(&self) -> BTreeSet<String> {
-        let metrics =
-            self.portal.visitor().with_token(METRICS_TOKEN).get("/metrics").await.expect(200);
-        let mut missing = BTreeSet::new();
-        for route in routes::all() {
-            let answer = send(
-                self.portal
-                    .visitor()
-                    .request(Method::OPTIONS, &route.replace(['{', '*', '}'], "x")),
-            )
-            .await
-            .expect(405);
-            let methods = answer.header("allow").split(',').filter(|method| *method != "HEAD");
-            missing.extend(
-                methods
-                    .map(|method| format!("method=\"{method}\",route=\"{route}\""))
-                    .filter(|it| !metrics.text.contains(it)),
-            );
+    let parts = format!(
+        "--cut\r\nContent-Disposition: form-data; name=csrf_token\r\n\r\n{csrf_token}\r\n\
+         --cut\r\nContent-Disposition: form-data; name=file; filename=a.txt\r\n\r\ntext\r\n\
+         --cut--\r\n"
+    );
+    request.header("content-type", "multipart/form-data; boundary=cut").body(parts)
+}
+
+fn is_refusal(response: &Response) -> bool {
+    let location = response.headers().get("location");
+    let leads_to_sign_in = location.is_some_and(|url| url.as_bytes().starts_with(b"/auth/sign-in"));
+    leads_to_sign_in || [401, 403, 404].contains(&response.status().as_u16())
+}
+
+/// The people as whom a route can be tried.
+fn people_to_try(route: &Route) -> &'static [Person] {
+    let names_owners_file =
+        route.request.contains("/home/alice") || route.request.contains("<file>");
+
+    // Without separate users, the kernel cannot tell whose file it is.
+    if names_owners_file && !has_separate_users() {
+        return &[Person::Visitor, Person::Owner];
+    }
+    &Person::ALL
+}
+
+impl Scene {
+    async fn call(&self, person: Person, route: &Route) -> Response {
+        let (path, body) = self.fill_in(route).await;
+        let mut request = self.caller(person, &path).request(route.method.parse().unwrap(), &path);
+
+        if path.starts_with("/api/") || body.starts_with('{') {
+            request = request.header("content-type", "application/json").body(body);
+        } else if route.method == "POST" {
+            let csrf_token = match person {
+                Person::Visitor => String::new(),
+                _ => self.browser(person).get("/account").await.field("csrf_token"),
+            };
+            request = with_form(request, &body, &csrf_token);
         }
-        missing
+
+        request.send().await.unwrap()
+    }
+
+    /// Each method and route that has not been called. The router tells each route's methods, and
+    /// the metrics tell which were called.
+    async fn uncalled_routes(&self) -> BTreeSet<String> {
+        let monitor = self.portal.visitor().with_token(METRICS_TOKEN);
+        let metrics = monitor.get("/metrics").await.expect(200);
+        let mut uncalled = BTreeSet::new();
+
+        for route in routes::all() {
+            let path = route.replace(['{', '*', '}'], "x");
+            let answer =
+                send(self.portal.visitor().request(Method::OPTIONS, &path)).await.expect(405);
+
+            for method in answer.header("allow").split(',').filter(|method| *method != "HEAD") {
+                let labels = format!("method=\"{method}\",route=\"{route}\"");
+                if !metrics.text.contains(&labels) {
+                    uncalled.insert(labels);
+                }
+            }
+        }
+        uncalled
     }
 }
 
 #[tokio::test]
 async fn every_route_admits_only_those_whom_the_table_names() {
     let scene = Scene::new("guards").await;
-    let mut wrong = Vec::new();
+    let mut faults = Vec::new();
 
-    for Route { rule, method, rest } in table() {
-        // Without separate users, the kernel cannot tell whose file it is.
-        let people = (0..5).filter(|person| {
-            hpc_portal_sandbox::has_separate_users()
-                || !rest.contains("/home/alice") && !rest.contains("<file>")
-                || person % 4 == 0
-        });
-        for person in people {
-            let (status, is_refused) = scene.call(person, method, rest).await;
-            if is_refused == admits(rule)[person] || status >= 500 {
-                wrong.push(format!("{method} {rest}: {status} for the {}", PEOPLE[person]));
+    for route in table() {
+        for &person in people_to_try(&route) {
+            let response = scene.call(person, &route).await;
+            let status = response.status().as_u16();
+            if is_refusal(&response) == route.admitted().contains(&person) || status >= 500 {
+                faults.push(format!(
+                    "{} {}: {status} for the {person:?}",
+                    route.method, route.request
+                ));
             }
         }
     }
-    wrong.extend(scene.not_called().await.iter().map(|it| format!("not in the table: {it}")));
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    for labels in scene.uncalled_routes().await {
+        faults.push(format!("not in the table: {labels}"));
+    }
+
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

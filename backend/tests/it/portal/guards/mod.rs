@@ -4,48 +4,66 @@ mod admission;
 mod proxy;
 mod worst_inputs;
 
-use hpc_portal_sandbox::Release;
+use hpc_portal_sandbox::{Cluster, Release};
 use serde_json::{Value, json};
 
 use crate::support::{
     cluster::{self, Commands},
     http::{CASTOR, Caller},
-    portal::{Portal, castor},
+    portal::{Portal, castor, free_address},
 };
 
 const TABLE: &str = include_str!("../../../routes.txt");
-const PEOPLE: [&str; 5] = ["visitor", "other user", "editor", "admin", "owner"];
 const LOGO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../static/icon.svg");
 const METRICS_TOKEN: &str = "0123456789abcdef";
 
-/// In the order of `PEOPLE`.
-fn admits(rule: &str) -> [bool; 5] {
-    match rule {
-        "everyone" => [true; 5],
-        "signed-in" => [false, true, true, true, true],
-        "owner" => [false, false, false, false, true],
-        "owner-or-admin" => [false, false, false, true, true],
-        "staff" => [false, false, true, true, false],
-        "admin" => [false, false, false, true, false],
-        "no-one" => [false; 5],
-        _ => panic!("no rule is called {rule}"),
-    }
+/// The kinds of person whom the table's rules tell apart.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Person {
+    Visitor,
+    OtherUser,
+    Editor,
+    Admin,
+    /// The user whose jobs, files and tokens the table's lines name.
+    Owner,
 }
 
-struct Scene {
-    portal: Portal,
-    /// Each person in a browser, and with a token.
-    callers: Vec<(Caller, Caller)>,
-    job: String,
-    _cluster: hpc_portal_sandbox::Cluster,
+impl Person {
+    const ALL: [Self; 5] = [Self::Visitor, Self::OtherUser, Self::Editor, Self::Admin, Self::Owner];
 }
 
 /// A line of the table.
 struct Route {
     rule: &'static str,
     method: &'static str,
-    /// The address, and perhaps a body.
-    rest: &'static str,
+    /// The address, and perhaps a body. Both may have placeholders, such as `<job>`.
+    request: &'static str,
+}
+
+impl Route {
+    fn admitted(&self) -> &'static [Person] {
+        use Person::*;
+
+        match self.rule {
+            "everyone" => &Person::ALL,
+            "signed-in" => &[OtherUser, Editor, Admin, Owner],
+            "owner" => &[Owner],
+            "owner-or-admin" => &[Admin, Owner],
+            "staff" => &[Editor, Admin],
+            "admin" => &[Admin],
+            "no-one" => &[],
+            rule => panic!("no rule is called {rule}"),
+        }
+    }
+
+    /// Someone whom the route admits, or else an admin.
+    fn entitled_person(&self) -> Person {
+        self.admitted().last().copied().unwrap_or(Person::Admin)
+    }
+
+    fn takes_body(&self) -> bool {
+        !matches!(self.method, "GET" | "DELETE")
+    }
 }
 
 fn table() -> Vec<Route> {
@@ -54,131 +72,199 @@ fn table() -> Vec<Route> {
 
     for line in TABLE.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         match line.split_once(' ') {
-            Some((method, rest)) => routes.push(Route { rule, method, rest }),
+            Some((method, request)) => routes.push(Route { rule, method, request }),
             None => rule = line.trim_matches(['[', ']']),
         }
     }
     routes
 }
 
-fn text(value: &Value) -> String {
+/// One person, in a browser and with a token.
+struct Callers {
+    browser: Caller,
+    api: Caller,
+}
+
+struct Scene {
+    portal: Portal,
+    /// Each person's callers, in the order of `Person::ALL`.
+    callers: Vec<Callers>,
+    /// The id of the owner's running job.
+    job: String,
+    _cluster: Cluster,
+}
+
+fn settings(cluster: &Cluster) -> String {
+    let site = format!(
+        "server.metrics_token = '{METRICS_TOKEN}'\n\
+         site.help_email = 'help@example.org'\n\
+         site.logo_file = '{LOGO}'\n\
+         mail = {{ url = 'smtp://{}', from = 'a@example.org' }}\n",
+        free_address()
+    );
+    let suite = "benchmark_user = 'portal'\nbenchmarks.stream = {}";
+
+    site + &castor(cluster, &cluster.slurmrestd_url()) + suite
+}
+
+fn expect_text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("{value} is no text")).to_owned()
 }
 
 impl Scene {
     async fn new(name: &str) -> Self {
         let cluster = cluster::own(name, Release::V24_11, 2, &[]);
-        cluster.sh("root", "sacctmgr -Qi add user carol account=operations; scontrol create reservation=works start=now+2days duration=5 nodes=castor02 users=root flags=maint");
-        let settings = format!(
-            "server.metrics_token = '{METRICS_TOKEN}'\nsite.help_email = 'help@example.org'\nsite.logo_file = '{LOGO}'\nmail = {{ url = 'smtp://{}', from = 'a@example.org' }}\n",
-            crate::support::portal::free_address()
+        cluster.sh(
+            "root",
+            "sacctmgr -Qi add user carol account=operations; \
+             scontrol create reservation=works start=now+2days duration=5 nodes=castor02 users=root flags=maint",
         );
-        let suite = "benchmark_user = 'portal'\nbenchmarks.stream = {}";
-        let portal =
-            Portal::start(&(settings + &castor(&cluster, &cluster.slurmrestd_url()) + suite)).await;
-        let mut callers = vec![(portal.visitor(), portal.visitor())];
+        let portal = Portal::start(&settings(&cluster)).await;
+
+        let mut callers = vec![Callers { browser: portal.visitor(), api: portal.visitor() }];
         for (account, role) in
             [("bob", "user"), ("carol", "editor"), ("bench", "admin"), ("alice", "user")]
         {
-            let page = portal.sign_in_as(account, role).await;
-            callers.push((page.clone(), page.api().await));
+            let browser = portal.sign_in_as(account, role).await;
+            let api = browser.api().await;
+            callers.push(Callers { browser, api });
         }
-        let job = callers[4].1.submit("#!/bin/sh\n#SBATCH -t60\necho started; sleep 3000").await;
+
+        let owner = &callers[Person::Owner as usize].api;
+        let job = owner.submit("#!/bin/sh\n#SBATCH -t60\necho started; sleep 3000").await;
         cluster.wait_for_state(&job, "RUNNING").await;
 
         Self { portal, callers, job, _cluster: cluster }
     }
 
-    /// Made anew for each call, since that call may delete it.
-    async fn thing(&self, name: &str) -> String {
-        let (admin_page, admin) = &self.callers[3];
-        let (alice_page, alice) = &self.callers[4];
+    fn browser(&self, person: Person) -> &Caller {
+        &self.callers[person as usize].browser
+    }
+
+    fn api(&self, person: Person) -> &Caller {
+        &self.callers[person as usize].api
+    }
+
+    /// The person's token for a path of the API, and their browser for any other.
+    fn caller(&self, person: Person, path: &str) -> &Caller {
+        if path.starts_with("/api/") { self.api(person) } else { self.browser(person) }
+    }
+
+    /// The route's address and body, with each placeholder replaced by a fixture.
+    async fn fill_in(&self, route: &Route) -> (String, String) {
+        let mut request = String::new();
+        for (index, part) in route.request.split(['<', '>']).enumerate() {
+            let is_placeholder = index % 2 == 1;
+            if is_placeholder {
+                request += &self.fixture(part).await;
+            } else {
+                request += part;
+            }
+        }
+
+        let (path, body) = request.split_once(' ').unwrap_or((&request, ""));
+        (path.to_owned(), body.to_owned())
+    }
+
+    /// Makes what a placeholder names, and returns its id. It is made anew for each call, since that
+    /// call may delete it.
+    async fn fixture(&self, name: &str) -> String {
+        let owner = self.api(Person::Owner);
+        let owner_browser = self.browser(Person::Owner);
         let unique = format!("x{}", getrandom::u32().unwrap());
-        let health = async || {
-            let output = "CA 'mlx4_0'\n\tPort 1:\n\t\tState: Down\n\t\tPhysical state: Polling\n\t\tRate: 10\n\t\tLink layer: InfiniBand\n";
-            admin
-                .post_text(&format!("{CASTOR}/health/output?node=castor01"), output)
-                .await
-                .expect(200);
-            admin.get(&format!("{CASTOR}/health")).await.json()
-        };
+
         match name {
             "job" => self.job.clone(),
-            "held" => alice.submit("#!/bin/sh\n#SBATCH --hold -t5\ntrue").await,
+            "held" => owner.submit("#!/bin/sh\n#SBATCH --hold -t5\ntrue").await,
             "new" => unique,
-            "event" => {
-                admin.publish("events", &unique, &json!({ "title": "A course", "kind": "course", "start": "2033-05-01T09:00:00Z", "end": "2033-05-01T17:00:00Z" })).await;
-                unique
-            }
-            "software" => {
-                admin
-                    .publish(
-                        "software",
-                        "castor",
-                        &json!({ "packages": [{ "name": "a", "modules": ["a/1"] }] }),
-                    )
-                    .await;
-                "castor".to_owned()
-            }
-            "assets" => alice_page.get("/").await.between("/assets/", "/").to_owned(),
+            "event" => self.new_event(unique).await,
+            "software" => self.new_software_list().await,
+            "assets" => owner_browser.get("/").await.between("/assets/", "/").to_owned(),
             "link" => self.portal.login_link(&["guest"]),
-            "person" => {
-                self.portal.login_link(&["guest"]);
-                text(&admin.get("/api/v1/people?q=guest").await.json()["items"][0]["id"])
+            "person" => self.new_person().await,
+            "token" => {
+                let account = owner_browser.get("/account").await;
+                account.between("/account/tokens/", "/").to_owned()
             }
-            "token" => alice_page.get("/account").await.between("/account/tokens/", "/").to_owned(),
-            "feed" => {
-                self.portal.run(&["feed-token", "storage", "castor"]).unwrap();
-                admin_page.get("/admin/feeds").await.between("/admin/feeds/", "/").to_owned()
+            "feed" => self.new_feed_token().await,
+            "upload" => self.new_upload().await,
+            "template" => self.new_template(&unique).await,
+            "run" => self.new_benchmark_run(&unique).await,
+            "node" => {
+                self.report_port_down().await;
+                "castor01".to_owned()
             }
-            "upload" => {
-                admin_page
-                    .upload(
-                        "/admin/uploads",
-                        &[("visibility", "public")],
-                        "a.svg",
-                        "<svg xmlns='http://www.w3.org/2000/svg'/>",
-                    )
-                    .await;
-                "a.svg".to_owned()
-            }
-            "template" => {
-                let template = json!({ "title": "Mine", "script": "#!/bin/sh\ntrue" });
-                alice
-                    .put_json(&format!("/api/v1/templates/my.{unique}"), &template)
-                    .await
-                    .expect(204);
-                format!("my.{unique}")
-            }
-            "run" => {
-                let output =
-                    format!("# OSU MPI Latency Test\n# Size Latency (us)\n1 1.{}\n", &unique[1..]);
-                text(
-                    &admin
-                        .post_text(&format!("{CASTOR}/benchmarks"), &output)
-                        .await
-                        .expect(201)
-                        .json()["id"],
-                )
-            }
-            "node" => (health().await, "castor01".to_owned()).1,
-            "finding" => text(&health().await["findings"][0]["id"]),
-            "file" => {
-                alice
-                    .put_text(&format!("{CASTOR}/files/content?path=/home/alice/{unique}"), "text")
-                    .await
-                    .expect(204);
-                format!("/home/alice/{unique}")
-            }
-            _ => panic!("no thing is called {name}"),
+            "finding" => expect_text(&self.report_port_down().await["findings"][0]["id"]),
+            "file" => self.new_file(&unique).await,
+            _ => panic!("no fixture is called {name}"),
         }
     }
 
-    async fn filled(&self, line: &str) -> String {
-        let mut filled = String::new();
-        for (index, part) in line.split(['<', '>']).enumerate() {
-            filled += &if index % 2 == 1 { self.thing(part).await } else { part.to_owned() };
-        }
-        filled
+    async fn new_event(&self, slug: String) -> String {
+        let event = json!({
+            "title": "A course",
+            "kind": "course",
+            "start": "2033-05-01T09:00:00Z",
+            "end": "2033-05-01T17:00:00Z",
+        });
+        self.api(Person::Admin).publish("events", &slug, &event).await;
+        slug
+    }
+
+    async fn new_software_list(&self) -> String {
+        let software = json!({ "packages": [{ "name": "a", "modules": ["a/1"] }] });
+        self.api(Person::Admin).publish("software", "castor", &software).await;
+        "castor".to_owned()
+    }
+
+    async fn new_person(&self) -> String {
+        self.portal.login_link(&["guest"]);
+        let people = self.api(Person::Admin).get("/api/v1/people?q=guest").await.json();
+        expect_text(&people["items"][0]["id"])
+    }
+
+    async fn new_feed_token(&self) -> String {
+        self.portal.run(&["feed-token", "storage", "castor"]).unwrap();
+        let page = self.browser(Person::Admin).get("/admin/feeds").await;
+        page.between("/admin/feeds/", "/").to_owned()
+    }
+
+    async fn new_upload(&self) -> String {
+        let image = "<svg xmlns='http://www.w3.org/2000/svg'/>";
+        let admin = self.browser(Person::Admin);
+        admin.upload("/admin/uploads", &[("visibility", "public")], "a.svg", image).await;
+        "a.svg".to_owned()
+    }
+
+    async fn new_template(&self, unique: &str) -> String {
+        let template = json!({ "title": "Mine", "script": "#!/bin/sh\ntrue" });
+        let path = format!("/api/v1/templates/my.{unique}");
+        self.api(Person::Owner).put_json(&path, &template).await.expect(204);
+        format!("my.{unique}")
+    }
+
+    async fn new_benchmark_run(&self, unique: &str) -> String {
+        let digits = &unique[1..];
+        let output = format!("# OSU MPI Latency Test\n# Size Latency (us)\n1 1.{digits}\n");
+
+        let admin = self.api(Person::Admin);
+        let run = admin.post_text(&format!("{CASTOR}/benchmarks"), &output).await;
+        expect_text(&run.expect(201).json()["id"])
+    }
+
+    /// Gives castor01 a finding, and returns Castor's health.
+    async fn report_port_down(&self) -> Value {
+        let ibstat = "CA 'mlx4_0'\n\tPort 1:\n\t\tState: Down\n\t\tPhysical state: Polling\n\t\tRate: 10\n\t\tLink layer: InfiniBand\n";
+        let admin = self.api(Person::Admin);
+
+        admin.post_text(&format!("{CASTOR}/health/output?node=castor01"), ibstat).await.expect(200);
+        admin.get(&format!("{CASTOR}/health")).await.json()
+    }
+
+    async fn new_file(&self, unique: &str) -> String {
+        let file = format!("/home/alice/{unique}");
+        let path = format!("{CASTOR}/files/content?path={file}");
+        self.api(Person::Owner).put_text(&path, "text").await.expect(204);
+        file
     }
 }

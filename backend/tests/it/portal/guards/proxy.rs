@@ -7,13 +7,15 @@ use crate::support::{nginx, portal::free_address};
 
 const SHIPPED: &str = include_str!("../../../../../deploy/nginx.conf");
 
-/// Only its addresses and files are changed, and TLS is left out.
-async fn nginx(scene: &Scene) -> (String, Child) {
+/// Starts nginx with the shipped file. Only its addresses and files are changed, and TLS is left
+/// out.
+async fn start_nginx(scene: &Scene) -> (String, Child) {
     let address = free_address();
     let folder = scene.portal.path("");
-    let lines = SHIPPED.lines().filter(|line| !line.trim().starts_with("ssl_"));
-    let site = lines
-        .collect::<Vec<_>>()
+
+    let without_tls: Vec<&str> =
+        SHIPPED.lines().filter(|line| !line.trim().starts_with("ssl_")).collect();
+    let site = without_tls
         .join("\n")
         .replace("127.0.0.1:8080", &scene.portal.url.replace("http://", ""))
         .replace("listen 80;", &format!("listen {};", free_address()))
@@ -26,22 +28,23 @@ async fn nginx(scene: &Scene) -> (String, Child) {
 #[tokio::test]
 async fn nginx_passes_what_each_route_takes_and_not_much_more() {
     let scene = Scene::new("proxy").await;
-    let (url, _nginx) = nginx(&scene).await;
+    let (url, _nginx) = start_nginx(&scene).await;
     let visitor = scene.portal.visitor().at(&url);
 
-    for route in table().iter().filter(|route| !matches!(route.method, "GET" | "DELETE")) {
-        let rest = scene.filled(route.rest).await;
-        let path = rest.split(' ').next().unwrap();
+    for route in table().iter().filter(|route| route.takes_body()) {
+        let (path, _) = scene.fill_in(route).await;
         let is_upload = path.contains("/files/upload") || path.contains("/files/content");
-        let most = match is_upload {
-            true => 2 << 30,
-            false => scene.largest_body(scene.entitled(route), route.method, path).await,
+        let max_bytes = if is_upload {
+            2 << 30
+        } else {
+            scene.max_body_bytes(route.entitled_person(), route.method, &path).await
         };
 
-        assert_eq!(visitor.declare(route.method, path, most).await, Some(100), "{path}");
-        assert_eq!(visitor.declare(route.method, path, most * 3).await, Some(413), "{path}");
+        assert_eq!(visitor.declare(route.method, &path, max_bytes).await, Some(100), "{path}");
+        assert_eq!(visitor.declare(route.method, &path, max_bytes * 3).await, Some(413), "{path}");
     }
 
+    // Requests under /auth have a tight limit of their own, which leaves other pages alone.
     let mut statuses = Vec::new();
     while statuses.last() != Some(&429) && statuses.len() < 2000 {
         statuses.push(visitor.get("/auth/signed-out").await.status);

@@ -20,24 +20,29 @@ use crate::support::{
 
 on_both_releases!(the_portal_and_slurm_agree_on_each_rule);
 
-/// The job runs, and the portal has nothing to say.
+/// Stands for the portal's words when the job runs, and the portal has nothing to say.
 const RUNS: &str = "";
 
 fn lines(text: &str) -> Vec<String> {
     text.lines().map(|line| line.trim().to_owned()).collect()
 }
 
-/// Each row is a job of alice's, and what the portal says of it. Rows that run share no limit.
-async fn compare(cluster: &Cluster, alice: &Caller, rows: &[(&str, &str)]) {
-    let jobs: Vec<(&str, &str)> = rows.iter().map(|(job, _)| ("alice", *job)).collect();
-    let fates = fate::of_all(cluster, &jobs).await;
+/// A job of alice's, and a part of what the portal says of it.
+type Row<'a> = (&'a str, &'a str);
 
-    for ((job, says), fate) in rows.iter().zip(fates) {
-        let verdict = Verdict::of(alice, job).await;
-        let told = format!("{job}: {fate:?}, {}", verdict.text());
-        assert_eq!(fate == Fate::Ran, *says == RUNS, "{told}");
-        assert_eq!(verdict.is_silent(), *says == RUNS, "{told}");
-        assert!(verdict.text().contains(says) && verdict.can_force(), "{told}");
+/// Holds each row against Slurm and the portal. Rows that run must share no limit.
+async fn compare(cluster: &Cluster, alice: &Caller, rows: &[Row<'_>]) {
+    let jobs: Vec<(&str, &str)> = rows.iter().map(|(job, _)| ("alice", *job)).collect();
+    let fates = fate::submit_all(cluster, &jobs).await;
+
+    for ((job, expected), fate) in rows.iter().zip(fates) {
+        let verdict = Verdict::fetch(alice, job).await;
+        let should_run = *expected == RUNS;
+
+        let context = format!("{job}: {fate:?}, {}", verdict.text());
+        assert_eq!(fate == Fate::Ran, should_run, "{context}");
+        assert_eq!(verdict.is_silent(), should_run, "{context}");
+        assert!(verdict.text().contains(expected) && verdict.can_force(), "{context}");
     }
 }
 
@@ -46,6 +51,15 @@ async fn the_portal_and_slurm_agree_on_each_rule(release: Release) {
     let cluster = cluster::own("rules", release, 4, &[QUICK_SCHEDULER, "PrivateData=reservations"]);
     let portal = Portal::on(&cluster).await;
     let alice = portal.api("alice").await;
+
+    set_policy_with_each_rule(&cluster, &alice).await;
+
+    let with_qos_list = if release == Release::V22_05 { "only from Slurm 24.11" } else { RUNS };
+    let rows = [ROW_FOR_EACH_RULE, &[("-q brief,normal -t 30", with_qos_list)]].concat();
+    compare(&cluster, &alice, &rows).await;
+}
+
+async fn set_policy_with_each_rule(cluster: &Cluster, alice: &Caller) {
     let accounting = lines(
         "add qos double LimitFactor=2
          add qos many MaxSubmitJobsPerAccount=1000
@@ -72,62 +86,55 @@ async fn the_portal_and_slurm_agree_on_each_rule(release: Release) {
          create reservation=course StartTime=now Duration=300-0 Users=alice Nodes=castor04 PartitionName=teaching
          create reservation=others StartTime=now+301days Duration=60 Users=bob Nodes=castor03",
     );
-    set_policy(&cluster, &alice, &accounting, &control).await;
 
-    let rows = [
-        ("-A small -q double -n20", RUNS),
-        (
-            "-A small -q double -n21",
-            "error: The project small, under the QOS double, allows 20 cores",
-        ),
-        ("-A few -q many -a 1-3", RUNS),
-        ("-A few -a 1-4", "error: Your share of the project few allows 2 queued jobs"),
-        ("-q cheap -t 41", RUNS),
-        ("-q cheap -t 42", "error: The QOS cheap allows 41 min, and the job asks for 42 min"),
-        ("-p lenient -q tight -n8", RUNS),
-        ("-p lenient -q tight -n9", "error: The partition's QOS roomy allows 8 cores"),
-        ("-p old -t 5", RUNS),
-        ("--reservation=course -G1 -t 2-0", RUNS),
-        (
-            "--reservation=course -N2",
-            "error: It asks for 2 nodes, and the reservation course has 1",
-        ),
-        ("--reservation=others", "error: There is no reservation “others” that you may use"),
-        ("--reservation=cuorse", "You can use course. [Use course]"),
-        (
-            "-p slow -q brief",
-            "error: The QOS brief allows 20 min, and without --time the job gets 30 min. It would never start. [Use 20 min]",
-        ),
-        ("-q brief -t 30 --time-min=10", "warning: The QOS brief allows 20 min"),
-        (
-            "-p debug -q long",
-            "warning: The partition debug allows 30 min, and without --time the job gets 1 h",
-        ),
-        ("-q wide", "error: The QOS wide takes only jobs with at least 1 GPU"),
-        ("-q booked", "error: The QOS booked is only for jobs in a reservation"),
-        ("-q burst -n4 -t 26", "error: The QOS burst lets a job with 4 cores run for 25 min"),
-        ("-p thin -c5", "error: No node can ever fit this: it needs 5 cores on one node"),
-        ("-p thin --mem=4G", "error: The partition thin allows 2.9 GiB of memory on one node"),
-        ("-a 1-5000", "warning: The array goes up to 5,000. Slurm refuses indices above 1,000"),
-        ("-A hp2", "[Use hp2c]"),
-        ("-A physics", "[no fix]"),
-        ("--partition=debgu", "[Use debug]"),
-        ("-q breif -t 5", "[Use brief]"),
-        ("--gres=gpus:1", "error: There is no resource “gpus” in gpu. You can use gpu. [Use gpu]"),
-        ("--gpus=m2009:1", "[Use m2090]"),
-    ];
-    let with_list = if release == Release::V22_05 { "only from Slurm 24.11" } else { RUNS };
-    let rows = [&rows[..], &[("-q brief,normal -t 30", with_list)]].concat();
-    compare(&cluster, &alice, &rows).await;
+    set_policy(cluster, alice, &accounting, &control).await;
 }
+
+const ROW_FOR_EACH_RULE: &[Row] = &[
+    ("-A small -q double -n20", RUNS),
+    ("-A small -q double -n21", "error: The project small, under the QOS double, allows 20 cores"),
+    ("-A few -q many -a 1-3", RUNS),
+    ("-A few -a 1-4", "error: Your share of the project few allows 2 queued jobs"),
+    ("-q cheap -t 41", RUNS),
+    ("-q cheap -t 42", "error: The QOS cheap allows 41 min, and the job asks for 42 min"),
+    ("-p lenient -q tight -n8", RUNS),
+    ("-p lenient -q tight -n9", "error: The partition's QOS roomy allows 8 cores"),
+    ("-p old -t 5", RUNS),
+    ("--reservation=course -G1 -t 2-0", RUNS),
+    ("--reservation=course -N2", "error: It asks for 2 nodes, and the reservation course has 1"),
+    ("--reservation=others", "error: There is no reservation “others” that you may use"),
+    ("--reservation=cuorse", "You can use course. [Use course]"),
+    (
+        "-p slow -q brief",
+        "error: The QOS brief allows 20 min, and without --time the job gets 30 min. It would never start. [Use 20 min]",
+    ),
+    ("-q brief -t 30 --time-min=10", "warning: The QOS brief allows 20 min"),
+    (
+        "-p debug -q long",
+        "warning: The partition debug allows 30 min, and without --time the job gets 1 h",
+    ),
+    ("-q wide", "error: The QOS wide takes only jobs with at least 1 GPU"),
+    ("-q booked", "error: The QOS booked is only for jobs in a reservation"),
+    ("-q burst -n4 -t 26", "error: The QOS burst lets a job with 4 cores run for 25 min"),
+    ("-p thin -c5", "error: No node can ever fit this: it needs 5 cores on one node"),
+    ("-p thin --mem=4G", "error: The partition thin allows 2.9 GiB of memory on one node"),
+    ("-a 1-5000", "warning: The array goes up to 5,000. Slurm refuses indices above 1,000"),
+    ("-A hp2", "[Use hp2c]"),
+    ("-A physics", "[no fix]"),
+    ("--partition=debgu", "[Use debug]"),
+    ("-q breif -t 5", "[Use brief]"),
+    ("--gres=gpus:1", "error: There is no resource “gpus” in gpu. You can use gpu. [Use gpu]"),
+    ("--gpus=m2009:1", "[Use m2090]"),
+];
 
 #[tokio::test]
 async fn a_relative_qos_is_per_cent_in_the_checks_the_usage_and_the_reasons() {
     let cluster = cluster::own("relative", Release::V24_11, 4, &[QUICK_SCHEDULER]);
     let settings = castor(&cluster, &cluster.slurmrestd_url()) + "max_array_size = 1001";
     let portal = Portal::start(&settings).await;
-    let page = portal.sign_in("alice").await;
-    let alice = page.api().await;
+    let browser = portal.sign_in("alice").await;
+    let alice = browser.api().await;
+
     let accounting = lines(
         "add qos half Flags=Relative MaxTRESPerUser=mem=50,cpu=50
          add qos quarter Flags=Relative MaxTRESPerJob=cpu=25
@@ -148,9 +155,9 @@ async fn a_relative_qos_is_per_cent_in_the_checks_the_usage_and_the_reasons() {
     ];
     compare(&cluster, &alice, &rows).await;
 
-    page.get("/usage").await.has("You, in the QOS half: 24 cores at once");
+    browser.get("/usage").await.has("You, in the QOS half: 24 cores at once");
     let job = cluster.sbatch("alice", "-q half -n25 --wrap=true");
-    page.diagnosis(&job, "The QOS half allows 24 cores at once, and this job alone").await;
+    browser.diagnosis(&job, "The QOS half allows 24 cores at once, and this job alone").await;
 }
 
 #[tokio::test]
@@ -162,17 +169,17 @@ async fn memory_that_slurm_does_not_count_refuses_no_job() {
     let job = "-N1 -n12 --mem-per-cpu=4G";
 
     // An idle cluster does not show whether it counts memory.
-    let verdict = Verdict::of(&alice, job).await;
+    let verdict = Verdict::fetch(&alice, job).await;
     assert_has(&verdict.text(), "warning: It needs 48 GiB of memory in all");
     assert!(!verdict.refuses());
-    assert!(Verdict::of(&alice, "--mem=30G").await.refuses());
+    assert!(Verdict::fetch(&alice, "--mem=30G").await.refuses());
 
-    let fates = fate::of_all(&cluster, &[("alice", job), ("alice", "--mem=30G")]).await;
+    let fates = fate::submit_all(&cluster, &[("alice", job), ("alice", "--mem=30G")]).await;
     assert!(matches!(fates[..], [Fate::Ran, Fate::Refused(_)]), "{fates:?}");
 
     cluster.sbatch("bob", "--wrap='sleep 600'");
     eventually("a running job to show it", async || {
-        Verdict::of(&alice, job).await.is_silent().then_some(())
+        Verdict::fetch(&alice, job).await.is_silent().then_some(())
     })
     .await;
 }
@@ -180,15 +187,18 @@ async fn memory_that_slurm_does_not_count_refuses_no_job() {
 #[tokio::test]
 async fn shards_and_the_systems_memory_are_not_free() {
     let cluster = cluster::own("shards", Release::V24_11, 2, &[QUICK_SCHEDULER]);
+
     let edit = |file: &str, old: &str, new: &str| {
         let path = cluster.state_dir().join("etc/slurm").join(file);
         let text = std::fs::read_to_string(&path).unwrap();
         assert_has(&text, old);
         std::fs::write(path, text.replace(old, new)).unwrap();
     };
+
     edit("slurm.conf", "GresTypes=gpu", "GresTypes=gpu,shard");
     edit("slurm.conf", "Gres=gpu:m2090:2", "Gres=gpu:m2090:2,shard:8 MemSpecLimit=4000");
     edit("gres.conf", "Name=gpu", "Name=shard Count=8\nName=gpu");
+
     for daemon in ["castor01", "castor02", "slurmctld"] {
         cluster.stop_daemon(daemon).unwrap();
     }
@@ -204,10 +214,11 @@ async fn shards_and_the_systems_memory_are_not_free() {
         (node["cores"]["free"] == 11).then_some(node)
     })
     .await;
+
     assert_eq!(node["gpus"][0]["free"], 1, "{node}");
     assert_eq!(node["memory_mib"]["free"], 19_000, "{node}");
 
-    assert!(Verdict::of(&alice, "--gres=shard:2 --mem=20000").await.is_silent());
-    assert!(Verdict::of(&alice, "--mem=20001").await.refuses());
+    assert!(Verdict::fetch(&alice, "--gres=shard:2 --mem=20000").await.is_silent());
+    assert!(Verdict::fetch(&alice, "--mem=20001").await.refuses());
     assert!(cluster.run("alice", &["sbatch", "--mem=20001", "--wrap=true"]).is_err());
 }

@@ -1,6 +1,6 @@
 //! Random policies and random jobs: no job that Slurm runs may be refused by the portal.
 
-use std::fmt;
+use std::{collections::HashMap, fmt};
 
 use fastrand::Rng;
 use futures_util::{StreamExt, stream};
@@ -21,7 +21,7 @@ use crate::support::{
 
 const SEED: u64 = 1;
 
-/// A line for `slurm.conf`, and what the portal is told.
+/// Each cluster's lines for `slurm.conf`, and its lines for the portal's settings.
 const CLUSTERS: [(&str, &str); 4] = [
     ("EnforcePartLimits=NO", ""),
     ("EnforcePartLimits=ALL", "memory_is_consumable = true\nmax_array_size = 1001"),
@@ -33,8 +33,10 @@ const CLUSTERS: [(&str, &str); 4] = [
 async fn a_quick_sample_has_no_false_refusal() {
     let mut tally = Tally::default();
     let run = Run { name: "differential-quick", release: Release::V24_11, sites: 12, rounds: 2 };
+
     run.compare(CLUSTERS[0], &mut Rng::with_seed(SEED), &mut tally).await;
-    tally.judge();
+
+    tally.assert_acceptable();
 }
 
 #[tokio::test]
@@ -54,10 +56,12 @@ async fn the_whole_has_no_false_refusal() {
     for settings in CLUSTERS {
         run.compare(settings, &mut random, &mut tally).await;
     }
-    tally.judge();
+
+    tally.assert_acceptable();
 }
 
-/// In each round, each site gets one job, so that no job waits for another under the same limit.
+/// The size of a comparison. In each round, each site gets one job, so that no job waits for
+/// another under the same limit.
 struct Run {
     name: &'static str,
     release: Release,
@@ -68,15 +72,18 @@ struct Run {
 impl Run {
     async fn compare(
         &self,
-        (of_slurm, of_portal): (&str, &str),
+        (slurm_settings, portal_settings): (&str, &str),
         random: &mut Rng,
         tally: &mut Tally,
     ) {
-        println!("A cluster with {}", of_slurm.replace('\n', " "));
-        let cluster = cluster::own(self.name, self.release, NODES, &[QUICK_SCHEDULER, of_slurm]);
-        let portal =
-            Portal::start(&(castor(&cluster, &cluster.slurmrestd_url()) + of_portal)).await;
-        let mut callers = std::collections::HashMap::new();
+        println!("A cluster with {}", slurm_settings.replace('\n', " "));
+
+        let cluster =
+            cluster::own(self.name, self.release, NODES, &[QUICK_SCHEDULER, slurm_settings]);
+        let settings = castor(&cluster, &cluster.slurmrestd_url()) + portal_settings;
+        let portal = Portal::start(&settings).await;
+
+        let mut callers = HashMap::new();
         for user in USERS {
             callers.insert(user, portal.api(user).await);
         }
@@ -94,9 +101,10 @@ impl Run {
             let jobs: Vec<(&str, &str)> =
                 sites.iter().zip(&options).map(|(site, job)| (site.user, job.as_str())).collect();
 
-            let checks = stream::iter(&jobs).map(|(user, job)| Verdict::of(&callers[user], job));
+            let checks = stream::iter(&jobs).map(|(user, job)| Verdict::fetch(&callers[user], job));
             let verdicts: Vec<Verdict> = checks.buffered(2).collect().await;
-            let fates = fate::of_all(&cluster, &jobs).await;
+            let fates = fate::submit_all(&cluster, &jobs).await;
+
             for (index, site) in sites.iter().enumerate() {
                 tally.add(site, &options[index], &verdicts[index], &fates[index]);
             }
@@ -109,24 +117,24 @@ struct Tally {
     passed_and_ran: usize,
     warned_and_ran: usize,
     false_refusals: usize,
-    /// They ran, but have an option that this release's slurmrestd has no field for.
+    /// Jobs that ran, but have an option that this release's slurmrestd has no field for.
     not_carried: usize,
     rightly_refused: usize,
-    /// These two are jobs that Slurm never ran.
+    /// Jobs that Slurm never ran, and of which the portal only warned.
     only_warned: usize,
+    /// Jobs that Slurm never ran, and of which the portal said nothing.
     missed: usize,
 }
 
 impl Tally {
     fn add(&mut self, site: &Site, job: &str, verdict: &Verdict, fate: &Fate) {
         let has_run = *fate == Fate::Ran;
+        let text = verdict.text();
+        let is_not_carried =
+            text.matches("error: ").count() == 1 && text.contains("(v0.0.38) cannot carry");
+
         let (count, heading) = match (has_run, verdict.refuses(), verdict.is_silent()) {
-            (true, true, _)
-                if verdict.text().matches("error: ").count() == 1
-                    && verdict.text().contains("(v0.0.38) cannot carry") =>
-            {
-                (&mut self.not_carried, Some("Not carried"))
-            }
+            (true, true, _) if is_not_carried => (&mut self.not_carried, Some("Not carried")),
             (true, true, _) => (&mut self.false_refusals, Some("FALSE REFUSAL")),
             (true, _, true) => (&mut self.passed_and_ran, None),
             (true, ..) => (&mut self.warned_and_ran, Some("Needless warning")),
@@ -137,7 +145,7 @@ impl Tally {
         *count += 1;
 
         if let Some(heading) = heading {
-            println!("{heading}: {job}\n  Slurm: {fate:?}\n  portal: {}", verdict.text());
+            println!("{heading}: {job}\n  Slurm: {fate:?}\n  portal: {text}");
             for line in site.accounting.iter().chain(&site.control) {
                 println!("    {line}");
             }
@@ -152,8 +160,9 @@ impl Tally {
         self.ran() + self.rightly_refused + self.only_warned + self.missed
     }
 
-    fn judge(&self) {
+    fn assert_acceptable(&self) {
         println!("{self}");
+
         assert_eq!(self.false_refusals, 0, "the portal refused jobs that Slurm ran");
         // Without both, a portal that refused nothing would pass, and so would a Slurm that ran nothing.
         assert!(self.ran() * 5 >= self.pairs(), "too few jobs ran");
@@ -162,17 +171,17 @@ impl Tally {
 }
 
 impl fmt::Display for Tally {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{} pairs          error  warning  nothing", self.pairs())?;
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(formatter, "{} pairs          error  warning  nothing", self.pairs())?;
         writeln!(
-            f,
+            formatter,
             "Slurm ran it     {:7}  {:7}  {:7}",
             self.false_refusals + self.not_carried,
             self.warned_and_ran,
             self.passed_and_ran
         )?;
         write!(
-            f,
+            formatter,
             "It never ran     {:7}  {:7}  {:7}",
             self.rightly_refused, self.only_warned, self.missed
         )

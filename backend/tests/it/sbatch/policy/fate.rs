@@ -6,22 +6,27 @@ use crate::support::{cluster::Commands, eventually};
 
 /// A job is stuck once the scheduler has passed over it this often on an idle cluster.
 const IDLE_CYCLES: u64 = 4;
-/// These may be the fault of another job that is stuck.
+/// These reasons for waiting may be the fault of another job that is stuck.
 const BEHIND_OTHERS: [&str; 4] = ["None", "Priority", "Resources", "Nodes required for job"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fate {
     Ran,
-    /// With sbatch's words.
+    /// sbatch refused the job, in these words.
     Refused(String),
-    /// With Slurm's reason.
+    /// The job waits for ever, and Slurm gives this reason.
     Stuck(String),
 }
 
+fn is_own_fault(reason: &str) -> bool {
+    !BEHIND_OTHERS.iter().any(|other| reason.starts_with(other))
+}
+
 /// Submits each user's job, all at once, and leaves the queue empty. They must share no limit.
-pub async fn of_all(cluster: &Cluster, jobs: &[(&str, &str)]) -> Vec<Fate> {
+pub async fn submit_all(cluster: &Cluster, jobs: &[(&str, &str)]) -> Vec<Fate> {
     let mut fates = vec![None; jobs.len()];
     let mut waiting = Vec::new();
+
     for (index, (user, directives)) in jobs.iter().enumerate() {
         let line = format!("sbatch --parsable -o /dev/null {directives} --wrap=true 2>&1 || true");
         let printed = cluster.sh(user, &line);
@@ -32,18 +37,17 @@ pub async fn of_all(cluster: &Cluster, jobs: &[(&str, &str)]) -> Vec<Fate> {
     }
 
     while !waiting.is_empty() {
-        let queue = at_rest(cluster).await;
+        let queue = wait_until_at_rest(cluster).await;
         let reasons: Vec<Option<&str>> = waiting.iter().map(|(_, id)| queue.reason(id)).collect();
-        let is_own_fault =
-            |reason: &str| !BEHIND_OTHERS.iter().any(|other| reason.starts_with(other));
         let has_culprit = reasons.iter().flatten().any(|reason| is_own_fault(reason));
         let first_waiting = reasons.iter().position(Option::is_some);
 
         let mut settled = Vec::new();
-        for (place, ((index, id), reason)) in waiting.iter().zip(reasons).enumerate() {
+        for (position, ((index, id), reason)) in waiting.iter().zip(reasons).enumerate() {
             let is_stuck = |reason: &str| {
-                is_own_fault(reason) || (!has_culprit && first_waiting == Some(place))
+                is_own_fault(reason) || (!has_culprit && first_waiting == Some(position))
             };
+
             fates[*index] = match reason {
                 None => Some(Fate::Ran),
                 Some(reason) if is_stuck(reason) => Some(Fate::Stuck(reason.to_owned())),
@@ -51,13 +55,15 @@ pub async fn of_all(cluster: &Cluster, jobs: &[(&str, &str)]) -> Vec<Fate> {
             };
             settled.push(id.as_str());
         }
+
         cluster.sh("root", &format!("scancel --quiet {}", settled.join(" ")));
         waiting.retain(|(index, _)| fates[*index].is_none());
     }
+
     fates.into_iter().flatten().collect()
 }
 
-/// Each line holds a job's or its array's id, its state and its reason.
+/// What squeue printed. Each line holds a job's or its array's id, its state and its reason.
 struct Queue(String);
 
 impl Queue {
@@ -65,29 +71,37 @@ impl Queue {
         self.0.lines().map(|line| line.splitn(3, ' ').collect::<Vec<&str>>().try_into().unwrap())
     }
 
-    fn has(&self, state: &str) -> bool {
-        self.records().any(|[_, own, _]| own == state)
+    fn has(&self, wanted_state: &str) -> bool {
+        self.records().any(|[_, state, _]| state == wanted_state)
     }
 
-    fn ended(&self) -> usize {
+    fn completed_count(&self) -> usize {
         self.records().filter(|[_, state, _]| *state == "COMPLETED").count()
     }
 
-    /// `None` for a job that has run, or an array of which a task has.
+    /// Why a job waits. It is `None` for a job that has run, or an array of which a task has.
     fn reason(&self, id: &str) -> Option<&str> {
-        let own: Vec<[&str; 3]> = self.records().filter(|[job, ..]| *job == id).collect();
-        own.iter().all(|[_, state, _]| *state != "COMPLETED").then(|| own[0][2])
+        let records: Vec<[&str; 3]> = self.records().filter(|[job, ..]| *job == id).collect();
+        if records.iter().any(|[_, state, _]| *state == "COMPLETED") {
+            return None;
+        }
+
+        let [_, _, reason] = records[0];
+        Some(reason)
     }
 }
 
 /// Waits until nothing runs, and nothing more starts. It counts the scheduler's cycles, not seconds.
-async fn at_rest(cluster: &Cluster) -> Queue {
+async fn wait_until_at_rest(cluster: &Cluster) -> Queue {
+    // How many jobs had completed when the cluster fell idle, and the scheduler's cycle then.
     let mut idle_since: Option<(usize, u64)> = None;
+
     eventually("the queue to rest", async || {
         let printed = cluster.sh(
             "root",
             "sdiag | awk '/Total cycles/ { print $3; exit }'; squeue -h -a -t all -o '%F %T %r'",
         );
+
         let (cycle, records) = printed.split_once('\n').unwrap();
         let cycle: u64 = cycle.parse().unwrap();
         let queue = Queue(records.to_owned());
@@ -96,9 +110,16 @@ async fn at_rest(cluster: &Cluster) -> Queue {
             idle_since = None;
             return None;
         }
-        let still_idle = idle_since.filter(|(ended, _)| *ended == queue.ended());
-        let (_, first_cycle) = *idle_since.insert(still_idle.unwrap_or((queue.ended(), cycle)));
-        (!queue.has("PENDING") || cycle >= first_cycle + IDLE_CYCLES).then_some(queue)
+
+        let completed = queue.completed_count();
+        let first_idle_cycle = match idle_since {
+            Some((completed_before, first_cycle)) if completed_before == completed => first_cycle,
+            _ => cycle,
+        };
+        idle_since = Some((completed, first_idle_cycle));
+
+        let is_at_rest = !queue.has("PENDING") || cycle >= first_idle_cycle + IDLE_CYCLES;
+        is_at_rest.then_some(queue)
     })
     .await
 }

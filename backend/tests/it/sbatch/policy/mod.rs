@@ -15,7 +15,7 @@ use crate::support::{
     http::{CASTOR, Caller},
 };
 
-/// The scheduler looks at the whole queue each second, so that a job's fate is soon known.
+/// With this setting the scheduler looks at the whole queue each second, so that a job's fate is soon known.
 const QUICK_SCHEDULER: &str =
     "SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1";
 

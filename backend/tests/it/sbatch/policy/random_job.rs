@@ -2,10 +2,10 @@
 
 use fastrand::Rng;
 
-use super::random_site::{Site, pick, some_of};
+use super::random_site::{Site, happens, pick, some_of};
 
-/// A `#` stands for the site's number.
-const PLACES: &[&str] = &[
+/// Partitions and reservations. A `#` stands for the site's number.
+const PLACEMENTS: &[&str] = &[
     "-p x#",
     "-p x#",
     "-p x#",
@@ -95,24 +95,26 @@ const TIMES: &[&str] = &[
     "-t 150 --time-min=10",
 ];
 
-/// Its options, as they would stand after `#SBATCH`.
+/// A random job's options, as they would stand after `#SBATCH`.
 pub fn for_site(random: &mut Rng, site: &Site) -> String {
     let mut options =
-        vec!["-A own#", pick(random, PLACES), pick(random, SHAPES), pick(random, TIMES)];
+        vec!["-A own#", pick(random, PLACEMENTS), pick(random, SHAPES), pick(random, TIMES)];
     for (chance, choices) in [(25, GPUS), (30, MEMORY)] {
-        if random.u8(..100) < chance {
+        if happens(random, chance) {
             options.push(pick(random, choices));
         }
     }
     options.retain(|option| !option.is_empty());
 
     let stray_qos = some_of(random, &[(2, "--qos", &["p#"])]);
-    let more = some_of(
+    let qos_and_array = some_of(
         random,
         &[
             (55, "--qos", &["a#", "b#", "b#", "b#", "b#", "a#,b#", "b#,a#"]),
             (15, "--array", &["1-2", "1-3", "1-3", "0-4%2", "999-1000", "999-1001"]),
         ],
     );
-    format!("{} {more} {stray_qos}", options.join(" ")).replace('#', &site.number.to_string())
+
+    let directives = format!("{} {qos_and_array} {stray_qos}", options.join(" "));
+    directives.replace('#', &site.number.to_string())
 }

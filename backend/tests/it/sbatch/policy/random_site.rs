@@ -4,31 +4,36 @@
 use fastrand::Rng;
 use hpc_portal_sandbox::Release;
 
-/// The first four run ordinary jobs, and the last two are for reservations.
+/// The first four nodes run ordinary jobs, and the last two are for reservations.
 pub const NODES: u16 = 6;
 pub const USERS: [&str; 3] = ["alice", "bob", "carol"];
 
 pub struct Site {
     pub number: usize,
     pub user: &'static str,
-    /// Lines for `sacctmgr`.
+    /// The site's lines for `sacctmgr`.
     pub accounting: Vec<String>,
-    /// Lines for `scontrol`.
+    /// The site's lines for `scontrol`.
     pub control: Vec<String>,
+}
+
+/// Draws whether something happens that has this chance in per cent.
+pub fn happens(random: &mut Rng, chance: u8) -> bool {
+    random.u8(..100) < chance
 }
 
 pub fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
     choices[random.usize(..choices.len())]
 }
 
-/// Each row is a chance in per cent, a key and its values.
+/// Settings to draw from. Each row is a chance in per cent, a key and its values.
 pub type Table<'a> = &'a [(u8, &'a str, &'a [&'a str])];
 
 /// Some rows of the table, as `key=value`.
 pub fn some_of(random: &mut Rng, table: Table) -> String {
     let mut chosen = Vec::new();
     for (chance, key, values) in table {
-        if random.u8(..100) < *chance {
+        if happens(random, *chance) {
             chosen.push(format!("{key}={}", pick(random, values)));
         }
     }
@@ -45,17 +50,17 @@ const AMOUNTS: &[&str] = &[
     "gres/gpu=1",
     "gres/gpu:m2090=2",
 ];
-const PER_CENT: &[&str] =
+const RELATIVE_AMOUNTS: &[&str] =
     &["cpu=10", "cpu=25", "cpu=50,mem=50", "node=34", "node=50", "mem=10", "gres/gpu=25"];
-const ON_A_NODE: &[&str] = &["cpu=4", "cpu=8", "mem=6000", "gres/gpu=1"];
-const MINUTES: &[&str] = &["cpu=300", "cpu=1000", "node=90", "gres/gpu=100"];
-const WALL: &[&str] = &["20", "45", "100"];
-const JOBS: &[&str] = &["2", "4", "50"];
+const AMOUNTS_PER_NODE: &[&str] = &["cpu=4", "cpu=8", "mem=6000", "gres/gpu=1"];
+const RESOURCE_MINUTES: &[&str] = &["cpu=300", "cpu=1000", "node=90", "gres/gpu=100"];
+const WALL_MINUTES: &[&str] = &["20", "45", "100"];
+const JOB_COUNTS: &[&str] = &["2", "4", "50"];
 
 fn qos(random: &mut Rng, name: &str, release: Release) -> String {
-    let is_relative = release != Release::V22_05 && random.u8(..100) < 30;
-    let amounts = if is_relative { PER_CENT } else { AMOUNTS };
-    // In a relative QOS these would be per cent too, and refuse almost every job.
+    let is_relative = release != Release::V22_05 && happens(random, 30);
+    let amounts = if is_relative { RELATIVE_AMOUNTS } else { AMOUNTS };
+    // In a relative QOS the rare limits would be per cent too, and refuse almost every job.
     let rarely = if is_relative { 2 } else { 10 };
 
     let limits = some_of(
@@ -65,17 +70,17 @@ fn qos(random: &mut Rng, name: &str, release: Release) -> String {
             (20, "MaxTRESPerUser", amounts),
             (10, "MaxTRESPerAccount", amounts),
             (15, "GrpTRES", amounts),
-            (rarely, "MaxTRESPerNode", ON_A_NODE),
-            (rarely, "MaxTRESMinsPerJob", MINUTES),
-            (rarely / 2, "GrpTRESRunMins", MINUTES),
+            (rarely, "MaxTRESPerNode", AMOUNTS_PER_NODE),
+            (rarely, "MaxTRESMinsPerJob", RESOURCE_MINUTES),
+            (rarely / 2, "GrpTRESRunMins", RESOURCE_MINUTES),
             (rarely / 2, "GrpTRESMins", &["cpu=2000"]),
             (4, "MinTRESPerJob", &["cpu=2", "cpu=4", "gres/gpu=1"]),
-            (30, "MaxWall", WALL),
+            (30, "MaxWall", WALL_MINUTES),
             (5, "GrpWall", &["500"]),
-            (15, "MaxSubmitJobsPerUser", JOBS),
-            (15, "MaxSubmitJobsPerAccount", JOBS),
-            (10, "GrpSubmitJobs", JOBS),
-            (10, "MaxJobsPerAccount", JOBS),
+            (15, "MaxSubmitJobsPerUser", JOB_COUNTS),
+            (15, "MaxSubmitJobsPerAccount", JOB_COUNTS),
+            (10, "GrpSubmitJobs", JOB_COUNTS),
+            (10, "MaxJobsPerAccount", JOB_COUNTS),
             (35, "LimitFactor", &["0.5", "1.5", "2", "4"]),
             (35, "UsageFactor", &["0", "0.25", "0.5", "2"]),
             (50, "Priority", &["1", "2", "3"]),
@@ -92,8 +97,11 @@ fn qos(random: &mut Rng, name: &str, release: Release) -> String {
         (50, "UsageFactorSafe"),
         (2, "RequiresReservation"),
     ] {
-        flags.extend((random.u8(..100) < chance).then_some(flag));
+        if happens(random, chance) {
+            flags.push(flag);
+        }
     }
+
     let flags = if flags.is_empty() { String::new() } else { format!("Flags={}", flags.join(",")) };
     format!("add qos {name} {limits} {flags}")
 }
@@ -104,18 +112,18 @@ fn association_limits(random: &mut Rng) -> String {
         &[
             (20, "GrpTRES", AMOUNTS),
             (12, "MaxTRESPerJob", AMOUNTS),
-            (4, "MaxTRESPerNode", ON_A_NODE),
-            (4, "MaxTRESMinsPerJob", MINUTES),
-            (4, "GrpTRESRunMins", MINUTES),
-            (12, "MaxWall", WALL),
-            (15, "MaxSubmitJobs", JOBS),
-            (8, "GrpSubmitJobs", JOBS),
-            (8, "MaxJobs", JOBS),
+            (4, "MaxTRESPerNode", AMOUNTS_PER_NODE),
+            (4, "MaxTRESMinsPerJob", RESOURCE_MINUTES),
+            (4, "GrpTRESRunMins", RESOURCE_MINUTES),
+            (12, "MaxWall", WALL_MINUTES),
+            (15, "MaxSubmitJobs", JOB_COUNTS),
+            (8, "GrpSubmitJobs", JOB_COUNTS),
+            (8, "MaxJobs", JOB_COUNTS),
         ],
     )
 }
 
-/// A `#` in its settings stands for the site's number.
+/// The line that makes a partition. A `#` in its settings stands for the site's number.
 fn partition(random: &mut Rng, name: &str, nodes: &str) -> String {
     let rules = some_of(
         random,
@@ -132,15 +140,14 @@ fn partition(random: &mut Rng, name: &str, nodes: &str) -> String {
             (4, "DenyQos", &["b#"]),
         ],
     );
-    let has_floor = !rules.contains("MaxNodes") && random.u8(..100) < 10;
-    format!(
-        "create partition={name} Nodes={nodes} {rules} MinNodes={}",
-        if has_floor { 2 } else { 0 }
-    )
+    let has_floor = !rules.contains("MaxNodes") && happens(random, 10);
+    let min_nodes = if has_floor { 2 } else { 0 };
+
+    format!("create partition={name} Nodes={nodes} {rules} MinNodes={min_nodes}")
 }
 
 fn reservation(random: &mut Rng, user: &str) -> String {
-    let who = match random.u8(..10) {
+    let access = match random.u8(..10) {
         0 => "Users=root".to_owned(),
         1 => "Accounts=-own#".to_owned(),
         2 => "Users=-bench".to_owned(),
@@ -151,8 +158,9 @@ fn reservation(random: &mut Rng, user: &str) -> String {
     let nodes = pick(random, &["castor05", "castor[05-06]"]);
     let partition = some_of(random, &[(75, "PartitionName", &["z#"])]);
     let flags = pick(random, &["overlap", "overlap", "overlap,flex", "overlap,any_nodes"]);
+
     format!(
-        "create reservation=r# StartTime=now Duration=300-0 Nodes={nodes} {who} {partition} Flags={flags}"
+        "create reservation=r# StartTime=now Duration=300-0 Nodes={nodes} {access} {partition} Flags={flags}"
     )
 }
 
@@ -165,17 +173,17 @@ impl Site {
 
         let member = format!("add user {user} Account=own# QOS=a#,b# DefaultQOS=a#");
         accounting.push(format!("{member} {}", association_limits(random)));
-        if random.u8(..100) < 15 {
+        if happens(random, 15) {
             accounting.push(format!("{member} Partition=y# {}", association_limits(random)));
         }
 
         let with_qos = some_of(random, &[(65, "QOS", &["p#"])]);
-        let closed = some_of(random, &[(70, "Alternate", &["x#", "y#"])]);
+        let alternate = some_of(random, &[(70, "Alternate", &["x#", "y#"])]);
         let control = [
             format!("{} {with_qos}", partition(random, "x#", "castor[01-04]")),
             partition(random, "y#", "castor[02-04]"),
             partition(random, "z#", "castor[05-06]"),
-            format!("create partition=closed# Nodes=castor01 MaxTime=5 State=DRAIN {closed}"),
+            format!("create partition=closed# Nodes=castor01 MaxTime=5 State=DRAIN {alternate}"),
             reservation(random, user),
         ];
 

@@ -7,26 +7,28 @@ use crate::support::{
     http::{Caller, JOBS},
 };
 
+/// The problems that the portal's checks found in a job.
 pub struct Verdict(Vec<Value>);
 
 impl Verdict {
-    /// On a busy machine Slurm may answer too late, and a check that was skipped proves nothing.
-    pub async fn of(caller: &Caller, directives: &str) -> Self {
+    /// Has a job checked until no check is skipped. On a busy machine Slurm may answer too late,
+    /// and a check that was skipped proves nothing.
+    pub async fn fetch(caller: &Caller, directives: &str) -> Self {
         eventually("a check that has Slurm's answers", async || {
-            let verdict = Self::at_once(caller, directives).await;
+            let verdict = Self::fetch_once(caller, directives).await;
             let text = verdict.text();
-            let gaps = ["cannot be asked", "gives no answer", "show its reservations"];
-            gaps.iter().all(|gap| !text.contains(gap)).then_some(verdict)
+            let signs_of_skipping = ["cannot be asked", "gives no answer", "show its reservations"];
+            signs_of_skipping.iter().all(|sign| !text.contains(sign)).then_some(verdict)
         })
         .await
     }
 
-    async fn at_once(caller: &Caller, directives: &str) -> Self {
+    async fn fetch_once(caller: &Caller, directives: &str) -> Self {
         let script = format!("#!/bin/sh\n#SBATCH -o /dev/null {directives}\ntrue");
         let answer = caller.post_json(&format!("{JOBS}/check"), &json!({ "script": script })).await;
 
         let mut problems = answer.expect(200).json()["problems"].as_array().unwrap().clone();
-        // That advice says nothing of whether the job can run.
+        // The advice about GPUs says nothing of whether the job can run.
         problems
             .retain(|problem| !problem["message"].as_str().unwrap().contains("asks for no GPU"));
         Self(problems)
