@@ -1,5 +1,6 @@
 //! Which maintenance is announced above a page.
 
+use hpc_portal_shared::names::SystemName;
 use hpc_portal_base::{clock, clock::DAY};
 
 use super::{
@@ -26,7 +27,7 @@ impl Banners {
     /// Picks the maintenance to announce. First comes what concerns the page's own system, then
     /// what stops jobs, then what takes whole systems. Among equals, that whose start is nearest to
     /// now comes first: old news goes last.
-    pub fn new(app: &App, site: &Published, system: Option<&str>) -> Self {
+    pub fn new(app: &App, site: &Published, system: Option<&SystemName>) -> Self {
         let now = clock::now();
 
         let mut shown = entries(app, site);

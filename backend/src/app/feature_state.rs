@@ -5,7 +5,7 @@ use std::{
     collections::HashMap,
 };
 
-/// The features' states, one of each type. `server::open` puts them in.
+/// The features' states, one of each type. `server::lifecycle::open` puts them in.
 #[derive(Default)]
 pub struct FeatureState(HashMap<TypeId, Box<dyn Any + Send + Sync>>);
 

@@ -35,7 +35,7 @@ pub struct Portal {
 }
 
 impl Portal {
-    pub fn cluster(&self, system: &str) -> Result<&Arc<Cluster>, Failure> {
+    pub fn cluster(&self, system: &SystemName) -> Result<&Arc<Cluster>, Failure> {
         self.clusters.get(system).ok_or_else(|| {
             let message = format!("No system called “{system}” takes jobs through this portal.");
             Failure::not_found(message)

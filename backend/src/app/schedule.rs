@@ -41,7 +41,7 @@ pub fn entries(app: &App, site: &Published) -> Vec<Entry> {
 }
 
 /// The entry that announces a reservation.
-pub fn from_reservation(site: &Published, system: &str, reservation: &Reservation) -> Entry {
+pub fn from_reservation(site: &Published, system: &SystemName, reservation: &Reservation) -> Entry {
     let start = reservation.start.rfc3339();
     let start_date = &start[..10];
     let id = slug_of(&format!("{system} {} {start_date}", reservation.name));

@@ -1,5 +1,6 @@
 //! A system as pages name it: by its record, or by its Slurm.
 
+use hpc_portal_shared::names::SystemName;
 use hpc_portal_cluster::{Announcement, ClusterUser, SiteFacts};
 use hpc_portal_shared::{live::SystemStatus, submission::Offer, system::System};
 
@@ -9,14 +10,14 @@ use crate::{content::Published, failure::Failure};
 /// A system's published record, with its slug.
 #[derive(Clone, Debug)]
 pub struct Record {
-    pub slug: String,
+    pub slug: SystemName,
     pub system: System,
 }
 
 /// A system that takes jobs, and what to call it. It needs no published record.
 #[derive(Clone)]
 pub struct Scheduled {
-    pub slug: String,
+    pub slug: SystemName,
     pub name: String,
 }
 
@@ -25,12 +26,12 @@ impl Scheduled {
         let systems = app
             .clusters
             .keys()
-            .map(|slug| Self { slug: slug.to_string(), name: site.system_name(slug).to_owned() });
+            .map(|slug| Self { slug: slug.clone(), name: site.system_name(slug).to_owned() });
         systems.collect()
     }
 
     pub fn status(&self, app: &App) -> Option<SystemStatus> {
-        let cluster = app.clusters.get(self.slug.as_str())?;
+        let cluster = app.clusters.get(&self.slug)?;
         Some(cluster.snapshot().status(&self.slug, &self.name))
     }
 }
@@ -41,18 +42,18 @@ impl Record {
         let mut records: Vec<Self> = site
             .systems
             .iter()
-            .map(|(slug, system)| Self { slug: slug.clone(), system: system.clone() })
+            .map(|(slug, system)| Self { slug: SystemName::new(slug), system: system.clone() })
             .collect();
 
         records.sort_by_key(|record| record.system.name.to_lowercase());
         records
     }
 
-    pub async fn get(app: &App, slug: &str) -> Result<Self, Failure> {
+    pub async fn get(app: &App, slug: &SystemName) -> Result<Self, Failure> {
         let site = app.published().await?;
         let system = site.system(slug)?.clone();
 
-        Ok(Self { slug: slug.to_owned(), system })
+        Ok(Self { slug: slug.clone(), system })
     }
 
     /// The system's live status, or `None` if it has no Slurm.

@@ -21,7 +21,7 @@ impl<'a> Actor<'a> {
     }
 
     /// Adds an entry to the audit log. Where possible, call it in the transaction of the change.
-    pub async fn did(
+    pub async fn record(
         self,
         db: impl Executor<'_, Database = Any>,
         action: &str,

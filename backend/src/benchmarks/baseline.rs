@@ -41,7 +41,7 @@ pub(super) async fn change(
 
     let mut transaction = db.begin().await?;
     // Writing first takes SQLite's lock. A transaction that has read cannot wait for it.
-    Actor::from(person).did(&mut *transaction, action, &run.audit_subject(), &detail).await?;
+    Actor::from(person).record(&mut *transaction, action, &run.audit_subject(), &detail).await?;
 
     if change == BaselineChange::TakeOut {
         store::set_generation(&mut transaction, run, NOT_FROZEN).await?;

@@ -32,7 +32,7 @@ pub(super) async fn start(
 
     let subject = run.audit_subject();
     Actor::from(person)
-        .did(&mut *transaction, "started the benchmark run", &subject, suite)
+        .record(&mut *transaction, "started the benchmark run", &subject, suite)
         .await?;
     transaction.commit().await?;
     Ok(run)
@@ -47,13 +47,13 @@ pub(super) async fn delete(app: &App, person: &Person, run: &Run) -> Result<(), 
         && let Some(cluster) = app.clusters.get(&run.system)
     {
         cancel(app, cluster, run).await?;
-        actor.did(&app.db, "cancelled the benchmark run", &subject, run.name()).await?;
+        actor.record(&app.db, "cancelled the benchmark run", &subject, run.name()).await?;
         return Ok(());
     }
 
     let mut transaction = app.db.begin().await?;
     store::delete(&mut transaction, run).await?;
-    actor.did(&mut *transaction, "deleted the benchmark run", &subject, run.name()).await?;
+    actor.record(&mut *transaction, "deleted the benchmark run", &subject, run.name()).await?;
     transaction.commit().await?;
     Ok(())
 }

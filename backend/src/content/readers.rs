@@ -13,7 +13,7 @@ pub fn are_stated(record: &Value) -> bool {
 }
 
 /// Who may read a record. One that is damaged is taken as the most private.
-pub fn of(record: &Value) -> Visibility {
+pub fn of_record(record: &Value) -> Visibility {
     match &record[VISIBILITY_KEY] {
         Value::String(name) => Visibility::named(name),
         Value::Null if record.is_object() => Visibility::Public,
@@ -27,12 +27,12 @@ pub fn of_item(history: &[Revision]) -> Option<Visibility> {
     let newest = history.first();
     let published = history.iter().find(|revision| revision.is_published());
 
-    newest.into_iter().chain(published).map(|revision| of(&revision.value())).max()
+    newest.into_iter().chain(published).map(|revision| of_record(&revision.value())).max()
 }
 
 /// Closes the record to those who are not among `readers`. Returns whether that changed it.
 pub fn narrow(kind: Kind, record: &mut Value, readers: Visibility) -> bool {
-    let is_wider = matches!(kind, Kind::Doc | Kind::News) && of(record) < readers;
+    let is_wider = matches!(kind, Kind::Doc | Kind::News) && of_record(record) < readers;
     if is_wider {
         record[VISIBILITY_KEY] = readers.name().into();
     }
@@ -42,8 +42,8 @@ pub fn narrow(kind: Kind, record: &mut Value, readers: Visibility) -> bool {
 /// A warning, if publishing this revision would let more people read the item.
 pub fn widening(history: &[Revision], revision: &Revision) -> Option<String> {
     let published = history.iter().find(|revision| revision.is_published())?;
-    let present = of(&published.value());
-    let proposed = of(&revision.value());
+    let present = of_record(&published.value());
+    let proposed = of_record(&revision.value());
     if proposed >= present {
         return None;
     }

@@ -1,5 +1,6 @@
 //! The published records, decoded and by their slugs.
 
+use hpc_portal_shared::names::SystemName;
 use std::collections::BTreeMap;
 
 use hpc_portal_api_types::{
@@ -65,7 +66,7 @@ impl Site {
     /// everyone may read it.
     pub fn missing(&self, kind: Kind, slug: &str) -> Failure {
         let mut failure =
-            Failure::not_found(format!("There is no {} called “{slug}”.", kind.one()));
+            Failure::not_found(format!("There is no {} called “{slug}”.", kind.singular()));
 
         if let Some((url, Visibility::Public)) = self.moved(kind, slug) {
             failure.moved_to = Some(url);
@@ -94,11 +95,11 @@ impl Site {
     /// Makes events name systems by their present slugs. A revision can be older than a move of a
     /// system that it names.
     pub(super) fn follow_moved_systems(&mut self) {
-        for slug in self.events.values_mut().flat_map(|event| &mut event.systems) {
-            if !self.systems.contains_key(slug)
-                && let Some(new_slug) = self.redirects.get(&(Kind::System, slug.clone()))
+        for system in self.events.values_mut().flat_map(|event| &mut event.systems) {
+            if !self.systems.contains_key(system.as_str())
+                && let Some(new_slug) = self.redirects.get(&(Kind::System, system.to_string()))
             {
-                slug.clone_from(new_slug);
+                *system = SystemName::new(new_slug);
             }
         }
     }

@@ -36,7 +36,7 @@ impl<'a> Change<'a> {
     }
 
     pub async fn audit(&mut self, action: &str, subject: &str, detail: &str) -> sqlx::Result<()> {
-        self.author.did(&mut *self.transaction, action, subject, detail).await
+        self.author.record(&mut *self.transaction, action, subject, detail).await
     }
 
     pub async fn audit_draft(&mut self, kind: Kind, slug: &str, revision: i64) -> sqlx::Result<()> {

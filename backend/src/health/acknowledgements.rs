@@ -90,7 +90,7 @@ impl AcknowledgementChange<'_> {
         let subject = audit_subject(system, event);
         let detail = format!("{} Until {until}: {note}", event.finding.summary());
         Actor::from(admin)
-            .did(&mut *transaction, "acknowledged a finding on", &subject, &detail)
+            .record(&mut *transaction, "acknowledged a finding on", &subject, &detail)
             .await?;
         transaction.commit().await?;
 
@@ -125,7 +125,7 @@ impl AcknowledgementChange<'_> {
         let subject = audit_subject(self.system, event);
         let detail = event.finding.summary();
         Actor::from(admin)
-            .did(&mut *transaction, "took back an acknowledgement on", &subject, &detail)
+            .record(&mut *transaction, "took back an acknowledgement on", &subject, &detail)
             .await?;
         transaction.commit().await?;
 

@@ -29,7 +29,7 @@ pub(super) async fn forget_node(
 
     let mut transaction = app.db.begin().await?;
     store::reports::save(&mut transaction, ReportSource::Forgotten, empty_report).await?;
-    Actor::from(person).did(&mut *transaction, "forgot the node", &subject, "").await?;
+    Actor::from(person).record(&mut *transaction, "forgot the node", &subject, "").await?;
     transaction.commit().await?;
 
     monitor.refresh_after_write(app).await

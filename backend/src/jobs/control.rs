@@ -100,7 +100,7 @@ async fn audit(
     };
     let subject = format!("{system}/{}", found.id);
 
-    Actor::from(&found.person).did(&app.db, verb, &subject, &detail).await
+    Actor::from(&found.person).record(&app.db, verb, &subject, &detail).await
 }
 
 /// Why the change must not be made, if there is a reason. For an array, every task that the change

@@ -4,7 +4,7 @@ pub use hpc_portal_api_types::notices::Notice;
 use hpc_portal_base::{config::Config, secret};
 use hpc_portal_shared::timestamp::Timestamp;
 
-pub use super::store::notices::{mark_read, of, told_at};
+pub use super::store::notices::{for_person, mark_read, sent_at};
 use super::{outbox::OutgoingMessage, store::notices as store};
 use crate::app::App;
 

@@ -97,7 +97,7 @@ async fn send_due(app: &App) -> sqlx::Result<()> {
 }
 
 async fn send(app: &App, stored: &Stored) -> Result<(), SendError> {
-    if stored.letter.recipient == WEBHOOK {
+    if stored.message.recipient == WEBHOOK {
         call_webhook(&app.config, stored).await.map_err(SendError::TryLater)
     } else {
         send_mail(app, stored).await
@@ -135,7 +135,7 @@ async fn call_webhook(config: &Config, stored: &Stored) -> Result<()> {
         .header("content-type", "application/json")
         // The key lets a receiver drop a repeat, which follows if its answer is lost.
         .header("idempotency-key", &stored.id)
-        .body(stored.letter.body.clone());
+        .body(stored.message.body.clone());
     let response = request.send().await.map_err(reqwest::Error::without_url)?;
 
     let status = response.status();
@@ -158,7 +158,7 @@ async fn prepare_mail(
     stored: &Stored,
 ) -> Result<(AsyncSmtpTransport<Tokio1Executor>, Message)> {
     let settings = app.config.mail.as_ref().context("[mail] is not set")?;
-    let mail = compose(settings.sender()?, &stored.id, &stored.letter)?;
+    let mail = compose(settings.sender()?, &stored.id, &stored.message)?;
 
     // A server that is down is found out while it is still certain that nothing was sent.
     settings.greet(SEND_TIMEOUT).await?;

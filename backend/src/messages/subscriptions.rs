@@ -1,6 +1,7 @@
 //! What people have asked to be told.
 
 pub use hpc_portal_api_types::notices::Settings;
+use hpc_portal_shared::names::SystemName;
 use hpc_portal_shared::job::JobId;
 use sqlx::AnyPool;
 
@@ -11,7 +12,7 @@ pub use super::store::subscriptions::{Subscription, all};
 const ALL_JOBS: &str = "";
 
 /// The key of a subscription to one job. An array is watched as a whole.
-pub fn job_key(system: &str, id: JobId) -> String {
+pub fn job_key(system: &SystemName, id: JobId) -> String {
     format!("{system}/{}", id.job)
 }
 

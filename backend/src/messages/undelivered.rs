@@ -17,7 +17,7 @@ impl Stored {
     /// Whether the message is for the centre's staff. Other messages are copies of notices, which
     /// their readers have in the portal too.
     pub fn is_for_staff(&self, config: &Config) -> bool {
-        let recipient = &self.letter.recipient;
+        let recipient = &self.message.recipient;
 
         self.asker_id.is_some()
             || recipient == WEBHOOK
@@ -47,7 +47,7 @@ impl Stored {
         else {
             return Ok(());
         };
-        let OutgoingMessage { recipient, subject, body, .. } = &self.letter;
+        let OutgoingMessage { recipient, subject, body, .. } = &self.message;
 
         store::allow_repeat_of_help_request(&app.db, body).await?;
 

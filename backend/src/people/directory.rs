@@ -116,7 +116,7 @@ async fn set_mapping(
 
     let old = person.unix_name.as_deref().unwrap_or("no account");
     let new = account.map_or("the provider's choice", UserName::as_str);
-    Actor::from(admin).did(db, "mapped", &person.name, &format!("From {old} to {new}")).await?;
+    Actor::from(admin).record(db, "mapped", &person.name, &format!("From {old} to {new}")).await?;
 
     Ok(())
 }
@@ -131,5 +131,5 @@ async fn set_disabled(
 
     let action = if is_disabled { "disabled" } else { "enabled" };
     let account = person.unix_name.as_deref().unwrap_or_default();
-    Actor::from(admin).did(db, action, &person.name, account).await
+    Actor::from(admin).record(db, action, &person.name, account).await
 }

@@ -35,7 +35,7 @@ pub async fn revoke_feed_token(db: &AnyPool, admin: &Person, id: &str) -> Result
     let mut transaction = db.begin().await?;
     let name = feed_tokens::delete(&mut transaction, id).await?.ok_or_else(already_revoked)?;
 
-    Actor::from(admin).did(&mut *transaction, "revoked the feed token", &name, "").await?;
+    Actor::from(admin).record(&mut *transaction, "revoked the feed token", &name, "").await?;
     transaction.commit().await?;
 
     Ok(name)

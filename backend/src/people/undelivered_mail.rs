@@ -47,10 +47,10 @@ async fn record(
     action: &str,
     stored: &Stored,
 ) -> sqlx::Result<()> {
-    let message = &stored.letter;
+    let message = &stored.message;
     let detail = format!("To {}", message.recipient);
 
-    Actor::from(admin).did(db, action, &message.subject, &detail).await
+    Actor::from(admin).record(db, action, &message.subject, &detail).await
 }
 
 fn already_decided() -> Failure {

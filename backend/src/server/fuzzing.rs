@@ -1,6 +1,7 @@
 //! The parsers written here, for `scripts/fuzz`. None may panic, hang or take much memory, and some
 //! have a property of their own.
 
+use hpc_portal_shared::names::SystemName;
 use std::sync::LazyLock;
 
 use hpc_portal_api_types::job_templates::JobTemplate;
@@ -146,7 +147,8 @@ fn import(name: &str, text: &str, system: Option<&str>) {
     static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
 
     let files = Files::from([(name.to_owned(), text.into())]);
-    import_export::read(&files, system, &CONFIG).ok();
+    let system = system.map(SystemName::new);
+    import_export::read(&files, system.as_ref(), &CONFIG).ok();
 }
 
 fn run(parser: Parser, bytes: &[u8]) {

@@ -70,7 +70,7 @@ async fn show(
         .filter(|entry| entry.event.end > clock::now())
         .take(MAX_LISTED_EVENTS)
         .collect();
-    let warnings = storage::warnings::for_home(&shell).await?;
+    let warnings = storage::warnings::for_home(storage::Reader::from(&shell)).await?;
     let cards = Record::all(&site).into_iter().map(|record| Card::new(&app, record)).collect();
 
     Ok(page(&Home { shell, coming, posts, live, cards, warnings, newcomer_on }))

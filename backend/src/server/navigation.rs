@@ -1,5 +1,6 @@
 //! The main menu and the tabs of a system's pages.
 
+use hpc_portal_shared::names::SystemName;
 use hpc_portal_api_types::people::Role;
 
 use crate::web::{MenuEntry, Navigation, Shell, Tab};
@@ -46,7 +47,7 @@ fn is_about_jobs(address: &str) -> bool {
     is_a_job || ["/jobs", "/usage", "/notices"].iter().any(|prefix| address.starts_with(prefix))
 }
 
-fn system_tabs(shell: &Shell, system: &str) -> Vec<Tab> {
+fn system_tabs(shell: &Shell, system: &SystemName) -> Vec<Tab> {
     let mut tabs = vec![("", "About"), ("/access", "Access")];
 
     if shell.takes_jobs(system) {

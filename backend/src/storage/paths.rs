@@ -1,5 +1,6 @@
 //! Paths on a cluster, and the addresses of their pages.
 
+use hpc_portal_shared::names::SystemName;
 use std::path::Path;
 
 use hpc_portal_cluster::sftp::names;
@@ -10,13 +11,13 @@ const MAX_PATH_BYTES: usize = 8000;
 const MAX_NAME_BYTES: usize = 255;
 
 /// The address of the page that shows a file or a folder.
-pub fn url(system: &str, path: &str) -> String {
+pub fn url(system: &SystemName, path: &str) -> String {
     format!("/files?{}", query(system, path))
 }
 
 /// The query string that names a file or a folder to the file pages.
-pub fn query(system: &str, path: &str) -> String {
-    serde_urlencoded::to_string([("system", system), ("path", path)]).unwrap_or_default()
+pub fn query(system: &SystemName, path: &str) -> String {
+    serde_urlencoded::to_string([("system", system.as_str()), ("path", path)]).unwrap_or_default()
 }
 
 /// Makes a path absolute, from `base` if need be, and takes out each `.` and `..`.

@@ -140,10 +140,9 @@ async fn capacity(
 }
 
 fn probed_capacity(app: &App, system: &SystemName, tier: &StorageTier) -> Option<Capacity> {
-    let watched = app.features.get::<Monitor>().of(system);
-    let current_reports = watched.reports.values().filter(|report| report.is_current(&app.config));
+    let watched = app.features.get::<Monitor>().system(system);
 
-    let measurements = current_reports.filter_map(|report| {
+    let measurements = watched.current_reports(&app.config).filter_map(|(_, report)| {
         let mount = judge::mount_of(report.inventory.mounts.as_ref()?, &tier.mount)?;
         Some(Capacity {
             size_bytes: mount.size_bytes?,

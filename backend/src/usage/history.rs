@@ -74,8 +74,8 @@ struct PastSpan {
 
 impl History {
     /// The project, as Slurm's accounting takes it.
-    pub fn account(&self) -> Option<&str> {
-        self.project.as_deref()
+    pub fn account(&self) -> Option<&ProjectName> {
+        self.project.as_ref()
     }
 
     /// Reads the runs whose positions in the list are `wanted`.

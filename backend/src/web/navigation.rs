@@ -1,12 +1,13 @@
 //! The links between features. The server lists them, since only it knows every feature.
 
+use hpc_portal_shared::names::SystemName;
 use super::Shell;
 
 /// The functions that list a page's links.
 pub struct Navigation {
     pub menu: fn(&Shell) -> Vec<MenuEntry>,
     /// Lists the pages of the system with this short name.
-    pub system_tabs: fn(&Shell, &str) -> Vec<Tab>,
+    pub system_tabs: fn(&Shell, &SystemName) -> Vec<Tab>,
 }
 
 /// A link in the main menu.

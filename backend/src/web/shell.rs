@@ -1,6 +1,7 @@
 //! What every page shows around its content.
 
-use std::{collections::BTreeMap, convert::Infallible, sync::Arc};
+use hpc_portal_shared::names::SystemName;
+use std::{collections::{BTreeMap, BTreeSet}, convert::Infallible, sync::Arc};
 
 use axum::{
     extract::FromRequestParts,
@@ -11,7 +12,6 @@ use hpc_portal_base::{
     clock,
     config::{FileAccess, Site},
 };
-use hpc_portal_cluster::ClusterUser;
 use hpc_portal_shared::timestamp::Timestamp;
 
 use super::{MenuEntry, Navigation, Preview, Tab, assets, done};
@@ -78,17 +78,17 @@ impl Shell {
         (navigation.menu)(self)
     }
 
-    pub fn system_tabs(&self, system: &str) -> Vec<Tab> {
+    pub fn system_tabs(&self, system: &SystemName) -> Vec<Tab> {
         let navigation = self.app.features.get::<Navigation>();
         (navigation.system_tabs)(self, system)
     }
 
-    pub fn system_slugs(&self) -> Vec<String> {
-        self.app.system_slugs(&self.published).into_iter().map(String::from).collect()
+    pub fn system_slugs(&self) -> BTreeSet<SystemName> {
+        self.app.system_slugs(&self.published)
     }
 
     /// Refuses a system that has neither a published record nor a Slurm.
-    pub fn require_system(&self, system: &str) -> Result<(), Failure> {
+    pub fn require_system(&self, system: &SystemName) -> Result<(), Failure> {
         if self.takes_jobs(system) {
             return Ok(());
         }
@@ -104,23 +104,16 @@ impl Shell {
         Err(failure)
     }
 
-    /// The viewer on that system, if the portal may act as them.
-    pub fn cluster_user(&self, system: &str) -> Option<ClusterUser> {
-        let cluster = self.app.clusters.get(system)?;
-        let viewer = self.viewer.as_ref()?;
-        ClusterUser::new(cluster, &viewer.person).ok()
-    }
-
     /// The systems that have file pages.
-    pub fn file_systems(&self) -> Vec<String> {
+    pub fn file_systems(&self) -> Vec<SystemName> {
         let clusters = self.app.clusters.values();
         clusters
             .filter(|cluster| cluster.settings.file_access() != FileAccess::Off)
-            .map(|cluster| cluster.system.to_string())
+            .map(|cluster| cluster.system.clone())
             .collect()
     }
 
-    pub fn takes_jobs(&self, system: &str) -> bool {
+    pub fn takes_jobs(&self, system: &SystemName) -> bool {
         self.app.clusters.contains_key(system)
     }
 
@@ -166,7 +159,7 @@ impl Shell {
 
     /// The most restricted visibility that the viewer may read.
     pub fn clearance(&self) -> Visibility {
-        Visibility::of(self.viewer.as_ref().map(|viewer| viewer.person.role))
+        Visibility::for_role(self.viewer.as_ref().map(|viewer| viewer.person.role))
     }
 
     /// Finds an item that the viewer may read.
@@ -210,8 +203,10 @@ impl Shell {
 
     pub fn banners(&self) -> Banners {
         let below_systems = self.address.strip_prefix("/systems/");
-        let system = below_systems.and_then(|rest| rest.split(['/', '?']).next());
-        Banners::new(&self.app, &self.published, system)
+        let slug = below_systems.and_then(|rest| rest.split(['/', '?']).next());
+        let system = slug.map(SystemName::new);
+
+        Banners::new(&self.app, &self.published, system.as_ref())
     }
 }
 

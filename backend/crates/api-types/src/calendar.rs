@@ -1,5 +1,6 @@
 //! Maintenance, courses and other events.
 
+use hpc_portal_shared::names::SystemName;
 use hpc_portal_shared::timestamp::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -13,7 +14,8 @@ pub struct Event {
     pub end: Timestamp,
     /// Their short names. Maintenance that names none concerns the whole centre.
     #[serde(default)]
-    pub systems: Vec<String>,
+    #[schema(value_type = Vec<String>)]
+    pub systems: Vec<SystemName>,
     /// The nodes that it takes, if not all.
     pub hostlist: Option<String>,
     /// While Slurm has a reservation of this name, its times and nodes count instead.
@@ -46,8 +48,8 @@ impl EventKind {
 
 impl Event {
     /// Whether the event names this system, or names none.
-    pub fn concerns(&self, system: &str) -> bool {
-        self.systems.is_empty() || self.systems.iter().any(|named| named == system)
+    pub fn concerns(&self, system: &SystemName) -> bool {
+        self.systems.is_empty() || self.systems.contains(system)
     }
 
     pub fn is_maintenance(&self) -> bool {

@@ -25,7 +25,7 @@ impl Visibility {
         &[("public", "Everyone"), ("signed_in", "Signed-in users"), ("staff", "Staff")];
 
     /// What someone with this role may read. A visitor has none.
-    pub fn of(role: Option<Role>) -> Self {
+    pub fn for_role(role: Option<Role>) -> Self {
         match role {
             None => Self::Public,
             Some(Role::User) => Self::SignedIn,

@@ -134,9 +134,9 @@ impl ClusterUser {
     }
 
     /// The user's own runs in a period, or else a project's.
-    pub async fn runs(&self, since: Timestamp, until: Timestamp, project: Option<&str>) -> Dated {
+    pub async fn runs(&self, since: Timestamp, until: Timestamp, project: Option<&ProjectName>) -> Dated {
         let reports = &self.cluster.reports;
-        let project = project.map(ProjectName::new);
+        let project = project.cloned();
         let key = ReportKey { user: self.name.clone(), since, until, project: project.clone() };
 
         if let Err(error) = self.cluster.require_accounting() {
@@ -144,7 +144,7 @@ impl ClusterUser {
         }
 
         let user = self.clone();
-        let read = async move { user.runs_once(since, until, project.as_deref()).await };
+        let read = async move { user.runs_once(since, until, project.as_ref()).await };
         reports.get_within(REPORT_TIMEOUT, &key, read).await
     }
 
@@ -153,12 +153,13 @@ impl ClusterUser {
         &self,
         since: Timestamp,
         until: Timestamp,
-        project: Option<&str>,
+        project: Option<&ProjectName>,
     ) -> Result<Vec<Job>, slurm::Error> {
         self.cluster.require_accounting()?;
 
         let until = (until < clock::now()).then_some(until);
-        let read = async { self.slurm().await?.past_jobs(since, until, project).await };
+        let account = project.map(ProjectName::as_str);
+        let read = async { self.slurm().await?.past_jobs(since, until, account).await };
 
         // A busy day takes long to list, so only a slurmdbd that has stopped ends the wait.
         tokio::select! {

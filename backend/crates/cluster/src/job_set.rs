@@ -55,8 +55,8 @@ impl JobSet {
         self.records.iter().map(Arc::as_ref)
     }
 
-    pub fn of_user(&self, user: &str) -> impl Iterator<Item = &Job> + Clone + use<'_> {
-        let positions = self.by_user.get(user).into_iter().flatten();
+    pub fn of_user(&self, user: &UserName) -> impl Iterator<Item = &Job> + Clone + use<'_> {
+        let positions = self.by_user.get(user.as_str()).into_iter().flatten();
         positions.map(|position| self.records[*position as usize].as_ref())
     }
 

@@ -145,14 +145,14 @@ impl Cluster {
         Ok(())
     }
 
-    pub async fn session(&self, user: &str) -> Result<Session<'_>, slurm::Error> {
+    pub async fn session(&self, user: &UserName) -> Result<Session<'_>, slurm::Error> {
         self.client.renewing_session(user, &self.signer).await
     }
 
     /// Tries to reach the user's files. The result is `None` if the settings give no way to them.
-    pub async fn try_files(&self, user: &str) -> Option<Result<()>> {
+    pub async fn try_files(&self, user: &UserName) -> Option<Result<()>> {
         let transport = sftp::Transport::from_settings(&self.settings)?;
-        let connection = transport.connect(&self.signer, &UserName::new(user)).await;
+        let connection = transport.connect(&self.signer, user).await;
 
         Some(connection.map(drop))
     }

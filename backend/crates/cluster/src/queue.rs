@@ -1,5 +1,6 @@
 //! The controller's jobs, as far as they can be known for one person.
 
+use hpc_portal_shared::names::UserName;
 use std::{collections::BTreeMap, sync::Arc};
 
 use hpc_portal_api_types::people::Person;
@@ -25,8 +26,8 @@ impl Queue {
         self.latest(self.listed.jobs.iter(), |_| true)
     }
 
-    pub fn of_user<'a>(&'a self, user: &'a str) -> impl Iterator<Item = &'a Job> + Clone {
-        self.latest(self.listed.jobs.of_user(user), move |job| job.user == user)
+    pub fn of_user<'a>(&'a self, user: &'a UserName) -> impl Iterator<Item = &'a Job> + Clone {
+        self.latest(self.listed.jobs.of_user(user), move |job| job.user == *user)
     }
 
     /// The record of a job, or all the records of an array.

@@ -1,5 +1,6 @@
 //! What the portal knows of a cluster without asking it again.
 
+use hpc_portal_shared::names::SystemName;
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
@@ -130,7 +131,7 @@ impl Snapshot {
         self.nodes.iter().filter(move |node| names.contains(&node.name))
     }
 
-    pub fn status(&self, system: &str, name: &str) -> SystemStatus {
+    pub fn status(&self, system: &SystemName, name: &str) -> SystemStatus {
         let outage = self.layout_outage();
         let can_count = self.outage().is_none() && !self.keeps_jobs_private();
         let knows_nodes = outage.is_none() && !self.hidden.nodes;

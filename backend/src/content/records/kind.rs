@@ -108,12 +108,12 @@ impl Kind {
     }
 
     /// What one item of this kind is called in a sentence.
-    pub fn one(self) -> &'static str {
+    pub fn singular(self) -> &'static str {
         self.description().singular
     }
 
     /// The heading above all items of this kind.
-    pub fn many(self) -> &'static str {
+    pub fn plural(self) -> &'static str {
         self.description().heading
     }
 

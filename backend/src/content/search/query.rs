@@ -28,11 +28,6 @@ const MIN_MISTYPED_WORD_BYTES: usize = 5;
 /// How much more a match counts in a title than in a body.
 const TITLE_BOOST: f32 = 4.0;
 
-/// The heading of the part of the site that a hit is in.
-pub fn section(hit: &Hit) -> &'static str {
-    Kind::named(&hit.kind).map_or("", Kind::many)
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Matching {
     Exact,

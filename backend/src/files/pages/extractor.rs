@@ -38,5 +38,5 @@ impl FromRequestParts<App> for FileLocation {
 
 /// The first system that has file pages.
 fn default_system(shell: &Shell) -> SystemName {
-    shell.file_systems().first().map(|system| SystemName::new(system.as_str())).unwrap_or_default()
+    shell.file_systems().into_iter().next().unwrap_or_default()
 }

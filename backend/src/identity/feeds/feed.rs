@@ -44,8 +44,8 @@ pub struct Feed {
 
 impl Feed {
     /// Refuses a token that is for another purpose or another system.
-    pub fn require(&self, purpose: Purpose, system: &str) -> Result<(), Failure> {
-        if self.purpose != purpose.name() || self.system != system {
+    pub fn require(&self, purpose: Purpose, system: &SystemName) -> Result<(), Failure> {
+        if self.purpose != purpose.name() || self.system != *system {
             let message = format!("This token can only send {} for {}.", self.purpose, self.system);
             return Err(Failure::new(ErrorCode::NotAllowed, message));
         }

@@ -66,7 +66,7 @@ impl Request {
 
         let mut transaction = db.begin().await?;
         store::insert(&mut transaction, &feed).await.map_err(refuse_repeat)?;
-        actor.did(&mut *transaction, "made the feed token", name, &detail).await?;
+        actor.record(&mut *transaction, "made the feed token", name, &detail).await?;
         transaction.commit().await?;
 
         Ok(token)

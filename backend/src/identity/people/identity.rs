@@ -1,5 +1,6 @@
 //! What is known of someone when they sign in.
 
+use hpc_portal_shared::names::UserName;
 use hpc_portal_api_types::people::Role;
 
 /// The issuer of people made by `login-link` or the demo. A provider's issuer is always a URL.
@@ -13,5 +14,5 @@ pub struct Identity {
     pub name: String,
     pub email: Option<String>,
     pub role: Role,
-    pub unix_name: Option<String>,
+    pub unix_name: Option<UserName>,
 }

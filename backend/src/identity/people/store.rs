@@ -43,11 +43,11 @@ impl From<PersonRow> for Person {
 
 /// Creates or updates the person. They get no Unix name if someone else already has it.
 pub async fn save(db: &AnyPool, identity: &Identity) -> sqlx::Result<Person> {
-    match upsert(db, identity, identity.unix_name.as_deref()).await {
+    match upsert(db, identity, identity.unix_name.as_ref()).await {
         Err(sqlx::Error::Database(error)) if error.is_unique_violation() => {
             tracing::warn!(
                 identity.subject,
-                identity.unix_name,
+                identity.unix_name = identity.unix_name.as_deref(),
                 "another person already has this Unix name"
             );
             upsert(db, identity, None).await
@@ -59,7 +59,7 @@ pub async fn save(db: &AnyPool, identity: &Identity) -> sqlx::Result<Person> {
 async fn upsert(
     db: &AnyPool,
     identity: &Identity,
-    unix_name: Option<&str>,
+    unix_name: Option<&UserName>,
 ) -> sqlx::Result<Person> {
     let rows: Vec<PersonRow> = sqlx::query_as(
         "INSERT INTO people (id, issuer, subject, name, email, role, unix_name, created_at)
@@ -74,7 +74,7 @@ async fn upsert(
     .bind(&identity.name)
     .bind(&identity.email)
     .bind(identity.role.to_string())
-    .bind(unix_name)
+    .bind(unix_name.map(UserName::as_str))
     .bind(clock::now().0)
     // SQLite commits a RETURNING statement only once every row has been read.
     .fetch_all(db)
@@ -85,11 +85,11 @@ async fn upsert(
 }
 
 /// Finds the person who has this Unix name. Of two such people, it gives the provider's.
-pub async fn by_unix_name(db: &AnyPool, unix_name: &str) -> sqlx::Result<Option<Person>> {
+pub async fn by_unix_name(db: &AnyPool, unix_name: &UserName) -> sqlx::Result<Option<Person>> {
     let row: Option<PersonRow> = sqlx::query_as(
         "SELECT * FROM people WHERE unix_name = $1 ORDER BY issuer = 'local' LIMIT 1",
     )
-    .bind(unix_name)
+    .bind(unix_name.as_str())
     .fetch_optional(db)
     .await?;
 

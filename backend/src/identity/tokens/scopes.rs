@@ -51,17 +51,17 @@ pub struct Scopes(Vec<Scope>);
 
 impl Scopes {
     pub fn all() -> Self {
-        Self::those(|_| true)
+        Self::matching(|_| true)
     }
 
     /// The scopes for which `is_wanted` holds.
-    pub fn those(is_wanted: impl Fn(Scope) -> bool) -> Self {
+    pub fn matching(is_wanted: impl Fn(Scope) -> bool) -> Self {
         Self(Scope::ALL.into_iter().filter(|scope| is_wanted(*scope)).collect())
     }
 
     /// Reads scopes as `Display` writes them.
     pub fn parse(text: &str) -> Self {
-        Self::those(|scope| text.split(' ').any(|word| word == scope.name()))
+        Self::matching(|scope| text.split(' ').any(|word| word == scope.name()))
     }
 
     /// The role that these scopes need, or `None` if there are none.

@@ -98,7 +98,7 @@ pub async fn create(
 
     if person.role > Role::User {
         let detail = format!("Scopes: {scopes}");
-        Actor::from(person).did(&mut *transaction, "made the token", &new.name, &detail).await?;
+        Actor::from(person).record(&mut *transaction, "made the token", &new.name, &detail).await?;
     }
 
     transaction.commit().await?;
@@ -145,7 +145,7 @@ pub async fn revoke(db: &AnyPool, by: &Person, token: &Token) -> sqlx::Result<()
 
     if deleted > 0 && by.role > Role::User {
         let detail = format!("Of {}", token.holder.name);
-        Actor::from(by).did(&mut *transaction, "revoked the token", &token.name, &detail).await?;
+        Actor::from(by).record(&mut *transaction, "revoked the token", &token.name, &detail).await?;
     }
 
     transaction.commit().await

@@ -1,5 +1,6 @@
 //! Reading a job's output as it ends, where the next job could overwrite it before anyone looks.
 
+use hpc_portal_shared::names::UserName;
 use std::{collections::HashSet, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
@@ -53,7 +54,7 @@ pub async fn run(app: App, cluster: Arc<Cluster>) {
 /// Finds and stores the job's cause. The files of someone who does not use the portal are left
 /// alone.
 async fn store_cause(app: &App, cluster: &Arc<Cluster>, job: Job) -> sqlx::Result<()> {
-    if let Some(person) = people::by_unix_name(&app.db, &job.user).await?
+    if let Some(person) = people::by_unix_name(&app.db, &UserName::new(&job.user)).await?
         && !people::is_disabled(&app.db, &person).await?
     {
         cause_of(app, &FoundJob::new(cluster, &person, job)).await;

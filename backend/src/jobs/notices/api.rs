@@ -33,7 +33,7 @@ pub fn router() -> OpenApiRouter<App> {
     responses((status = 200, description = "The notices", body = Notices))
 )]
 async fn list_notices(State(app): State<App>, viewer: Viewer) -> Result<Json<Notices>, AppError> {
-    let items = notices::of(&app.db, &viewer.person.id).await?;
+    let items = notices::for_person(&app.db, &viewer.person.id).await?;
     let settings = subscriptions::settings(&app.db, &viewer.person.id).await?;
 
     Ok(Json(Notices { items, settings }))

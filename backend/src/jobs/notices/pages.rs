@@ -40,7 +40,7 @@ async fn show(
     mut shell: Shell,
     Viewer { person, .. }: Viewer,
 ) -> Result<Response, AppError> {
-    let notices = notices::of(&app.db, &person.id).await?;
+    let notices = notices::for_person(&app.db, &person.id).await?;
     let settings = subscriptions::settings(&app.db, &person.id).await?;
     let address = if app.config.mail.is_some() { person.email } else { None };
 

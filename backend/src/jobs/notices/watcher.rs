@@ -112,7 +112,7 @@ async fn notify(
 
     let mut due_ids = HashSet::new();
     for due in due_notices(&cluster.system, person, subscriptions, &jobs) {
-        if !handled.contains(&due.id) && notices::told_at(&app.db, &due.id).await?.is_none() {
+        if !handled.contains(&due.id) && notices::sent_at(&app.db, &due.id).await?.is_none() {
             let notice = wording::compose(app, cluster, person, &due).await;
             notices::add(app, &person.id, &notice, by_email).await?;
         }

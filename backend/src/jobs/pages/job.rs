@@ -1,5 +1,6 @@
 //! The page of one job or array, and the stream that keeps it current.
 
+use hpc_portal_shared::names::SystemName;
 use std::sync::Arc;
 
 use askama::Template;
@@ -38,9 +39,10 @@ impl JobPage {
     /// The file page of the job's working directory, if its system has file pages.
     fn folder_url(&self) -> Option<String> {
         let folder = self.view.job.working_directory.as_ref()?;
-        let has_file_pages = self.shell.file_systems().contains(&self.view.system);
+        let system = SystemName::new(&self.view.system);
+        let has_file_pages = self.shell.file_systems().contains(&system);
 
-        has_file_pages.then(|| storage::paths::url(&self.view.system, folder))
+        has_file_pages.then(|| storage::paths::url(&system, folder))
     }
 }
 

@@ -147,7 +147,7 @@ async fn record_job(db: &AnyPool, person: &Person, id: &str, job: JobId) -> sqlx
 
     for (system, job_name) in updated {
         let subject = format!("{system}/{job}");
-        Actor::from(person).did(&mut *transaction, "submitted", &subject, &job_name).await?;
+        Actor::from(person).record(&mut *transaction, "submitted", &subject, &job_name).await?;
     }
     transaction.commit().await
 }

@@ -68,7 +68,7 @@ pub async fn email_address(
 }
 
 /// When the notice with this id was made, if it has been.
-pub async fn told_at(db: &AnyPool, id: &str) -> sqlx::Result<Option<Timestamp>> {
+pub async fn sent_at(db: &AnyPool, id: &str) -> sqlx::Result<Option<Timestamp>> {
     let query = sqlx::query_scalar("SELECT created_at FROM notices WHERE id = $1");
     let created_at = query.bind(id).fetch_optional(db).await?;
 
@@ -76,7 +76,7 @@ pub async fn told_at(db: &AnyPool, id: &str) -> sqlx::Result<Option<Timestamp>> 
 }
 
 /// A person's newest 200 notices.
-pub async fn of(db: &AnyPool, person_id: &str) -> sqlx::Result<Vec<Notice>> {
+pub async fn for_person(db: &AnyPool, person_id: &str) -> sqlx::Result<Vec<Notice>> {
     let rows: Vec<NoticeRow> = sqlx::query_as(
         "SELECT * FROM notices WHERE person_id = $1 ORDER BY created_at DESC, event LIMIT 200",
     )

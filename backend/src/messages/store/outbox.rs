@@ -26,7 +26,7 @@ pub struct Asker<'a> {
 pub struct Stored {
     pub id: String,
     pub created_at: Timestamp,
-    pub letter: OutgoingMessage,
+    pub message: OutgoingMessage,
     /// Why the message was given up, if it is known not to have arrived.
     pub refusal: Option<String>,
     /// The person who wrote the message, if it is a help request.
@@ -44,7 +44,7 @@ impl FromRow<'_, AnyRow> for Stored {
         Ok(Self {
             id: row.try_get("id")?,
             created_at: Timestamp(row.try_get("created_at")?),
-            letter: OutgoingMessage::from_row(row)?,
+            message: OutgoingMessage::from_row(row)?,
             refusal: row.try_get("refusal")?,
             asker_id: row.try_get("asker_id")?,
             asked_on: asked_on.map(SystemName::from),

@@ -87,7 +87,7 @@ pub async fn create_token(
 
 /// The scopes that are ticked in the form, if the person has the role that they need.
 fn chosen_scopes(person: &Person, fields: &Fields) -> Result<Scopes, Failure> {
-    let ticked = Scopes::those(|scope| fields.contains_key(scope.name()));
+    let ticked = Scopes::matching(|scope| fields.contains_key(scope.name()));
     if let Some(needed_role) = ticked.role() {
         person.require(needed_role)?;
         return Ok(ticked);

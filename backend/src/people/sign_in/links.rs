@@ -46,7 +46,7 @@ pub async fn create(
     store::insert_link(db, &secret::hash(&secret), &person, now.plus(MINUTES * 60)).await?;
 
     let detail = format!("As {}", person.role);
-    Actor::Command("login-link").did(db, "made a sign-in link for", unix_name, &detail).await?;
+    Actor::Command("login-link").record(db, "made a sign-in link for", unix_name, &detail).await?;
 
     Ok((person, format!("/auth/link/{secret}")))
 }
@@ -64,7 +64,7 @@ async fn find_or_create_person(db: &AnyPool, unix_name: &UserName) -> sqlx::Resu
         name: unix_name.to_string(),
         email: None,
         role,
-        unix_name: Some(unix_name.as_str().into()),
+        unix_name: Some(unix_name.clone()),
     };
 
     // Someone whom this command made may have lost that Unix name since, or never had it.

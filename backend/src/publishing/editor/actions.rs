@@ -99,7 +99,7 @@ pub async fn perform(
 
     if kind == Kind::System && request.action == Action::Move {
         // If this fails, the monitor's next turn brings the nodes to the new address.
-        app.features.get::<Monitor>().look(app).await.ok();
+        app.features.get::<Monitor>().refresh(app).await.ok();
     }
     Ok(outcome)
 }
@@ -113,7 +113,7 @@ impl ActionRequest {
         revision: &Revision,
     ) -> Result<(), Failure> {
         let latest = &history[0];
-        let noun = target.kind.one();
+        let noun = target.kind.singular();
 
         if self.action == Action::Publish && revision.revision != latest.revision {
             return Err(conflict(format!(

@@ -184,7 +184,7 @@ impl Edit {
         let message = format!(
             "{} saved this {} while you were editing, so yours is not saved yet. {outcome} Look it over, and save again.",
             latest.author,
-            self.kind.one()
+            self.kind.singular()
         );
 
         MergedEdit { record: merged.value, message }
@@ -202,7 +202,7 @@ impl Edit {
         self.was_published = false;
         Err(Failure::conflict(format!(
             "Nothing was saved: someone unpublished this {} while you were editing. Save it as a draft, or publish it again.",
-            self.kind.one()
+            self.kind.singular()
         )))
     }
 }

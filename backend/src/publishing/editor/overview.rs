@@ -27,7 +27,7 @@ pub struct KindCount {
 impl KindCount {
     /// The total with its noun, such as "3 posts".
     pub fn total_in_words(&self) -> String {
-        words::count(self.total as u64, self.kind.one())
+        words::count(self.total as u64, self.kind.singular())
     }
 }
 
@@ -98,7 +98,7 @@ fn check_items(site: &Published, checker: &LinkChecker) -> Vec<BrokenItem> {
     for (kind, slug) in &site.unreadable {
         let fault = format!(
             "The published revision of this {} cannot be read, so readers do not see it.",
-            kind.one()
+            kind.singular()
         );
         let edit_url = link(*kind, "edit", slug);
         broken.push(BrokenItem { title: slug.clone(), edit_url, faults: vec![fault] });

@@ -48,7 +48,7 @@ impl Target {
     pub fn not_found(&self) -> Failure {
         Failure::not_found(format!(
             "There is no such {}. It may have been moved or deleted.",
-            self.kind.one()
+            self.kind.singular()
         ))
     }
 }

@@ -138,7 +138,7 @@ impl Importer {
         }
 
         let current_readers = match history.iter().find(|revision| revision.is_published()) {
-            Some(published) if item.publish => readers::of(&published.value()),
+            Some(published) if item.publish => readers::of_record(&published.value()),
             _ => change.readers_at(item.kind, &item.slug).await?,
         };
 

@@ -32,7 +32,7 @@ impl SearchPage {
 
     /// The part of the site that a hit is in, such as "Docs".
     fn section_of(&self, hit: &Hit) -> &'static str {
-        Kind::named(&hit.kind).map_or("", Kind::many)
+        Kind::named(&hit.kind).map_or("", Kind::plural)
     }
 }
 

@@ -17,7 +17,7 @@ pub async fn import(
     let (config, db) = settings.open().await?;
 
     let bundle = import_export::load(path, &config.limits)
-        .and_then(|files| import_export::read(&files, modules_of.map(SystemName::as_str), &config))
+        .and_then(|files| import_export::read(&files, modules_of, &config))
         .context("nothing was imported")?;
     let summary = bundle.overwriting(overwrite).store(&db, Actor::Command("import")).await?;
 

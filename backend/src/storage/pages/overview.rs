@@ -1,5 +1,6 @@
 //! The page that shows the tiers, and the viewer's quotas on them.
 
+use hpc_portal_shared::names::SystemName;
 use askama::Template;
 use axum::response::Response;
 use hpc_portal_api_types::storage::{QuotaStanding, QuotaState, StorageView};
@@ -59,10 +60,10 @@ impl OverviewPage {
 
     /// The address of a tier's path in the file pages, if the viewer can go there.
     fn files_url(&self, view: &StorageView, path: &str) -> Option<String> {
-        let system = &view.systems[0];
-        let has_file_pages = self.shell.file_systems().iter().any(|name| name == system);
+        let system = SystemName::new(view.systems[0].as_str());
+        let has_file_pages = self.shell.file_systems().contains(&system);
 
-        (self.shell.unix_name().is_some() && has_file_pages).then(|| paths::url(system, path))
+        (self.shell.unix_name().is_some() && has_file_pages).then(|| paths::url(&system, path))
     }
 }
 

@@ -95,12 +95,12 @@ async fn due_notice(
     let now = clock::now();
 
     let id = notice_id(person, system, tier, now);
-    if notices::told_at(&app.db, &id).await?.is_some() {
+    if notices::sent_at(&app.db, &id).await?.is_some() {
         return Ok(None);
     }
 
     let last_weeks_id = notice_id(person, system, tier, now.plus(-WEEK));
-    let last_sent_at = notices::told_at(&app.db, &last_weeks_id).await?;
+    let last_sent_at = notices::sent_at(&app.db, &last_weeks_id).await?;
     if last_sent_at.is_some_and(|sent_at| sent_at.plus(WEEK) > now) {
         return Ok(None);
     }

@@ -65,7 +65,7 @@ impl Control {
 
         let ticked: BTreeSet<String> = self.value.split_whitespace().map(str::to_owned).collect();
         let mut slugs = ticked.clone();
-        slugs.extend(shell.system_slugs());
+        slugs.extend(shell.system_slugs().into_iter().map(String::from));
 
         let checkboxes = slugs.into_iter().map(|slug| SystemCheckbox {
             name: shell.published.system_name(&slug).to_owned(),

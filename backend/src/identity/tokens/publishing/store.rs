@@ -55,7 +55,7 @@ pub async fn create(
     .map_err(refuse_repeat)?;
 
     let detail = kinds_saved_by(role);
-    actor.did(&mut *transaction, "made the publishing token", &new.name, detail).await?;
+    actor.record(&mut *transaction, "made the publishing token", &new.name, detail).await?;
 
     transaction.commit().await?;
     Ok(token)
@@ -75,7 +75,7 @@ pub async fn revoke(db: &AnyPool, by: &Person, id: &str) -> sqlx::Result<Option<
             .await?;
 
     for name in &names {
-        Actor::from(by).did(&mut *transaction, "revoked the publishing token", name, "").await?;
+        Actor::from(by).record(&mut *transaction, "revoked the publishing token", name, "").await?;
     }
 
     transaction.commit().await?;

@@ -30,7 +30,7 @@ impl Token {
             role: self.role,
             unix_name: None,
         };
-        let scopes = Scopes::those(|scope| scope == Scope::Content);
+        let scopes = Scopes::matching(|scope| scope == Scope::Content);
 
         Grant { holder, scopes, has_lapsed: false }
     }

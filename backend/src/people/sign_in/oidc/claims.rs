@@ -125,7 +125,7 @@ impl Claims {
             name: name.to_owned(),
             email: email.map(str::to_owned),
             role: self.role(settings),
-            unix_name: unix_name.map(Into::into),
+            unix_name,
         })
     }
 }

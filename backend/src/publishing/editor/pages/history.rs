@@ -104,10 +104,10 @@ async fn submit(
             after_restoring(&target, revision, draft, narrowed_to)
         }
         ActionOutcome::Unpublished => {
-            done(target.link("history"), format!("The {} is unpublished.", kind.one()))
+            done(target.link("history"), format!("The {} is unpublished.", kind.singular()))
         }
         ActionOutcome::Moved { to } => {
-            done(link(kind, "history", &to), format!("The {} is now at {to}.", kind.one()))
+            done(link(kind, "history", &to), format!("The {} is now at {to}.", kind.singular()))
         }
         ActionOutcome::Deleted => after_deleting(kind),
         ActionOutcome::Refused { failure, history } => {
@@ -140,5 +140,5 @@ fn after_restoring(
 
 fn after_deleting(kind: Kind) -> Done {
     let remark = if kind == Kind::System { SYSTEM_DATA_REMARK } else { "" };
-    done(format!("/admin/{}", kind.name()), format!("The {} is deleted.{remark}", kind.one()))
+    done(format!("/admin/{}", kind.name()), format!("The {} is deleted.{remark}", kind.singular()))
 }

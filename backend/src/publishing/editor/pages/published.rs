@@ -14,6 +14,6 @@ pub(super) fn after_publishing(shell: &Shell, kind: Kind, slug: &str, record: &V
         Some(date) => {
             done("/admin/news", format!("The post is saved, and appears on {}.", shell.day(date)))
         }
-        None => done(kind.url(slug), format!("The {} is published.", kind.one())),
+        None => done(kind.url(slug), format!("The {} is published.", kind.singular())),
     }
 }
