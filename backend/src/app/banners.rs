@@ -1,7 +1,7 @@
 //! Which maintenance is announced above a page.
 
-use hpc_portal_shared::names::SystemName;
 use hpc_portal_base::{clock, clock::DAY};
+use hpc_portal_shared::names::SystemName;
 
 use super::{
     App,

@@ -1,8 +1,7 @@
 //! A system as pages name it: by its record, or by its Slurm.
 
-use hpc_portal_shared::names::SystemName;
 use hpc_portal_cluster::{Announcement, ClusterUser, SiteFacts};
-use hpc_portal_shared::{live::SystemStatus, submission::Offer, system::System};
+use hpc_portal_shared::{live::SystemStatus, names::SystemName, submission::Offer, system::System};
 
 use super::App;
 use crate::{content::Published, failure::Failure};

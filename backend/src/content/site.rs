@@ -1,13 +1,12 @@
 //! The published records, decoded and by their slugs.
 
-use hpc_portal_shared::names::SystemName;
 use std::collections::BTreeMap;
 
 use hpc_portal_api_types::{
     calendar::Event, docs::Doc, job_templates::JobTemplate, news::Post, software::Catalogue,
     visibility::Visibility,
 };
-use hpc_portal_shared::{system::System, timestamp::Timestamp};
+use hpc_portal_shared::{names::SystemName, system::System, timestamp::Timestamp};
 use serde::de::DeserializeOwned;
 
 use super::records::{Item, Kind};

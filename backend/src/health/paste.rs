@@ -43,7 +43,9 @@ pub(super) async fn save(
     let mut transaction = app.db.begin().await?;
     // Writing first takes SQLite's lock. A transaction that has read cannot wait for it.
     let detail = format!("{:.1000}", hostlist::compress(&nodes));
-    Actor::from(person).record(&mut *transaction, "pasted tool output for", system, &detail).await?;
+    Actor::from(person)
+        .record(&mut *transaction, "pasted tool output for", system, &detail)
+        .await?;
 
     let mut with_probe = Vec::new();
     for (node, inventory) in inventories {

@@ -1,8 +1,7 @@
 //! What people have asked to be told.
 
 pub use hpc_portal_api_types::notices::Settings;
-use hpc_portal_shared::names::SystemName;
-use hpc_portal_shared::job::JobId;
+use hpc_portal_shared::{job::JobId, names::SystemName};
 use sqlx::AnyPool;
 
 use super::store::subscriptions as store;

@@ -22,7 +22,10 @@ pub async fn newest_revision(
 ) -> Result<StoredRevision, Failure> {
     let (_, history) = revisions::find(db, kind, slug).await?;
     let Some(latest) = history.first() else {
-        return Err(Failure::not_found(format!("There is no {} called “{slug}”.", kind.singular())));
+        return Err(Failure::not_found(format!(
+            "There is no {} called “{slug}”.",
+            kind.singular()
+        )));
     };
 
     Ok(StoredRevision {

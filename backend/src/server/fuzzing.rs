@@ -1,14 +1,15 @@
 //! The parsers written here, for `scripts/fuzz`. None may panic, hang or take much memory, and some
 //! have a property of their own.
 
-use hpc_portal_shared::names::SystemName;
 use std::sync::LazyLock;
 
 use hpc_portal_api_types::job_templates::JobTemplate;
 use hpc_portal_base::{config::Config, text_file};
 use hpc_portal_cluster::sftp::{names, protocol::Reply};
 use hpc_portal_formats::failure;
-use hpc_portal_shared::{gres, hostlist, job, sbatch, submission::Field, terminal, units};
+use hpc_portal_shared::{
+    gres, hostlist, job, names::SystemName, sbatch, submission::Field, terminal, units,
+};
 use jiff::tz::TimeZone;
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 //! The main menu and the tabs of a system's pages.
 
-use hpc_portal_shared::names::SystemName;
 use hpc_portal_api_types::people::Role;
+use hpc_portal_shared::names::SystemName;
 
 use crate::web::{MenuEntry, Navigation, Shell, Tab};
 

@@ -1,9 +1,9 @@
 //! Paths on a cluster, and the addresses of their pages.
 
-use hpc_portal_shared::names::SystemName;
 use std::path::Path;
 
 use hpc_portal_cluster::sftp::names;
+use hpc_portal_shared::names::SystemName;
 
 use crate::failure::Failure;
 

@@ -1,6 +1,7 @@
 //! The links between features. The server lists them, since only it knows every feature.
 
 use hpc_portal_shared::names::SystemName;
+
 use super::Shell;
 
 /// The functions that list a page's links.

@@ -1,7 +1,10 @@
 //! What every page shows around its content.
 
-use hpc_portal_shared::names::SystemName;
-use std::{collections::{BTreeMap, BTreeSet}, convert::Infallible, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    convert::Infallible,
+    sync::Arc,
+};
 
 use axum::{
     extract::FromRequestParts,
@@ -12,7 +15,7 @@ use hpc_portal_base::{
     clock,
     config::{FileAccess, Site},
 };
-use hpc_portal_shared::timestamp::Timestamp;
+use hpc_portal_shared::{names::SystemName, timestamp::Timestamp};
 
 use super::{MenuEntry, Navigation, Preview, Tab, assets, done};
 use crate::{

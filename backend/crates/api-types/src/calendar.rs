@@ -1,7 +1,6 @@
 //! Maintenance, courses and other events.
 
-use hpc_portal_shared::names::SystemName;
-use hpc_portal_shared::timestamp::Timestamp;
+use hpc_portal_shared::{names::SystemName, timestamp::Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

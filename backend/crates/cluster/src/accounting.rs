@@ -134,7 +134,12 @@ impl ClusterUser {
     }
 
     /// The user's own runs in a period, or else a project's.
-    pub async fn runs(&self, since: Timestamp, until: Timestamp, project: Option<&ProjectName>) -> Dated {
+    pub async fn runs(
+        &self,
+        since: Timestamp,
+        until: Timestamp,
+        project: Option<&ProjectName>,
+    ) -> Dated {
         let reports = &self.cluster.reports;
         let project = project.cloned();
         let key = ReportKey { user: self.name.clone(), since, until, project: project.clone() };

@@ -1,10 +1,12 @@
 //! The controller's jobs, as far as they can be known for one person.
 
-use hpc_portal_shared::names::UserName;
 use std::{collections::BTreeMap, sync::Arc};
 
 use hpc_portal_api_types::people::Person;
-use hpc_portal_shared::job::{Job, JobId};
+use hpc_portal_shared::{
+    job::{Job, JobId},
+    names::UserName,
+};
 
 use crate::{Cluster, ClusterUser, Dated, JobSet, aged, visibility::Access};
 

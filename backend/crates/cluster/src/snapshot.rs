@@ -1,6 +1,5 @@
 //! What the portal knows of a cluster without asking it again.
 
-use hpc_portal_shared::names::SystemName;
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
@@ -12,7 +11,7 @@ use hpc_portal_shared::{
     cluster::{Availability, Condition, Node, Partition, Reservation},
     hostlist,
     live::{Load, SystemStatus},
-    names::UserName,
+    names::{SystemName, UserName},
     timestamp::Timestamp,
     words,
 };

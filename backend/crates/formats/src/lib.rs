@@ -29,14 +29,14 @@ pub fn parse(text: &str) -> Result<Parsed, String> {
     if let Some(output) = quota::detect(&text)? {
         return Ok(Parsed::Quota(output));
     }
-if let Some(output) = benchmark::detect(&text)? {
-return Ok(Parsed::Benchmark(output));
-}
+    if let Some(output) = benchmark::detect(&text)? {
+        return Ok(Parsed::Benchmark(output));
+    }
 
-Err(format!(
-"this is not the output of a tool that the portal knows: {}; {}; {}",
-hardware::TOOLS,
-benchmark::TOOLS,
-quota::TOOLS
-))
+    Err(format!(
+        "this is not the output of a tool that the portal knows: {}; {}; {}",
+        hardware::TOOLS,
+        benchmark::TOOLS,
+        quota::TOOLS
+    ))
 }

@@ -39,7 +39,9 @@ pub async fn all(
         if is_new {
             let subject = run.audit_subject();
             let detail = format!("{}, {}", run.name(), run.state.label().to_lowercase());
-            actor.record(&mut *transaction, "imported the benchmark run", &subject, &detail).await?;
+            actor
+                .record(&mut *transaction, "imported the benchmark run", &subject, &detail)
+                .await?;
         }
         runs.push((run, is_new));
     }

@@ -1,7 +1,7 @@
 //! What is known of someone when they sign in.
 
-use hpc_portal_shared::names::UserName;
 use hpc_portal_api_types::people::Role;
+use hpc_portal_shared::names::UserName;
 
 /// The issuer of people made by `login-link` or the demo. A provider's issuer is always a URL.
 pub const LOCAL: &str = "local";

@@ -145,7 +145,9 @@ pub async fn revoke(db: &AnyPool, by: &Person, token: &Token) -> sqlx::Result<()
 
     if deleted > 0 && by.role > Role::User {
         let detail = format!("Of {}", token.holder.name);
-        Actor::from(by).record(&mut *transaction, "revoked the token", &token.name, &detail).await?;
+        Actor::from(by)
+            .record(&mut *transaction, "revoked the token", &token.name, &detail)
+            .await?;
     }
 
     transaction.commit().await

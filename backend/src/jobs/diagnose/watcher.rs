@@ -1,13 +1,12 @@
 //! Reading a job's output as it ends, where the next job could overwrite it before anyone looks.
 
-use hpc_portal_shared::names::UserName;
 use std::{collections::HashSet, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
 use hpc_portal_api_types::people::Person;
 use hpc_portal_base::clock;
 use hpc_portal_cluster::{Cluster, ClusterUser};
-use hpc_portal_shared::{job::Job, timestamp::Timestamp};
+use hpc_portal_shared::{job::Job, names::UserName, timestamp::Timestamp};
 
 use super::verdict::cause_of;
 use crate::{

@@ -1,6 +1,5 @@
 //! The page of one job or array, and the stream that keeps it current.
 
-use hpc_portal_shared::names::SystemName;
 use std::sync::Arc;
 
 use askama::Template;
@@ -10,7 +9,7 @@ use axum::{
 };
 use futures_util::{StreamExt, stream::unfold};
 use hpc_portal_frontend::{LiveArray, LiveJob};
-use hpc_portal_shared::{job::JobView, urls};
+use hpc_portal_shared::{job::JobView, names::SystemName, urls};
 use leptos::view;
 use tokio::sync::Mutex;
 

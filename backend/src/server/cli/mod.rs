@@ -31,7 +31,9 @@ pub async fn run() -> Result<()> {
     match command {
         Command::Init { file, example_site } => init::run(&file.config, example_site.as_deref()),
         Command::Serve(file) => serve(file.read()?).await,
-        Command::Signer(file) => Ok(hpc_portal_signer::run(config::for_signer(&file.config)?).await?),
+        Command::Signer(file) => {
+            Ok(hpc_portal_signer::run(config::for_signer(&file.config)?).await?)
+        }
         Command::Doctor { file, arguments } => doctor::run(&file.read()?, &arguments).await,
         Command::Backup { settings, file } => backups::write(&settings, &file).await,
         Command::Restore { settings, file, replace } => {

@@ -1,9 +1,9 @@
 //! The example site's content, with what can only be known at the start.
 
-use hpc_portal_shared::names::SystemName;
 use anyhow::{Result, anyhow};
 use hpc_portal_base::clock;
 use hpc_portal_sandbox::Cluster;
+use hpc_portal_shared::names::SystemName;
 use include_dir::Dir;
 use jiff::{Span, civil::Date};
 
@@ -45,7 +45,9 @@ async fn publish_modules(app: &App, cluster: &Cluster) -> Result<()> {
     let modules = cluster.run("portal", &spider)?;
     let files = Files::from([("modules.json".to_owned(), modules.into_bytes())]);
 
-    import_export::read(&files, Some(&SystemName::new("castor")), &app.config)?.store(&app.db, AUTHOR).await?;
+    import_export::read(&files, Some(&SystemName::new("castor")), &app.config)?
+        .store(&app.db, AUTHOR)
+        .await?;
     Ok(())
 }
 

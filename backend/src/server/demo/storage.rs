@@ -1,6 +1,5 @@
 //! The real sizes of the demo's folders, fed in against example limits.
 
-use hpc_portal_shared::names::SystemName;
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -9,6 +8,7 @@ use std::{
 
 use anyhow::Result;
 use hpc_portal_sandbox::Cluster;
+use hpc_portal_shared::names::SystemName;
 
 use crate::{app::App, storage::quotas};
 
@@ -81,7 +81,9 @@ pub async fn feed_quotas(app: App, dir: PathBuf) {
         let text = tokio::task::block_in_place(|| quota_report(&dir));
 
         let labels = quotas::Labels::default();
-        if let Err(error) = quotas::feed(&app.db, &SystemName::new("castor"), text.as_bytes(), &labels).await {
+        if let Err(error) =
+            quotas::feed(&app.db, &SystemName::new("castor"), text.as_bytes(), &labels).await
+        {
             tracing::warn!(error.message, "the demo's quotas were refused");
         }
 

@@ -1,12 +1,12 @@
 //! The page that shows the tiers, and the viewer's quotas on them.
 
-use hpc_portal_shared::names::SystemName;
 use askama::Template;
 use axum::response::Response;
 use hpc_portal_api_types::storage::{QuotaStanding, QuotaState, StorageView};
 use hpc_portal_base::clock;
 use hpc_portal_shared::{
     chart::{Axis, Chart, Series},
+    names::SystemName,
     system::TierRole,
     words,
 };

@@ -29,7 +29,9 @@ pub(super) fn check_size(output: &Output) -> Result<(), String> {
         return Err(too_many_values_error());
     }
     if output.series.iter().any(has_long_name) {
-        return Err(format!("a test's name, with its unit and stack, can have {MAX_NAME_BYTES} bytes"));
+        return Err(format!(
+            "a test's name, with its unit and stack, can have {MAX_NAME_BYTES} bytes"
+        ));
     }
 
     let host_bytes: usize = output.hosts.iter().map(String::len).sum();

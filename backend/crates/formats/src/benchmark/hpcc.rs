@@ -58,7 +58,8 @@ fn read_summary(output: &mut Output, summary: &str) {
     }
 
     // A test that did not run has the figure -1.
-    let figure_of = |key: &str| value_of(summary, key).and_then(number).filter(|figure| *figure > 0.0);
+    let figure_of =
+        |key: &str| value_of(summary, key).and_then(number).filter(|figure| *figure > 0.0);
 
     if output.series.is_empty()
         && let Some(teraflops) = figure_of("HPL_Tflops")

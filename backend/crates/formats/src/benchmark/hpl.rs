@@ -74,7 +74,8 @@ fn is_failure(line: &str) -> bool {
 }
 
 fn parse_test(line: &str) -> Option<Test> {
-    let [variant, order, block_size, grid_rows, grid_columns, seconds, gflops, ..] = words(line)[..]
+    let [variant, order, block_size, grid_rows, grid_columns, seconds, gflops, ..] =
+        words(line)[..]
     else {
         return None;
     };

@@ -29,15 +29,15 @@ type Reader = fn(&str) -> Option<Output>;
 
 /// The first reader that knows a text reads it.
 const READERS: [Reader; 9] = [
-osu::read,
-imb::read,
-nccl::read,
-hpcc::read,
-hpl::read,
-stream::read,
-ior::read,
-perftest::read,
-netpipe::read,
+    osu::read,
+    imb::read,
+    nccl::read,
+    hpcc::read,
+    hpl::read,
+    stream::read,
+    ior::read,
+    perftest::read,
+    netpipe::read,
 ];
 
 const RATE_MARKERS: [&str; 5] = ["/s", "bps", "flop", "iops", "pps"];

@@ -62,7 +62,8 @@ fn parse_columns(header: &str) -> Vec<Column> {
             continue;
         };
 
-        let name = if name_words.is_empty() { default_metric.to_owned() } else { name_words.join(" ") };
+        let name =
+            if name_words.is_empty() { default_metric.to_owned() } else { name_words.join(" ") };
         let metric = name.trim_start_matches("avg ").to_owned();
         columns.push(Column { metric, unit: unit.to_owned() });
         name_words.clear();

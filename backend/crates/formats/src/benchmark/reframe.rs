@@ -22,7 +22,8 @@ pub(super) fn read(text: &str) -> Result<Option<Output>, String> {
     }
 
     let Some(parsed) = json_object(text, MARKER) else { return Ok(None) };
-    let report = parsed.map_err(|error| format!("the ReFrame report is damaged or cut short: {error}"))?;
+    let report =
+        parsed.map_err(|error| format!("the ReFrame report is damaged or cut short: {error}"))?;
 
     let session = &report["session_info"];
     let mut output = Output::new("reframe");

@@ -253,7 +253,8 @@ fn parse_dimension(word: &str) -> Option<Dimension> {
 }
 
 fn parse_x_unit(word: &str) -> Result<Dimension, String> {
-    parse_dimension(word).ok_or_else(|| format!("x_unit is “{word:.60}”, and must be bytes, nodes or time"))
+    parse_dimension(word)
+        .ok_or_else(|| format!("x_unit is “{word:.60}”, and must be bytes, nodes or time"))
 }
 
 fn is_measure(heading: &str) -> bool {

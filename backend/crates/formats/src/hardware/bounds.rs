@@ -12,8 +12,8 @@ const MAX_ADAPTER_NAME_BYTES: usize = 1000;
 
 /// How many of one kind of thing a node may have.
 pub(super) struct Bound {
-max_count: usize,
-noun: &'static str,
+    max_count: usize,
+    noun: &'static str,
 }
 
 pub(super) const DEVICES: Bound = Bound { max_count: 4096, noun: "PCIe device" };
@@ -26,9 +26,9 @@ const SETTINGS: Bound = Bound { max_count: 8192, noun: "setting" };
 
 impl Bound {
     pub(super) fn check(&self, count: usize) -> Result<(), String> {
-if count > self.max_count {
-let limit = words::count(self.max_count as u64, self.noun);
-return Err(format!("one node can have {limit}"));
+        if count > self.max_count {
+            let limit = words::count(self.max_count as u64, self.noun);
+            return Err(format!("one node can have {limit}"));
         }
         Ok(())
     }
@@ -68,7 +68,7 @@ impl Inventory {
         SETTINGS.check(self.versions.len() + bios_settings)?;
 
         // A port's name is repeated for each of its counters.
-if ports.iter().any(|port| port.adapter.len() > MAX_ADAPTER_NAME_BYTES) {
+        if ports.iter().any(|port| port.adapter.len() > MAX_ADAPTER_NAME_BYTES) {
             return Err("an adapter's name is longer than 1,000 bytes".to_owned());
         }
 

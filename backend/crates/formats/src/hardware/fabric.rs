@@ -112,7 +112,8 @@ fn set_opainfo_field(port: &mut Port, first_word: &str, line: &str) {
         // A link drops failed lanes while it runs.
         "LinkWidthDnGrd" => {
             let directions = ["ActTx:", "Rx:"].into_iter();
-            let widths = directions.filter_map(|marker| leading_number::<u8>(word_after(line, marker)?));
+            let widths =
+                directions.filter_map(|marker| leading_number::<u8>(word_after(line, marker)?));
             port.lanes = widths.filter(|lanes| *lanes > 0).chain(port.lanes).min();
         }
         "Link" if line.starts_with("Link Quality") => {

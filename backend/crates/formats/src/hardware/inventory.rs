@@ -58,17 +58,17 @@ pub enum Section {
 
 impl Section {
     pub fn label(self) -> &'static str {
-match self {
-Self::Pci => "PCIe devices",
-Self::Ports => "fabric ports",
-Self::Gpus => "GPUs",
-Self::Bios => "BIOS",
-Self::Cpu => "processors",
-Self::Versions => "versions",
-Self::Mounts => "mounts",
-Self::Load => "load",
-Self::Processes => "processes",
-}
+        match self {
+            Self::Pci => "PCIe devices",
+            Self::Ports => "fabric ports",
+            Self::Gpus => "GPUs",
+            Self::Bios => "BIOS",
+            Self::Cpu => "processors",
+            Self::Versions => "versions",
+            Self::Mounts => "mounts",
+            Self::Load => "load",
+            Self::Processes => "processes",
+        }
     }
 }
 
@@ -257,7 +257,7 @@ impl Port {
 }
 
 impl Inventory {
-/// Whether this part of the node was read.
+    /// Whether this part of the node was read.
     pub fn has(&self, section: Section) -> bool {
         match section {
             Section::Pci => self.pci.is_some(),
@@ -276,38 +276,38 @@ impl Inventory {
     pub fn update(&mut self, newer: Self) {
         self.unreadable.retain(|section, _| !newer.has(*section));
 
-if newer.looked_at(Section::Pci) {
-self.pci.clone_from(&newer.pci);
-self.pci_is_complete = newer.pci_is_complete;
-}
-if newer.looked_at(Section::Gpus) {
-self.gpus.clone_from(&newer.gpus);
-self.gpu_count = newer.gpu_count;
-}
-if newer.looked_at(Section::Ports) {
-self.ports.clone_from(&newer.ports);
-}
-if newer.looked_at(Section::Bios) {
-self.bios.clone_from(&newer.bios);
-}
-if newer.looked_at(Section::Cpu) {
-self.cpu.clone_from(&newer.cpu);
-}
-if newer.looked_at(Section::Mounts) {
-self.mounts.clone_from(&newer.mounts);
-}
-if newer.looked_at(Section::Load) {
-self.load = newer.load;
-}
-if newer.looked_at(Section::Processes) {
-self.processes.clone_from(&newer.processes);
-}
+        if newer.looked_at(Section::Pci) {
+            self.pci.clone_from(&newer.pci);
+            self.pci_is_complete = newer.pci_is_complete;
+        }
+        if newer.looked_at(Section::Gpus) {
+            self.gpus.clone_from(&newer.gpus);
+            self.gpu_count = newer.gpu_count;
+        }
+        if newer.looked_at(Section::Ports) {
+            self.ports.clone_from(&newer.ports);
+        }
+        if newer.looked_at(Section::Bios) {
+            self.bios.clone_from(&newer.bios);
+        }
+        if newer.looked_at(Section::Cpu) {
+            self.cpu.clone_from(&newer.cpu);
+        }
+        if newer.looked_at(Section::Mounts) {
+            self.mounts.clone_from(&newer.mounts);
+        }
+        if newer.looked_at(Section::Load) {
+            self.load = newer.load;
+        }
+        if newer.looked_at(Section::Processes) {
+            self.processes.clone_from(&newer.processes);
+        }
 
         self.versions.extend(newer.versions);
         self.unreadable.extend(newer.unreadable);
     }
 
-fn looked_at(&self, section: Section) -> bool {
-self.has(section) || self.unreadable.contains_key(&section)
-}
+    fn looked_at(&self, section: Section) -> bool {
+        self.has(section) || self.unreadable.contains_key(&section)
+    }
 }

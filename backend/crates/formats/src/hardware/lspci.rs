@@ -85,7 +85,11 @@ impl Listing {
         // `grep` has dropped the headers. Such a filter is run on the fabric's cards.
         if !self.has_headers && !self.awaits_status {
             let address = format!("card {}", self.devices.len() + 1);
-            self.devices.push(PciDevice { address, role: DeviceRole::Fabric, ..PciDevice::default() });
+            self.devices.push(PciDevice {
+                address,
+                role: DeviceRole::Fabric,
+                ..PciDevice::default()
+            });
         }
 
         let is_capability = key == "LnkCap";

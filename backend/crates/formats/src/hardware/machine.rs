@@ -63,7 +63,12 @@ pub(super) fn read_lscpu(text: &str, inventory: &mut Inventory) -> Result<bool, 
     Ok(true)
 }
 
-fn cores_per_socket(text: &str, cpus: u32, threads_per_core: Option<u32>, sockets: Option<u32>) -> Option<u32> {
+fn cores_per_socket(
+    text: &str,
+    cpus: u32,
+    threads_per_core: Option<u32>,
+    sockets: Option<u32>,
+) -> Option<u32> {
     // Each kind of core has a block of its own.
     let has_several_kinds = text.matches("Core(s) per ").count() > 1;
     if has_several_kinds {

@@ -20,7 +20,8 @@ pub(super) struct GatheredOutput {
 }
 
 pub fn is_node_name(name: &str) -> bool {
-    let is_allowed = |character: char| character.is_ascii_alphanumeric() || "-._".contains(character);
+    let is_allowed =
+        |character: char| character.is_ascii_alphanumeric() || "-._".contains(character);
 
     name.len() <= MAX_NODE_NAME_BYTES
         && name.starts_with(|character: char| character.is_ascii_alphanumeric())

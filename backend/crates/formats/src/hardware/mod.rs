@@ -78,7 +78,8 @@ fn read_many_nodes(text: &str) -> Result<Option<Capture>, String> {
     let mut weight: usize = 0;
 
     for (hosts, node_text) in gathered.parts {
-        let reading = read_one_node(&node_text).map_err(|error| format!("{}: {error}", hosts[0]))?;
+        let reading =
+            read_one_node(&node_text).map_err(|error| format!("{}: {error}", hosts[0]))?;
         let Some(NodeReading { kind, section, inventory }) = reading else {
             let first_line = node_text.lines().next().unwrap_or("no output");
             failures.push((hosts, text::excerpt(first_line)));

@@ -55,7 +55,11 @@ fn parse_row(cells: &[&str], folder: Option<&str>) -> Option<Quota> {
     })
 }
 
-fn parse_allowance(used: &str, hard: &str, parse_cell: fn(&str) -> Option<u64>) -> Option<Allowance> {
+fn parse_allowance(
+    used: &str,
+    hard: &str,
+    parse_cell: fn(&str) -> Option<u64>,
+) -> Option<Allowance> {
     let used = parse_cell(used)?;
     let hard = if hard == "unlimited" { None } else { Some(parse_cell(hard)?) };
 

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Allowance, Output, Quota, Scope, parse_count, parse_owner, parse_size, unreadable_row};
+use super::{
+    Allowance, Output, Quota, Scope, parse_count, parse_owner, parse_size, unreadable_row,
+};
 use crate::text::words;
 
 /// Reads the table that `mmlsquota` prints for people.
@@ -50,7 +52,11 @@ impl<'a> TableRow<'a> {
         let is_type = |cell: &&str| matches!(*cell, "type" | "USR" | "GRP" | "FILESET");
         let index = cells.iter().take(3).position(is_type)?;
 
-        Some(Self { names: &cells[..index], quota_type: cells[index], figures: &cells[index + 1..] })
+        Some(Self {
+            names: &cells[..index],
+            quota_type: cells[index],
+            figures: &cells[index + 1..],
+        })
     }
 
     /// The size of a block, from a heading such as `KB` or `GB`.

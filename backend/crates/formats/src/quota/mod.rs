@@ -16,7 +16,8 @@ pub const TOOLS: &str =
 type Reader = fn(&str) -> Result<Option<Output>, String>;
 
 /// The first reader that knows a text reads it.
-const READERS: [Reader; 5] = [ondemand::read, gpfs::read_colons, gpfs::read_table, beegfs::read, table::read];
+const READERS: [Reader; 5] =
+    [ondemand::read, gpfs::read_colons, gpfs::read_table, beegfs::read, table::read];
 
 /// A count of bytes or files must be below this.
 const MAX_AMOUNT: f64 = 9e18;
@@ -71,16 +72,16 @@ pub struct Allowance {
 }
 
 impl Allowance {
-/// Takes the figures as a tool prints them, where a limit of 0 is no limit.
-fn new(used: Option<u64>, soft: Option<u64>, hard: Option<u64>, grace: Option<&str>) -> Self {
-let grace_expired = grace == Some("expired");
-let grace_left = if grace_expired { None } else { grace };
+    /// Takes the figures as a tool prints them, where a limit of 0 is no limit.
+    fn new(used: Option<u64>, soft: Option<u64>, hard: Option<u64>, grace: Option<&str>) -> Self {
+        let grace_expired = grace == Some("expired");
+        let grace_left = if grace_expired { None } else { grace };
 
         Self {
             used,
-soft: soft.filter(|limit| *limit > 0),
-hard: hard.filter(|limit| *limit > 0),
-grace: grace_left.map(str::to_owned),
+            soft: soft.filter(|limit| *limit > 0),
+            hard: hard.filter(|limit| *limit > 0),
+            grace: grace_left.map(str::to_owned),
             grace_expired,
         }
     }

@@ -7,11 +7,14 @@ use crate::text::{json_object, number};
 
 pub(super) fn read(text: &str) -> Result<Option<Output>, String> {
     let Some(parsed) = json_object(text, "\"quotas\"") else { return Ok(None) };
-    let file = parsed.map_err(|error| format!("the quota JSON is damaged or cut short: {error}"))?;
+    let file =
+        parsed.map_err(|error| format!("the quota JSON is damaged or cut short: {error}"))?;
 
     let version = &file["version"];
     if *version != 1 && *version != "1" {
-        return Err(format!("the quota JSON has version {version}, and the portal reads version 1"));
+        return Err(format!(
+            "the quota JSON has version {version}, and the portal reads version 1"
+        ));
     }
 
     let rows = file["quotas"].as_array().into_iter().flatten();

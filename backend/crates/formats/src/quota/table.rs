@@ -109,7 +109,8 @@ fn take_allowance(cells: &mut &[&str], parse_cell: fn(&str) -> Option<u64>) -> O
 }
 
 fn is_grace(word: &str) -> bool {
-    let is_part_of_time = |character: char| character.is_ascii_digit() || ":wdhmsay".contains(character);
+    let is_part_of_time =
+        |character: char| character.is_ascii_digit() || ":wdhmsay".contains(character);
     let is_time = starts_with_digit(word) && word.chars().all(is_part_of_time);
 
     ["-", "none", "expired"].contains(&word) || (is_time && parse_count(word).is_none())

@@ -149,7 +149,8 @@ fn parse_gpu(row: Row) -> Gpu {
         slowdown_celsius: slowdown_by_margin(celsius, value("temperature.gpu.tlimit"), "0"),
         busy_percent: value("utilization.gpu").and_then(leading_number),
         corrected_ecc_errors: value("ecc.errors.corrected.volatile.total").and_then(leading_number),
-        uncorrected_ecc_errors: value("ecc.errors.uncorrected.volatile.total").and_then(leading_number),
+        uncorrected_ecc_errors: value("ecc.errors.uncorrected.volatile.total")
+            .and_then(leading_number),
         row_remapping_failed: value("remapped_rows.failure").map(is_yes),
         row_remapping_pending: value("remapped_rows.pending").map(is_yes),
         vbios: value("vbios_version").map(str::to_owned),

@@ -43,7 +43,8 @@ fn root_source(text: &str) -> Result<Option<&str>, String> {
 
     let Some(start) = text.find(OPENING_TAG) else { return Ok(None) };
     let source = &text[start..];
-    let end = source.find(CLOSING_TAG).ok_or("nvidia-smi's XML is cut short: it has no closing tag")?;
+    let end =
+        source.find(CLOSING_TAG).ok_or("nvidia-smi's XML is cut short: it has no closing tag")?;
 
     Ok(Some(&source[..end + CLOSING_TAG.len()]))
 }
@@ -75,8 +76,16 @@ fn parse_gpu(gpu: Node) -> Gpu {
         celsius: value("temperature/gpu_temp").and_then(leading_number),
         slowdown_celsius: slowdown_celsius(gpu),
         busy_percent: value("utilization/gpu_util").and_then(leading_number),
-        corrected_ecc_errors: ecc_errors(gpu, "_correctable", "ecc_errors/volatile/single_bit/total"),
-        uncorrected_ecc_errors: ecc_errors(gpu, "_uncorrectable", "ecc_errors/volatile/double_bit/total"),
+        corrected_ecc_errors: ecc_errors(
+            gpu,
+            "_correctable",
+            "ecc_errors/volatile/single_bit/total",
+        ),
+        uncorrected_ecc_errors: ecc_errors(
+            gpu,
+            "_uncorrectable",
+            "ecc_errors/volatile/double_bit/total",
+        ),
         row_remapping_failed: value("remapped_rows/remapped_row_failure").map(is_yes),
         row_remapping_pending: value("remapped_rows/remapped_row_pending").map(is_yes),
         vbios: value("vbios_version").map(str::to_owned),
@@ -133,5 +142,6 @@ fn field<'a>(node: Node<'a, '_>, path: &str) -> Option<&'a str> {
 }
 
 fn descendant<'a, 'input>(node: Node<'a, 'input>, path: &str) -> Option<Node<'a, 'input>> {
-    path.split('/').try_fold(node, |parent, name| parent.children().find(|child| child.has_tag_name(name)))
+    path.split('/')
+        .try_fold(node, |parent, name| parent.children().find(|child| child.has_tag_name(name)))
 }
