@@ -1,4 +1,4 @@
-//! Reading a node's health, and the judgement that the probe shares with the portal.
+//! Reads a node's health, and judges it. The probe and the portal share the judgement.
 
 pub mod collect;
 pub mod judge;

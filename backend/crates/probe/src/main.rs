@@ -1,6 +1,12 @@
-//! `hpc-portal-probe`. It only reads, and it never drains a node.
+//! The `hpc-portal-probe` command. It only reads, and it never drains a node.
 
-use std::{path::PathBuf, process::ExitCode, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    thread,
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
 use clap::{Parser, value_parser};
@@ -10,8 +16,11 @@ use hpc_portal_probe::{
     collect::{self, Options},
     judge,
 };
-use hpc_portal_shared::health::Severity;
+use hpc_portal_shared::health::{Finding, Severity};
 use reqwest::Url;
+
+const EXIT_FAULT: u8 = 1;
+const EXIT_ERROR: u8 = 2;
 
 #[derive(Parser)]
 #[command(
@@ -56,17 +65,19 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    run(Arguments::parse()).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        ExitCode::from(2)
-    })
+    match run(Arguments::parse()) {
+        Ok(code) => code,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(EXIT_ERROR)
+        }
+    }
 }
 
 fn run(arguments: Arguments) -> Result<ExitCode> {
-    let timeout = Duration::from_secs(arguments.timeout.into());
     let options = Options {
         root: arguments.root,
-        timeout,
+        timeout: Duration::from_secs(arguments.timeout.into()),
         mounts: arguments.mount,
         ignored: arguments.ignore,
     };
@@ -74,56 +85,81 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
         .node
         .or_else(|| collect::host_name(&options.root))
         .context("cannot read the host name; give --node")?;
+
     if arguments.json {
-        println!("{}", serde_json::to_string_pretty(&collect::inventory(&options))?);
-    } else if let (Some(url), Some(system), Some(token_file)) =
-        (arguments.url, arguments.system, arguments.token_file)
-    {
-        let read = |file: &PathBuf| {
-            std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))
-        };
-        let token_bytes = read(&token_file)?;
-        let (token, ..) = encoding_rs::UTF_8.decode(&token_bytes);
-        let token = token.trim().to_owned();
-        let destination = Destination::new(
-            url,
-            system,
-            token,
-            arguments.ca_file.as_ref().map(read).transpose()?,
-            timeout,
-        )?;
-        std::thread::sleep(Duration::from_millis(fastrand::u64(
-            0..=u64::from(arguments.jitter) * 1000,
-        )));
         let inventory = collect::inventory(&options);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let sent = runtime.block_on(destination.send(&node, &inventory));
-        // A name lookup that hangs must not hold the exit.
-        runtime.shutdown_background();
-        sent?;
-    } else {
-        return Ok(print_findings(&node, &collect::inventory(&options), options.mounts));
+        println!("{}", serde_json::to_string_pretty(&inventory)?);
+        return Ok(ExitCode::SUCCESS);
     }
-    Ok(ExitCode::SUCCESS)
+
+    if let Some(url) = arguments.url
+        && let Some(system) = arguments.system
+        && let Some(token_file) = arguments.token_file
+    {
+        let token = read_token(&token_file)?;
+        let authorities = arguments.ca_file.as_deref().map(read_file).transpose()?;
+        let destination = Destination::new(url, system, token, authorities, options.timeout)?;
+
+        sleep_up_to(arguments.jitter);
+        report(&destination, &node, &collect::inventory(&options))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let inventory = collect::inventory(&options);
+    let findings = judge_alone(&node, &inventory, options.mounts);
+    print_findings(&node, &findings);
+
+    let has_fault = findings.iter().any(|finding| finding.severity == Severity::Fault);
+    Ok(if has_fault { ExitCode::from(EXIT_FAULT) } else { ExitCode::SUCCESS })
 }
 
-fn print_findings(name: &str, inventory: &Inventory, mounts: Vec<String>) -> ExitCode {
-    let node = judge::Node { name, inventory, new_errors: &judge::error_counts(inventory) };
-    let findings =
-        judge::group(&judge::Expectations { mounts, ..judge::Expectations::default() }, &[node]);
-    for it in &findings {
-        println!(
-            "{}: {} ({})\n  expected {}, observed {}",
-            it.severity.label(),
-            it.title,
-            it.subject,
-            it.expected,
-            it.observed
-        );
-        it.staff_detail.iter().chain(&it.remedy).for_each(|line| println!("  - {line}"));
-    }
+fn read_file(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn read_token(path: &Path) -> Result<String> {
+    let bytes = read_file(path)?;
+
+    // `decode` follows a byte order mark, so it also reads a file that was saved as UTF-16.
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(text.trim().to_owned())
+}
+
+/// Sleeps for a random time, so that a cluster's nodes do not all call the portal at once.
+fn sleep_up_to(max_seconds: u16) {
+    let max_milliseconds = u64::from(max_seconds) * 1000;
+    thread::sleep(Duration::from_millis(fastrand::u64(0..=max_milliseconds)));
+}
+
+fn report(destination: &Destination, node: &str, inventory: &Inventory) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(destination.send(node, inventory));
+
+    // A name lookup that hangs must not delay the exit.
+    runtime.shutdown_background();
+    result
+}
+
+/// Judges a node without the portal, so with no record, no like nodes and no earlier counters.
+fn judge_alone(name: &str, inventory: &Inventory, mounts: Vec<String>) -> Vec<Finding> {
+    let expected = judge::Expectations { mounts, ..judge::Expectations::default() };
+    let error_counts = judge::error_counts(inventory);
+    let node = judge::Node { name, inventory, new_errors: &error_counts };
+
+    judge::group(&expected, &[node])
+}
+
+fn print_findings(node: &str, findings: &[Finding]) {
     if findings.is_empty() {
-        println!("{name}: no findings");
+        println!("{node}: no findings");
     }
-    u8::from(findings.iter().any(|it| it.severity == Severity::Fault)).into()
+
+    for finding in findings {
+        println!("{}: {} ({})", finding.severity.label(), finding.title, finding.subject);
+        println!("  expected {}, observed {}", finding.expected, finding.observed);
+
+        for line in finding.staff_detail.iter().chain(&finding.remedy) {
+            println!("  - {line}");
+        }
+    }
 }

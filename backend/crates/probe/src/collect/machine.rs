@@ -1,102 +1,136 @@
-//! Firmware, processors, versions and load.
+//! Reads a node's firmware, processors, versions and load.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use hpc_portal_formats::hardware::{Bios, Cpu, Inventory};
 
-use super::{Options, entries, line, whole};
+use super::{Options, files};
 
+/// The kernel modules whose versions are reported.
 const MODULES: [&str; 9] =
     ["nvidia", "amdgpu", "mlx4_core", "mlx5_core", "hfi1", "ib_qib", "lustre", "mmfs26", "beegfs"];
-/// Settings that are secret, or each node's own.
-const PRIVATE: [&str; 7] =
+
+/// A BIOS setting with one of these in its name is secret, or differs on every node.
+const PRIVATE_WORDS: [&str; 7] =
     ["password", "passphrase", "pwd", "secret", "servicetag", "assettag", "serialnum"];
 
-pub(super) fn bios(options: &Options) -> Result<Inventory, String> {
+pub(super) fn read_bios(options: &Options) -> Result<Inventory, String> {
     let dmi = options.root.join("sys/class/dmi/id");
-    let mut settings: BTreeMap<String, String> = BTreeMap::new();
-    // Dell's, HP's and Lenovo's drivers offer these, to root.
-    for (_, driver) in
-        entries(options.root.join("sys/class/firmware-attributes")).unwrap_or_default()
-    {
-        for (name, dir) in entries(driver.join("attributes")).unwrap_or_default() {
-            let squeezed = name.to_lowercase().replace([' ', '_'], "");
-            if !PRIVATE.iter().any(|word| squeezed.contains(word)) {
-                settings.extend(line(dir.join("current_value")).map(|value| (name, value)));
-            }
-        }
-    }
-    let version = Some(whole(dmi.join("bios_version"))?.trim().to_owned());
+    let settings = read_bios_settings(&options.root);
+    let version = files::read_text(dmi.join("bios_version"))?;
+
     let bios = Bios {
-        vendor: line(dmi.join("bios_vendor")),
-        version,
-        date: line(dmi.join("bios_date")),
+        vendor: files::read_value(dmi.join("bios_vendor")),
+        version: Some(version.trim().to_owned()),
+        date: files::read_value(dmi.join("bios_date")),
         settings,
     };
     Ok(Inventory { bios: Some(bios), ..Inventory::default() })
 }
 
-pub(super) fn cpu(options: &Options) -> Result<Inventory, String> {
-    let mut threads = 0_u32;
-    let mut cores = BTreeSet::new();
-    let mut sockets = BTreeSet::new();
-    let mut governors = BTreeSet::new();
-    let is_cpu =
-        |name: &str| name.strip_prefix("cpu").is_some_and(|number| number.parse::<u32>().is_ok());
-    for (_, dir) in entries(options.root.join("sys/devices/system/cpu"))?
-        .into_iter()
-        .filter(|(name, _)| is_cpu(name))
-    {
-        // A CPU that is offline has no topology.
-        if let Some(siblings) = line(dir.join("topology/thread_siblings_list")) {
-            threads += 1;
-            cores.insert(siblings);
-            sockets.insert(line(dir.join("topology/physical_package_id")));
-            governors.extend(line(dir.join("cpufreq/scaling_governor")));
+/// Reads the settings that Dell's, HP's and Lenovo's drivers offer to root.
+fn read_bios_settings(root: &Path) -> BTreeMap<String, String> {
+    let mut settings = BTreeMap::new();
+
+    for (_, driver_dir) in files::list_optional(root.join("sys/class/firmware-attributes")) {
+        for (name, setting_dir) in files::list_optional(driver_dir.join("attributes")) {
+            if is_private(&name) {
+                continue;
+            }
+            if let Some(value) = files::read_value(setting_dir.join("current_value")) {
+                settings.insert(name, value);
+            }
         }
     }
-    let cores = cores.len() as u32;
-    let sockets = sockets.len() as u32;
-    let model = |text: String| {
-        Some(
-            text.lines()
-                .find(|it| it.starts_with("model name"))?
-                .split_once(':')?
-                .1
-                .trim()
-                .to_owned(),
-        )
-    };
+    settings
+}
+
+fn is_private(setting: &str) -> bool {
+    let name = setting.to_lowercase().replace([' ', '_'], "");
+    PRIVATE_WORDS.iter().any(|word| name.contains(word))
+}
+
+pub(super) fn read_cpu(options: &Options) -> Result<Inventory, String> {
+    let mut thread_count = 0_u32;
+    let mut cores = BTreeSet::new();
+    let mut sockets = BTreeSet::new();
+    let mut governors: BTreeSet<String> = BTreeSet::new();
+
+    for (name, dir) in files::list(options.root.join("sys/devices/system/cpu"))? {
+        if !is_cpu_name(&name) {
+            continue;
+        }
+
+        // A CPU that is offline has no topology.
+        let Some(siblings) = files::read_value(dir.join("topology/thread_siblings_list")) else {
+            continue;
+        };
+
+        thread_count += 1;
+        cores.insert(siblings);
+        sockets.insert(files::read_value(dir.join("topology/physical_package_id")));
+        governors.extend(files::read_value(dir.join("cpufreq/scaling_governor")));
+    }
+
+    let core_count = cores.len() as u32;
+    let socket_count = sockets.len() as u32;
+    let cores_per_socket =
+        core_count.checked_div(socket_count).ok_or("sysfs gives no CPU topology")?;
+
+    let governors: Vec<String> = governors.into_iter().collect();
+    let governor = if governors.is_empty() { None } else { Some(governors.join(" and ")) };
+
     let cpu = Cpu {
         architecture: Some(std::env::consts::ARCH.to_owned()),
-        model: line(options.root.join("proc/cpuinfo")).and_then(model),
-        cpus: Some(threads),
-        sockets: Some(sockets),
-        cores_per_socket: Some(cores.checked_div(sockets).ok_or("sysfs gives no CPU topology")?),
-        threads_per_core: threads.checked_div(cores),
-        governor: Some(Vec::from_iter(governors).join(" and ")).filter(|it| !it.is_empty()),
+        model: read_cpu_model(&options.root),
+        cpus: Some(thread_count),
+        sockets: Some(socket_count),
+        cores_per_socket: Some(cores_per_socket),
+        threads_per_core: thread_count.checked_div(core_count),
+        governor,
     };
     Ok(Inventory { cpu: Some(cpu), ..Inventory::default() })
 }
 
-pub(super) fn versions(options: &Options) -> Result<Inventory, String> {
-    let module = |name: &&str| {
-        Some((name.to_string(), line(options.root.join("sys/module").join(name).join("version"))?))
-    };
-    let mut versions: BTreeMap<String, String> = MODULES.iter().filter_map(module).collect();
-    versions.insert(
-        "kernel".to_owned(),
-        whole(options.root.join("proc/sys/kernel/osrelease"))?.trim().to_owned(),
-    );
+/// Tells `cpu12` from its neighbours, such as `cpufreq`.
+fn is_cpu_name(name: &str) -> bool {
+    name.strip_prefix("cpu").is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
+fn read_cpu_model(root: &Path) -> Option<String> {
+    let cpu_info = files::read_value(root.join("proc/cpuinfo"))?;
+    let line = cpu_info.lines().find(|line| line.starts_with("model name"))?;
+    let (_, model) = line.split_once(':')?;
+
+    Some(model.trim().to_owned())
+}
+
+pub(super) fn read_versions(options: &Options) -> Result<Inventory, String> {
+    let mut versions = BTreeMap::new();
+
+    for module in MODULES {
+        let path = options.root.join("sys/module").join(module).join("version");
+        if let Some(version) = files::read_value(path) {
+            versions.insert(module.to_owned(), version);
+        }
+    }
+
+    let kernel = files::read_text(options.root.join("proc/sys/kernel/osrelease"))?;
+    versions.insert("kernel".to_owned(), kernel.trim().to_owned());
+
     Ok(Inventory { versions, ..Inventory::default() })
 }
 
-pub(super) fn load(options: &Options) -> Result<Inventory, String> {
-    let text = whole(options.root.join("proc/loadavg"))?;
-    let load = text
-        .split(' ')
-        .nth(1)
-        .and_then(|load| load.parse().ok())
+pub(super) fn read_load(options: &Options) -> Result<Inventory, String> {
+    let averages = files::read_text(options.root.join("proc/loadavg"))?;
+
+    let over_five_minutes = averages.split(' ').nth(1);
+    let load = over_five_minutes
+        .and_then(|word| word.parse::<f64>().ok())
         .ok_or("loadavg holds no number")?;
+
     Ok(Inventory { load: Some(load), ..Inventory::default() })
 }

@@ -1,114 +1,85 @@
-//! Reading one node. The steps run side by side, and one that hangs is left behind.
+//! Reads one node. The steps run side by side, and one that hangs is left behind.
 
-mod devices;
+mod files;
 mod gpus;
 mod machine;
 mod mounts;
+mod pci;
+mod ports;
 mod processes;
+mod task;
 mod tools;
 
 use std::{
-    fs,
     path::{Path, PathBuf},
-    sync::mpsc,
-    thread,
     time::{Duration, Instant},
 };
 
 use hpc_portal_formats::hardware::{Inventory, Section};
+use task::Task;
 
-#[derive(Clone)]
-pub struct Options {
-    pub root: PathBuf,
-    pub timeout: Duration,
-    pub mounts: Vec<String>,
-    pub ignored: Vec<String>,
-}
+/// The part of a step's timeout that a wait inside the step may use.
+const INNER_TIMEOUT_SHARE: f64 = 0.8;
 
-/// Gives its own part of the inventory.
+/// Reads one part of the inventory, and leaves the other parts empty.
 type Step = fn(&Options) -> Result<Inventory, String>;
 
 const STEPS: [(Section, Step); 10] = [
-    (Section::Pci, devices::pci),
-    (Section::Ports, devices::ports),
+    (Section::Pci, pci::read),
+    (Section::Ports, ports::read),
     (Section::Gpus, gpus::read),
-    (Section::Bios, machine::bios),
-    (Section::Cpu, machine::cpu),
-    (Section::Versions, machine::versions),
-    (Section::Versions, tools::ofed),
+    (Section::Bios, machine::read_bios),
+    (Section::Cpu, machine::read_cpu),
+    (Section::Versions, machine::read_versions),
+    (Section::Versions, tools::read_ofed_info),
     (Section::Mounts, mounts::read),
-    (Section::Load, machine::load),
+    (Section::Load, machine::read_load),
     (Section::Processes, processes::read),
 ];
 
-pub fn inventory(options: &Options) -> Inventory {
-    let deadline = Instant::now() + options.timeout;
-    let started = STEPS.map(|(section, step)| {
-        let options = options.clone();
-        (section, start(move || step(&options)))
-    });
-    let mut all = Inventory::default();
-    let mut failures = Vec::new();
-    for (section, answer) in started {
-        match finish(&answer, deadline) {
-            Ok(part) => all.update(part),
-            Err(why) => failures.push((section, why)),
-        }
-    }
-    all.unreadable.extend(failures);
-    all
-}
-
-pub fn host_name(root: &Path) -> Option<String> {
-    Some(line(root.join("proc/sys/kernel/hostname"))?.split('.').next()?.to_owned())
-}
-
-type Answer<T> = mpsc::Receiver<Result<T, String>>;
-
-fn start<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, String> + Send + 'static,
-) -> Answer<T> {
-    let (sender, answer) = mpsc::channel();
-    // If there is no thread to be had, the sender is dropped, and `finish` says so.
-    thread::Builder::new().spawn(move || sender.send(work()).ok()).ok();
-    answer
-}
-
-fn finish<T>(answer: &Answer<T>, deadline: Instant) -> Result<T, String> {
-    answer.recv_timeout(deadline.saturating_duration_since(Instant::now())).map_err(|error| {
-        match error {
-            mpsc::RecvTimeoutError::Timeout => "no answer in time".to_owned(),
-            mpsc::RecvTimeoutError::Disconnected => "the step could not run".to_owned(),
-        }
-    })?
+#[derive(Clone)]
+pub struct Options {
+    /// The folder that holds `sys`, `proc`, `etc` and the tools.
+    pub root: PathBuf,
+    /// How long each step may take.
+    pub timeout: Duration,
+    /// The paths that must be on a mounted file system.
+    pub mounts: Vec<String>,
+    /// The names of programs that may be busy outside jobs.
+    pub ignored: Vec<String>,
 }
 
 impl Options {
-    /// For a wait inside a step, which must end before the step is given up.
+    /// The deadline for a wait inside a step, which must end before the step itself times out.
     fn inner_deadline(&self) -> Instant {
-        Instant::now() + self.timeout.mul_f64(0.8)
+        Instant::now() + self.timeout.mul_f64(INNER_TIMEOUT_SHARE)
     }
 }
 
-fn whole(path: impl AsRef<Path>) -> Result<String, String> {
-    let bytes =
-        fs::read(&path).map_err(|why| format!("cannot read {}: {why}", path.as_ref().display()))?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+/// Reads the node. A step that fails or times out is listed in the inventory's `unreadable`.
+pub fn inventory(options: &Options) -> Inventory {
+    let deadline = Instant::now() + options.timeout;
+    let tasks = STEPS.map(|(section, step)| {
+        let options = options.clone();
+        (section, Task::spawn(move || step(&options)))
+    });
+
+    let mut inventory = Inventory::default();
+    let mut failures = Vec::new();
+    for (section, task) in tasks {
+        match task.wait_until(deadline) {
+            Ok(part) => inventory.update(part),
+            Err(reason) => failures.push((section, reason)),
+        }
+    }
+
+    // These come last, so that a step's success cannot hide another's failure in the same section.
+    inventory.unreadable.extend(failures);
+    inventory
 }
 
-/// A file of one value.
-fn line(path: impl AsRef<Path>) -> Option<String> {
-    Some(whole(path).ok()?.trim().to_owned()).filter(|text| !text.is_empty())
-}
-
-/// Names and paths, in order.
-fn entries(dir: impl AsRef<Path>) -> Result<Vec<(String, PathBuf)>, String> {
-    let listing = fs::read_dir(&dir)
-        .map_err(|why| format!("cannot list {}: {why}", dir.as_ref().display()))?;
-    let mut all: Vec<(String, PathBuf)> = listing
-        .flatten()
-        .map(|it| (it.file_name().to_string_lossy().into_owned(), it.path()))
-        .collect();
-    all.sort();
-    Ok(all)
+/// The node's host name, without its domain.
+pub fn host_name(root: &Path) -> Option<String> {
+    let full_name = files::read_value(root.join("proc/sys/kernel/hostname"))?;
+    full_name.split('.').next().map(str::to_owned)
 }

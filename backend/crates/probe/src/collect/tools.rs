@@ -1,53 +1,81 @@
-//! What only a vendor's program can tell.
+//! Runs vendors' programs, for what only they can tell.
 
 use std::{
     io::Read,
-    path::PathBuf,
-    process::{Command, Stdio},
+    path::{Path, PathBuf},
+    process::{ChildStdout, Command, Stdio},
 };
 
 use hpc_portal_formats::hardware::{self, Inventory};
 
-use super::{Options, finish, start};
+use super::{Options, task::Task};
 
-/// Slurm starts a health check with no PATH.
-const FOLDERS: [&str; 5] = ["usr/bin", "usr/sbin", "usr/local/bin", "bin", "usr/local/nvidia/bin"];
+/// Programs are looked for in these folders, because Slurm starts a health check with no PATH.
+const PROGRAM_DIRS: [&str; 5] =
+    ["usr/bin", "usr/sbin", "usr/local/bin", "bin", "usr/local/nvidia/bin"];
+const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 
-pub(super) fn nvidia_smi(options: &Options) -> Result<Inventory, String> {
-    run(options, "nvidia-smi", &["-q", "-x"])?
-        .ok_or_else(|| "nvidia-smi is not installed".to_owned())
+pub(super) fn read_nvidia_smi(options: &Options) -> Result<Inventory, String> {
+    let inventory = run_and_parse(options, "nvidia-smi", &["-q", "-x"])?;
+    inventory.ok_or_else(|| "nvidia-smi is not installed".to_owned())
 }
 
-pub(super) fn ofed(options: &Options) -> Result<Inventory, String> {
-    Ok(run(options, "ofed_info", &["-s"])?.unwrap_or_default())
+pub(super) fn read_ofed_info(options: &Options) -> Result<Inventory, String> {
+    // A node that uses the kernel's own fabric drivers has no OFED, and that is no fault.
+    let inventory = run_and_parse(options, "ofed_info", &["-s"])?;
+    Ok(inventory.unwrap_or_default())
 }
 
-fn run(options: &Options, name: &str, arguments: &[&str]) -> Result<Option<Inventory>, String> {
-    let mut places = FOLDERS.iter().map(|folder| options.root.join(folder).join(name));
-    let Some(program): Option<PathBuf> = places.find(|path| path.is_file()) else {
-        return Ok(None);
+/// Reads what a program prints, or gives `None` if the program is not installed.
+fn run_and_parse(
+    options: &Options,
+    name: &str,
+    arguments: &[&str],
+) -> Result<Option<Inventory>, String> {
+    let Some(program) = find_program(&options.root, name) else { return Ok(None) };
+    let output = run(options, name, &program, arguments)?;
+
+    let Ok(capture) = hardware::parse(&output) else {
+        let first_line = output.trim().lines().next().unwrap_or("nothing");
+        return Err(format!("{name} said: {first_line:.200}"));
     };
-    let mut command = Command::new(program);
-    command
+    Ok(Some(capture.inventory))
+}
+
+fn find_program(root: &Path, name: &str) -> Option<PathBuf> {
+    PROGRAM_DIRS.iter().map(|dir| root.join(dir).join(name)).find(|path| path.is_file())
+}
+
+fn run(
+    options: &Options,
+    name: &str,
+    program: &Path,
+    arguments: &[&str],
+) -> Result<String, String> {
+    let mut child = Command::new(program)
         .args(arguments)
         .env_clear()
         .env("PATH", "/usr/bin:/bin:/usr/sbin:/sbin")
-        .env("LC_ALL", "C");
-    let spawned = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
-    let mut child = spawned.map_err(|why| format!("cannot run {name}: {why}"))?;
-    let output = child.stdout.take().ok_or("no pipe")?;
-    let answer = start(move || {
-        let mut bytes: Vec<u8> = Vec::new();
-        output.take(16 << 20).read_to_end(&mut bytes).map_err(|why| why.to_string())?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
-    });
-    let text = finish(&answer, options.inner_deadline());
-    // Waiting could hang too, on a program that is stuck in a driver.
+        .env("LC_ALL", "C")
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .map_err(|error| format!("cannot run {name}: {error}"))?;
+
+    let stdout = child.stdout.take().ok_or("no pipe")?;
+    let output = Task::spawn(move || read_output(stdout)).wait_until(options.inner_deadline());
+
+    // Even a killed program can stay stuck in a driver, so another thread waits for it.
     child.kill().ok();
-    start(move || child.wait().map_err(|why| why.to_string()));
-    let text = text.map_err(|why| format!("{name}: {why}"))?;
-    let said = text.trim().lines().next().unwrap_or("nothing");
-    hardware::parse(&text)
-        .map(|it| Some(it.inventory))
-        .map_err(|_| format!("{name} said: {said:.200}"))
+    Task::spawn(move || child.wait().map_err(|error| error.to_string()));
+
+    output.map_err(|reason| format!("{name}: {reason}"))
+}
+
+fn read_output(stdout: ChildStdout) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

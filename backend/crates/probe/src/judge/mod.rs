@@ -1,53 +1,60 @@
-//! Judging nodes: against the record, or else against like nodes and what a device can do.
+//! Judges nodes against their system's record, or else against like nodes and what their devices
+//! can do.
 
+mod cards;
 mod clearing;
 mod expectations;
 mod gpus;
 mod links;
+mod mounts;
 mod ports;
-mod running;
 mod settings;
+mod standard;
 #[cfg(test)]
 mod tests;
+mod workload;
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    hash::Hash,
-};
+use std::collections::BTreeMap;
 
 pub use clearing::can_clear;
 pub use expectations::Expectations;
-use hpc_portal_formats::hardware::Inventory;
+use hpc_portal_formats::hardware::{Gpu, Inventory, Port};
 use hpc_portal_shared::health::{Basis, Check, Finding, Severity};
-pub use running::mount_of;
+pub use mounts::mount_of;
 pub use settings::settings;
 
-/// By a port's name, and the counter's.
+/// Counts of errors, by the port's name and then by the counter's.
 pub type ErrorCounts = BTreeMap<String, BTreeMap<String, u64>>;
 
 pub struct Node<'a> {
     pub name: &'a str,
     pub inventory: &'a Inventory,
-    /// Counters only grow, so only their recent rise tells of a fault.
+    /// How far each counter has risen lately. Counters only grow, so only a rise tells of a fault.
     pub new_errors: &'a ErrorCounts,
 }
 
+/// What the error counters of each port stand at.
 pub fn error_counts(inventory: &Inventory) -> ErrorCounts {
-    inventory.ports.iter().flatten().map(|port| (port.name(), port.errors.clone())).collect()
+    ports_of(inventory).iter().map(|port| (port.name(), port.errors.clone())).collect()
 }
 
 /// The findings of nodes that should all be alike, worst first.
 pub fn group(expected: &Expectations, nodes: &[Node]) -> Vec<Finding> {
-    let checks = [links::judge, ports::judge, gpus::judge, settings::judge, running::judge];
-    let mut findings: Vec<Finding> =
-        checks.iter().flat_map(|check| check(expected, nodes)).collect();
+    let mut findings = links::judge(expected, nodes);
+    findings.extend(ports::judge(expected, nodes));
+    findings.extend(gpus::judge(expected, nodes));
+    findings.extend(settings::judge(expected, nodes));
+    findings.extend(mounts::judge(expected, nodes));
+    findings.extend(workload::judge(expected, nodes));
+
     for node in nodes {
-        for (section, why) in &node.inventory.unreadable {
+        for (section, reason) in &node.inventory.unreadable {
             let title = format!("The {} could not be read", section.label());
-            findings.push(node.unknown(section.label(), title, why));
+            findings.push(node.unknown(section.label(), title, reason));
         }
     }
-    findings.sort_by(|a, b| (a.severity, &a.node).cmp(&(b.severity, &b.node)));
+
+    findings.sort_by(|left, right| (left.severity, &left.node).cmp(&(right.severity, &right.node)));
     findings
 }
 
@@ -62,64 +69,27 @@ impl Node<'_> {
         Finding::new(self.name, check, severity, subject, title.into())
     }
 
-    fn unknown(&self, subject: &str, title: impl Into<String>, why: &str) -> Finding {
-        self.finding(Check::Unreadable, Severity::Unknown, subject, title).comparing(
-            "readable",
-            Basis::Rule,
-            why,
-        )
+    fn fault(&self, check: Check, subject: &str, title: impl Into<String>) -> Finding {
+        self.finding(check, Severity::Fault, subject, title)
+    }
+
+    fn warning(&self, check: Check, subject: &str, title: impl Into<String>) -> Finding {
+        self.finding(check, Severity::Warning, subject, title)
+    }
+
+    /// A finding that says that something could not be read, and why.
+    fn unknown(&self, subject: &str, title: impl Into<String>, reason: &str) -> Finding {
+        let finding = self.finding(Check::Unreadable, Severity::Unknown, subject, title);
+        finding.comparing("readable", Basis::Rule, reason)
     }
 }
 
-/// What like nodes have, for each thing that can be compared.
-struct Votes<K, V>(HashMap<K, HashMap<V, usize>>);
-
-impl<K: Hash + Eq, V: Hash + Eq> FromIterator<(K, V)> for Votes<K, V> {
-    fn from_iter<I: IntoIterator<Item = (K, V)>>(all: I) -> Self {
-        let mut votes: HashMap<K, HashMap<V, usize>> = HashMap::new();
-        for (key, value) in all {
-            *votes.entry(key).or_default().entry(value).or_default() += 1;
-        }
-        Self(votes)
-    }
+/// The ports that were read. The list is empty too if none was looked for.
+fn ports_of(inventory: &Inventory) -> &[Port] {
+    inventory.ports.as_deref().unwrap_or_default()
 }
 
-impl<K: Hash + Eq, V: Hash + Eq + Clone> Votes<K, V> {
-    /// Each key's value, where more than half of at least three nodes agree.
-    fn majorities(self) -> HashMap<K, V> {
-        let winner = |(key, tally): (K, HashMap<V, usize>)| {
-            let voters: usize = tally.values().sum();
-            Some((key, tally.into_iter().find(|(_, count)| voters >= 3 && count * 2 > voters)?.0))
-        };
-        self.0.into_iter().filter_map(winner).collect()
-    }
-}
-
-fn usual<K: Hash + Eq, V: Hash + Eq + Clone>(
-    all: impl IntoIterator<Item = (K, V)>,
-) -> HashMap<K, V> {
-    Votes::from_iter(all).majorities()
-}
-
-/// Speeds and rates in tenths, so that they can be counted and compared exactly.
-fn tenths(value: f64) -> u32 {
-    (value * 10.0).round() as u32
-}
-
-/// For what has no limit of its own in a device.
-fn standard<T>(record: Option<T>, like_nodes: Option<T>) -> Option<(T, Basis)> {
-    let record = record.map(|value| (value, Basis::Record));
-    record.or_else(|| Some((like_nodes?, Basis::LikeNodes)))
-}
-
-/// For a link. Only the record can excuse one that is below its ability: many nodes can share a fault.
-fn least_allowed<T: Ord>(
-    record: Option<T>,
-    like_nodes: Option<T>,
-    device: Option<T>,
-) -> Option<(T, Basis)> {
-    if record.is_none() && device > like_nodes {
-        return Some((device?, Basis::Device));
-    }
-    standard(record, like_nodes)
+/// The GPUs that were read. The list is empty too if none was looked for.
+fn gpus_of(inventory: &Inventory) -> &[Gpu] {
+    inventory.gpus.as_deref().unwrap_or_default()
 }

@@ -1,41 +1,52 @@
-use hpc_portal_formats::hardware::{self, Cpu, Gpu, Link, Mount};
-use hpc_portal_shared::system::Adapter;
+use std::slice;
 
-use super::*;
+use hpc_portal_formats::hardware::{self, Cpu, Gpu, Inventory, Link, Mount};
+use hpc_portal_shared::{
+    health::{Check, Finding},
+    system::Adapter,
+};
+
+use super::{ErrorCounts, Expectations, Node, can_clear, group};
 
 const LSPCI: &str = include_str!("../../../formats/fixtures/lspci.txt");
 const IBSTAT: &str = include_str!("../../../formats/fixtures/ibstat.txt");
+const OPAINFO: &str = include_str!("../../../formats/fixtures/opainfo.txt");
+const NVIDIA_SMI: &str = include_str!("../../../formats/fixtures/nvidia-smi.txt");
 
-fn findings(expected: &Expectations, inventories: &[Inventory]) -> Vec<String> {
-    let names = ["a", "b", "c", "d"];
-    let none = ErrorCounts::new();
-    let nodes: Vec<Node> = names
+const NODE_NAMES: [&str; 4] = ["a", "b", "c", "d"];
+
+fn parse(text: &str) -> Inventory {
+    hardware::parse(text).unwrap().inventory
+}
+
+/// Judges a group with one node for each inventory, and gives a line for each finding.
+fn judge_inventories(expected: &Expectations, inventories: &[Inventory]) -> Vec<String> {
+    let no_errors = ErrorCounts::new();
+    let nodes: Vec<Node> = NODE_NAMES
         .into_iter()
         .zip(inventories)
-        .map(|(name, inventory)| Node { name, inventory, new_errors: &none })
+        .map(|(name, inventory)| Node { name, inventory, new_errors: &no_errors })
         .collect();
-    let line = |it: Finding| {
-        format!(
-            "{} {:?} {:?}: {} ({:?}), {}",
-            it.node, it.severity, it.check, it.expected, it.basis, it.observed
-        )
-    };
-    group(expected, &nodes).into_iter().map(line).collect()
+
+    group(expected, &nodes).iter().map(describe).collect()
 }
 
-fn judged(expected: &Expectations, texts: &[&str]) -> Vec<String> {
-    findings(
-        expected,
-        &texts.iter().map(|text| hardware::parse(text).unwrap().inventory).collect::<Vec<_>>(),
-    )
+/// Judges a group with one node for each tool's output, and gives a line for each finding.
+fn judge(expected: &Expectations, texts: &[&str]) -> Vec<String> {
+    let inventories: Vec<Inventory> = texts.iter().copied().map(parse).collect();
+    judge_inventories(expected, &inventories)
 }
 
-fn card(width: u8, count: u16) -> Expectations {
-    let model = "ConnectX-6".to_owned();
-    let fabric = Some("HDR InfiniBand".to_owned());
+fn describe(finding: &Finding) -> String {
+    let Finding { node, severity, check, expected, basis, observed, .. } = finding;
+    format!("{node} {severity:?} {check:?}: {expected} ({basis:?}), {observed}")
+}
+
+/// A record of `count` InfiniBand cards, each with a link of `width` lanes.
+fn record_of_cards(width: u8, count: u16) -> Expectations {
     let adapter = Adapter {
-        model,
-        fabric,
+        model: "ConnectX-6".to_owned(),
+        fabric: Some("HDR InfiniBand".to_owned()),
         count: Some(count),
         pcie_width: Some(width),
         pcie_gt_per_s: None,
@@ -44,53 +55,84 @@ fn card(width: u8, count: u16) -> Expectations {
     Expectations { adapters: vec![adapter], ..Expectations::default() }
 }
 
+fn with_gpus(gpus: &[Gpu]) -> Inventory {
+    Inventory { gpus: Some(gpus.to_vec()), ..Inventory::default() }
+}
+
+/// Whether the later inventory ends the earlier one's finding of that kind.
+fn clears(check: Check, earlier: &Inventory, later: &Inventory) -> bool {
+    let record = Expectations {
+        fabric_gbit_per_s: Some(56.0),
+        settings: vec![("ofed".to_owned(), "5.8".to_owned())],
+        ..record_of_cards(16, 1)
+    };
+    let finding_of = |inventory: &Inventory| {
+        let no_errors = ErrorCounts::new();
+        let node = Node { name: "a", inventory, new_errors: &no_errors };
+        let findings = group(&record, &[node]);
+        findings.into_iter().find(|finding| finding.check == check)
+    };
+
+    finding_of(later).is_none() && can_clear(&finding_of(earlier).unwrap(), later, false)
+}
+
 #[test]
 fn a_link_is_held_to_the_record_then_to_like_nodes_then_to_the_card() {
-    let none = Expectations::default();
+    let no_record = Expectations::default();
     let wide = LSPCI.replace("x8 (downgraded)", "x16");
-    assert_eq!(judged(&none, &[LSPCI]), ["a Fault PcieWidth: x16 (Device), x8"]);
-    assert_eq!(judged(&none, &[&wide, LSPCI, &wide]), ["b Fault PcieWidth: x16 (LikeNodes), x8"]);
-    assert!(judged(&card(8, 2), &[&wide, LSPCI, &wide]).is_empty());
-    assert_eq!(judged(&card(16, 2), &[LSPCI; 3]).len(), 3);
-    assert_eq!(judged(&card(8, 3), &[LSPCI]), ["a Fault CardCount: 3 cards (Record), 2 cards"]);
+
+    assert_eq!(judge(&no_record, &[LSPCI]), ["a Fault PcieWidth: x16 (Device), x8"]);
     assert_eq!(
-        judged(&none, &[&wide.replace("32GT/s (overdriven)", "8GT/s")]),
-        ["a Fault PcieSpeed: 16 GT/s (Device), 8 GT/s"]
+        judge(&no_record, &[&wide, LSPCI, &wide]),
+        ["b Fault PcieWidth: x16 (LikeNodes), x8"]
     );
+
+    assert!(judge(&record_of_cards(8, 2), &[&wide, LSPCI, &wide]).is_empty());
+    assert_eq!(judge(&record_of_cards(16, 2), &[LSPCI; 3]).len(), 3);
+    assert_eq!(
+        judge(&record_of_cards(8, 3), &[LSPCI]),
+        ["a Fault CardCount: 3 cards (Record), 2 cards"]
+    );
+
+    let slow = wide.replace("32GT/s (overdriven)", "8GT/s");
+    assert_eq!(judge(&no_record, &[&slow]), ["a Fault PcieSpeed: 16 GT/s (Device), 8 GT/s"]);
 }
 
 #[test]
 fn a_link_below_its_card_and_slot_is_a_finding_whatever_the_majority() {
-    let none = Expectations::default();
-    let narrow = ["a", "b", "c"].map(|node| format!("{node} Fault PcieWidth: x16 (Device), x8"));
-    assert_eq!(judged(&none, &[LSPCI; 3]), narrow);
+    let no_record = Expectations::default();
+
+    let all_narrow =
+        ["a", "b", "c"].map(|node| format!("{node} Fault PcieWidth: x16 (Device), x8"));
+    assert_eq!(judge(&no_record, &[LSPCI; 3]), all_narrow);
 
     let in_slot = |width: u8| {
         format!(
             "40:01.1 PCI bridge: A root port\n\tBus: primary=40, secondary=41, subordinate=41\n\tLnkCap: Speed 16GT/s, Width x{width}\n{LSPCI}"
         )
     };
-    assert!(judged(&none, &[&in_slot(8)]).is_empty(), "the slot has eight lanes");
-    assert_eq!(judged(&none, &[in_slot(16).as_str(); 3]), narrow);
+    assert!(judge(&no_record, &[&in_slot(8)]).is_empty(), "the slot has eight lanes");
+    assert_eq!(judge(&no_record, &[in_slot(16).as_str(); 3]), all_narrow);
 
     let filtered = "LnkSta: Speed 8GT/s (downgraded), Width x4 (downgraded)";
-    let found = judged(&none, &[filtered; 3]);
-    assert_eq!(found.len(), 6);
+    let link_findings = judge(&no_record, &[filtered; 3]);
+    assert_eq!(link_findings.len(), 6);
     assert_eq!(
-        found[..2],
+        link_findings[..2],
         [
             "a Fault PcieWidth: more than x4 (Device), x4",
             "a Fault PcieSpeed: more than 8 GT/s (Device), 8 GT/s"
         ]
     );
 
-    let three_lanes = include_str!("../../../formats/fixtures/opainfo.txt");
-    let found = judged(&none, &[three_lanes; 3]);
-    assert_eq!(found.iter().filter(|line| line.contains("PortRate")).count(), 3);
+    // The fixture's port runs on three of its lanes.
+    let port_findings = judge(&no_record, &[OPAINFO; 3]);
+    assert_eq!(port_findings.iter().filter(|line| line.contains("PortRate")).count(), 3);
 }
 
 #[test]
 fn a_gpu_is_held_to_its_own_margin_and_a_failed_remapping_is_a_fault() {
+    let no_record = Expectations::default();
     let gpu = |celsius: i32, margin: i32, failure: &str| {
         format!(
             "<nvidia_smi_log><gpu id='0000:19:00.0'><remapped_rows><remapped_row_failure>{failure}</remapped_row_failure></remapped_rows>
@@ -98,55 +140,66 @@ fn a_gpu_is_held_to_its_own_margin_and_a_failed_remapping_is_a_fault() {
             <gpu_temp_slow_tlimit_threshold>-2 C</gpu_temp_slow_tlimit_threshold></temperature></gpu></nvidia_smi_log>"
         )
     };
-    let none = Expectations::default();
 
-    assert!(judged(&none, &[&gpu(88, 4, "No")]).is_empty());
+    assert!(judge(&no_record, &[&gpu(88, 4, "No")]).is_empty());
     assert_eq!(
-        judged(&none, &[&gpu(80, -3, "No")]),
+        judge(&no_record, &[&gpu(80, -3, "No")]),
         ["a Warning GpuTemperature: below 79 °C (Device), 80 °C"]
     );
     assert_eq!(
-        judged(&none, &[&gpu(40, 47, "Yes")]),
+        judge(&no_record, &[&gpu(40, 47, "Yes")]),
         ["a Fault GpuMemory: none (Rule), a row remapping failure"]
     );
+
+    let pending = "temperature.gpu, temperature.gpu.tlimit, remapped_rows.pending\n88, 3, Yes";
     assert_eq!(
-        judged(
-            &none,
-            &["temperature.gpu, temperature.gpu.tlimit, remapped_rows.pending\n88, 3, Yes"]
-        ),
+        judge(&no_record, &[pending]),
         ["a Warning GpuMemory: none (Rule), a pending row remapping"]
     );
 
-    let [failed, replaced, unread] = ["Yes", "No", "N/A"]
-        .map(|failure| hardware::parse(&gpu(40, 47, failure)).unwrap().inventory);
+    let failed = parse(&gpu(40, 47, "Yes"));
+    let replaced = parse(&gpu(40, 47, "No"));
+    let unread = parse(&gpu(40, 47, "N/A"));
     assert!(clears(Check::GpuMemory, &failed, &replaced));
     assert!(!clears(Check::GpuMemory, &failed, &unread));
 }
 
 #[test]
 fn a_link_that_cannot_be_read_is_unknown_and_a_virtual_function_has_none() {
+    let record = record_of_cards(16, 1);
+
     let denied = "41:00.0 Infiniband controller: Mellanox Technologies ConnectX-6\n\tCapabilities: <access denied>";
-    assert!(judged(&card(16, 1), &[denied])[0].starts_with("a Unknown Unreadable"));
-    assert!(judged(&card(16, 1), &[&denied.replace("-6", "-6 Virtual Function")]).is_empty());
+    assert!(judge(&record, &[denied])[0].starts_with("a Unknown Unreadable"));
+
+    let virtual_function = denied.replace("-6", "-6 Virtual Function");
+    assert!(judge(&record, &[&virtual_function]).is_empty());
 }
 
 #[test]
 fn a_port_that_is_down_needs_a_reason_to_be_up() {
-    let none = Expectations::default();
-    let both = IBSTAT.replace("Down", "Active");
-    assert!(judged(&none, &[IBSTAT]).is_empty(), "the second port of a card");
+    let no_record = Expectations::default();
+    let one_card = record_of_cards(8, 1);
+
+    let both_active = IBSTAT.replace("Down", "Active");
+    assert!(judge(&no_record, &[IBSTAT]).is_empty(), "the second port of a card");
     assert_eq!(
-        judged(&none, &[&both, &both, IBSTAT]),
+        judge(&no_record, &[&both_active, &both_active, IBSTAT]),
         ["c Fault PortState: Active (LikeNodes), Down, Polling"]
     );
+
     let dead = IBSTAT.replace("Active", "Initializing");
-    assert_eq!(judged(&none, &[&dead]), ["a Fault PortState: Active (Rule), Initializing, LinkUp"]);
-    assert_eq!(judged(&card(8, 1), &[dead.as_str(); 3]).len(), 3, "a dead switch is no majority");
-    assert!(judged(&card(8, 1), &[&dead.replace("InfiniBand", "Ethernet")]).is_empty());
-    let fdr = Expectations { fabric_gbit_per_s: Some(56.0), ..card(8, 1) };
-    assert_eq!(judged(&fdr, &[IBSTAT]), ["a Fault PortRate: 56 Gb/s (Record), 14 Gb/s"]);
     assert_eq!(
-        judged(&none, &[include_str!("../../../formats/fixtures/opainfo.txt")]),
+        judge(&no_record, &[&dead]),
+        ["a Fault PortState: Active (Rule), Initializing, LinkUp"]
+    );
+    assert_eq!(judge(&one_card, &[dead.as_str(); 3]).len(), 3, "a dead switch is no majority");
+    assert!(judge(&one_card, &[&dead.replace("InfiniBand", "Ethernet")]).is_empty());
+
+    let fdr = Expectations { fabric_gbit_per_s: Some(56.0), ..one_card };
+    assert_eq!(judge(&fdr, &[IBSTAT]), ["a Fault PortRate: 56 Gb/s (Record), 14 Gb/s"]);
+
+    assert_eq!(
+        judge(&no_record, &[OPAINFO]),
         [
             "a Fault PortRate: 100 Gb/s (Device), 75 Gb/s on 3 lanes",
             "a Warning LinkQuality: 4 or 5 (Rule), 3",
@@ -157,11 +210,10 @@ fn a_port_that_is_down_needs_a_reason_to_be_up() {
 
 #[test]
 fn only_a_busy_gpu_must_run_its_link_at_full_speed() {
+    let record = Expectations { gpus: Some(4), ..Expectations::default() };
+
     assert_eq!(
-        judged(
-            &Expectations { gpus: Some(4), ..Expectations::default() },
-            &[include_str!("../../../formats/fixtures/nvidia-smi.txt")]
-        ),
+        judge(&record, &[NVIDIA_SMI]),
         [
             "a Fault GpuCount: 4 GPUs (Record), 3 GPUs",
             "a Fault GpuMemory: none (Rule), 2 uncorrected ECC errors",
@@ -174,40 +226,36 @@ fn only_a_busy_gpu_must_run_its_link_at_full_speed() {
 
 #[test]
 fn a_version_is_held_to_the_record_or_to_a_majority() {
-    let none = Expectations::default();
     let old = "MLNX_OFED_LINUX-5.8-1.0:";
     let new = "MLNX_OFED_LINUX-5.80-2.0:";
+
+    let no_record = Expectations::default();
     assert_eq!(
-        judged(&none, &[old, new, new]),
+        judge(&no_record, &[old, new, new]),
         ["a Warning Setting: 5.80-2.0 (LikeNodes), 5.8-1.0"]
     );
-    assert!(judged(&none, &[old, old, new, new]).is_empty());
-    let record = Expectations { settings: vec![("ofed".to_owned(), "5.8".to_owned())], ..none };
-    assert_eq!(judged(&record, &[old, new]), ["b Warning Setting: 5.8 (Record), 5.80-2.0"]);
+    assert!(judge(&no_record, &[old, old, new, new]).is_empty());
+
+    let settings = vec![("ofed".to_owned(), "5.8".to_owned())];
+    let record = Expectations { settings, ..Expectations::default() };
+    assert_eq!(judge(&record, &[old, new]), ["b Warning Setting: 5.8 (Record), 5.80-2.0"]);
 }
 
 #[test]
 fn a_tier_must_be_mounted_and_answer() {
-    let at = |path: &str, read_only: bool, problem: Option<&str>| Inventory {
-        mounts: Some(vec![Mount {
-            path: path.to_owned(),
-            read_only,
-            problem: problem.map(str::to_owned),
-            ..Mount::default()
-        }]),
-        ..Inventory::default()
-    };
-    let expected = Expectations { mounts: vec!["/scratch".to_owned()], ..Expectations::default() };
+    let mounted_at = |path: &str| Mount { path: path.to_owned(), ..Mount::default() };
+    let mounts = [
+        mounted_at("/scratch/one"),
+        mounted_at("/scratch2"),
+        Mount { read_only: true, ..mounted_at("/scratch") },
+        Mount { problem: Some("stale".to_owned()), ..mounted_at("/scratch") },
+    ];
+    let inventories =
+        mounts.map(|mount| Inventory { mounts: Some(vec![mount]), ..Inventory::default() });
+    let record = Expectations { mounts: vec!["/scratch".to_owned()], ..Expectations::default() };
+
     assert_eq!(
-        findings(
-            &expected,
-            &[
-                at("/scratch/one", false, None),
-                at("/scratch2", false, None),
-                at("/scratch", true, None),
-                at("/scratch", false, Some("stale"))
-            ]
-        ),
+        judge_inventories(&record, &inventories),
         [
             "b Fault Mount: mounted (Record), absent",
             "c Fault Mount: writable (LikeNodes), read-only",
@@ -219,86 +267,84 @@ fn a_tier_must_be_mounted_and_answer() {
 #[test]
 fn load_and_cores_are_held_to_the_processors() {
     let cpu = Cpu { cpus: Some(6), sockets: Some(1), cores_per_socket: Some(6), ..Cpu::default() };
-    let at = |load| Inventory { cpu: Some(cpu.clone()), load: Some(load), ..Inventory::default() };
+    let with_load =
+        |load: f64| Inventory { cpu: Some(cpu.clone()), load: Some(load), ..Inventory::default() };
+
     assert_eq!(
-        findings(&Expectations::default(), &[at(12.0), at(12.5)]),
+        judge_inventories(&Expectations::default(), &[with_load(12.0), with_load(12.5)]),
         ["b Warning Load: at most 12, twice its CPUs (Rule), 12.5"]
     );
+
+    let record = Expectations { cores: Some(12), ..Expectations::default() };
     assert_eq!(
-        findings(&Expectations { cores: Some(12), ..Expectations::default() }, &[at(0.0)]),
+        judge_inventories(&record, &[with_load(0.0)]),
         ["a Fault CoreCount: 12 cores (Record), 6 cores"]
     );
 }
 
-fn with_gpus(gpus: &[Gpu]) -> Inventory {
-    Inventory { gpus: Some(gpus.to_vec()), ..Inventory::default() }
-}
+#[test]
+fn a_gpus_finding_outlasts_idleness() {
+    let link = |speed: f64| Link { gt_per_s: Some(speed), width: Some(16) };
+    let running = |busy_percent: f64, speed: f64| {
+        with_gpus(&[Gpu {
+            busy_percent: Some(busy_percent),
+            capable: link(16.0),
+            running: link(speed),
+            ..Gpu::default()
+        }])
+    };
+    let slow = running(99.0, 8.0);
 
-/// Whether the later inventory ends the earlier one's finding of that kind.
-fn clears(check: Check, earlier: &Inventory, later: &Inventory) -> bool {
-    let record = Expectations {
-        fabric_gbit_per_s: Some(56.0),
-        settings: vec![("ofed".to_owned(), "5.8".to_owned())],
-        ..card(16, 1)
-    };
-    let of = |inventory| {
-        let node = Node { name: "a", inventory, new_errors: &ErrorCounts::new() };
-        group(&record, &[node]).into_iter().find(|it| it.check == check)
-    };
-    of(later).is_none() && can_clear(&of(earlier).unwrap(), later, false)
+    assert!(!clears(Check::PcieSpeed, &slow, &running(0.0, 2.5)));
+    assert!(clears(Check::PcieSpeed, &slow, &running(99.0, 16.0)));
+    assert!(clears(Check::PcieSpeed, &slow, &running(0.0, 16.0)));
 }
 
 #[test]
-fn a_gpus_finding_outlasts_idleness_and_missing_readings() {
-    let link = |speed| Link { gt_per_s: Some(speed), width: Some(16) };
-    let gpu = |busy, speed| Gpu {
-        busy_percent: Some(busy),
-        capable: link(16.0),
-        running: link(speed),
-        ..Gpu::default()
-    };
-    let slow = with_gpus(&[gpu(99.0, 8.0)]);
-    assert!(!clears(Check::PcieSpeed, &slow, &with_gpus(&[gpu(0.0, 2.5)])));
-    assert!(clears(Check::PcieSpeed, &slow, &with_gpus(&[gpu(99.0, 16.0)])));
-    assert!(clears(Check::PcieSpeed, &slow, &with_gpus(&[gpu(0.0, 16.0)])));
+fn a_gpus_finding_outlasts_missing_readings() {
+    let bad = Gpu { celsius: Some(99.0), uncorrected_ecc_errors: Some(1), ..Gpu::default() };
+    let good = Gpu { celsius: Some(40.0), uncorrected_ecc_errors: Some(0), ..Gpu::default() };
 
-    let read =
-        |celsius, uncorrected_ecc_errors| Gpu { celsius, uncorrected_ecc_errors, ..Gpu::default() };
-    let bad = read(Some(99.0), Some(1));
-    let good = read(Some(40.0), Some(0));
-    let blank = read(None, None);
+    let earlier = with_gpus(&[bad]);
+    let recovered = with_gpus(slice::from_ref(&good));
+    let first_is_unread = with_gpus(&[Gpu::default(), good]);
+
     for check in [Check::GpuTemperature, Check::GpuMemory] {
-        let ends = |later: &[Gpu]| {
-            clears(check, &with_gpus(std::slice::from_ref(&bad)), &with_gpus(later))
-        };
-        assert!(ends(std::slice::from_ref(&good)));
-        assert!(!ends(&[blank.clone(), good.clone()]) && !ends(&[]));
+        assert!(clears(check, &earlier, &recovered));
+        assert!(!clears(check, &earlier, &first_is_unread));
+        assert!(!clears(check, &earlier, &with_gpus(&[])));
     }
+
     assert_eq!(
-        findings(&Expectations::default(), &[with_gpus(&[blank, good])]),
+        judge_inventories(&Expectations::default(), &[first_is_unread]),
         ["a Unknown Unreadable: readable (Rule), no reading"]
     );
 }
 
 #[test]
 fn only_the_same_value_read_again_clears_a_finding() {
-    let parse = |text: &str| hardware::parse(text).unwrap().inventory;
-    let speed = |text: &str| parse(&LSPCI.replace("32GT/s (overdriven)", text));
-    assert!(clears(Check::PcieSpeed, &speed("8GT/s"), &speed("16GT/s")));
-    assert!(!clears(Check::PcieSpeed, &speed("8GT/s"), &speed("unknown")));
-    assert!(findings(&card(8, 2), &[speed("unknown")])[0].ends_with("no speed"));
+    let with_speed = |speed: &str| parse(&LSPCI.replace("32GT/s (overdriven)", speed));
+    let slow_link = with_speed("8GT/s");
+    assert!(clears(Check::PcieSpeed, &slow_link, &with_speed("16GT/s")));
+    assert!(!clears(Check::PcieSpeed, &slow_link, &with_speed("unknown")));
 
-    let rate = |gbit_per_s| {
+    let link_findings = judge_inventories(&record_of_cards(8, 2), &[with_speed("unknown")]);
+    assert!(link_findings[0].ends_with("no speed"));
+
+    let with_rate = |gbit_per_s: Option<f64>| {
         let mut inventory = parse(IBSTAT);
         inventory.ports.as_mut().unwrap()[0].gbit_per_s = gbit_per_s;
         inventory
     };
-    assert!(clears(Check::PortRate, &rate(Some(14.0)), &rate(Some(56.0))));
-    assert!(!clears(Check::PortRate, &rate(Some(14.0)), &rate(None)));
-    assert!(!clears(Check::PortRate, &rate(Some(14.0)), &parse(&IBSTAT.replace("Active", "Down"))));
-    assert!(findings(&card(8, 1), &[rate(None)])[0].ends_with("no rate"));
+    let slow_port = with_rate(Some(14.0));
+    assert!(clears(Check::PortRate, &slow_port, &with_rate(Some(56.0))));
+    assert!(!clears(Check::PortRate, &slow_port, &with_rate(None)));
+    assert!(!clears(Check::PortRate, &slow_port, &parse(&IBSTAT.replace("Active", "Down"))));
 
-    let old = parse("MLNX_OFED_LINUX-4.9-1.0:");
-    assert!(clears(Check::Setting, &old, &parse("MLNX_OFED_LINUX-5.8-1.0:")));
-    assert!(!clears(Check::Setting, &old, &parse(LSPCI)));
+    let port_findings = judge_inventories(&record_of_cards(8, 1), &[with_rate(None)]);
+    assert!(port_findings[0].ends_with("no rate"));
+
+    let old_ofed = parse("MLNX_OFED_LINUX-4.9-1.0:");
+    assert!(clears(Check::Setting, &old_ofed, &parse("MLNX_OFED_LINUX-5.8-1.0:")));
+    assert!(!clears(Check::Setting, &old_ofed, &parse(LSPCI)));
 }
