@@ -1,4 +1,4 @@
-//! Choosing the message that tells why the job ended, in one pass from the top.
+//! Chooses the message that tells why the job ended, in one pass from the top.
 //!
 //! Errors set off more errors, so the first leads until a weightier one comes or the job goes on.
 
@@ -7,7 +7,7 @@ use super::{
     messages::Message,
 };
 
-/// The output since an error.
+/// How many messages of progress, and of no known kind, have come since an error.
 #[derive(Clone, Copy, Default)]
 struct Work {
     progress: usize,
@@ -19,17 +19,18 @@ impl Work {
         self.progress == 0 && self.other == 0
     }
 
-    /// More than a script says as it winds up.
+    /// Whether there is more output than a script prints as it winds up.
     fn went_on(self) -> bool {
         self.progress >= 1 || self.other >= 5
     }
 
-    /// More than a script prints while it fails for want of a module or a command.
+    /// Whether there is more output than a script prints while it fails for want of a module or a
+    /// command.
     fn did_without(self) -> bool {
         self.progress >= 1 || self.other >= 12
     }
 
-    /// More than a long explanation and the last lines of other ranks.
+    /// Whether there is more output than a long explanation and the last lines of other ranks.
     fn went_far(self) -> bool {
         self.progress >= 3 || self.other >= 40
     }
@@ -39,14 +40,15 @@ impl Work {
 struct Lead<'a> {
     finding: Finding<'a>,
     since: Work,
+    /// Whether the program has passed the error on as another.
     is_wrapped: bool,
-    /// A program is known to have failed since.
+    /// Whether a program is known to have failed since the message.
     has_ended: bool,
-    /// Another message might as well be the reason, so no cause is named.
+    /// Whether another message might as well be the reason. If so, no cause is named.
     is_doubtful: bool,
 }
 
-/// The finding keeps its rule only if that names what ended the job.
+/// The message that best tells why the job ended. It keeps its rule only if the cause is sure.
 pub fn choose<'a>(messages: &'a [Message]) -> Option<Finding<'a>> {
     let mut lead: Option<Lead> = None;
     let mut ignores_next = false;
@@ -57,7 +59,8 @@ pub fn choose<'a>(messages: &'a [Message]) -> Option<Finding<'a>> {
         match (meaning(message), &mut lead) {
             (Meaning::Ignored, _) => ignores_next = true,
             (Meaning::Finding(mut finding), _) => {
-                if finding.weight == Weight::Fatal && std::mem::take(&mut ignores_next) {
+                if finding.weight == Weight::Fatal && ignores_next {
+                    ignores_next = false;
                     finding = Finding { weight: Weight::FollowUp, rule: None, ..finding };
                 }
 
@@ -67,7 +70,10 @@ pub fn choose<'a>(messages: &'a [Message]) -> Option<Finding<'a>> {
                     finding.rule = None;
                 }
 
-                lead = Some(lead.map_or(Lead::new(finding), |lead| lead.meet(finding)));
+                lead = match lead {
+                    Some(earlier) => Some(earlier.meet(finding)),
+                    None => Some(Lead::new(finding)),
+                };
             }
             (Meaning::Ended, lead) => {
                 has_any_ended = true;
@@ -102,9 +108,13 @@ impl<'a> Lead<'a> {
         }
     }
 
+    /// Notes that a program has been reported to have failed.
     fn end(&mut self) {
         // A file tool is not the program whose end is reported.
-        self.is_doubtful |= self.finding.form == Form::Chore && self.finding.can_follow();
+        if self.finding.form == Form::Chore && self.finding.can_follow() {
+            self.is_doubtful = true;
+        }
+
         self.has_ended = true;
     }
 
@@ -116,9 +126,10 @@ impl<'a> Lead<'a> {
         }
     }
 
+    /// Weighs a later finding against this lead, and gives whichever leads from then on.
     fn meet(mut self, later: Finding<'a>) -> Self {
-        if self.finding.leads_to(&later) && later.weight < Weight::Verdict && !self.since.went_far()
-        {
+        let is_result = self.finding.leads_to(&later) && later.weight < Weight::Verdict;
+        if is_result && !self.since.went_far() {
             self.since = Work::default();
             return self;
         }
@@ -130,8 +141,12 @@ impl<'a> Lead<'a> {
             return Self { is_doubtful: may_be_result, ..Self::new(later) };
         }
 
-        let is_wrapper = later.weight == Weight::Fatal && std::mem::take(&mut self.is_wrapped);
-        self.is_doubtful |= differs && !is_wrapper && self.is_put_in_doubt_by(&later);
+        let is_wrapper = self.is_wrapped && later.weight == Weight::Fatal;
+        if is_wrapper {
+            self.is_wrapped = false;
+        } else if differs && self.is_put_in_doubt_by(&later) {
+            self.is_doubtful = true;
+        }
         self
     }
 
@@ -165,6 +180,7 @@ impl<'a> Lead<'a> {
         }
     }
 
+    /// Whether `later` takes the lead.
     fn yields_to(&self, later: &Finding) -> bool {
         let lead = &self.finding;
         let since = self.since;
@@ -179,14 +195,12 @@ impl<'a> Lead<'a> {
 
             (Weight::Fatal | Weight::Sign, Weight::FollowUp | Weight::Suspicious) => false,
             (Weight::Fatal | Weight::Sign, Weight::Error) => since.went_far(),
-            (Weight::Fatal | Weight::Sign, _) if since.went_far() => true,
-            (Weight::Fatal | Weight::Sign, _) if self.is_explained_by(later) => true,
-            (Weight::Fatal | Weight::Sign, _) if later.can_follow() => false,
-            (Weight::Sign, Weight::Fatal) => later.cause().is_some() || !since.is_none(),
-            (Weight::Fatal | Weight::Sign, _) => since.progress > 0,
+            (Weight::Fatal | Weight::Sign, Weight::Fatal | Weight::Sign) => {
+                self.yields_among_weighty(later)
+            }
 
             (Weight::Error, Weight::Sign | Weight::Fatal) => true,
-            // A tool's complaint is often harmless, so a different error after it is the better one.
+            // A tool's complaint is often harmless, so a different error after it is better.
             (Weight::Error, Weight::Error) if lead.cause().is_some() && !later.can_follow() => {
                 lead.cause() != later.cause() || since.went_on()
             }
@@ -201,7 +215,22 @@ impl<'a> Lead<'a> {
         }
     }
 
-    /// The cases that the messages' forms settle, before their weights are compared.
+    /// Whether `later` takes the lead, when both it and the lead are a sign or fatal.
+    fn yields_among_weighty(&self, later: &Finding) -> bool {
+        if self.since.went_far() || self.is_explained_by(later) {
+            return true;
+        }
+        if later.can_follow() {
+            return false;
+        }
+
+        if self.finding.weight == Weight::Sign && later.weight == Weight::Fatal {
+            return later.cause().is_some() || !self.since.is_none();
+        }
+        self.since.progress > 0
+    }
+
+    /// Whether `later` takes the lead, in the cases that the two messages' forms settle.
     fn yields_by_form(&self, later: &Finding) -> Option<bool> {
         let lead = &self.finding;
         let is_next = self.since.is_none();
@@ -226,7 +255,7 @@ impl<'a> Lead<'a> {
             (Form::Catchable, _) if later.weight >= Weight::Sign && !self.has_ended => {
                 let is_own_error = later.form == Form::Catchable || !later.can_follow();
                 let stands_apart = later.cause().is_some() || !is_next;
-                (is_own_error && stands_apart).then_some(true)
+                if is_own_error && stands_apart { Some(true) } else { None }
             }
             _ => None,
         }
@@ -239,27 +268,44 @@ impl<'a> Lead<'a> {
         !self.finding.is_grave() && (later.form == Form::Underlying || names_a_cause)
     }
 
+    /// Whether `later` may be no more than a result of the lead.
     fn may_have_led_to(&self, later: &Finding) -> bool {
+        if self.finding.form == Form::Abort {
+            return true;
+        }
+
         match self.finding.weight {
-            _ if self.finding.form == Form::Abort => true,
             Weight::Fatal | Weight::Sign => !self.is_explained_by(later),
             Weight::Error => !later.is_grave() && !self.since.went_on(),
             _ => later.form == Form::Chore,
         }
     }
 
-    fn conclude(self) -> Finding<'a> {
-        let form = self.finding.form;
-        let was_survived = match self.finding.weight {
-            Weight::Verdict => false,
-            _ if self.finding.is_grave() => self.since.went_far(),
-            _ if self.finding.lasts() => self.since.did_without(),
-            Weight::Fatal if form != Form::Catchable || self.has_ended => self.since.went_far(),
-            _ if matches!(form, Form::Chore | Form::Remark) => !self.since.is_none(),
-            _ => self.since.went_on(),
-        };
-        let is_sure = !was_survived && !self.is_doubtful;
+    /// Whether so much output followed the lead that the job must have survived it.
+    fn was_survived(&self) -> bool {
+        let lead = &self.finding;
+        let may_have_been_caught = lead.form == Form::Catchable && !self.has_ended;
 
-        Finding { rule: self.finding.rule.filter(|_| is_sure), ..self.finding }
+        if lead.weight == Weight::Verdict {
+            false
+        } else if lead.is_grave() {
+            self.since.went_far()
+        } else if lead.lasts() {
+            self.since.did_without()
+        } else if lead.weight == Weight::Fatal && !may_have_been_caught {
+            self.since.went_far()
+        } else if matches!(lead.form, Form::Chore | Form::Remark) {
+            !self.since.is_none()
+        } else {
+            self.since.went_on()
+        }
+    }
+
+    /// The lead's finding, without its rule if the cause is not sure.
+    fn conclude(self) -> Finding<'a> {
+        if self.is_doubtful || self.was_survived() {
+            return Finding { rule: None, ..self.finding };
+        }
+        self.finding
     }
 }

@@ -1,4 +1,4 @@
-//! What one message says, taken alone.
+//! Works out what one message says, taken alone.
 
 use super::{
     Cause,
@@ -9,13 +9,15 @@ use super::{
 /// How likely it is that a message tells why the job ended.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Weight {
+    /// Another error has led to the message.
     FollowUp,
+    /// The message has words that errors often have.
     Suspicious,
-    /// An error that a script may survive.
+    /// The message is an error that a script may survive.
     Error,
-    /// The wording of a cause that programs seldom survive.
+    /// The message has the wording of a cause that programs seldom survive.
     Sign,
-    /// The form in which a program reports its own end.
+    /// The message has the form in which a program reports its own end.
     Fatal,
     /// Slurm or the launcher ended the job.
     Verdict,
@@ -27,18 +29,19 @@ pub enum Form {
     Plain,
     /// The program ran, and then gave up of its own accord.
     Abort,
-    /// It leaves the reason to a message nearby.
+    /// The message leaves the reason to another nearby.
     Vague,
-    /// It is the error behind the one above, as Java's "Caused by" is.
+    /// The message is the error behind the one above, as Java's "Caused by" is.
     Underlying,
-    /// It reads the same whether the program dies of it or goes on.
+    /// The message reads the same whether the program dies of it or goes on.
     Catchable,
-    /// A file tool's complaint, as a script prepares or tidies up.
+    /// A file tool complains, as a script prepares or tidies up.
     Chore,
-    /// It has a rule's wording, but does not call itself an error.
+    /// The message has a rule's wording, but does not call itself an error.
     Remark,
 }
 
+/// A message that may tell why the job ended.
 #[derive(Clone, Copy)]
 pub struct Finding<'a> {
     pub text: &'a str,
@@ -59,9 +62,11 @@ pub enum Meaning<'a> {
     Ignored,
     /// The program has got over the error above.
     Recovery,
+    /// The job is getting on with its work.
     Progress,
-    /// Output of no known kind: the job's work, or more words on an error.
+    /// The output is of no known kind. It may be the job's work, or more words on an error.
     Other,
+    /// The message counts neither as an error nor as work.
     Nothing,
 }
 
@@ -70,40 +75,40 @@ impl Finding<'_> {
         self.rule?.cause()
     }
 
-    /// Its cause is one that programs seldom survive.
+    /// Whether the cause is one that programs seldom survive.
     pub fn is_grave(&self) -> bool {
         self.rule.is_some_and(|rule| rule.weight != RuleWeight::Hint)
     }
 
+    /// Whether the error still counts after a little more work, as the script lacks something.
     pub fn lasts(&self) -> bool {
         self.rule.is_some_and(|rule| rule.lasts)
     }
 
+    /// Whether the cause is often only the result of an earlier error.
     pub fn can_follow(&self) -> bool {
         self.cause().is_some_and(|cause| cause.can_follow)
     }
 
+    /// Whether this error explains a later one.
     pub fn leads_to(&self, later: &Finding) -> bool {
-        let code = later.cause().map(|cause| &cause.code).or_else(|| later.rule?.like.as_ref());
+        let Some(rule) = self.rule else { return false };
 
-        self.rule.zip(code).is_some_and(|(rule, code)| rule.leads_to.contains(code))
+        let later_code = match later.cause() {
+            Some(cause) => Some(&cause.code),
+            None => later.rule.and_then(|later_rule| later_rule.like.as_ref()),
+        };
+        later_code.is_some_and(|code| rule.leads_to.contains(code))
     }
 }
 
+/// What a message means. The first form that matches counts, so the order of the tests matters.
 pub fn meaning<'a>(message: &'a Message) -> Meaning<'a> {
     let forms = &TABLE.forms;
-    let text = message.text.as_ref();
+    let text: &str = &message.text;
 
-    for (patterns, meaning) in [
-        (&forms.ended, Meaning::Ended),
-        (&forms.aftermath, Meaning::Nothing),
-        (&forms.handled, Meaning::Handled),
-        (&forms.wrapped, Meaning::Wrapped),
-        (&forms.ignored, Meaning::Ignored),
-    ] {
-        if patterns.is_match(text) {
-            return meaning;
-        }
+    if let Some(meaning) = meaning_for_other_errors(text) {
+        return meaning;
     }
 
     let rule = TABLE.rule_for(text);
@@ -112,6 +117,8 @@ pub fn meaning<'a>(message: &'a Message) -> Meaning<'a> {
         RuleWeight::Sign => Weight::Sign,
         RuleWeight::Verdict => Weight::Verdict,
     });
+
+    // A rule can add to the weight of a message's form, but never takes from it.
     let found = |weight: Weight, form: Form| {
         let weight = weight.max(rule_weight.unwrap_or(weight));
         Meaning::Finding(Finding { text, weight, rule, form })
@@ -152,5 +159,24 @@ pub fn meaning<'a>(message: &'a Message) -> Meaning<'a> {
         Meaning::Nothing
     } else {
         Meaning::Other
+    }
+}
+
+/// The meaning of a message that only comments on the errors around it, and is never quoted.
+fn meaning_for_other_errors(text: &str) -> Option<Meaning<'static>> {
+    let forms = &TABLE.forms;
+
+    if forms.ended.is_match(text) {
+        Some(Meaning::Ended)
+    } else if forms.aftermath.is_match(text) {
+        Some(Meaning::Nothing)
+    } else if forms.handled.is_match(text) {
+        Some(Meaning::Handled)
+    } else if forms.wrapped.is_match(text) {
+        Some(Meaning::Wrapped)
+    } else if forms.ignored.is_match(text) {
+        Some(Meaning::Ignored)
+    } else {
+        None
     }
 }

@@ -1,4 +1,5 @@
-//! Turning a log's lines into messages: without labels, noise or source code, and joined.
+//! Turns a log's lines into messages. It drops labels, noise and source code, and joins the lines
+//! that belong together.
 
 use std::{borrow::Cow, sync::LazyLock};
 
@@ -14,7 +15,7 @@ static LABELS: LazyLock<Regex> =
 
 pub struct Message<'a> {
     pub text: Cow<'a, str>,
-    /// A banner above it, or a trailer below, calls it a fatal error.
+    /// Whether a banner above the message, or a trailer below it, calls it a fatal error.
     pub is_marked_fatal: bool,
 }
 
@@ -45,13 +46,16 @@ pub fn split(log: &str) -> Vec<Message<'_>> {
 
 /// Whether the message goes on in the next line.
 pub fn is_heading(text: &str) -> bool {
-    let forms = &TABLE.forms;
-    let errors = [&forms.catchable, &forms.fatal, &forms.error];
+    if TABLE.layout.headings.is_match(text) {
+        return true;
+    }
 
-    TABLE.layout.headings.is_match(text)
-        || (text.ends_with(':') && errors.iter().any(|form| form.is_match(text)))
+    let forms = &TABLE.forms;
+    let error_forms = [&forms.catchable, &forms.fatal, &forms.error];
+    text.ends_with(':') && error_forms.iter().any(|form| form.is_match(text))
 }
 
+/// Whether the line `next` is part of the message that so far reads `text`.
 fn belongs_to(text: &str, next: &str) -> bool {
     if TABLE.layout.continuations.is_match(next) {
         return true;
@@ -74,19 +78,24 @@ fn meaningful_lines(log: &str) -> impl Iterator<Item = &str> {
 }
 
 fn without_labels(line: &str) -> &str {
-    LABELS.find(line.as_bytes()).and_then(|labels| line.get(labels.end()..)).unwrap_or(line)
+    let Some(labels) = LABELS.find(line.as_bytes()) else { return line };
+    line.get(labels.end()..).unwrap_or(line)
 }
 
-/// A frame is a `File "…"` line and the source indented below it, which may hold any words.
+/// Whether a line is part of a traceback's frame: a `File "…"` line, or the source indented below
+/// it, which may hold any words. `frame_depth` carries the open frame's indent from line to line.
 fn is_python_frame(line: &str, frame_depth: &mut Option<usize>) -> bool {
     let content = line.trim_start_matches([' ', '\t', '|']);
     let depth = line.len() - content.len();
 
-    *frame_depth = if content.starts_with("File \"") && content.contains("\", line ") {
-        Some(depth)
-    } else {
-        frame_depth.filter(|frame_depth| depth > *frame_depth)
-    };
+    if content.starts_with("File \"") && content.contains("\", line ") {
+        *frame_depth = Some(depth);
+        return true;
+    }
 
-    frame_depth.is_some()
+    let is_source = frame_depth.is_some_and(|frame_depth| depth > frame_depth);
+    if !is_source {
+        *frame_depth = None;
+    }
+    is_source
 }

@@ -1,4 +1,4 @@
-//! Lists of regular expressions, each compiled when it is first needed.
+//! Holds lists of regular expressions, and compiles each list when it is first needed.
 
 use std::sync::OnceLock;
 
@@ -11,20 +11,21 @@ pub struct Patterns {
     pub sources: Vec<String>,
     #[serde(skip)]
     set: OnceLock<RegexSet>,
-    /// A set cannot say where it matched. These can, and only a quoted line needs them.
+    /// The patterns compiled one by one, because a set cannot say where it matched.
     #[serde(skip)]
-    each: OnceLock<Vec<Regex>>,
+    regexes: OnceLock<Vec<Regex>>,
 }
 
-pub struct Found<'a> {
+pub struct Match<'a> {
     /// The byte at which the match ends.
     pub end: usize,
+    /// What the capture called `subject` holds, if the pattern has one.
     pub subject: Option<&'a str>,
 }
 
 impl Patterns {
     pub fn new(sources: Vec<String>) -> Self {
-        Self { sources, set: OnceLock::new(), each: OnceLock::new() }
+        Self { sources, set: OnceLock::new(), regexes: OnceLock::new() }
     }
 
     pub fn is_match(&self, text: &str) -> bool {
@@ -36,16 +37,18 @@ impl Patterns {
         self.set().matches(text.as_bytes()).iter().next()
     }
 
-    /// Where the first pattern that matches does so.
-    pub fn find<'a>(&self, text: &'a str) -> Option<Found<'a>> {
-        let each =
-            self.each.get_or_init(|| self.sources.iter().map(|source| compile(source)).collect());
-        let captures = each.iter().find_map(|regex| regex.captures(text.as_bytes()))?;
+    /// The match of the first pattern that has one.
+    pub fn find<'a>(&self, text: &'a str) -> Option<Match<'a>> {
+        let captures = self.regexes().iter().find_map(|regex| regex.captures(text.as_bytes()))?;
 
-        Some(Found {
+        Some(Match {
             end: captures.get(0)?.end(),
             subject: captures.name("subject").and_then(|subject| text.get(subject.range())),
         })
+    }
+
+    fn regexes(&self) -> &[Regex] {
+        self.regexes.get_or_init(|| self.sources.iter().map(|source| compile(source)).collect())
     }
 
     fn set(&self) -> &RegexSet {
@@ -59,7 +62,7 @@ impl Patterns {
     }
 }
 
-/// Unicode classes would take many times the memory and the time to compile.
+/// Compiles a pattern with ASCII classes. Unicode ones would take many times the memory and time.
 pub fn compile(source: &str) -> Regex {
     RegexBuilder::new(source)
         .unicode(false)

@@ -1,4 +1,4 @@
-//! The shape of `rules.toml`, which explains each field.
+//! Loads `rules.toml`. The comments in that file explain each field.
 
 use std::sync::LazyLock;
 
@@ -12,13 +12,12 @@ pub static TABLE: LazyLock<Table> =
 /// One set for all rules overflows the regex engine's cache, and one for each is slow to compile.
 const RULES_PER_SET: usize = 8;
 
+/// Each set has one pattern for each of `RULES_PER_SET` rules, in the table's order.
 static RULE_SETS: LazyLock<Vec<Patterns>> = LazyLock::new(|| {
-    let as_one_pattern = |rule: &Rule| rule.patterns.sources.join("|").replace("(?<subject>", "(");
-
     TABLE
         .rules
         .chunks(RULES_PER_SET)
-        .map(|rules| Patterns::new(rules.iter().map(as_one_pattern).collect()))
+        .map(|rules| Patterns::new(rules.iter().map(Rule::as_one_pattern).collect()))
         .collect()
 });
 
@@ -100,6 +99,7 @@ pub struct Writers {
 }
 
 impl Table {
+    /// The first rule that matches a message.
     pub fn rule_for(&self, text: &str) -> Option<&Rule> {
         self.rules
             .chunks(RULES_PER_SET)
@@ -111,6 +111,11 @@ impl Table {
 impl Rule {
     pub fn cause(&self) -> Option<&'static Cause> {
         super::cause(self.cause.as_deref()?)
+    }
+
+    fn as_one_pattern(&self) -> String {
+        // One pattern cannot have two captures of the same name.
+        self.patterns.sources.join("|").replace("(?<subject>", "(")
     }
 }
 
@@ -128,8 +133,10 @@ mod tests {
         for cause in &TABLE.causes {
             assert!(codes.insert(&cause.code), "{cause:?}");
             assert!(TABLE.rules.iter().any(|rule| rule.cause() == Some(cause)), "{cause:?}");
+
             for text in [&cause.summary, &cause.advice] {
-                assert!(text.ends_with('.') && text.chars().count() <= 130, "{text}");
+                assert!(text.ends_with('.'), "{text}");
+                assert!(text.chars().count() <= 130, "{text}");
             }
         }
     }
@@ -142,10 +149,12 @@ mod tests {
             for code in rule.cause.iter().chain(&rule.like).chain(&rule.leads_to) {
                 assert!(cause(code).is_some(), "{code}");
             }
+
             for source in &rule.patterns.sources {
                 assert!(sources.insert(source), "{source}");
                 assert_eq!(source.matches("(?<").count(), source.matches("(?<subject>").count());
             }
+
             assert!(rule.patterns.find("an ordinary line").is_none());
         }
     }
