@@ -1,18 +1,35 @@
+//! Tests the readers on each tool's fixture, whole, reformatted and damaged.
+
+use std::fs;
+
 use serde_json::{Value, json};
 
-use super::*;
+use super::{Parsed, benchmark, hardware, parse};
 
-fn fixture(name: &str) -> String {
-    std::fs::read_to_string(format!("{}/fixtures/{name}.txt", env!("CARGO_MANIFEST_DIR"))).unwrap()
+const FIXTURES_DIR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
+
+struct Fixture {
+    name: String,
+    text: String,
 }
 
-fn fixtures() -> Vec<(String, String)> {
-    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures")).unwrap();
-    let mut names: Vec<String> = files
-        .map(|it| it.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned())
-        .collect();
-    names.sort();
-    names.into_iter().map(|name| (fixture(&name), name)).collect()
+fn fixture(name: &str) -> String {
+    fs::read_to_string(format!("{FIXTURES_DIR}/{name}.txt")).unwrap()
+}
+
+/// Every fixture, sorted by name so that a seeded test does the same on every machine.
+fn fixtures() -> Vec<Fixture> {
+    let mut fixtures = Vec::new();
+    for entry in fs::read_dir(FIXTURES_DIR).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
+        let text = fixture(&name);
+
+        fixtures.push(Fixture { name, text });
+    }
+
+    fixtures.sort_by(|left, right| left.name.cmp(&right.name));
+    fixtures
 }
 
 #[track_caller]
@@ -20,12 +37,27 @@ fn read(text: &str) -> Value {
     json!(parse(text).unwrap())
 }
 
-#[test]
-fn each_tool_is_recognised_and_read() {
-    for (text, name) in fixtures() {
-        assert!(name.starts_with(read(&text)["kind"].as_str().unwrap()), "{name}");
+/// Checks values in what fixtures give. Each case is a fixture's name, a JSON pointer and a value.
+#[track_caller]
+fn assert_values(cases: &[(&str, &str, Value)]) {
+    for (name, pointer, value) in cases {
+        assert_eq!(read(&fixture(name)).pointer(pointer), Some(value), "{name}{pointer}");
     }
-    for (name, pointer, value) in [
+}
+
+#[test]
+fn each_tool_is_recognised() {
+    for Fixture { name, text } in fixtures() {
+        let parsed = read(&text);
+        let kind = parsed["kind"].as_str().unwrap();
+
+        assert!(name.starts_with(kind), "{name}");
+    }
+}
+
+#[test]
+fn each_hardware_tool_is_read() {
+    assert_values(&[
         ("lspci", "/pci/1/role", json!("other")),
         ("lspci", "/pci/2/running", json!({ "gt_per_s": 16.0, "width": 8 })),
         ("lspci", "/pci/3/running/gt_per_s", json!(2.5)),
@@ -45,6 +77,12 @@ fn each_tool_is_recognised_and_read() {
         ("dmidecode", "/bios/version", json!("2.10.2")),
         ("lscpu", "/cpu/cpus", json!(128)),
         ("ofed-info", "/versions/ofed", json!("5.8-1.0.1.1")),
+    ]);
+}
+
+#[test]
+fn each_benchmark_is_read() {
+    assert_values(&[
         ("osu", "/series/0/metric", json!("latency")),
         ("osu", "/series/1/points/1", json!({ "x": 1048576, "y": 12100.55 })),
         ("imb", "/series/0/test", json!("IMB Allreduce, 4 processes")),
@@ -66,6 +104,12 @@ fn each_tool_is_recognised_and_read() {
             json!("1 of 2 cases did not pass, and give no result. The first is Broken."),
         ),
         ("csv", "/series/1/by", json!("nodes")),
+    ]);
+}
+
+#[test]
+fn each_quota_tool_is_read() {
+    assert_values(&[
         ("lfs-quota", "/quotas/0/bytes/used", json!(10200224_u64 << 10)),
         ("lfs-quota", "/quotas/0/bytes/hard", json!(null)),
         ("lfs-quota", "/quotas/0/files/grace", json!("6d23h59m50s")),
@@ -92,30 +136,31 @@ fn each_tool_is_recognised_and_read() {
         ("beegfs", "/quotas/0/files/hard", json!(null)),
         ("ondemand-quota", "/quotas/0/bytes/used", json!(10_u64 << 30)),
         ("ondemand-quota", "/quotas/1/is_shared", json!(true)),
-    ] {
-        assert_eq!(read(&fixture(name)).pointer(pointer), Some(&value), "{name}{pointer}");
-    }
+    ]);
 }
 
 #[test]
 fn text_as_people_save_it_gives_the_same_result() {
     let changes: [fn(&str) -> String; 7] = [
-        |it| it.replace('\n', "\r\n"),
-        |it| format!("\u{feff}{it}"),
-        |it| format!("\u{1b}[32mroot@node01:~#\u{1b}[0m ./run --all\n{it}\nroot@node01:~# "),
-        |it| it.replace('\n', "  \n\n"),
-        |it| it.replace(' ', "\u{a0}"),
-        |it| it.trim_end().to_owned(),
-        |it| it.lines().map(|line| format!("    {line}\n")).collect(),
+        |text| text.replace('\n', "\r\n"),
+        |text| format!("\u{feff}{text}"),
+        |text| format!("\u{1b}[32mroot@node01:~#\u{1b}[0m ./run --all\n{text}\nroot@node01:~# "),
+        |text| text.replace('\n', "  \n\n"),
+        |text| text.replace(' ', "\u{a0}"),
+        |text| text.trim_end().to_owned(),
+        |text| text.lines().map(|line| format!("    {line}\n")).collect(),
     ];
     let mut random = fastrand::Rng::with_seed(6);
-    for (text, name) in fixtures() {
+
+    for Fixture { name, text } in fixtures() {
         for _ in 0..30 {
-            let changed = changes
-                .iter()
-                .rev()
-                .filter(|_| random.bool())
-                .fold(text.clone(), |text, change| change(&text));
+            let mut changed = text.clone();
+            for change in changes.iter().rev() {
+                if random.bool() {
+                    changed = change(&changed);
+                }
+            }
+
             assert_eq!(parse(&changed), parse(&text), "{name}: {changed:?}");
         }
     }
@@ -123,7 +168,7 @@ fn text_as_people_save_it_gives_the_same_result() {
 
 #[test]
 fn a_run_that_failed_is_no_result() {
-    for (name, from, to, outcome) in [
+    let cases = [
         ("hpl", "PASSED", "FAILED", "failed"),
         ("nccl", "0.11      0", "0.11     12", "failed"),
         (
@@ -144,43 +189,45 @@ fn a_run_that_failed_is_no_result() {
             "cut_short",
         ),
         ("netpipe", "    520.83 Mbps in      15.00 usec", "", "cut_short"),
-    ] {
+    ];
+
+    for (name, from, to, outcome) in cases {
         let run = read(&fixture(name).replace(from, to));
-        assert_eq!(
-            (&run["outcome"], &run["series"]),
-            (&json!(outcome), &json!([])),
-            "{name}: {to}"
-        );
+
+        assert_eq!(run["outcome"], json!(outcome), "{name}: {to}");
+        assert_eq!(run["series"], json!([]), "{name}: {to}");
         assert!(run["problem"].is_string());
     }
 }
 
 #[test]
 fn output_cut_at_any_byte_gives_no_wrong_figure() {
-    for (text, name) in fixtures().into_iter().filter(|(_, name)| name != "csv") {
+    for Fixture { name, text } in fixtures() {
+        // Nothing in a spreadsheet shows that its last number was cut.
+        if name == "csv" {
+            continue;
+        }
+
         let Ok(whole) = benchmark::parse(&text) else { continue };
         let has_no_last_line = ["osu", "netpipe", "perftest"].contains(&whole.kind);
-        for cut in (0..text.len())
-            .filter_map(|end| benchmark::parse(&text[..end]).ok())
-            .filter(|it| !it.series.is_empty())
-        {
+
+        for end in 0..text.len() {
+            let Ok(cut) = benchmark::parse(&text[..end]) else { continue };
+            if cut.series.is_empty() {
+                continue;
+            }
+
             assert!(has_no_last_line || cut.series == whole.series, "{name}");
-            assert!(
-                cut.series
-                    .iter()
-                    .zip(&whole.series)
-                    .all(|(cut, whole)| whole.points.starts_with(&cut.points)),
-                "{name}"
-            );
+            for (cut_series, whole_series) in cut.series.iter().zip(&whole.series) {
+                assert!(whole_series.points.starts_with(&cut_series.points), "{name}");
+            }
         }
     }
 }
 
-#[test]
-fn damaged_text_never_panics_or_makes_a_result_of_a_failure() {
-    let mut random = fastrand::Rng::with_seed(7);
-    let all = fixtures();
-    let bits = [
+/// Drops a few of a text's characters, or replaces them with something that may trip a parser.
+fn damage(text: &str, random: &mut fastrand::Rng) -> String {
+    let replacements = [
         "é",
         "\n",
         ":",
@@ -196,28 +243,65 @@ fn damaged_text_never_panics_or_makes_a_result_of_a_failure() {
         "99999999999999999999",
         "----------\n",
     ];
-    for _ in 0..6000 {
-        let mut text: Vec<String> =
-            random.choice(&all).unwrap().0.chars().map(String::from).collect();
-        for _ in 0..random.usize(1..6) {
-            let at = random.usize(..text.len());
-            text[at] =
-                if random.bool() { random.choice(bits).unwrap().to_owned() } else { String::new() };
-        }
-        if let Ok(Parsed::Benchmark(run)) = parse(&text.concat()) {
-            assert_eq!(run.series.is_empty(), run.outcome != benchmark::Outcome::Complete);
-            assert!(run.series.iter().flat_map(|it| &it.points).all(|it| it.y.is_finite()));
-        }
+    let mut pieces: Vec<String> = text.chars().map(String::from).collect();
+
+    for _ in 0..random.usize(1..6) {
+        let index = random.usize(..pieces.len());
+        let replacement = if random.bool() { random.choice(replacements).unwrap() } else { "" };
+        pieces[index] = replacement.to_owned();
     }
-    assert!(parse(&format!("<nvidia_smi_log>{}</nvidia_smi_log>", "<a>".repeat(100_000))).is_err());
-    assert!(
-        parse("Dear all,\nthe cluster is up.").unwrap_err().contains("not the output of a tool")
-    );
+    pieces.concat()
+}
+
+#[test]
+fn damaged_text_never_panics_or_makes_a_result_of_a_failure() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let fixtures = fixtures();
+
+    for _ in 0..6000 {
+        let original = random.choice(&fixtures).unwrap();
+        let damaged = damage(&original.text, &mut random);
+        let Ok(Parsed::Benchmark(run)) = parse(&damaged) else { continue };
+
+        assert_eq!(run.series.is_empty(), run.outcome != benchmark::Outcome::Complete);
+
+        let mut points = run.series.iter().flat_map(|series| &series.points);
+        assert!(points.all(|point| point.y.is_finite()));
+    }
+}
+
+#[test]
+fn deeply_nested_xml_is_refused() {
+    let xml = format!("<nvidia_smi_log>{}</nvidia_smi_log>", "<a>".repeat(100_000));
+    assert!(parse(&xml).is_err());
+}
+
+#[test]
+fn text_of_no_tool_is_refused() {
+    let error = parse("Dear all,\nthe cluster is up.").unwrap_err();
+    assert!(error.contains("not the output of a tool"));
+}
+
+/// What pdsh prints when n1 and n2 answer with `text`, and n3 cannot be reached.
+fn gathered_by_pdsh(text: &str) -> String {
+    let interleaved: String =
+        text.lines().map(|line| format!("n1: {line}\nn2: {line}\n")).collect();
+
+    format!(
+        "$ pdsh -a tool\n{interleaved}n3: ssh: no route to host\npdsh@login: n3: ssh exited with exit code 255\n"
+    )
+}
+
+/// What clush prints when n1 and n2 answer with `text`, and n3 cannot be reached.
+fn gathered_by_clush(text: &str) -> String {
+    format!(
+        "clush: n3: exited with exit code 255\n---------------\nn[1-2] (2)\n---------------\n{text}"
+    )
 }
 
 #[test]
 fn output_of_many_nodes_is_split_by_node() {
-    for name in [
+    let names = [
         "lspci",
         "ibstat",
         "opainfo",
@@ -226,58 +310,74 @@ fn output_of_many_nodes_is_split_by_node() {
         "dmidecode",
         "lscpu",
         "ofed-info",
-    ] {
+    ];
+
+    for name in names {
         let text = fixture(name);
-        let interleaved: String =
-            text.lines().map(|line| format!("n1: {line}\nn2: {line}\n")).collect();
-        let pdsh = format!(
-            "$ pdsh -a tool\n{interleaved}n3: ssh: no route to host\npdsh@login: n3: ssh exited with exit code 255\n"
-        );
-        let clush = format!(
-            "clush: n3: exited with exit code 255\n---------------\nn[1-2] (2)\n---------------\n{text}"
-        );
-        for gathered in [pdsh, clush] {
+        let inventory = hardware::parse(&text).unwrap().inventory;
+
+        for gathered in [gathered_by_pdsh(&text), gathered_by_clush(&text)] {
             let nodes = hardware::parse(&gathered).unwrap().nodes;
+
             assert_eq!(nodes.keys().collect::<Vec<_>>(), ["n1", "n2", "n3"], "{name}");
-            assert_eq!(nodes["n2"], hardware::parse(&text).unwrap().inventory, "{name}");
+            assert_eq!(nodes["n2"], inventory, "{name}");
             assert_eq!(nodes["n3"].unreadable.len(), 1);
         }
     }
-    assert_eq!(
-        read("n1: \t\tLnkSta: Speed 32GT/s (ok), Width x8 (downgraded)")["nodes"]["n1"]["pci"][0]["running"]
-            ["width"],
-        8
-    );
-    for name in ["osu", "netpipe", "stream"] {
-        let labelled: String = fixture(name).lines().map(|line| format!(" 0: {line}\n")).collect();
-        assert_eq!(parse(&labelled), parse(&fixture(name)), "{name}");
-    }
+
+    let filtered = read("n1: \t\tLnkSta: Speed 32GT/s (ok), Width x8 (downgraded)");
+    assert_eq!(filtered["nodes"]["n1"]["pci"][0]["running"]["width"], 8);
 }
 
 #[test]
-fn a_spreadsheet_is_read_in_any_locale_or_refused_by_line() {
+fn rank_labels_do_not_change_a_benchmark() {
+    for name in ["osu", "netpipe", "stream"] {
+        let text = fixture(name);
+        let labelled: String = text.lines().map(|line| format!(" 0: {line}\n")).collect();
+
+        assert_eq!(parse(&labelled), parse(&text), "{name}");
+    }
+}
+
+/// A spreadsheet with semicolons between its cells, and decimal commas.
+fn in_european_locale(csv: &str) -> String {
+    csv.replace(',', ";").replace('.', ",")
+}
+
+#[test]
+fn a_spreadsheet_is_read_in_any_locale() {
     let clean = fixture("csv");
-    let european = clean.replace(',', ";").replace('.', ",");
-    for text in [
+    let european = in_european_locale(&clean);
+    let variants = [
         european.clone(),
         format!("sep=;\n{european};;;;;\n"),
         european.replace("1150,3", "1.150,3"),
         clean.replace(',', "\t"),
-    ] {
+    ];
+
+    for text in variants {
         assert_eq!(parse(&text), parse(&clean), "{text}");
     }
-    for (text, cause) in [
+
+    let two_columns = read("Size;Latency (us)\n8;1,5\n");
+    assert_eq!(two_columns["series"][0]["points"], json!([{ "x": 8, "y": 1.5 }]));
+}
+
+#[test]
+fn a_faulty_spreadsheet_is_refused_by_line() {
+    let clean = fixture("csv");
+    let european = in_european_locale(&clean);
+    let cases = [
         (clean.replace('.', ","), "line 2: it has more cells"),
         (european.replace("1024", "1.024"), "line 3: “1.024” is not a whole number"),
         (european.replace("1150,3", "1.150"), "line 3: “1.150” is ambiguous"),
         (clean.replace("2.45", "fast"), "line 2: “fast” is not a number"),
         (clean.replace("nodes", "ranks"), "line 4: x_unit is “ranks”"),
         (clean.replace("y_unit", "unit"), "no column called y_unit"),
-    ] {
-        assert!(parse(&text).unwrap_err().contains(cause), "{:?}", parse(&text));
+    ];
+
+    for (text, cause) in cases {
+        let error = parse(&text).unwrap_err();
+        assert!(error.contains(cause), "{error}");
     }
-    assert_eq!(
-        read("Size;Latency (us)\n8;1,5\n")["series"][0]["points"],
-        json!([{ "x": 8, "y": 1.5 }])
-    );
 }

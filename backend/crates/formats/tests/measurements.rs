@@ -1,25 +1,36 @@
-//! The less common forms of hardware and benchmark tools' output, and the bounds on what it makes.
+//! Tests the less common forms of hardware and benchmark tools' output, and the limits on its size.
 
 use hpc_portal_formats::{
-    benchmark::{self, Outcome, Output},
+    benchmark::{self, Outcome, Output, Series},
     hardware,
 };
 
-/// Each series as its test, its metric and its points.
-fn lines(output: &Output) -> Vec<String> {
+/// Describes each series of a run, which must be complete.
+fn describe(output: &Output) -> Vec<String> {
     assert_eq!(output.outcome, Outcome::Complete, "{:?}", output.problem);
-    let line = |series: &benchmark::Series| {
-        let points = series.points.iter().map(|point| match point.x {
-            Some(x) => format!(" {x}={}", point.y),
-            None => format!(" {}", point.y),
-        });
-        format!("{}/{}:{}", series.test, series.metric, points.collect::<String>())
-    };
-    output.series.iter().map(line).collect()
+    output.series.iter().map(describe_series).collect()
 }
 
+/// Writes a series as its test, its metric and its points, such as `IMB Gather/latency: 16=9.5`.
+fn describe_series(series: &Series) -> String {
+    let points: String = series
+        .points
+        .iter()
+        .map(|point| match point.x {
+            Some(x) => format!(" {x}={}", point.y),
+            None => format!(" {}", point.y),
+        })
+        .collect();
+
+    format!("{}/{}:{points}", series.test, series.metric)
+}
+
+/// Describes each series in a text, or else gives the error as the only line.
 fn read(text: &str) -> Vec<String> {
-    benchmark::parse(text).map_or_else(|why| vec![why], |output| lines(&output))
+    match benchmark::parse(text) {
+        Ok(output) => describe(&output),
+        Err(error) => vec![error],
+    }
 }
 
 fn outcome(text: &str) -> Option<Outcome> {
@@ -42,13 +53,16 @@ fn hpc_challenge_gives_hpl_and_the_figures_of_its_summary() {
     let figures =
         ["HPL/performance: 853.38", "HPCC PTRANS/bandwidth: 0.3", "HPCC random ring/latency: 1.5"];
     assert_eq!(read(&whole), figures);
-    assert_eq!(read(&(whole.replace("PASSED", "FAILED") + &whole)), figures, "the last run counts");
+
+    let failed_then_passed = whole.replace("PASSED", "FAILED") + &whole;
+    assert_eq!(read(&failed_then_passed), figures, "the last run counts");
 
     assert_eq!(outcome(&whole.replace("Success=1", "Success=0")), Some(Outcome::Failed));
     assert_eq!(outcome(&whole.replace("PASSED 0.3", "FAILED 0.3")), Some(Outcome::Failed));
     assert_eq!(outcome(&whole.replace("End of Summary", "")), Some(Outcome::CutShort));
 }
 
+/// Puts tables between the first and the last line of an IMB run.
 fn imb(tables: &str) -> String {
     format!(
         "# Intel(R) MPI Benchmarks 2021.7, MPI-1 part\n{tables}\n# All processes entering MPI_Finalize"
@@ -80,17 +94,19 @@ fn sizes_that_imb_passes_over_leave_the_others() {
         65536 time-out.; Time limit is over\n131072 out-of-mem.; needed X= 2.001 GB";
     let output = benchmark::parse(&imb(table)).unwrap();
 
-    assert_eq!(lines(&output), ["IMB Gather, 64 processes/latency: 16=9.5"]);
+    assert_eq!(describe(&output), ["IMB Gather, 64 processes/latency: 16=9.5"]);
     assert!(output.problem.unwrap().contains("passed over 2 message sizes"));
+}
+
+/// The output of an NCCL test with one row, for a size of 4096 bytes.
+fn nccl_table(row: &str) -> String {
+    format!(
+        "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n4096 {row}\n# Avg bus bandwidth : 1\n"
+    )
 }
 
 #[test]
 fn nccl_collectives_are_told_apart_without_a_heading() {
-    let table = |row: &str| {
-        format!(
-            "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n4096 {row}\n# Avg bus bandwidth : 1\n"
-        )
-    };
     let cases = [
         ("1024 float sum -1 9.0 2.0 3.0 0 9.0 2.0 3.0 0", "NCCL"),
         ("2048 half sum -1 9.0 2.0 3.0 0 9.0 2.0 3.0 0", "NCCL, half"),
@@ -101,16 +117,24 @@ fn nccl_collectives_are_told_apart_without_a_heading() {
         ("1024 float none 0 9.0 2.0 2.0 0 9.0 2.0 2.0 0", "NCCL broadcast"),
         ("1024 float sum -1 9.0 2.0 2.0 0 9.0 2.0 2.0 N/A", "NCCL sendrecv"),
     ];
-    let all: String = cases.iter().map(|(row, _)| table(row)).collect();
-    let series = benchmark::parse(&all).unwrap().series;
 
-    let tests: Vec<&str> = series.iter().step_by(2).map(|series| series.test.as_str()).collect();
+    let tables: String = cases.iter().map(|(row, _)| nccl_table(row)).collect();
+    let output = benchmark::parse(&tables).unwrap();
+
+    // Each table gives two series of the same test.
+    let tests: Vec<&str> =
+        output.series.iter().step_by(2).map(|series| series.test.as_str()).collect();
     assert_eq!(tests, cases.map(|(_, test)| test));
+}
 
-    for above in
-        ["$ srun ./build/all_gather_perf -b 4K", "# Collective test starting: all_gather_perf"]
-    {
-        let named = format!("{above}\n{}", table(cases[4].0));
+#[test]
+fn a_line_above_an_nccl_table_names_its_collective() {
+    let ambiguous = nccl_table("256 float none -1 9.0 2.0 1.5 0 9.0 2.0 1.5 0");
+    let headings =
+        ["$ srun ./build/all_gather_perf -b 4K", "# Collective test starting: all_gather_perf"];
+
+    for heading in headings {
+        let named = format!("{heading}\n{ambiguous}");
         assert_eq!(read(&named)[0], "NCCL all_gather/bus bandwidth: 4096=1.5");
     }
 }
@@ -131,22 +155,23 @@ Rate,\"'=MPI, 1 MiB, 2 nodes\",time,2025-02-01T00:00:00Z,MB/s,20
 Rate,\"'=MPI, 1 MiB, 2 nodes\",time,2025-02-01T00:00:00Z,MB/s,30
 HPL,HPL,time,2025-01-01T00:00:00Z,GFlop/s,10
 ";
+
     let latest = benchmark::parse(rows).unwrap();
-    assert_eq!(lines(&latest), ["Rate/: 1048576=30"]);
-    assert_eq!(
-        (latest.date.as_deref(), latest.node_count),
-        (Some("2025-02-01T00:00:00Z"), Some(2))
-    );
+    assert_eq!(describe(&latest), ["Rate/: 1048576=30"]);
+    assert_eq!(latest.date.as_deref(), Some("2025-02-01T00:00:00Z"));
+    assert_eq!(latest.node_count, Some(2));
     assert_eq!(latest.series[0].stack.as_deref(), Some("=MPI"));
-    assert_eq!(
-        latest.earlier.iter().flat_map(lines).collect::<Vec<_>>(),
-        ["HPL/: 10", "Rate/: 1048576=20"]
-    );
+
+    let earlier: Vec<String> = latest.earlier.iter().flat_map(describe).collect();
+    assert_eq!(earlier, ["HPL/: 10", "Rate/: 1048576=20"]);
     assert_eq!(latest.earlier[0].series[0].stack, None);
 
     let mixed = benchmark::parse(&format!("{rows}Rate,A,bytes,8,MB/s,1")).unwrap();
-    assert_eq!((lines(&mixed), mixed.earlier.len()), (vec!["Rate/: 8=1".to_owned()], 3));
-    assert!(read(&rows.replace("2025-01-01", "01/02/2025"))[0].starts_with("line 4: “01/02/2025"));
+    assert_eq!(describe(&mixed), ["Rate/: 8=1"]);
+    assert_eq!(mixed.earlier.len(), 3);
+
+    let with_bad_date = rows.replace("2025-01-01", "01/02/2025");
+    assert!(read(&with_bad_date)[0].starts_with("line 4: “01/02/2025"));
 }
 
 #[test]
@@ -169,8 +194,7 @@ fn lscpu_counts_the_cores_of_arm_clusters() {
 fn what_a_paste_can_make_is_bounded() {
     let block = |hosts: &str, text: &str| format!("----------\n{hosts}\n----------\n{text}");
     let card = "41:00.0 Infiniband controller: Mellanox ConnectX-6\n";
-
-    for (text, cause) in [
+    let cases = [
         (block("n[1-20001]", card), "20,000 nodes"),
         (block("a[1-15000]", card) + &block("b[1-15000]", card), "20,000 nodes"),
         (block("n[1-20000]", &card.repeat(1000)), "more than 32 MiB"),
@@ -178,9 +202,11 @@ fn what_a_paste_can_make_is_bounded() {
         (format!("CA 'mlx5_0'\n{}", "Port 1:\n".repeat(600)), "512 fabric ports"),
         (format!("temperature.gpu\n{}", "40\n".repeat(300)), "256 GPUs"),
         (format!("<nvidia_smi_log>{}</nvidia_smi_log>", "<gpu/>".repeat(300)), "256 GPUs"),
-    ] {
-        let why = hardware::parse(&text).unwrap_err();
-        assert!(why.contains(cause), "{why}");
+    ];
+
+    for (text, cause) in cases {
+        let error = hardware::parse(&text).unwrap_err();
+        assert!(error.contains(cause), "{error}");
     }
 }
 
@@ -190,17 +216,18 @@ fn what_a_benchmark_can_make_is_bounded() {
         format!("# OSU {title} Test\n# Size Latency (us)\n{}", "1 1.00\n".repeat(rows))
     };
     let many_tests: String = (0..2100).map(|number| osu(&number.to_string(), 1)).collect();
-    let many_runs: String =
-        (0..2100).map(|turn| format!("A,,time,2025-01-01,s,{turn}\n")).collect();
+    let many_runs: String = (0..2100).map(|run| format!("A,,time,2025-01-01,s,{run}\n")).collect();
 
-    for (text, cause) in [
+    let cases = [
         (osu("Latency", 50_001), "50000 values"),
         (many_tests, "2000 series"),
         (osu(&"a".repeat(2000), 10), "can have 1000 bytes"),
         (format!("benchmark,series,x_unit,x,y_unit,y\n{many_runs}"), "2000 runs"),
         (format!("{{\"session_info\": [{}0]}}", "0,".repeat(1_000_000)), "1000000 cells"),
-    ] {
-        let why = benchmark::parse(&text).unwrap_err();
-        assert!(why.contains(cause), "{why}");
+    ];
+
+    for (text, cause) in cases {
+        let error = benchmark::parse(&text).unwrap_err();
+        assert!(error.contains(cause), "{error}");
     }
 }
