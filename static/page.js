@@ -4,31 +4,57 @@ import "./chart.js";
 import "./unsaved.js";
 import "./upload.js";
 
-const TIME = { hour: "2-digit", minute: "2-digit", timeZoneName: "short" };
+const COPY_FEEDBACK_MS = 2000;
 
-/** Shows its `datetime` in the page's zone, or else the viewer's. A shadow root leaves the text that Leptos owns alone. */
+/**
+ * Leaves out the date if it is today, and the year if it is this year.
+ * @param {Date} moment
+ * @param {string | undefined} timeZone
+ */
+function formatTime(moment, timeZone) {
+  const now = new Date();
+
+  /** @param {Intl.DateTimeFormatOptions} parts */
+  function isSameAsNow(parts) {
+    const partsInZone = { ...parts, timeZone };
+    return moment.toLocaleDateString("en", partsInZone) === now.toLocaleDateString("en", partsInZone);
+  }
+
+  /** @type {Intl.DateTimeFormatOptions} */
+  const options = { hour: "2-digit", minute: "2-digit", timeZoneName: "short", timeZone };
+  if (!isSameAsNow({ year: "numeric", month: "numeric", day: "numeric" })) {
+    options.month = "short";
+    options.day = "numeric";
+  }
+  if (!isSameAsNow({ year: "numeric" })) {
+    options.year = "numeric";
+  }
+
+  return moment.toLocaleString(undefined, options);
+}
+
+/** Shows its `datetime` in the page's time zone, or else in the viewer's. */
 class LocalTime extends HTMLElement {
   static observedAttributes = ["datetime"];
 
   attributeChangedCallback() {
     const moment = new Date(this.getAttribute("datetime") ?? "");
-    const now = new Date();
     const timeZone = document.body.dataset.zone || undefined;
-    /** @param {Date} date @param {Intl.DateTimeFormatOptions} parts */
-    const text = (date, parts) => date.toLocaleDateString("en", { ...parts, timeZone });
-    const isToday = text(moment, {}) === text(now, {});
-    const year = text(moment, { year: "numeric" }) === text(now, { year: "numeric" }) ? undefined : "numeric";
-    const options = isToday ? { ...TIME, timeZone } : { ...TIME, timeZone, year, month: "short", day: "numeric" };
+    const text = formatTime(moment, timeZone);
+
+    // A shadow root leaves alone the text that Leptos owns.
     const root = this.shadowRoot ?? this.attachShadow({ mode: "open" });
-    root.textContent = moment.toLocaleString(undefined, /** @type {Intl.DateTimeFormatOptions} */ (options));
+    root.textContent = text;
   }
 }
+
 customElements.define("local-time", LocalTime);
 
 /** @param {Element} button */
-async function copy(button) {
+async function copyTextBefore(button) {
   const source = button.previousElementSibling;
   if (!source) return;
+
   try {
     await navigator.clipboard.writeText(source.textContent ?? "");
     button.textContent = "Copied";
@@ -37,26 +63,37 @@ async function copy(button) {
     getSelection()?.selectAllChildren(source);
     button.textContent = "Press Ctrl+C";
   }
-  setTimeout(() => (button.textContent = "Copy"), 2000);
+
+  setTimeout(() => {
+    button.textContent = "Copy";
+  }, COPY_FEEDBACK_MS);
 }
 
-/** @param {Element | null} except */
-function closePopovers(except) {
+/** @param {Element | null} clicked A popover that contains this element stays open. */
+function closePopovers(clicked) {
   for (const popover of document.querySelectorAll(".popover[open]")) {
-    if (!popover.contains(except)) popover.removeAttribute("open");
+    if (!popover.contains(clicked)) {
+      popover.removeAttribute("open");
+    }
   }
 }
 
 document.addEventListener("click", ({ target }) => {
   if (!(target instanceof Element)) return;
+
   closePopovers(target);
-  const button = target.closest("[data-copy]");
-  if (button) void copy(button);
+
+  const copyButton = target.closest("[data-copy]");
+  if (copyButton) {
+    void copyTextBefore(copyButton);
+  }
 });
 
 document.addEventListener("keydown", ({ key }) => {
   if (key !== "Escape") return;
-  document.activeElement?.closest(".popover")?.querySelector("summary")?.focus();
+
+  const focusedPopover = document.activeElement?.closest(".popover");
+  focusedPopover?.querySelector("summary")?.focus();
   closePopovers(null);
 });
 
@@ -68,4 +105,6 @@ if (location.pathname === "/auth/signed-out") {
 
 // A refused form comes back at the address that it was sent to. Reloading should show its page, not send it again.
 const address = document.body.dataset.address;
-if (address) history.replaceState(null, "", address);
+if (address) {
+  history.replaceState(null, "", address);
+}

@@ -1,26 +1,30 @@
 // Sends the upload form's files one at a time, with progress.
 
-/** Carries the outcome over the reload that shows the new files. */
-const OUTCOME = "upload-outcome";
+/** The key in `sessionStorage` that carries the outcome over the reload that shows the new files. */
+const OUTCOME_KEY = "upload-outcome";
 
 /**
- * The version of the file of that name on the cluster, if there is one.
+ * The version of the cluster's file of the same name, if there is one.
  * @param {HTMLFormElement} form
  * @param {File} file
  */
-async function versionOf(form, file) {
-  const answer = await fetch(`${form.dataset.files}${encodeURIComponent(`/${file.name}`)}`, { method: "HEAD" }).catch(() => null);
-  return answer?.ok ? (answer.headers.get("etag") ?? "").replaceAll('"', "") : undefined;
+async function versionOnCluster(form, file) {
+  const url = `${form.dataset.files}${encodeURIComponent(`/${file.name}`)}`;
+  const response = await fetch(url, { method: "HEAD" }).catch(() => null);
+  if (!response?.ok) return undefined;
+
+  const etag = response.headers.get("etag") ?? "";
+  return etag.replaceAll('"', "");
 }
 
 /**
- * So that a second try does not take this page's own upload for someone else's change.
+ * Records the file's new version, so that a second try does not take this upload for someone else's change.
  * @param {HTMLFormElement} form
  * @param {File} file
  */
 async function noteAsSeen(form, file) {
   const field = form.elements.namedItem("seen");
-  const version = await versionOf(form, file);
+  const version = await versionOnCluster(form, file);
   if (!(field instanceof HTMLInputElement) || !version) return;
 
   const seen = new URLSearchParams(field.value);
@@ -29,70 +33,166 @@ async function noteAsSeen(form, file) {
 }
 
 /**
- * Resolves to why it failed, or to nothing.
- * @param {HTMLFormElement} form
+ * The page knows the versions of the files that it shows. If it shows only some, another may be replaced as it is now.
+ * @param {FormData} body
  * @param {File} file
- * @param {(sent: number) => void} onProgress
- * @returns {Promise<string | undefined>}
+ * @param {string | undefined} currentVersion
  */
-async function send(form, file, onProgress) {
-  const body = new FormData(form);
-  body.set("file", file);
-  if (file.size > Number(form.dataset.limit)) return "It is larger than the limit. Copy it with scp or rsync.";
-  // Better to know before a long upload than after it.
-  const present = await versionOf(form, file);
-  if (present !== undefined && !body.has("replace")) return "It exists already. Tick the box to replace it.";
-
-  // The page knows the versions of the files that it shows. If it shows only some, another may be replaced as it is now.
+function versionToReplace(body, file, currentVersion) {
   const seen = new URLSearchParams(String(body.get("seen")));
-  const version = seen.get(file.name) ?? (body.has("saw_all") ? undefined : present);
-  body.set("seen", String(new URLSearchParams(version ? [[file.name, version]] : [])));
+  if (seen.has(file.name) || body.has("saw_all")) return seen.get(file.name);
 
-  const request = Object.assign(new XMLHttpRequest(), { responseType: "document" });
-  request.upload.onprogress = ({ loaded }) => onProgress(loaded);
-  request.open("POST", form.action);
-  await new Promise((ended) => {
-    request.onloadend = ended;
+  return currentVersion;
+}
+
+/**
+ * Resolves when the request has ended, however it went. `fetch` cannot report an upload's progress.
+ * @param {string} url
+ * @param {FormData} body
+ * @param {(sentBytes: number) => void} onProgress
+ * @returns {Promise<XMLHttpRequest>}
+ */
+function post(url, body, onProgress) {
+  const request = new XMLHttpRequest();
+  request.responseType = "document";
+  request.upload.onprogress = (event) => onProgress(event.loaded);
+  request.open("POST", url);
+
+  return new Promise((resolve) => {
+    request.onloadend = () => resolve(request);
     request.send(body);
   });
+}
+
+/**
+ * Why an upload failed, or nothing if it succeeded.
+ * @param {XMLHttpRequest} request
+ */
+function failureOf(request) {
   if (request.status === 200 && new URL(request.responseURL).pathname === "/files") return undefined;
-  const page = request.status >= 400 ? request.responseXML : null;
-  return (page?.querySelector("#refusal") ?? page?.querySelector("main h1 + p"))?.textContent ?? "The connection broke, or your sign-in has ended.";
+
+  const errorPage = request.status >= 400 ? request.responseXML : null;
+  const message = errorPage?.querySelector("#refusal") ?? errorPage?.querySelector("main h1 + p");
+  return message?.textContent ?? "The connection broke, or your sign-in has ended.";
+}
+
+/**
+ * Uploads one file. Resolves to why that failed, or to nothing.
+ * @param {HTMLFormElement} form
+ * @param {File} file
+ * @param {(sentBytes: number) => void} onProgress
+ * @returns {Promise<string | undefined>}
+ */
+async function uploadFile(form, file, onProgress) {
+  if (file.size > Number(form.dataset.limit)) {
+    return "It is larger than the limit. Copy it with scp or rsync.";
+  }
+
+  const body = new FormData(form);
+  body.set("file", file);
+
+  // Better to know before a long upload than after it.
+  const currentVersion = await versionOnCluster(form, file);
+  if (currentVersion !== undefined && !body.has("replace")) {
+    return "It exists already. Tick the box to replace it.";
+  }
+
+  const seen = new URLSearchParams();
+  const version = versionToReplace(body, file, currentVersion);
+  if (version) {
+    seen.set(file.name, version);
+  }
+  body.set("seen", String(seen));
+
+  const request = await post(form.action, body, onProgress);
+  return failureOf(request);
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLProgressElement} progress
+ * @param {HTMLOutputElement} output
+ */
+async function uploadChosenFiles(form, progress, output) {
+  const files = new FormData(form).getAll("file").filter((entry) => entry instanceof File);
+  const uploaded = [];
+  const failures = [];
+
+  for (const file of files) {
+    progress.max = Math.max(file.size, 1);
+    progress.value = 0;
+    output.textContent = `Sending ${file.name}…`;
+
+    const failure = await uploadFile(form, file, (sentBytes) => {
+      progress.value = sentBytes;
+    });
+    if (failure) {
+      failures.push(`${file.name} was not uploaded. ${failure}`);
+    } else {
+      uploaded.push(file);
+    }
+  }
+
+  return { uploaded, failures };
+}
+
+/** @param {File[]} uploaded */
+function reloadWithOutcome(uploaded) {
+  const outcome = uploaded.length === 1 ? `${uploaded[0].name} is uploaded.` : `${uploaded.length} files are uploaded.`;
+  sessionStorage.setItem(OUTCOME_KEY, outcome);
+  location.reload();
+}
+
+function showStoredOutcome() {
+  const outcome = sessionStorage.getItem(OUTCOME_KEY);
+  if (!outcome) return;
+  sessionStorage.removeItem(OUTCOME_KEY);
+
+  const notice = document.createElement("p");
+  notice.className = "notice success outcome";
+  notice.role = "status";
+  notice.textContent = outcome;
+  document.querySelector("main")?.prepend(notice);
 }
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement) || !form.matches(".upload")) return;
-  const [progress, output, button] = [form.querySelector("progress"), form.querySelector("output"), form.querySelector("button")];
+
+  const progress = form.querySelector("progress");
+  const output = form.querySelector("output");
+  const button = form.querySelector("button");
   if (!progress || !output || !button) return;
+
   event.preventDefault();
-  const files = new FormData(form).getAll("file").filter((file) => file instanceof File);
-  const failures = [];
-  const uploaded = [];
   document.querySelector(".outcome")?.remove();
-  [button.disabled, progress.hidden] = [true, false];
+  button.disabled = true;
+  progress.hidden = false;
+
   form.toggleAttribute("data-unsaved", true);
-  for (const file of files) {
-    [progress.max, progress.value, output.textContent] = [Math.max(file.size, 1), 0, `Sending ${file.name}…`];
-    const failure = await send(form, file, (sent) => (progress.value = sent));
-    if (failure) failures.push(`${file.name} was not uploaded. ${failure}`);
-    else uploaded.push(file);
-  }
+  const { uploaded, failures } = await uploadChosenFiles(form, progress, output);
   form.toggleAttribute("data-unsaved", false);
 
   if (failures.length === 0) {
-    sessionStorage.setItem(OUTCOME, files.length === 1 ? `${files[0].name} is uploaded.` : `${files.length} files are uploaded.`);
-    return location.reload();
+    reloadWithOutcome(uploaded);
+    return;
   }
-  for (const file of uploaded) await noteAsSeen(form, file);
-  if (uploaded.length > 0) failures.push(`Uploaded: ${uploaded.map((file) => file.name).join(", ")}. Reload the page to see the folder as it is now.`);
-  [button.disabled, progress.hidden, output.textContent] = [false, true, failures.join(" ")];
+
+  for (const file of uploaded) {
+    await noteAsSeen(form, file);
+  }
+
+  let message = failures.join(" ");
+  if (uploaded.length > 0) {
+    const names = uploaded.map((file) => file.name).join(", ");
+    message += ` Uploaded: ${names}. Reload the page to see the folder as it is now.`;
+  }
+
+  button.disabled = false;
+  progress.hidden = true;
+  output.textContent = message;
 });
 
-const uploadForm = document.querySelector("form.upload");
-const outcome = uploadForm && sessionStorage.getItem(OUTCOME);
-if (outcome) {
-  sessionStorage.removeItem(OUTCOME);
-  const notice = Object.assign(document.createElement("p"), { className: "notice success outcome", role: "status", textContent: outcome });
-  document.querySelector("main")?.prepend(notice);
+if (document.querySelector("form.upload")) {
+  showStoredOutcome();
 }
