@@ -5,76 +5,138 @@ import { after, before, test } from "node:test";
 import { hydrated, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
 import { startDemo } from "./support/portal.js";
 
-let browser, demo;
-before(async () => ([browser, demo] = [await launchBrowser(), await startDemo(4)]));
+const FAULTY_SCRIPT = `#!/bin/bash
+# my note
+#SBATCH -t 2:00:00 # enough
+#SBATCH --gres=gpu:3
+#SBATCH --mem=1.5G
+hostname
+#SBATCH -c 2
+`;
+
+const MENDED_SCRIPT = `#!/bin/bash
+# my note
+#SBATCH -t 1:30:00 # enough
+#SBATCH --gres=gpu:m2090:2
+#SBATCH --mem=1536M
+#SBATCH -c 2
+#SBATCH --account=biology
+hostname
+`;
+
+/** Of its first eleven tasks, three fail and eight complete. The others run until they are cancelled. */
+const ARRAY_SCRIPT = `#!/bin/bash
+#SBATCH -J sweep -t 20 --array=1-40%6
+case $SLURM_ARRAY_TASK_ID in
+  3 | 9) echo "RuntimeError: CUDA out of memory." >&2; exit 1 ;;
+  7) echo "KeyError: 'lr'" >&2; exit 1 ;;
+  ? | 1[01]) ;;
+  *) sleep 900 ;;
+esac
+`;
+
+let browser;
+let demo;
+
+before(async () => {
+  browser = await launchBrowser();
+  demo = await startDemo(4);
+});
+
 after(() => Promise.all([browser?.close(), demo?.stop()]));
 
-const script = (page) => page.getByLabel("Script", { exact: true });
-const finding = (page, text) => page.locator(".checks li", { hasText: text });
-const scriptBecomes = (page, text) => page.waitForFunction((text) => document.querySelector("#script").value.includes(text), text);
+function scriptField(page) {
+  return page.getByLabel("Script", { exact: true });
+}
 
-async function composer(t, options) {
-  const page = await newPage(t, browser, options);
+function finding(page, text) {
+  return page.locator(".checks li", { hasText: text });
+}
+
+function waitForScript(page, text) {
+  return page.waitForFunction((expected) => document.querySelector("#script").value.includes(expected), text);
+}
+
+function endSignIn(page) {
+  return page.context().clearCookies({ name: "hpc_portal_login" });
+}
+
+function sbatch(...options) {
+  return demo.run("alice", "sbatch", "--parsable", ...options, "--wrap=true");
+}
+
+async function openComposer(t, { javaScriptEnabled = true } = {}) {
+  const page = await newPage(t, browser, { javaScriptEnabled });
   await signInToDemo(page, demo, "alice");
+
   await page.goto(`${demo.url}/jobs/new`);
-  if (options?.javaScriptEnabled !== false) await hydrated(page);
+  if (javaScriptEnabled) {
+    await hydrated(page);
+  }
   return page;
 }
 
 test("form and script follow each other, and checks offer fixes", async (t) => {
-  const page = await composer(t);
-  await script(page).fill("#!/bin/bash\n# my note\n#SBATCH -t 2:00:00 # enough\n#SBATCH --gres=gpu:3\n#SBATCH --mem=1.5G\nhostname\n#SBATCH -c 2\n");
+  const page = await openComposer(t);
+  await scriptField(page).fill(FAULTY_SCRIPT);
   assert.equal(await page.getByLabel("GPUs per node").inputValue(), "3");
   await finding(page, "Line 4: No node can ever fit this").waitFor();
   await inspect(page, "composer-problems");
-  for (const fix of ["Use --gres=gpu:2", "Use 1536M", "Move it up"]) await press(page, fix);
+
+  await press(page, "Use --gres=gpu:2");
+  await press(page, "Use 1536M");
+  await press(page, "Move it up");
 
   await page.getByLabel("Time limit").fill("");
   await page.getByLabel("Time limit").pressSequentially("1:30:00");
   await page.getByLabel("GPU type").selectOption({ label: "m2090 · 6 GB · 8 free" });
   await page.getByLabel("Project").selectOption("biology");
-  assert.equal(
-    await script(page).inputValue(),
-    "#!/bin/bash\n# my note\n#SBATCH -t 1:30:00 # enough\n#SBATCH --gres=gpu:m2090:2\n#SBATCH --mem=1536M\n#SBATCH -c 2\n#SBATCH --account=biology\nhostname\n",
-  );
+  assert.equal(await scriptField(page).inputValue(), MENDED_SCRIPT);
   await page.getByText("it uses 3 core-hours and 3 GPU-hours, or 33 example credits").waitFor();
 
   await page.getByLabel("Submit from").fill("new/run");
   await finding(page, "/home/alice/new/run does not exist").getByRole("button", { name: "Make it" }).click();
   await page.getByText("No problems").waitFor();
+
   await page.getByText("Work interactively instead").click();
   await page.getByText("salloc --time=1:30:00 --gres=gpu:m2090:2").waitFor();
   await page.getByText("It could start right now").waitFor();
   await inspect(page, "composer");
+
   await press(page, "Submit job");
   await page.getByText("/home/alice/new/run/slurm-").waitFor();
+
   await page.getByRole("link", { name: "Run again" }).click();
-  await scriptBecomes(page, "# my note");
+  await waitForScript(page, "# my note");
 });
 
 test("an uploaded draft survives a reload and an ended sign-in", async (t) => {
-  const page = await composer(t);
+  const page = await openComposer(t);
   const buffer = Buffer.from("\ufeff#!/bin/bash\r\n#SBATCH -t 7\r\necho kept\r\n");
-  await page.getByLabel("Upload a script").setInputFiles({ name: "run.sh", mimeType: "text/plain", buffer });
   const expected = "#!/bin/bash\n#SBATCH -t 7\n#SBATCH --job-name=run.sh\necho kept\n";
-  await scriptBecomes(page, expected);
-  await page.getByText("run.sh has Windows line ends").waitFor();
-  await page.reload();
-  await scriptBecomes(page, expected);
 
-  await page.context().clearCookies({ name: "hpc_portal_login" });
+  await page.getByLabel("Upload a script").setInputFiles({ name: "run.sh", mimeType: "text/plain", buffer });
+  await waitForScript(page, expected);
+  await page.getByText("run.sh has Windows line ends").waitFor();
+
+  await page.reload();
+  await waitForScript(page, expected);
+
+  await endSignIn(page);
   await page.getByLabel("Nodes").fill("2");
   await page.getByRole("link", { name: "sign in again" }).click();
   await page.locator("button[value=alice]").click();
-  await scriptBecomes(page, "#SBATCH --nodes=2\necho kept");
+  await waitForScript(page, "#SBATCH --nodes=2\necho kept");
+
   await press(page, "Start afresh");
-  await scriptBecomes(page, "my-job");
+  await waitForScript(page, "my-job");
 });
 
 test("a script that was sent after its sign-in ended can be had back", async (t) => {
-  const page = await composer(t);
-  await script(page).fill("#!/bin/bash\necho sent too late\n");
-  await page.context().clearCookies({ name: "hpc_portal_login" });
+  const page = await openComposer(t);
+  await scriptField(page).fill("#!/bin/bash\necho sent too late\n");
+
+  await endSignIn(page);
   await press(page, "Submit job");
   await page.getByText("Your sign-in has ended").first().waitFor();
   await hydrated(page);
@@ -83,36 +145,41 @@ test("a script that was sent after its sign-in ended can be had back", async (t)
   await signInToDemo(page, demo, "alice");
   await page.goto(`${demo.url}/jobs/new?system=castor&file=/home/alice/another.sh`);
   await press(page, "Bring it back");
-  await scriptBecomes(page, "sent too late");
+  await waitForScript(page, "sent too late");
 });
 
 test("fields and fixes work without JavaScript", async (t) => {
-  const page = await composer(t, { javaScriptEnabled: false });
+  const page = await openComposer(t, { javaScriptEnabled: false });
+
   await page.getByLabel("Cores per task").fill("56");
   await press(page, "Check again");
   await press(page, "Use --cpus-per-task=12");
+
   await page.getByText("No problems").waitFor();
-  assert.match(await script(page).inputValue(), /^#SBATCH --cpus-per-task=12$/m);
+  assert.match(await scriptField(page).inputValue(), /^#SBATCH --cpus-per-task=12$/m);
 });
 
 test("a script becomes a template with a typed parameter", async (t) => {
-  const page = await composer(t);
-  await script(page).fill('#!/bin/bash\n#SBATCH -J sweep\n#SBATCH -c {{cores}}\necho "$cores"\n');
+  const page = await openComposer(t);
+  await scriptField(page).fill('#!/bin/bash\n#SBATCH -J sweep\n#SBATCH -c {{cores}}\necho "$cores"\n');
   await press(page, "Save as a template");
   await press(page, "Save for me");
   await page.getByRole("alert").getByText("which is not a parameter").waitFor();
+
   await press(page, "Add: Parameter");
   await page.getByLabel("Name", { exact: true }).fill("cores");
   await page.getByLabel("Type").selectOption("number");
   await page.getByLabel("Most").fill("12");
   await inspect(page, "template-editor");
   await press(page, "Save for me");
+
   await page.getByLabel("cores").fill("13");
   await press(page, "Open in the composer");
   await page.getByText("write a whole number from 0 to 12").waitFor();
+
   await page.getByLabel("cores").fill("4");
   await press(page, "Open in the composer");
-  await scriptBecomes(page, "#SBATCH -c 4\ncores=4\n");
+  await waitForScript(page, "#SBATCH -c 4\ncores=4\n");
 
   await page.goto(`${demo.url}/jobs/templates`);
   await inspect(page, "templates");
@@ -121,12 +188,16 @@ test("a script becomes a template with a typed parameter", async (t) => {
 });
 
 test("jobs are held, released, shortened and cancelled together", async (t) => {
-  const page = await composer(t);
-  const ids = [1, 2, 3].map(() => demo.run("alice", "sbatch", "--parsable", "--begin=now+1day", "-t60", "--wrap=true"));
-  await page.goto(`${demo.url}/systems/castor/jobs/${ids[0]}`);
+  const page = await openComposer(t);
+  const firstJob = sbatch("--begin=now+1day", "-t60");
+  const secondJob = sbatch("--begin=now+1day", "-t60");
+  const thirdJob = sbatch("--begin=now+1day", "-t60");
+
+  await page.goto(`${demo.url}/systems/castor/jobs/${firstJob}`);
   await press(page, "Hold");
   await press(page, "Release");
   await page.getByRole("button", { name: "Hold" }).waitFor();
+
   await page.getByText("Shorten…").click();
   await page.getByLabel("New time limit").fill("0:20:00");
   await inspect(page, "job-controls");
@@ -135,19 +206,25 @@ test("jobs are held, released, shortened and cancelled together", async (t) => {
 
   await page.goto(`${demo.url}/jobs`);
   await hydrated(page);
-  for (const id of [ids[0], ids[2]]) await page.getByLabel(`Tick job ${id}`).check();
+  await page.getByLabel(`Tick job ${firstJob}`).check();
+  await page.getByLabel(`Tick job ${thirdJob}`).check();
+
   // A new row moves the others down, and the ticks must move with them.
-  const later = demo.run("alice", "sbatch", "--parsable", "--hold", "--wrap=true");
-  await page.getByLabel(`Tick job ${later}`).waitFor();
+  const laterJob = sbatch("--hold");
+  await page.getByLabel(`Tick job ${laterJob}`).waitFor();
+
   await page.getByText("Cancel the ticked jobs…").click();
   await press(page, "Yes, cancel them");
-  await page.getByLabel(`Tick job ${ids[2]}`).waitFor({ state: "detached" });
-  assert.deepEqual(demo.run("alice", "squeue", "-h", "-o%i", "-Si").split("\n"), [ids[1], later]);
+  await page.getByLabel(`Tick job ${thirdJob}`).waitFor({ state: "detached" });
+
+  const remainingJobs = demo.run("alice", "squeue", "-h", "-o%i", "-Si").split("\n");
+  assert.deepEqual(remainingJobs, [secondJob, laterJob]);
 });
 
 test("the form says what it read, and an unsent draft can be had back", async (t) => {
-  const page = await composer(t);
-  const earlier = demo.run("alice", "sbatch", "--parsable", "--hold", "-J", "earlier", "--wrap=true");
+  const page = await openComposer(t);
+  const earlierJob = sbatch("--hold", "-J", "earlier");
+
   await page.getByLabel("Memory per node").fill("16");
   await page.getByLabel("Time limit").fill("2:00");
   await page.locator(".field small").getByText("16 MiB").waitFor();
@@ -157,10 +234,11 @@ test("the form says what it read, and an unsent draft can be had back", async (t
   await page.goto(`${demo.url}/jobs/templates/openmp`);
   await press(page, "Open in the composer");
   await page.getByText("A draft that you had not submitted is put aside").waitFor();
-  await page.goto(`${demo.url}/systems/castor/jobs/${earlier}`);
+
+  await page.goto(`${demo.url}/systems/castor/jobs/${earlierJob}`);
   await page.getByRole("link", { name: "Run again" }).click();
   await press(page, "Bring it back");
-  await scriptBecomes(page, "--mem=16");
+  await waitForScript(page, "--mem=16");
   assert.equal(await page.getByLabel("Arguments").inputValue(), "unsent.fq");
   await page.getByText("put aside").waitFor({ state: "hidden" });
 
@@ -169,49 +247,47 @@ test("the form says what it read, and an unsent draft can be had back", async (t
   await inspect(page, "composer-anyway");
   await press(page, "Submit anyway");
   await page.getByRole("alert").getByText("Slurm said").waitFor();
-  demo.run("alice", "scancel", earlier);
+
+  demo.run("alice", "scancel", earlierJob);
 });
 
 test("no draft is lost to a second tab or to several scripts in a row", async (t) => {
-  const page = await composer(t);
+  const page = await openComposer(t);
   await page.getByLabel("Arguments").fill("first");
-  const other = await page.context().newPage();
-  await other.goto(page.url());
-  await other.getByText("the script that you last had open").waitFor();
-  await other.getByLabel("Arguments").fill("second");
+
+  const otherTab = await page.context().newPage();
+  await otherTab.goto(page.url());
+  await otherTab.getByText("the script that you last had open").waitFor();
+  await otherTab.getByLabel("Arguments").fill("second");
   await page.getByLabel("Arguments").fill("first again");
-  await other.reload();
-  await other.getByText("the script that you last had open").waitFor();
-  assert.equal(await other.getByLabel("Arguments").inputValue(), "second");
-  await other.close();
+
+  await otherTab.reload();
+  await otherTab.getByText("the script that you last had open").waitFor();
+  assert.equal(await otherTab.getByLabel("Arguments").inputValue(), "second");
+  await otherTab.close();
 
   await page.goto(`${demo.url}/jobs/templates/openmp`);
   await press(page, "Open in the composer");
-  const found = [];
-  for (const label of ["Bring the next one back", "Bring it back"]) {
-    await press(page, label);
-    found.push(await page.getByLabel("Arguments").inputValue());
-  }
-  assert.deepEqual(found, ["second", "first again"]);
+
+  await press(page, "Bring the next one back");
+  assert.equal(await page.getByLabel("Arguments").inputValue(), "second");
+  await press(page, "Bring it back");
+  assert.equal(await page.getByLabel("Arguments").inputValue(), "first again");
 });
 
 test("an array has a page of its own, which follows its tasks", async (t) => {
-  const page = await composer(t);
-  await script(page).fill(`#!/bin/bash
-#SBATCH -J sweep -t 20 --array=1-40%6
-case $SLURM_ARRAY_TASK_ID in
-  3 | 9) echo "RuntimeError: CUDA out of memory." >&2; exit 1 ;;
-  7) echo "KeyError: 'lr'" >&2; exit 1 ;;
-  ? | 1[01]) ;;
-  *) sleep 900 ;;
-esac
-`);
+  const page = await openComposer(t);
+  await scriptField(page).fill(ARRAY_SCRIPT);
   await press(page, "Submit job");
+
   await page.getByText("40 tasks: 6 running, 23 waiting, 3 failed, 8 completed").waitFor();
-  await page.locator(".task-failures li", { hasText: "CUDA out of memory" }).getByRole("link", { name: "Task 9" }).waitFor();
+  const outOfMemory = page.locator(".task-failures li", { hasText: "CUDA out of memory" });
+  await outOfMemory.getByRole("link", { name: "Task 9" }).waitFor();
   await inspect(page, "array");
+
   await page.getByRole("link", { name: "Task 7: failed" }).click();
   await page.getByRole("link", { name: "All tasks of this array" }).click();
+
   await page.getByText("Cancel…").click();
   await press(page, "Cancel the whole array");
   await page.getByText("40 tasks: 3 failed, 29 cancelled, 8 completed").waitFor();

@@ -5,36 +5,46 @@ import { after, before, test } from "node:test";
 import { inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
 import { startDemo } from "./support/portal.js";
 
-let browser, demo;
-before(async () => ([browser, demo] = [await launchBrowser(), await startDemo(2)]));
+let browser;
+let demo;
+
+before(async () => {
+  browser = await launchBrowser();
+  demo = await startDemo(2);
+});
+
 after(() => Promise.all([browser?.close(), demo?.stop()]));
 
 for (const javaScriptEnabled of [true, false]) {
   test(`a time limit is refused twice and then taken, ${javaScriptEnabled ? "with" : "without"} scripts`, async (t) => {
     const page = await newPage(t, browser, { javaScriptEnabled });
     await signInToDemo(page, demo, "alice");
+
     const job = demo.run("alice", "sbatch", "--parsable", "--hold", "--time=20", "--wrap=true");
-    const address = `${demo.url}/systems/castor/jobs/${job}`;
-    const limit = page.getByLabel("New time limit");
-    await page.goto(address);
+    const jobUrl = `${demo.url}/systems/castor/jobs/${job}`;
+    await page.goto(jobUrl);
     await page.getByText("Shorten…").click();
 
+    const limitField = page.getByLabel("New time limit");
     for (const typed of ["soon", "later"]) {
-      await limit.fill(typed);
+      await limitField.fill(typed);
       await press(page, "Shorten it");
       await page.getByRole("alert").filter({ hasText: typed }).waitFor();
-      assert.equal(await limit.inputValue(), typed);
+      assert.equal(await limitField.inputValue(), typed);
     }
     if (javaScriptEnabled) {
       await inspect(page, "form-refused");
-      assert.equal(page.url(), address);
+      assert.equal(page.url(), jobUrl);
     }
 
-    await limit.fill("0:05:00");
+    await limitField.fill("0:05:00");
     await press(page, "Shorten it");
     const outcome = page.getByText(`Job ${job} has its new time limit.`);
     await outcome.waitFor();
-    if (javaScriptEnabled) await inspect(page, "form-saved");
+    if (javaScriptEnabled) {
+      await inspect(page, "form-saved");
+    }
+
     await page.reload();
     assert.equal(await outcome.count(), 0);
   });

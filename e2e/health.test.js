@@ -3,26 +3,77 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 
-import { hydrated, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
-import { fixture, startDemo } from "./support/portal.js";
+import { downloadFrom, hydrated, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
+import { fixture, lspciWithNarrowLink, startDemo } from "./support/portal.js";
+import { until } from "./support/processes.js";
 
-let browser, demo;
-before(async () => ([browser, demo] = [await launchBrowser(), await startDemo(8)]));
+const DAY_MS = 86_400_000;
+const BENCHMARK_TIMEOUT_MS = 120_000;
+
+let browser;
+let demo;
+
+before(async () => {
+  browser = await launchBrowser();
+  demo = await startDemo(8);
+});
+
 after(() => Promise.all([browser?.close(), demo?.stop()]));
 
+/** Without an account, the page is a visitor's. */
 async function open(t, account, path) {
   const page = await newPage(t, browser);
-  if (account) await signInToDemo(page, demo, account);
+  if (account) {
+    await signInToDemo(page, demo, account);
+  }
+
   await page.goto(demo.url + path);
   await hydrated(page);
   return page;
 }
 
+async function countFindings(page) {
+  const response = await page.request.get(`${demo.url}/api/v1/systems/castor/health`);
+  const health = await response.json();
+  return health.findings.length;
+}
+
+async function runNetpipe(page) {
+  await press(page, "Run now");
+  await page.getByText("NetPIPE bandwidth by message size").first().waitFor({ timeout: BENCHMARK_TIMEOUT_MS });
+}
+
+/** Where a point of a bandwidth chart is drawn, and the values that it stands for. */
+async function readPoint(chart, index) {
+  const point = chart.locator(".point").nth(index);
+  const path = await point.getAttribute("d");
+  const [, x, y] = path.match(/^M([\d.]+) ([\d.]+)/);
+
+  const tooltip = await point.textContent();
+  const numberAt = (pattern) => Number(tooltip.match(pattern)[1].replaceAll(",", ""));
+
+  return { x: Number(x), y: Number(y), bytes: numberAt(/at ([\d,]+)/), bandwidth: numberAt(/: ([\d,.]+)/) };
+}
+
+/** How far the middle one of three numbers is along the way from the first to the last. */
+function shareOfWay([first, middle, last]) {
+  return (middle - first) / (last - first);
+}
+
+/** On a log axis, distances are as the logarithms of the ratios. */
+function assertLogAxis(points, axis, quantity) {
+  const drawn = shareOfWay(points.map((point) => point[axis]));
+  const expected = shareOfWay(points.map((point) => Math.log(point[quantity])));
+
+  assert.ok(Math.abs(drawn - expected) < 0.01, JSON.stringify(points));
+}
+
 test("the demo shows its three faults, each with its next step", async (t) => {
   const page = await open(t, "admin", "/status");
-  while ((await (await page.request.get(`${demo.url}/api/v1/systems/castor/health`)).json()).findings.length < 3) await page.waitForTimeout(500);
+  await until("three findings", async () => (await countFindings(page)) >= 3, 500);
   await page.reload();
   await inspect(page, "status");
+
   await page.getByRole("link", { name: "Health of its nodes" }).click();
   const findings = page.locator(".findings > li");
   const texts = await findings.allTextContents();
@@ -35,12 +86,15 @@ test("the demo shows its three faults, each with its next step", async (t) => {
 
   const visitor = await open(t, null, "/systems/castor/health");
   assert.doesNotMatch(await visitor.content(), /xhpl/);
+
+  const inThreeDays = new Date(Date.now() + 3 * DAY_MS).toISOString().slice(0, 10);
   await findings.getByRole("link", { name: "castor07" }).click();
   await page.getByLabel("Note, for staff").fill("A riser is on order");
-  await page.getByLabel("Until").fill(new Date(Date.now() + 3 * 86_400_000).toISOString().slice(0, 10));
+  await page.getByLabel("Until").fill(inThreeDays);
   await inspect(page, "health-node");
   await press(page, "Acknowledge");
   await page.getByText("admin: A riser is on order").waitFor();
+
   await visitor.getByText("Acknowledged: 1").waitFor();
   await visitor.getByRole("link", { name: "Earlier" }).click();
   await visitor.getByText("This is how things were").waitFor();
@@ -55,14 +109,17 @@ test("the demo shows its three faults, each with its next step", async (t) => {
 test("an admin pastes tool output and makes a token", async (t) => {
   const page = await open(t, "admin", "/systems/tribe/health");
   await inspect(page, "health-empty");
+
   await page.getByRole("link", { name: "Paste tool output" }).click();
-  await page.getByLabel("Paste the output").fill(fixture("lspci").replace("x8 (down", "x4 (down") + fixture("ibstat"));
+  await page.getByLabel("Paste the output").fill(lspciWithNarrowLink() + fixture("ibstat"));
   await press(page, "Judge it");
   await page.getByRole("alert").waitFor();
   await inspect(page, "health-paste");
+
   await page.getByLabel("Node", { exact: true }).fill("icompute-0-3");
   await press(page, "Judge it");
   await page.getByText("PCIe link is narrow").waitFor();
+
   await page.getByText("Forget this node's report").click();
   await press(page, "Forget icompute-0-3");
   await page.getByText("The report of icompute-0-3 is forgotten.").waitFor();
@@ -77,17 +134,20 @@ test("an admin pastes tool output and makes a token", async (t) => {
 
 test("Run now sends NetPIPE through Slurm, and its curve appears", async (t) => {
   const page = await open(t, "admin", "/systems/castor/benchmarks");
-  for (const run of [1, 2]) {
-    await press(page, "Run now");
-    await page.getByText("NetPIPE bandwidth by message size").first().waitFor({ timeout: 120_000 });
-    if (run === 1) await inspect(page, "benchmark-run");
-    await press(page, "Freeze as baseline");
-  }
+  await runNetpipe(page);
+  await inspect(page, "benchmark-run");
+  await press(page, "Freeze as baseline");
+
+  await runNetpipe(page);
+  await press(page, "Freeze as baseline");
+
+  const file = { name: "hpl.out", mimeType: "text/plain", buffer: Buffer.from(fixture("hpl")) };
   await page.getByRole("link", { name: "Import" }).click();
-  await page.getByLabel("Or choose files").setInputFiles({ name: "hpl.out", mimeType: "text/plain", buffer: Buffer.from(fixture("hpl")) });
+  await page.getByLabel("Or choose files").setInputFiles(file);
   await inspect(page, "benchmark-import");
   await press(page, "Import");
   await page.getByText("853.38 GFlop/s").waitFor();
+
   await page.goto(`${demo.url}/systems/castor/benchmarks`);
   await inspect(page, "benchmarks");
 });
@@ -95,24 +155,24 @@ test("Run now sends NetPIPE through Slurm, and its curve appears", async (t) => 
 test("a chart gives its values to the pointer, the keys and a spreadsheet", async (t) => {
   const page = await open(t, null, "/systems/tribe/benchmarks");
   const chart = page.locator("figure").first();
+
   await chart.locator("> svg").focus();
-  for (const key of ["ArrowRight", "ArrowDown"]) await page.keyboard.press(key);
+  await page.keyboard.press("ArrowRight");
+  await page.keyboard.press("ArrowDown");
   assert.equal(await chart.locator("output").textContent(), "QLogic MPI: 3.6084 MB/s at 2 bytes");
+
   await chart.locator(".point").nth(7).hover({ force: true });
   assert.match(await chart.locator("output").textContent(), /MB\/s at 128 bytes/);
   await inspect(page, "benchmarks-tribe");
+
   await chart.getByText("Show as a table").click();
   await chart.getByRole("cell", { name: "3.6084", exact: true }).waitFor();
 
-  // On log axes, distances are as the logarithms of the ratios.
-  const points = await chart.locator(".point").evaluateAll((all) =>
-    [1, 4, 15].map((index) => ({ at: all[index].getAttribute("d").match(/^M([\d.]+) ([\d.]+)/).slice(1), tip: all[index].textContent })),
-  );
-  const share = ([first, middle, last]) => (middle - first) / (last - first);
-  for (const [axis, value] of [/at ([\d,]+)/, /: ([\d,.]+)/].entries()) {
-    const logarithms = points.map(({ tip }) => Math.log(tip.match(value)[1].replaceAll(",", "")));
-    assert(Math.abs(share(points.map(({ at }) => at[axis])) - share(logarithms)) < 0.01, JSON.stringify(points));
-  }
-  const [download] = await Promise.all([page.waitForEvent("download"), chart.getByRole("link", { name: "CSV" }).click()]);
-  assert.equal(readFileSync(await download.path(), "utf8").trim().split("\n").length, 45);
+  const points = await Promise.all([1, 4, 15].map((index) => readPoint(chart, index)));
+  assertLogAxis(points, "x", "bytes");
+  assertLogAxis(points, "y", "bandwidth");
+
+  const download = await downloadFrom(page, () => chart.getByRole("link", { name: "CSV" }).click());
+  const csv = readFileSync(await download.path(), "utf8");
+  assert.equal(csv.trim().split("\n").length, 45);
 });

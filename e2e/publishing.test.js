@@ -2,34 +2,53 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
-import { inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
+import { follow, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
 import { startDemo } from "./support/portal.js";
 
-let browser, demo;
-before(async () => ([browser, demo] = [await launchBrowser(), await startDemo(4)]));
+/** What to type under each label. The hostlist lacks its closing bracket. */
+const FAULTY_NODE_GROUP = {
+  "Group name": "Large",
+  Hostlist: "pol[1-8",
+  Sockets: "2",
+  "Cores per socket": "32",
+  "GPUs per node": "4",
+  "GPU model": "MI300X",
+};
+
+let browser;
+let demo;
+
+before(async () => {
+  browser = await launchBrowser();
+  demo = await startDemo(4);
+});
+
 after(() => Promise.all([browser?.close(), demo?.stop()]));
 
-const follow = (page, name) => page.getByRole("link", { name, exact: true }).first().click();
-
-async function visit(page, path, name) {
+async function visitAndInspect(page, path, name) {
   await page.goto(demo.url + path);
   await inspect(page, name);
 }
 
 test("an admin creates, previews and publishes a system, and a visitor finds it", async (t) => {
-  const [admin, visitor] = [await newPage(t, browser), await newPage(t, browser)];
+  const admin = await newPage(t, browser);
+  const visitor = await newPage(t, browser);
   await signInToDemo(admin, demo, "admin");
-  await visit(admin, "/admin", "admin");
+  await visitAndInspect(admin, "/admin", "admin");
+
   await follow(admin, "Systems");
   await follow(admin, "Add a system");
   await admin.getByLabel("Name", { exact: true }).fill("Pollux");
   await admin.getByLabel("Description").fill("It has {{gpus}} GPUs in all.");
   await press(admin, "Add: Node group");
-  const group = { "Group name": "Large", Hostlist: "pol[1-8", Sockets: "2", "Cores per socket": "32", "GPUs per node": "4", "GPU model": "MI300X" };
-  for (const [label, value] of Object.entries(group)) await admin.getByLabel(label, { exact: true }).fill(value);
+  for (const [label, value] of Object.entries(FAULTY_NODE_GROUP)) {
+    await admin.getByLabel(label, { exact: true }).fill(value);
+  }
+
   await press(admin, "Save and preview");
   await admin.getByRole("alert").waitFor();
   await inspect(admin, "admin-editor");
+
   await admin.locator("[aria-invalid]").fill("pol[1-8]");
   await press(admin, "Save and preview");
   await admin.getByText("It has 32 GPUs in all.").waitFor();
@@ -37,40 +56,50 @@ test("an admin creates, previews and publishes a system, and a visitor finds it"
 
   await visitor.goto(`${demo.url}/search?q=MI300X`);
   await visitor.getByText("Nothing matches").waitFor();
+
   await press(admin, "Publish");
   await admin.waitForURL(`${demo.url}/systems/pollux`);
   await press(visitor, "Search");
   await follow(visitor, "Pollux");
   await visitor.getByText("512", { exact: true }).waitFor();
+  await visitAndInspect(admin, "/admin/systems/history?slug=pollux", "admin-history");
 
-  await visit(admin, "/admin/systems/history?slug=pollux", "admin-history");
-  await visit(admin, "/admin/import", "admin-import");
-  await admin.getByLabel("Files").setInputFiles({ name: "notes.md", mimeType: "text/markdown", buffer: Buffer.from("# My notes") });
+  const notes = { name: "notes.md", mimeType: "text/markdown", buffer: Buffer.from("# My notes") };
+  await visitAndInspect(admin, "/admin/import", "admin-import");
+  await admin.getByLabel("Files").setInputFiles(notes);
   await press(admin, "Import");
   await admin.getByText("1 saved as drafts").waitFor();
-  await visit(admin, "/admin/docs", "admin-list");
-  await visit(admin, "/admin/uploads", "admin-uploads");
-  await visit(admin, "/docs/operations/ofed-runbook", "runbook");
+
+  await visitAndInspect(admin, "/admin/docs", "admin-list");
+  await visitAndInspect(admin, "/admin/uploads", "admin-uploads");
+  await visitAndInspect(admin, "/docs/operations/ofed-runbook", "runbook");
 });
 
 test("a reader copies a command, and opens a page's script in the composer", async (t) => {
   const page = await newPage(t, browser, { permissions: ["clipboard-read", "clipboard-write"] });
   await signInToDemo(page, demo, "alice");
-  await visit(page, "/docs/running-batch-jobs", "doc");
+  await visitAndInspect(page, "/docs/running-batch-jobs", "doc");
+
   const block = page.locator(".code", { hasText: "#SBATCH" }).first();
   const script = await block.locator("code").textContent();
   await block.getByRole("button").click();
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), script);
+
   await follow(page, "Open in the composer");
-  assert.equal((await page.getByLabel("Script", { exact: true }).inputValue()).trim(), script);
+  const scriptInComposer = await page.getByLabel("Script", { exact: true }).inputValue();
+  assert.equal(scriptInComposer.trim(), script);
 });
 
 test("a visitor filters and compares systems, and reads the rest", async (t) => {
   const page = await newPage(t, browser);
-  await visit(page, "/systems/tribe", "tribe");
+
+  await visitAndInspect(page, "/systems/tribe", "tribe");
   assert.equal(await page.locator("figure > svg").count(), 3);
-  await visit(page, "/compare?system=castor&system=tribe", "compare");
-  for (const name of ["docs", "news", "calendar", "software"]) await visit(page, `/${name}`, name);
-  await visit(page, "/news/ofed-on-the-gpu-servers", "post");
-  await visit(page, "/search?q=infiniband", "search");
+  await visitAndInspect(page, "/compare?system=castor&system=tribe", "compare");
+
+  for (const section of ["docs", "news", "calendar", "software"]) {
+    await visitAndInspect(page, `/${section}`, section);
+  }
+  await visitAndInspect(page, "/news/ofed-on-the-gpu-servers", "post");
+  await visitAndInspect(page, "/search?q=infiniband", "search");
 });

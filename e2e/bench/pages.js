@@ -6,44 +6,113 @@ import { gunzipSync } from "node:zlib";
 
 import { ROOT } from "../support/portal.js";
 import { newFolder } from "../support/processes.js";
+import { againstNginx, wrk } from "./load.js";
 import { startOnReplay, startPortal } from "./portal.js";
-import { againstNginx, call, megabytes, round, seeded, wrk } from "./tools.js";
+import { call, megabytes, round, seededRandom, sum } from "./tools.js";
 
-const PAGE = "/systems/castor";
+const SYSTEM_PAGE = "/systems/castor";
+const USER_PAGES = [
+  "/",
+  "/docs",
+  "/search?q=gpu",
+  "/jobs",
+  "/jobs/new",
+  "/usage",
+  "/calendar",
+  `${SYSTEM_PAGE}/queue`,
+  `${SYSTEM_PAGE}/nodes`,
+];
+
+const SYLLABLES = "ba co da fe gi ho ju ka lo mi nu pa qui ro su ta ve wi xo zu".split(" ");
+const VOCABULARY_SIZE = 20_000;
+
+/** The size on the wire of all these paths together. */
+async function kilobytes(portal, paths) {
+  const headers = { "accept-encoding": "gzip, br" };
+  const responses = await Promise.all(paths.map((path) => call(portal.url + path, { headers })));
+
+  return sum(responses.map((response) => response.bytes.length)) / 1000;
+}
+
+/** The paths of the scripts, styles and pictures that a page names. */
+async function assetsOf(portal, path) {
+  const response = await call(portal.url + path, { headers: { "accept-encoding": "gzip" } });
+  const html = gunzipSync(response.bytes).toString();
+
+  return [...new Set(html.match(/(?<=(?:src|href)=")\/(?:assets|site|media)\/[^"]+/g))];
+}
+
+async function reportMemory(report, portal) {
+  const requests = USER_PAGES.map((path) => ({ path, cookie: portal.cookie }));
+  await wrk(portal.url, requests);
+
+  const peak = megabytes(portal.pid);
+  report({
+    work: "Memory with the example site, under load",
+    target: "50 MB",
+    measured: `${peak} MB, of which ${megabytes(portal.pid, "RssFile")} are pages of the executable`,
+    isMet: peak <= 50,
+  });
+}
+
+async function reportSizes(report, portal) {
+  const assets = await assetsOf(portal, SYSTEM_PAGE);
+
+  const withoutIslands = assets.filter((path) => !path.includes("islands"));
+  const firstView = await kilobytes(portal, [SYSTEM_PAGE, ...withoutIslands]);
+  report({
+    work: "First view of a system page, before islands",
+    target: "60 kB",
+    measured: `${round(firstView)} kB`,
+    isMet: firstView <= 60,
+  });
+
+  const folder = assets.find((path) => path.startsWith("/assets/")).replace(/[^/]+$/, "");
+  const islands = await kilobytes(portal, [`${folder}islands.js`, `${folder}islands.wasm`]);
+  report({ work: "The islands", target: "300 kB", measured: `${round(islands)} kB`, isMet: islands <= 300 });
+}
 
 export async function pages(report) {
   const portal = await startOnReplay({ jobs: 90, nodes: 32 });
-  const { share, text } = await againstNginx(portal, [{ path: PAGE }]);
-  report("A system page, as a visitor", "1/2 of nginx", text, share >= 1 / 2);
 
-  const paths = ["/", "/docs", "/search?q=gpu", "/jobs", "/jobs/new", "/usage", "/calendar", `${PAGE}/queue`, `${PAGE}/nodes`];
-  await wrk(portal.url, paths.map((path) => ({ path, cookie: portal.cookie })));
-  const most = megabytes(portal.pid);
-  report("Memory with the example site, under load", "50 MB", `${most} MB, of which ${megabytes(portal.pid, "RssFile")} are pages of the executable`, most <= 50);
+  const { share, text } = await againstNginx(portal, [{ path: SYSTEM_PAGE }]);
+  report({ work: "A system page, as a visitor", target: "1/2 of nginx", measured: text, isMet: share >= 1 / 2 });
 
-  const load = (path, encodings = "gzip, br") => call(portal.url + path, { headers: { "accept-encoding": encodings } });
-  const size = async (all) => (await Promise.all(all.map((path) => load(path)))).reduce((sum, { bytes }) => sum + bytes.length / 1000, 0);
-  const html = `${gunzipSync((await load(PAGE, "gzip")).bytes)}`;
-  const assets = [...new Set(html.match(/(?<=(?:src|href)=")\/(?:assets|site|media)\/[^"]+/g))];
-  const folder = assets.find((path) => path.startsWith("/assets/")).replace(/[^/]+$/, "");
-  const [first, islands] = [await size([PAGE, ...assets.filter((path) => !path.includes("islands"))]), await size([`${folder}islands.js`, `${folder}islands.wasm`])];
-  report("First view of a system page, before islands", "60 kB", `${round(first)} kB`, first <= 60);
-  report("The islands", "300 kB", `${round(islands)} kB`, islands <= 300);
+  await reportMemory(report, portal);
+  await reportSizes(report, portal);
+}
+
+function inventWord(random) {
+  const length = 2 + random.below(3);
+  return Array.from({ length }, () => random.oneOf(SYLLABLES)).join("");
+}
+
+/** As in real text, a word is about as common as one over its rank. */
+function pickWord(random, vocabulary) {
+  const rank = Math.floor(vocabulary.length ** (random.below(1e6) / 1e6));
+  return vocabulary[rank - 1];
 }
 
 export async function search(report) {
-  const [pick, site] = [seeded(3), newFolder()];
-  const syllables = "ba co da fe gi ho ju ka lo mi nu pa qui ro su ta ve wi xo zu".split(" ");
-  const vocabulary = Array.from({ length: 20_000 }, () => Array.from({ length: 2 + pick(3) }, () => syllables[pick(20)]).join(""));
-  // As in real text, a word is about as common as one over its rank.
-  const words = (count) => Array.from({ length: count }, () => vocabulary[Math.floor(20_000 ** (pick(1e6) / 1e6)) - 1]).join(" ");
+  const random = seededRandom(3);
+  const vocabulary = Array.from({ length: VOCABULARY_SIZE }, () => inventWord(random));
+  const words = (count) => Array.from({ length: count }, () => pickWord(random, vocabulary)).join(" ");
+
+  const site = newFolder();
   cpSync(join(ROOT, "example-site"), site, { recursive: true });
   for (let page = 0; page < 10_000; page++) {
-    writeFileSync(join(site, `docs/page-${page}.md`), `+++\ntitle = "${words(4)}"\n+++\n${words(150)}\n\n## ${words(3)}\n\n${words(150)}\n`);
+    const markdown = `+++\ntitle = "${words(4)}"\n+++\n${words(150)}\n\n## ${words(3)}\n\n${words(150)}\n`;
+    writeFileSync(join(site, `docs/page-${page}.md`), markdown);
   }
+
   const portal = await startPortal("", [site]);
-  const requests = Array.from({ length: 2000 }, () => ({ path: `/search?q=${words(1 + pick(3)).replaceAll(" ", "+")}` }));
-  assert.match(`${(await call(`${portal.url}/search?q=${vocabulary[0]}`)).bytes}`, /docs\/page-/);
+  const results = await call(`${portal.url}/search?q=${vocabulary[0]}`);
+  assert.match(results.text(), /docs\/page-/);
+
+  const requests = Array.from({ length: 2000 }, () => {
+    const query = words(1 + random.below(3));
+    return { path: `/search?q=${query.replaceAll(" ", "+")}` };
+  });
   const { share, text } = await againstNginx(portal, requests);
-  report("Search over 10,000 pages", "1/50 of nginx", text, share >= 1 / 50);
+  report({ work: "Search over 10,000 pages", target: "1/50 of nginx", measured: text, isMet: share >= 1 / 50 });
 }

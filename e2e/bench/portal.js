@@ -7,43 +7,86 @@ import { join } from "node:path";
 
 import { EXECUTABLE, ROOT } from "../support/portal.js";
 import { newFolder, start, until } from "../support/processes.js";
-import { call } from "./tools.js";
+import { call, getJson } from "./tools.js";
 
-export async function startPortal(settings, importAlso = []) {
+const MAX_OUTPUT_BYTES = 2 ** 26;
+
+/** The portal and the replay both print their URL as the last word of their first output. */
+async function printedUrl(child) {
+  const [chunk] = await once(child.stdout, "data");
+  return chunk.toString().trim().split(" ").at(-1);
+}
+
+export async function startPortal(settings, moreSites = []) {
   const cwd = newFolder();
   writeFileSync(join(cwd, "jwt.key"), randomUUID());
   writeFileSync(join(cwd, "portal.toml"), `server.listen = "127.0.0.1:0"\n${settings}`);
-  const run = (...args) => execFileSync(EXECUTABLE, args, { cwd, encoding: "utf8", stdio: "pipe", maxBuffer: 2 ** 26 }).trim();
-  for (const site of [join(ROOT, "example-site"), ...importAlso]) run("import", site);
+
+  /** Runs a subcommand of hpc-portal, and returns its output. */
+  function run(...args) {
+    return execFileSync(EXECUTABLE, args, { cwd, encoding: "utf8", stdio: "pipe", maxBuffer: MAX_OUTPUT_BYTES }).trim();
+  }
+
+  for (const site of [join(ROOT, "example-site"), ...moreSites]) {
+    run("import", site);
+  }
   const child = start(EXECUTABLE, ["serve"], { cwd, env: { ...process.env, HPC_PORTAL_LOG: "error" } });
-  const url = `${await once(child.stdout, "data")}`.trim().split(" ").at(-1);
+  const url = await printedUrl(child);
 
+  /** Returns the new login's cookie. */
   async function signIn(user) {
-    const link = new URL(run("login-link", user, "--role", "user")).pathname;
-    return (await call(url + link, { method: "POST" })).headers["set-cookie"][0].split(";")[0];
+    const link = new URL(run("login-link", user, "--role", "user"));
+    const response = await call(url + link.pathname, { method: "POST" });
+
+    return response.headers["set-cookie"][0].split(";")[0];
   }
 
-  async function token(cookie) {
-    const page = `${(await call(`${url}/account`, { headers: { cookie } })).bytes}`;
-    const body = `name=bench&days=1&csrf_token=${page.match(/name="csrf_token" value="(.*?)"/)[1]}`;
-    return `${(await call(`${url}/account`, { method: "POST", headers: { cookie }, body })).bytes}`.match(/hpcp_[\w-]+/)[0];
+  async function newToken(cookie) {
+    const form = await call(`${url}/account`, { headers: { cookie } });
+    const csrfToken = form.text().match(/name="csrf_token" value="(.*?)"/)[1];
+
+    const body = `name=bench&days=1&csrf_token=${csrfToken}`;
+    const response = await call(`${url}/account`, { method: "POST", headers: { cookie }, body });
+    return response.text().match(/hpcp_[\w-]+/)[0];
   }
 
-  const queue = async (cookie, query = "") => (await call(`${url}/api/v1/systems/castor/queue?${query}`, { headers: { cookie } })).json();
-  return { url, pid: child.pid, stop: child.stop, run, signIn, token, queue };
+  async function countQueuedJobs(cookie, query = "") {
+    const queue = await getJson(`${url}/api/v1/systems/castor/queue?${query}`, { cookie });
+    return queue.total;
+  }
+
+  return { url, pid: child.pid, stop: child.stop, run, signIn, newToken, countQueuedJobs };
 }
 
-export const castor = (url, key = "jwt.key") =>
-  `[clusters.castor]\nurl = "${url}"\njwt_key_file = "${key}"\npoll_user = "portal"\nhome = "/home/{user}"\njobs_visible_to = "users"\n`;
+export function clusterSettings(slurmUrl, keyFile = "jwt.key") {
+  return `[clusters.castor]
+url = "${slurmUrl}"
+jwt_key_file = "${keyFile}"
+poll_user = "portal"
+home = "/home/{user}"
+jobs_visible_to = "users"
+`;
+}
 
-/** The replay stands for another host, so it gets only the CPU time that is left over. */
-export async function startOnReplay(size, change = (settings) => settings) {
-  const child = start("nice", ["-n", "19", process.execPath, join(ROOT, "e2e/bench/replay.js"), JSON.stringify(size)]);
-  const url = `${await once(child.stdout, "data")}`.trim();
-  const portal = await startPortal(change(castor(url)));
+async function hasPolled(portal) {
+  const system = await getJson(`${portal.url}/api/v1/systems/castor`);
+  return system.live.load?.waiting_jobs > 0;
+}
+
+/** `size` gives the numbers of `jobs`, `nodes` and, optionally, `finished` jobs. */
+export async function startOnReplay(size, editSettings = (settings) => settings) {
+  // The replay stands for another host, so it gets only the CPU time that is left over.
+  const replay = start("nice", ["-n", "19", process.execPath, join(ROOT, "e2e/bench/replay.js"), JSON.stringify(size)]);
+  const replayUrl = await printedUrl(replay);
+
+  const portal = await startPortal(editSettings(clusterSettings(replayUrl)));
   const cookie = await portal.signIn("user0");
-  const counts = async () => (await call(`${portal.url}/api/v1/systems/castor`)).json().live.load;
-  await until("the first poll", async () => (await counts())?.waiting_jobs > 0, 250);
-  const control = async (order) => (await call(`${url}/control/${order}`)).json();
-  return { ...portal, cookie, control, stop: () => Promise.all([portal.stop(), child.stop()]) };
+  await until("the first poll", () => hasPolled(portal), 250);
+
+  return {
+    ...portal,
+    cookie,
+    control: (command) => getJson(`${replayUrl}/control/${command}`),
+    stop: () => Promise.all([portal.stop(), replay.stop()]),
+  };
 }

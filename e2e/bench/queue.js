@@ -3,57 +3,109 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { until } from "../support/processes.js";
-import { NAMES, USERS } from "./grown.js";
+import { JOB_NAMES, USER_COUNT } from "./grown.js";
+import { againstNginx, wrk } from "./load.js";
 import { startOnReplay } from "./portal.js";
-import { againstNginx, megabytes, percentile, round, seeded, wrk } from "./tools.js";
+import { compareTimes, median, megabytes, seededRandom } from "./tools.js";
 
 const SORTS = ["queue", "newest", "oldest", "gpus", "cores", "user", "name"];
 
-/** Each of them fills its 50 rows at 100,000 jobs. */
+/** The poller rests for ten minutes after each read of the whole queue. */
+const WHOLE_READ_TIMEOUT_MS = 30 * 60_000;
+
+/** Requests by 100 users for the queue page. Each fills its 50 rows at 100,000 jobs. */
 async function variedRequests(portal) {
-  const [pick, cookies] = [seeded(4), []];
-  while (cookies.length < 100) cookies.push(await portal.signIn(`user${cookies.length}`));
+  const cookies = [];
+  for (let user = 0; user < 100; user++) {
+    cookies.push(await portal.signIn(`user${user}`));
+  }
+
+  const random = seededRandom(4);
+  const pageUpTo = (last) => `page=${1 + random.below(last)}`;
   const filters = [
-    () => `page=${1 + pick(100)}`,
-    () => `state=${["running", "waiting", "failed", "all"][pick(4)]}&page=${1 + pick(10)}`,
-    () => `partition=${["gpu", "cpu"][pick(2)]}&page=${1 + pick(40)}`,
-    () => `user=user${pick(USERS)}`,
-    () => `q=${NAMES[pick(8)]}&page=${1 + pick(10)}`,
+    () => pageUpTo(100),
+    () => `state=${random.oneOf(["running", "waiting", "failed", "all"])}&${pageUpTo(10)}`,
+    () => `partition=${random.oneOf(["gpu", "cpu"])}&${pageUpTo(40)}`,
+    () => `user=user${random.below(USER_COUNT)}`,
+    () => `q=${random.oneOf(JOB_NAMES)}&${pageUpTo(10)}`,
   ];
-  return Array.from({ length: 2000 }, () => ({ path: `/systems/castor/queue?sort=${SORTS[pick(7)]}&${filters[pick(5)]()}`, cookie: cookies[pick(100)] }));
+
+  return Array.from({ length: 2000 }, () => {
+    const sort = random.oneOf(SORTS);
+    const filter = random.oneOf(filters);
+    return { path: `/systems/castor/queue?sort=${sort}&${filter()}`, cookie: random.oneOf(cookies) };
+  });
 }
 
-/** From the moment that the whole queue begins to arrive until a page shows it. The wait before that costs the portal nothing. */
-async function duringWholeRead(portal, requests) {
-  const reads = () => portal.control("queuesSent");
-  const [name, before] = [await portal.control("prepare"), await reads()];
+/** Measures from when the whole queue begins to arrive until a page shows it. The wait before that costs nothing. */
+async function loadDuringWholeRead(portal, requests) {
+  const newJobName = await portal.control("prepare");
+  const readsBefore = await portal.control("queuesSent");
   await portal.control("switch");
-  // The poller first rests for ten minutes after its last such read.
-  for (const deadline = Date.now() + 30 * 60_000; (await reads()) === before; await sleep(50)) {
-    assert(Date.now() < deadline, "gave up waiting for a whole read");
+
+  const deadline = Date.now() + WHOLE_READ_TIMEOUT_MS;
+  while ((await portal.control("queuesSent")) === readsBefore) {
+    assert.ok(Date.now() < deadline, "gave up waiting for a whole read");
+    await sleep(50);
   }
-  const stop = until("the new queue", async () => (await portal.queue(portal.cookie, `state=all&q=${name}`)).total > 0, 250);
+
+  const showsNewJob = async () => (await portal.countQueuedJobs(portal.cookie, `state=all&q=${newJobName}`)) > 0;
+  const stop = until("the new queue", showsNewJob, 250);
   return wrk(portal.url, requests, { connections: 1, stop });
 }
 
+async function reportLatencyDuringReads(report, portal, requests) {
+  const busyP99s = [];
+  const calmP99s = [];
+
+  for (let turn = 0; turn < 3; turn++) {
+    const busy = await loadDuringWholeRead(portal, requests);
+    busyP99s.push(busy.p99);
+
+    await sleep(1000);
+    const calm = await wrk(portal.url, requests, { connections: 1 });
+    calmP99s.push(calm.p99);
+  }
+
+  const busyMs = median(busyP99s);
+  const calmMs = median(calmP99s);
+  report({
+    work: "p99 of that page while 100,000 jobs are read",
+    target: "3 times",
+    measured: compareTimes(busyMs, calmMs),
+    isMet: busyMs <= 3 * calmMs,
+  });
+}
+
 export async function queue(report) {
-  const small = await startOnReplay({ jobs: 10_000, nodes: 1000 });
-  const less = await againstNginx(small, await variedRequests(small));
-  await small.stop();
+  const smallPortal = await startOnReplay({ jobs: 10_000, nodes: 1000 });
+  const small = await againstNginx(smallPortal, await variedRequests(smallPortal));
+  await smallPortal.stop();
 
   const portal = await startOnReplay({ jobs: 100_000, nodes: 10_000 });
   const requests = await variedRequests(portal);
-  const { share, cpuMs, text } = await againstNginx(portal, requests);
-  report("A signed-in queue page at 100,000 jobs", "1/20 of nginx", text, share >= 1 / 20);
-  report("Its CPU time, against 10,000 jobs", "2 times", `${round(cpuMs / less.cpuMs)} times (${round(cpuMs)} and ${round(less.cpuMs)} ms)`, cpuMs <= 2 * less.cpuMs);
+  const large = await againstNginx(portal, requests);
 
-  const [calm, busy] = [[], []];
-  while (busy.length < 3) {
-    busy.push((await duringWholeRead(portal, requests)).p99);
-    await sleep(1000);
-    calm.push((await wrk(portal.url, requests, { connections: 1 })).p99);
-  }
-  const [without, during, most] = [percentile(calm, 0.5), percentile(busy, 0.5), megabytes(portal.pid)];
-  report("p99 of that page while 100,000 jobs are read", "3 times", `${round(during / without)} times (${round(during)} and ${round(without)} ms)`, during <= 3 * without);
-  report("Memory at 100,000 jobs and 10,000 nodes, with refreshes", "300 MB", `${most} MB`, most <= 300);
+  report({
+    work: "A signed-in queue page at 100,000 jobs",
+    target: "1/20 of nginx",
+    measured: large.text,
+    isMet: large.share >= 1 / 20,
+  });
+  report({
+    work: "Its CPU time, against 10,000 jobs",
+    target: "2 times",
+    measured: compareTimes(large.cpuMs, small.cpuMs),
+    isMet: large.cpuMs <= 2 * small.cpuMs,
+  });
+
+  await reportLatencyDuringReads(report, portal, requests);
+
+  const peak = megabytes(portal.pid);
+  report({
+    work: "Memory at 100,000 jobs and 10,000 nodes, with refreshes",
+    target: "300 MB",
+    measured: `${peak} MB`,
+    isMet: peak <= 300,
+  });
 }

@@ -5,93 +5,194 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import * as grown from "./grown.js";
 
-const size = JSON.parse(process.argv[2]);
-const [jobs, nodes] = [grown.queuedJobs(size.jobs, size.nodes), grown.nodes(size.nodes)];
-const { meta } = grown.recorded("ping");
 // Slurm 24.11 takes 10 to 12 s to list 10,000 jobs, and 0.2 s for their states.
-const MS_FOR_A_JOB = 1;
-const MS_FOR_A_STATE = 0.02;
+const MS_PER_JOB = 1;
+const MS_PER_STATE = 0.02;
+const CHUNK_LENGTH = 65_536;
+const ROUTE = /^\/(?<service>control|slurmdb|slurm)\/(?:v0\.0\.42\/)?(?!v0)(?<name>.*)/;
+
+const size = JSON.parse(process.argv[2]);
+const jobs = grown.queuedJobs(size.jobs, size.nodes);
+const nodes = grown.nodes(size.nodes);
+const { meta } = grown.recorded("ping");
+
 /** The names of the calls that have arrived, in order. */
 const calls = [];
 let queuesSent = 0;
 
-function* list(key, records) {
-  let [chunk, comma] = [`{"${key}":[`, ""];
+/** The long replies are made ahead, so that sending them costs little. */
+const cache = { jobs: jobsReply(), states: statesReply(), nodes: nodesReply() };
+/** The replies that `prepare` has made, which `switch` puts in the cache. */
+let prepared;
+
+/** The chunks of a reply that lists records. A record that is a string is JSON already. */
+function* listReply(key, records) {
+  let chunk = `{"${key}":[`;
+  let separator = "";
+
   for (const record of records) {
-    chunk += comma + (typeof record === "string" ? record : JSON.stringify(record));
-    comma = ",";
-    if (chunk.length > 65_536) chunk = (yield Buffer.from(chunk), "");
+    const json = typeof record === "string" ? record : JSON.stringify(record);
+    chunk += separator + json;
+    separator = ",";
+
+    if (chunk.length > CHUNK_LENGTH) {
+      yield Buffer.from(chunk);
+      chunk = "";
+    }
   }
+
   yield Buffer.from(`${chunk}],"meta":${JSON.stringify(meta)},"errors":[],"warnings":[]}`);
 }
 
-const label = (job) => (job.array_task_id.set ? `${job.array_job_id.number}_${job.array_task_id.number}` : `${job.job_id}`);
-const states = () => [...list("jobs", jobs.map((job) => `{"job_id":"${label(job)}","state":["${job.job_state}"]}`))];
-// Made ahead, so that sending them costs little.
-const ready = { jobs: [...list("jobs", jobs)], "jobs/state/": states(), nodes: [...list("nodes", nodes)] };
-let next;
-
-function flip(job) {
-  job.job_state = [job.job_state[0] === "PENDING" ? "RUNNING" : "PENDING"];
-  Object.assign(job, { state_reason: "Priority", nodes: "nid0" });
+function jobLabel(job) {
+  return job.array_task_id.set ? `${job.array_job_id.number}_${job.array_task_id.number}` : `${job.job_id}`;
 }
 
-const ORDERS = {
+function jobsReply() {
+  return [...listReply("jobs", jobs)];
+}
+
+function statesReply() {
+  const states = jobs.map((job) => `{"job_id":"${jobLabel(job)}","state":["${job.job_state}"]}`);
+  return [...listReply("jobs", states)];
+}
+
+function nodesReply() {
+  return [...listReply("nodes", nodes)];
+}
+
+function flipState(job) {
+  job.job_state = [job.job_state[0] === "PENDING" ? "RUNNING" : "PENDING"];
+  job.state_reason = "Priority";
+  job.nodes = "nid0";
+}
+
+const COMMANDS = {
   calls: () => calls,
   queuesSent: () => queuesSent,
-  /** Every priority changes, and so many states that the portal must read the whole queue. */
+
+  /** Changes every priority, and so many states that the portal must read the whole queue. Returns a job's new name. */
   prepare() {
-    jobs.forEach((job, index) => (job.priority.number++, index % 10 === 0 && flip(job)));
-    jobs.at(-1).name = `round-${Date.now()}`;
-    next = { jobs: [...list("jobs", jobs)], "jobs/state/": states() };
-    return jobs.at(-1).name;
+    for (const [index, job] of jobs.entries()) {
+      job.priority.number++;
+      if (index % 10 === 0) {
+        flipState(job);
+      }
+    }
+
+    const lastJob = jobs.at(-1);
+    lastJob.name = `round-${Date.now()}`;
+
+    prepared = { jobs: jobsReply(), states: statesReply() };
+    return lastJob.name;
   },
-  switch: () => Boolean(Object.assign(ready, next)),
-  /** One job and one node change. */
+
+  switch() {
+    Object.assign(cache, prepared);
+    return true;
+  },
+
+  /** Changes one job and one node. */
   nudge() {
-    flip(jobs.at(-1));
+    const lastJob = jobs.at(-1);
+    flipState(lastJob);
     nodes[0].state = [nodes[0].state[0] === "IDLE" ? "DOWN" : "IDLE"];
-    Object.assign(ready, { "jobs/state/": states(), nodes: [...list("nodes", nodes)] });
-    return jobs.at(-1).job_id;
+
+    cache.states = statesReply();
+    cache.nodes = nodesReply();
+    return lastJob.job_id;
   },
 };
 
+function countOf(iterator) {
+  let count = 0;
+  while (!iterator.next().done) {
+    count++;
+  }
+  return count;
+}
+
+/** The portal writes a time as "uts" and the seconds since 1970. */
+function timeParameter(query, key) {
+  const text = query.get(key);
+  return text === null ? undefined : Number(text.slice("uts".length));
+}
+
+function finishedJobsAnswer(query) {
+  const from = timeParameter(query, "start_time");
+  const to = timeParameter(query, "end_time") ?? Infinity;
+  const finishedJobs = () => grown.finishedJobs(size.finished ?? 0, from, to);
+
+  return { chunks: listReply("jobs", finishedJobs()), delayMs: countOf(finishedJobs()) * MS_PER_JOB };
+}
+
+/** The id of an array gives all its tasks. */
+function oneJobAnswer(id) {
+  const matching = jobs.filter((job) => job.job_id === id || job.array_job_id.number === id);
+  return { chunks: listReply("jobs", matching), delayMs: matching.length * MS_PER_JOB };
+}
+
 /** The reply's chunks, and how long slurmrestd would work before it sent the first. */
 function answer(service, name, query) {
-  const time = (key, otherwise) => Number(query.get(key)?.slice(3) ?? otherwise);
-  if (service === "control") return { chunks: [JSON.stringify(ORDERS[name]())] };
+  if (service === "control") {
+    const result = COMMANDS[name]();
+    return { chunks: [JSON.stringify(result)] };
+  }
   if (service === "slurmdb" && name === "jobs") {
-    const finished = () => grown.finishedJobs(size.finished ?? 0, time("start_time"), time("end_time", Infinity));
-    let count = 0;
-    for (const all = finished(); !all.next().done; ) count++;
-    return { chunks: list("jobs", finished()), ms: count * MS_FOR_A_JOB };
+    return finishedJobsAnswer(query);
   }
   if (name.startsWith("job/")) {
-    const family = jobs.filter((job) => [job.job_id, job.array_job_id.number].includes(Number(name.slice(4))));
-    return { chunks: list("jobs", family), ms: family.length * MS_FOR_A_JOB };
+    return oneJobAnswer(Number(name.slice("job/".length)));
   }
-  if (name === "jobs") return { chunks: ready[name], ms: jobs.length * MS_FOR_A_JOB };
-  if (name === "jobs/state/") return { chunks: ready[name], ms: jobs.length * MS_FOR_A_STATE };
-  return { chunks: ready[name] ?? (["ping", "partitions"].includes(name) ? [JSON.stringify(grown.recorded(name))] : list(name, [])) };
+
+  switch (name) {
+    case "jobs":
+      return { chunks: cache.jobs, delayMs: jobs.length * MS_PER_JOB };
+    case "jobs/state/":
+      return { chunks: cache.states, delayMs: jobs.length * MS_PER_STATE };
+    case "nodes":
+      return { chunks: cache.nodes };
+    case "ping":
+    case "partitions":
+      return { chunks: [JSON.stringify(grown.recorded(name))] };
+    default:
+      return { chunks: listReply(name, []) };
+  }
 }
 
 function hasExpired(token) {
-  const { exp } = JSON.parse(Buffer.from(token.split(".")[1], "base64url"));
-  return exp * 1000 < Date.now();
+  const claims = JSON.parse(Buffer.from(token.split(".")[1], "base64url"));
+  return claims.exp * 1000 < Date.now();
 }
 
-const server = createServer(async (request, response) => {
-  const { pathname, searchParams } = new URL(request.url, "http://replay");
-  const [, service, name] = pathname.match(/^\/(control|slurmdb|slurm)\/(?:v0\.0\.42\/)?(?!v0)(.*)/) ?? [];
-  if (!service) return response.writeHead(404).end("Unable find requested URL");
-  if (service !== "control") {
-    calls.push(`${service}/${name}`);
-    if (hasExpired(request.headers["x-slurm-user-token"])) return response.writeHead(511).end("Authentication failure");
+async function handle(request, response) {
+  const url = new URL(request.url, "http://replay");
+  const route = url.pathname.match(ROUTE);
+  if (!route) {
+    response.writeHead(404).end("Unable find requested URL");
+    return;
   }
 
-  const { chunks, ms } = answer(service, name, searchParams);
-  if (ms) await sleep(ms);
-  if (service === "slurm" && name === "jobs") queuesSent++;
+  const { service, name } = route.groups;
+  if (service !== "control") {
+    calls.push(`${service}/${name}`);
+
+    if (hasExpired(request.headers["x-slurm-user-token"])) {
+      response.writeHead(511).end("Authentication failure");
+      return;
+    }
+  }
+
+  const { chunks, delayMs } = answer(service, name, url.searchParams);
+  if (delayMs) {
+    await sleep(delayMs);
+  }
+
+  if (service === "slurm" && name === "jobs") {
+    queuesSent++;
+  }
   Readable.from(chunks).pipe(response);
-});
+}
+
+const server = createServer(handle);
 server.listen(0, "127.0.0.1", () => console.log(`http://127.0.0.1:${server.address().port}`));

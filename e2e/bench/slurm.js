@@ -7,79 +7,200 @@ import { connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 
-import { later, startSlurm, until } from "../support/processes.js";
-import { castor, startPortal } from "./portal.js";
+import { onCleanUp, startSlurm, until } from "../support/processes.js";
+import { clusterSettings, startPortal } from "./portal.js";
 import { openStream } from "./streams.js";
-import { call, megabytes, percentile, round, seeded } from "./tools.js";
+import { call, compareTimes, median, megabytes, percentile, round, seededRandom } from "./tools.js";
 
 const SCRIPT = "#!/bin/bash\n#SBATCH --hold --time=5\ntrue\n";
-/** Long enough to hold a read of the whole queue. */
+const FILL_QUEUE = "seq 10000 | xargs -P4 -I{} sbatch -Q --begin=now+1day -J job-{} --wrap=true";
+
+/** The watch is long enough to include a read of the whole queue. */
 const WATCH_MS = 420_000;
 
-/** slurmrestd counts as busy while a call to it is open. */
-async function timingProxy(socket) {
-  let [open, since, busy] = [0, 0, 0];
+/** Passes calls on to slurmrestd, which counts as busy while one of them is open. */
+async function startTimingProxy(socketPath) {
+  let openCalls = 0;
+  let busySince = 0;
+  let earlierBusyMs = 0;
+
   const server = createServer((client) => {
-    if (open++ === 0) since = performance.now();
-    const slurm = connect(socket).on("error", () => client.destroy());
-    client.on("error", () => {}).on("close", () => (slurm.destroy(), --open === 0 && (busy += performance.now() - since)));
-    client.pipe(slurm).pipe(client);
+    if (openCalls === 0) {
+      busySince = performance.now();
+    }
+    openCalls++;
+
+    const upstream = connect(socketPath);
+    upstream.on("error", () => client.destroy());
+    client.on("error", () => {});
+    client.on("close", () => {
+      upstream.destroy();
+      openCalls--;
+      if (openCalls === 0) {
+        earlierBusyMs += performance.now() - busySince;
+      }
+    });
+
+    client.pipe(upstream).pipe(client);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  later(() => server.close());
-  return { url: `http://127.0.0.1:${server.address().port}`, busyMs: () => busy + (open > 0 ? performance.now() - since : 0) };
+  onCleanUp(() => server.close());
+
+  function busyMs() {
+    const currentBusyMs = openCalls > 0 ? performance.now() - busySince : 0;
+    return earlierBusyMs + currentBusyMs;
+  }
+
+  return { url: `http://127.0.0.1:${server.address().port}`, busyMs };
 }
 
 function descendants(pid) {
-  const children = readdirSync(`/proc/${pid}/task`).flatMap((task) => readFileSync(`/proc/${pid}/task/${task}/children`, "utf8").match(/\d+/g) ?? []);
+  const children = readdirSync(`/proc/${pid}/task`).flatMap((task) => {
+    const pids = readFileSync(`/proc/${pid}/task/${task}/children`, "utf8");
+    return pids.match(/\d+/g) ?? [];
+  });
+
   return children.flatMap((child) => [child, ...descendants(child)]);
 }
 
-async function freshness(report, { login, portal, proxy, cookie, slurmrestd }) {
-  const [pick, delays, stream] = [seeded(5), [], await openStream(portal, "systems/castor/queue?state=ended&sort=newest", cookie)];
-  let shown = "";
-  stream.on("data", (chunk) => (shown += chunk));
-  const [began, busyBefore, memoryBefore] = [performance.now(), proxy.busyMs(), megabytes(slurmrestd)];
-  for (let job = 100; performance.now() < began + WATCH_MS; job++) {
-    await sleep(pick(4000));
-    await promisify(execFile)(login, ["alice", "scancel", `${job}`]);
-    const changed = performance.now();
-    delays.push(until(`job ${job}`, () => shown.includes(`"id":"${job}"`), 20).then(() => (performance.now() - changed) / 1000));
-  }
-  const [p95, busy] = [percentile(await Promise.all(delays), 0.95), (proxy.busyMs() - busyBefore) / (performance.now() - began)];
-  const memory = megabytes(slurmrestd);
-  report("Real Slurm, 10,000 jobs: a changed state reaches the page (p95)", "5 s", `${round(p95)} s, of ${delays.length} changes`, p95 <= 5);
-  report("slurmrestd is busy meanwhile", "20%", `${round(busy * 100)}%`, busy <= 0.2);
-  report("Its most memory, after that and after the first read", "bounded", `${round(memory)} and ${round(memoryBefore)} MB`, memory <= 1.25 * memoryBefore);
+function isSlurmrestd(pid) {
+  return readFileSync(`/proc/${pid}/comm`, "utf8") === "slurmrestd\n";
 }
 
-async function submits(report, { portal, proxy, cookie, key }) {
-  const encode = (part) => Buffer.from(JSON.stringify(part)).toString("base64url");
-  const claims = `${encode({ alg: "HS256", typ: "JWT" })}.${encode({ sun: "alice", exp: Math.floor(Date.now() / 1000) + 600 })}`;
-  const jwt = `${claims}.${createHmac("sha256", readFileSync(key)).update(claims).digest("base64url")}`;
-  const post = (url, headers, body) => call(url, { method: "POST", agent: false, headers: { ...headers, "content-type": "application/json" }, body: JSON.stringify(body) });
-  const job = { script: SCRIPT, hold: true, time_limit: 5, current_working_directory: "/home/alice", environment: ["PATH=/bin"] };
-  const [authorization, ours, theirs] = [`Bearer ${await portal.token(cookie)}`, [], []];
-  while (ours.length < 60) {
-    theirs.push((await post(`${proxy.url}/slurm/v0.0.42/job/submit`, { "x-slurm-user-name": "alice", "x-slurm-user-token": jwt }, { job })).ms);
-    await sleep(100);
-    ours.push((await post(`${portal.url}/api/v1/systems/castor/jobs`, { authorization }, { script: SCRIPT })).ms);
-    await sleep(100);
-  }
-  const [through, direct] = [percentile(ours, 0.5), percentile(theirs, 0.5)];
-  report("A submit, checks included, against a direct call", "3 times", `${round(through / direct)} times (${round(through)} and ${round(direct)} ms)`, through <= 3 * direct);
+function runAsAlice(cluster, ...command) {
+  return promisify(execFile)(cluster.login, ["alice", ...command]);
 }
 
 async function startWithLongQueue() {
-  const { login, socket, jwt_key_file: key, pid } = await startSlurm(2);
-  await promisify(execFile)(login, ["alice", "sh", "-c", "seq 10000 | xargs -P4 -I{} sbatch -Q --begin=now+1day -J job-{} --wrap=true"]);
-  const [proxy, slurmrestd] = [await timingProxy(socket), descendants(pid).find((it) => readFileSync(`/proc/${it}/comm`, "utf8") === "slurmrestd\n")];
-  const sftp = `sftp_command = ${JSON.stringify([login, "{user}", "/usr/lib/openssh/sftp-server"])}`;
-  const portal = await startPortal(`${castor(proxy.url, key)}${sftp}\ndefault_partition = "gpu"`);
+  const cluster = await startSlurm(2);
+  await runAsAlice(cluster, "sh", "-c", FILL_QUEUE);
+
+  const proxy = await startTimingProxy(cluster.socket);
+  const slurmrestdPid = descendants(cluster.pid).find(isSlurmrestd);
+
+  const sftpCommand = [cluster.login, "{user}", "/usr/lib/openssh/sftp-server"];
+  const portal = await startPortal(`${clusterSettings(proxy.url, cluster.jwt_key_file)}
+    sftp_command = ${JSON.stringify(sftpCommand)}
+    default_partition = "gpu"`);
+
   const cookie = await portal.signIn("alice");
-  await until("the queue", async () => (await portal.queue(cookie)).total === 10_000, 500);
-  return { login, portal, proxy, cookie, key, slurmrestd };
+  await until("the queue", async () => (await portal.countQueuedJobs(cookie)) === 10_000, 500);
+
+  return { cluster, portal, proxy, cookie, slurmrestdPid };
 }
 
-export const slurm = async (report) => freshness(report, await startWithLongQueue());
-export const submit = async (report) => submits(report, await startWithLongQueue());
+/** Cancels jobs at random moments. Returns, for each, the seconds until the stream showed it. */
+async function measureDelays(cluster, stream) {
+  let received = "";
+  stream.on("data", (chunk) => {
+    received += chunk;
+  });
+
+  async function secondsUntilShown(job) {
+    const began = performance.now();
+    await until(`job ${job}`, () => received.includes(`"id":"${job}"`), 20);
+    return (performance.now() - began) / 1000;
+  }
+
+  const random = seededRandom(5);
+  const end = performance.now() + WATCH_MS;
+  const delays = [];
+  for (let job = 100; performance.now() < end; job++) {
+    await sleep(random.below(4000));
+    await runAsAlice(cluster, "scancel", `${job}`);
+    delays.push(secondsUntilShown(job));
+  }
+
+  return Promise.all(delays);
+}
+
+export async function slurm(report) {
+  const { cluster, portal, proxy, cookie, slurmrestdPid } = await startWithLongQueue();
+  const stream = await openStream(portal, "systems/castor/queue?state=ended&sort=newest", cookie);
+
+  const began = performance.now();
+  const busyMsBefore = proxy.busyMs();
+  const memoryBefore = megabytes(slurmrestdPid);
+
+  const delays = await measureDelays(cluster, stream);
+
+  const p95 = percentile(delays, 0.95);
+  const busyShare = (proxy.busyMs() - busyMsBefore) / (performance.now() - began);
+  const memoryAfter = megabytes(slurmrestdPid);
+
+  report({
+    work: "Real Slurm, 10,000 jobs: a changed state reaches the page (p95)",
+    target: "5 s",
+    measured: `${round(p95)} s, of ${delays.length} changes`,
+    isMet: p95 <= 5,
+  });
+  report({
+    work: "slurmrestd is busy meanwhile",
+    target: "20%",
+    measured: `${round(busyShare * 100)}%`,
+    isMet: busyShare <= 0.2,
+  });
+  report({
+    work: "Its most memory, after that and after the first read",
+    target: "bounded",
+    measured: `${round(memoryAfter)} and ${round(memoryBefore)} MB`,
+    isMet: memoryAfter <= 1.25 * memoryBefore,
+  });
+}
+
+function slurmToken(user, keyFile) {
+  const encode = (part) => Buffer.from(JSON.stringify(part)).toString("base64url");
+  const header = encode({ alg: "HS256", typ: "JWT" });
+  const claims = encode({ sun: user, exp: Math.floor(Date.now() / 1000) + 600 });
+  const signature = createHmac("sha256", readFileSync(keyFile)).update(`${header}.${claims}`).digest("base64url");
+
+  return `${header}.${claims}.${signature}`;
+}
+
+/** Returns the milliseconds that the call took. */
+async function timePost(url, headers, body) {
+  const response = await call(url, {
+    method: "POST",
+    agent: false,
+    headers: { ...headers, "content-type": "application/json" },
+    body: JSON.stringify(body),
+  });
+
+  return response.ms;
+}
+
+export async function submit(report) {
+  const { cluster, portal, proxy, cookie } = await startWithLongQueue();
+
+  const portalHeaders = { authorization: `Bearer ${await portal.newToken(cookie)}` };
+  const slurmHeaders = {
+    "x-slurm-user-name": "alice",
+    "x-slurm-user-token": slurmToken("alice", cluster.jwt_key_file),
+  };
+  const job = {
+    script: SCRIPT,
+    hold: true,
+    time_limit: 5,
+    current_working_directory: "/home/alice",
+    environment: ["PATH=/bin"],
+  };
+
+  const directTimes = [];
+  const portalTimes = [];
+  for (let turn = 0; turn < 60; turn++) {
+    directTimes.push(await timePost(`${proxy.url}/slurm/v0.0.42/job/submit`, slurmHeaders, { job }));
+    await sleep(100);
+
+    portalTimes.push(await timePost(`${portal.url}/api/v1/systems/castor/jobs`, portalHeaders, { script: SCRIPT }));
+    await sleep(100);
+  }
+
+  const portalMs = median(portalTimes);
+  const directMs = median(directTimes);
+  report({
+    work: "A submit, checks included, against a direct call",
+    target: "3 times",
+    measured: compareTimes(portalMs, directMs),
+    isMet: portalMs <= 3 * directMs,
+  });
+}

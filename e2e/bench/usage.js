@@ -1,25 +1,48 @@
 // A year's usage page, the first time and once its days are summed.
 import assert from "node:assert/strict";
 
-import { YEAR } from "./grown.js";
+import { YEAR_SECONDS } from "./grown.js";
 import { startOnReplay } from "./portal.js";
-import { call, percentile, round } from "./tools.js";
+import { call, compareTimes, getJson, median } from "./tools.js";
 
-async function measure(finished) {
-  const portal = await startOnReplay({ jobs: 90, nodes: 32, finished });
-  const query = `from=${new Date(Date.now() - YEAR * 1000).toISOString().slice(0, 10)}`;
-  const view = (path) => call(`${portal.url}${path}?${query}`, { headers: { cookie: portal.cookie } });
-  const [first, times] = [(await view("/usage")).ms, []];
-  while (times.length < 51) times.push((await view("/usage")).ms);
-  const { total, notices } = (await view("/api/v1/usage")).json();
-  assert.deepEqual([Math.round(total.core_hours * 6), notices], [finished, []], "each job took a core for ten minutes");
+async function measure(jobCount) {
+  const portal = await startOnReplay({ jobs: 90, nodes: 32, finished: jobCount });
+  const aYearAgo = new Date(Date.now() - YEAR_SECONDS * 1000).toISOString().slice(0, 10);
+  const headers = { cookie: portal.cookie };
+
+  async function timeView() {
+    const response = await call(`${portal.url}/usage?from=${aYearAgo}`, { headers });
+    return response.ms;
+  }
+
+  const firstMs = await timeView();
+  const laterTimes = [];
+  while (laterTimes.length < 51) {
+    laterTimes.push(await timeView());
+  }
+
+  const { total, notices } = await getJson(`${portal.url}/api/v1/usage?from=${aYearAgo}`, headers);
+  assert.equal(Math.round(total.core_hours * 6), jobCount, "each job took a core for ten minutes");
+  assert.deepEqual(notices, []);
+
   await portal.stop();
-  return { first, again: percentile(times, 0.5) };
+  return { firstMs, laterMs: median(laterTimes) };
 }
 
 export async function usage(report) {
-  const [small, large] = [await measure(100_000), await measure(1_000_000)];
-  for (const [key, work] of [["again", "A year's usage over 1,000,000 jobs, against 100,000"], ["first", "The same, the first time that a reader asks"]]) {
-    report(work, "2 times", `${round(large[key] / small[key])} times (${round(large[key])} and ${round(small[key])} ms)`, large[key] <= 2 * small[key]);
-  }
+  const small = await measure(100_000);
+  const large = await measure(1_000_000);
+
+  report({
+    work: "A year's usage over 1,000,000 jobs, against 100,000",
+    target: "2 times",
+    measured: compareTimes(large.laterMs, small.laterMs),
+    isMet: large.laterMs <= 2 * small.laterMs,
+  });
+  report({
+    work: "The same, the first time that a reader asks",
+    target: "2 times",
+    measured: compareTimes(large.firstMs, small.firstMs),
+    isMet: large.firstMs <= 2 * small.firstMs,
+  });
 }

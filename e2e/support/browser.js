@@ -8,31 +8,72 @@ import { chromium } from "playwright-core";
 
 import { ROOT } from "./portal.js";
 
+const TIMEOUT_MS = 30_000;
+const HEIGHT = 900;
+
+/** The last is a new page's own, so that a test goes on as it began. */
+const LOOKS = [
+  { width: 375, colorScheme: "dark" },
+  { width: 375, colorScheme: "light" },
+  { width: 1280, colorScheme: "dark" },
+  { width: 1280, colorScheme: "light" },
+];
+
+function findChromium() {
+  return execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+}
+
 export function launchBrowser() {
-  const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  const executablePath = process.env.CHROMIUM ?? findChromium();
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
 /** A page with cookies of its own. The test fails if a script on it throws or the policy blocks something. */
 export async function newPage(t, browser, options = {}) {
-  const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, locale: "en-GB", timezoneId: "Europe/Zurich", ...options });
-  context.setDefaultTimeout(30_000);
-  const faults = [];
-  context.on("weberror", (error) => faults.push(error.error().message));
+  const context = await browser.newContext({
+    viewport: { width: 1280, height: HEIGHT },
+    locale: "en-GB",
+    timezoneId: "Europe/Zurich",
+    ...options,
+  });
+  context.setDefaultTimeout(TIMEOUT_MS);
+
+  const errors = [];
+  context.on("weberror", (webError) => errors.push(webError.error().message));
   context.on("console", (message) => {
     // Chromium also logs each refusal and each lost connection, and tests cause both.
-    if (message.type() === "error" && !message.text().startsWith("Failed to load resource")) faults.push(message.text());
+    if (message.type() === "error" && !message.text().startsWith("Failed to load resource")) {
+      errors.push(message.text());
+    }
   });
+
   t.after(async () => {
     await context.close();
-    assert.deepEqual(faults, []);
+    assert.deepEqual(errors, []);
   });
   return context.newPage();
 }
 
-export const hydrated = (page) => page.locator("html[data-hydrated]").waitFor({ state: "attached" });
+/** Waits until the page's islands have started. */
+export function hydrated(page) {
+  return page.locator("html[data-hydrated]").waitFor({ state: "attached" });
+}
 
-export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+/** Clicks the button of exactly this name. */
+export function press(page, name) {
+  return page.getByRole("button", { name, exact: true }).click();
+}
+
+/** Clicks the first link of exactly this name. */
+export function follow(page, name) {
+  return page.getByRole("link", { name, exact: true }).first().click();
+}
+
+/** Returns the download that `action` starts. */
+export async function downloadFrom(page, action) {
+  const [download] = await Promise.all([page.waitForEvent("download"), action()]);
+  return download;
+}
 
 export async function signInToDemo(page, demo, account) {
   await page.goto(demo.sign_in_url);
@@ -40,19 +81,39 @@ export async function signInToDemo(page, demo, account) {
   await page.waitForURL(`${demo.url}/`);
 }
 
-/** Runs axe-core and saves a screenshot, wide and at 375 px, light and dark. */
+async function assertAccessible(page, label) {
+  const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
+  const described = violations.map(({ id, nodes }) => `${id}: ${nodes.map((node) => node.html)}`);
+
+  assert.deepEqual(described, [], label);
+}
+
+async function assertFitsWidth(page, width, label) {
+  const scrollWidth = await page.evaluate(() => document.documentElement.scrollWidth);
+  assert.equal(scrollWidth, width, `${label} scrolls sideways`);
+
+  const brand = await page.locator(".masthead .brand").boundingBox();
+  const account = await page.locator(".masthead .account").boundingBox();
+  assert.ok(account.y < brand.y + brand.height, `${label} has the account below the site's name`);
+}
+
+/**
+ * Runs axe-core and saves a screenshot, wide and at 375 px, light and dark.
+ * All test files save into one folder, so no two may use the same `name`.
+ */
 export async function inspect(page, name) {
   await hydrated(page);
   await page.evaluate(axe.source);
-  for (const [width, colorScheme] of [[375, "dark"], [375, "light"], [1280, "dark"], [1280, "light"]]) {
-    const look = `${name}-${width}-${colorScheme}`;
-    await page.setViewportSize({ width, height: 900 });
+
+  for (const { width, colorScheme } of LOOKS) {
+    await page.setViewportSize({ width, height: HEIGHT });
     await page.emulateMedia({ colorScheme });
-    await page.screenshot({ path: join(ROOT, "e2e/screenshots", `${look}.png`), fullPage: true, caret: "initial" });
-    const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
-    assert.deepEqual(violations.map(({ id, nodes }) => `${id}: ${nodes.map((node) => node.html)}`), [], look);
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, `${look} scrolls sideways`);
-    const [brand, account] = await Promise.all([".brand", ".account"].map((part) => page.locator(`.masthead ${part}`).boundingBox()));
-    assert.ok(account.y < brand.y + brand.height, `${look} has the account below the site's name`);
+
+    const label = `${name}-${width}-${colorScheme}`;
+    const path = join(ROOT, "e2e/screenshots", `${label}.png`);
+    await page.screenshot({ path, fullPage: true, caret: "initial" });
+
+    await assertAccessible(page, label);
+    await assertFitsWidth(page, width, label);
   }
 }

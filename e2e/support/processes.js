@@ -1,3 +1,4 @@
+// Processes and folders that last until `cleanUp`.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
@@ -8,45 +9,73 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { EXECUTABLE } from "./portal.js";
 
-const undo = [];
+/** This only keeps a broken run from hanging. */
+const TIMEOUT_MS = 300_000;
 
-/** `cleanUp` takes these steps, the last first. */
-export const later = (step) => undo.push(step);
+const cleanUpSteps = [];
+
+/** Adds a step for `cleanUp`, which takes the last first. */
+export function onCleanUp(step) {
+  cleanUpSteps.push(step);
+}
 
 export async function cleanUp() {
-  while (undo.length > 0) await undo.pop()();
+  while (cleanUpSteps.length > 0) {
+    const step = cleanUpSteps.pop();
+    await step();
+  }
+}
+
+/** The options of a test that is skipped, for this reason, unless root runs it. */
+export function needsRoot(reason) {
+  return { skip: process.getuid() === 0 ? false : reason };
 }
 
 export function newFolder() {
   const folder = mkdtempSync(join(tmpdir(), "hpc-portal-e2e-"));
-  later(() => rmSync(folder, { recursive: true, force: true }));
+  onCleanUp(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
 
+/** Like `spawn`. The child also has a method `stop`, which resolves when it has exited. */
 export function start(program, args, options) {
   const child = spawn(program, args, { stdio: ["ignore", "pipe", "inherit"], ...options });
-  const ended = once(child, "exit");
-  child.stop = (signal = options?.killSignal ?? "SIGTERM") => (child.kill(signal), ended);
-  later(child.stop);
+  const exited = once(child, "exit");
+
+  child.stop = () => {
+    child.kill(options?.killSignal ?? "SIGTERM");
+    return exited;
+  };
+  onCleanUp(child.stop);
+
   return child;
 }
 
 export async function firstLine(child) {
-  for await (const line of createInterface(child.stdout)) return line;
+  for await (const line of createInterface(child.stdout)) {
+    return line;
+  }
   throw new Error(`${child.spawnfile} ended early`);
 }
 
-/** The limit only keeps a broken run from hanging. */
-export async function until(what, ask, pause = 50) {
-  for (const deadline = Date.now() + 300_000; Date.now() < deadline; await sleep(pause)) {
-    const answer = await ask();
-    if (answer) return answer;
+/** Calls `check` until it gives a truthy value, and returns that value. */
+export async function until(description, check, intervalMs = 50) {
+  const deadline = Date.now() + TIMEOUT_MS;
+
+  while (Date.now() < deadline) {
+    const result = await check();
+    if (result) return result;
+
+    await sleep(intervalMs);
   }
-  throw new Error(`gave up waiting for ${what}`);
+
+  throw new Error(`gave up waiting for ${description}`);
 }
 
-/** A real Slurm with no portal. */
-export async function startSlurm(nodes) {
-  const child = start(`${EXECUTABLE}-sandbox`, [newFolder(), `${nodes}`]);
-  return { ...JSON.parse(await firstLine(child)), pid: child.pid };
+/** Starts a real Slurm with no portal. */
+export async function startSlurm(nodeCount) {
+  const child = start(`${EXECUTABLE}-sandbox`, [newFolder(), `${nodeCount}`]);
+  const facts = JSON.parse(await firstLine(child));
+
+  return { ...facts, pid: child.pid };
 }
