@@ -1,11 +1,23 @@
 #!/bin/bash
-# Makes the stack's passwords, once.
+# Makes the stack's passwords, once, and the folder for the signer's socket.
 set -euo pipefail
 cd "${STACK:-/stack}"
 umask 027
-install -d -m 750 -o 61101 -g 61100 socket
+
+# docker-compose.yml runs the services with these numbers.
+signer_uid=61101
+portal_gid=61100
+
+install -d -m 750 -o "$signer_uid" -g "$portal_gid" socket
+
 for name in postgres client people; do
-  [ -s secrets/$name ] || head -c 18 /dev/urandom | basenc --base64url >secrets/$name
+  if [ ! -s "secrets/$name" ]; then
+    head -c 18 /dev/urandom | basenc --base64url >"secrets/$name"
+  fi
 done
-[ -s secrets/database-url ] || echo "postgres://portal:$(<secrets/postgres)@127.0.0.1/portal" >secrets/database-url
-chgrp -R 61100 secrets
+
+if [ ! -s secrets/database-url ]; then
+  echo "postgres://portal:$(<secrets/postgres)@127.0.0.1/portal" >secrets/database-url
+fi
+
+chgrp -R "$portal_gid" secrets

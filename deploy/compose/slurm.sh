@@ -3,16 +3,31 @@
 set -euo pipefail
 cd "${STACK:-/stack}"
 export HPC_PORTAL_CACHE=${HPC_PORTAL_CACHE:-$PWD/slurm/cache}
+
+# docker-compose.yml runs the signer with this number.
+signer_uid=61101
+
+stop_cluster() {
+  if kill "$cluster_pid" 2>/dev/null; then
+    wait "$cluster_pid"
+  fi
+}
+
+# Takes a jq filter, and prints that part of what the sandbox said of itself.
+fact() {
+  jq -er "$1" <<<"$facts"
+}
+
 rm -f slurm/ready
 coproc { exec hpc-portal-sandbox slurm/cluster "${NODES:-8}"; }
-cluster=$!
-trap 'kill $cluster 2>/dev/null && wait $cluster' EXIT
+cluster_pid=$!
+trap stop_cluster EXIT
 read -r -u "${COPROC[0]}" facts
-fact() { jq -er "$1" <<<"$facts"; }
 
-install -m 600 -o 61101 "$(fact .jwt_key_file)" keys/jwt.key
-install -m 600 -o 61101 "$(fact .ssh.ca_key_file)" keys/ssh-ca
+install -m 600 -o "$signer_uid" "$(fact .jwt_key_file)" keys/jwt.key
+install -m 600 -o "$signer_uid" "$(fact .ssh.ca_key_file)" keys/ssh-ca
 install -m 644 "$(fact .passwd_file)" settings/passwd
+
 cat >settings/portal.toml <<END
 [server]
 listen = "${BIND:-0.0.0.0}:${PORTAL_PORT:-8080}"
@@ -44,5 +59,6 @@ port = $(fact .ssh.port)
 ca_key_file = "../keys/ssh-ca"
 host_keys = ["$(fact .ssh.host_key)"]
 END
+
 touch slurm/ready
-wait $cluster
+wait "$cluster_pid"
