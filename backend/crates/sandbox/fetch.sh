@@ -4,9 +4,12 @@
 #   fetch.sh SUITE DIR
 set -euo pipefail
 umask 022
+
 suite=$1
 tree=$2
-exec 9<&0 </dev/null # standard input is the caller's lock: keep it open, and away from apt
+
+# Standard input is the caller's lock. It must stay open, and away from apt.
+exec 9<&0 </dev/null
 
 packages=(
   slurmctld slurmd slurmdbd slurmrestd slurm-client slurm-wlm-jwt-plugin slurm-wlm-mysql-plugin
@@ -20,37 +23,51 @@ fail() {
   exit 1
 }
 
-command -v apt-get >/dev/null || fail "Slurm comes from Debian's packages, and this machine has no apt-get. Use Debian 12 or later."
-[ -r "$keyring" ] || fail "Debian's signing keys are missing. Install the debian-archive-keyring package."
+# Prints the first Debian mirror that apt is set to use.
+configured_mirror() {
+  apt-get update --print-uris 2>/dev/null |
+    sed -nE "s,^'(.*)/dists/(bookworm|trixie|forky|stable|testing|sid)/InRelease'.*,\1,p" |
+    sed -n 1p
+}
 
-# The mirror that this machine already uses.
-mirror=${HPC_PORTAL_DEBIAN_MIRROR:-$(apt-get update --print-uris 2>/dev/null |
-  sed -nE "s,^'(.*)/dists/(bookworm|trixie|forky|stable|testing|sid)/InRelease'.*,\1,p" | sed -n 1p)}
-[ -n "$mirror" ] || fail "apt lists no Debian mirror. Set HPC_PORTAL_DEBIAN_MIRROR to the URL of one."
+# Gives apt a state of its own, in which nothing is installed, so that it resolves every dependency.
+#   make_apt_state SUITE DIR
+make_apt_state() {
+  local state=$2
 
-work=$tree.partial
-rm -rf "$work"
-mkdir -p "$work"
-trap 'rm -rf "$work"' EXIT
+  mkdir -p "$state"/{lists/partial,archives/partial,empty}
+  : >"$state/status"
+  echo "deb [signed-by=$keyring] $mirror $1 main" >"$state/sources.list"
 
-# apt with state of its own, in which nothing is installed: it resolves every dependency.
-# APT_CONFIG is read first, so it can drop the machine's hooks and keep its proxy settings.
+  # APT_CONFIG is read first, so it can drop the machine's hooks and keep its proxy settings.
+  apt-config dump Acquire >"$state/apt.conf"
+  cat >>"$state/apt.conf" <<CONF
+Dir::Etc::main "$state/empty/none";
+Dir::Etc::parts "$state/empty";
+Dir::Etc::sourcelist "$state/sources.list";
+Dir::Etc::sourceparts "$state/empty";
+Dir::Etc::preferences "$state/empty/none";
+Dir::Etc::preferencesparts "$state/empty";
+Dir::State "$state";
+Dir::State::status "$state/status";
+Dir::Cache "$state";
+Acquire::Retries "3";
+APT::Sandbox::User "$(id -un)";
+APT::Install-Recommends "false";
+CONF
+
+  if ! APT_CONFIG=$state/apt.conf apt-get -qq --error-on=any update; then
+    fail "Cannot read Debian $1's package list. Check this machine's network and apt's proxy settings."
+  fi
+}
+
+#   private_apt SUITE ARGUMENT...
 private_apt() {
   local state=$work/apt-$1
   if [ ! -d "$state" ]; then
-    mkdir -p "$state"/{lists/partial,archives/partial,empty}
-    : >"$state/status"
-    echo "deb [signed-by=$keyring] $mirror $1 main" >"$state/sources.list"
-    { apt-config dump Acquire; cat; } >"$state/apt.conf" <<CONF
-Dir::Etc::main "$state/empty/none"; Dir::Etc::parts "$state/empty";
-Dir::Etc::sourcelist "$state/sources.list"; Dir::Etc::sourceparts "$state/empty";
-Dir::Etc::preferences "$state/empty/none"; Dir::Etc::preferencesparts "$state/empty";
-Dir::State "$state"; Dir::State::status "$state/status"; Dir::Cache "$state";
-Acquire::Retries "3"; APT::Sandbox::User "$(id -un)"; APT::Install-Recommends "false";
-CONF
-    APT_CONFIG=$state/apt.conf apt-get -qq --error-on=any update ||
-      fail "Cannot read Debian $1's package list. Check this machine's network and apt's proxy settings."
+    make_apt_state "$1" "$state"
   fi
+
   APT_CONFIG=$state/apt.conf apt-get -qq "${@:2}"
 }
 
@@ -58,6 +75,23 @@ unpack() {
   dpkg-deb --fsys-tarfile "$1" | tar -x -C "$work/root" --keep-directory-symlink --no-same-owner \
     --exclude=./usr/share/{doc,info,locale,man}
 }
+
+if ! command -v apt-get >/dev/null; then
+  fail "Slurm comes from Debian's packages, and this machine has no apt-get. Use Debian 12 or later."
+fi
+if [ ! -r "$keyring" ]; then
+  fail "Debian's signing keys are missing. Install the debian-archive-keyring package."
+fi
+
+mirror=${HPC_PORTAL_DEBIAN_MIRROR:-$(configured_mirror)}
+if [ -z "$mirror" ]; then
+  fail "apt lists no Debian mirror. Set HPC_PORTAL_DEBIAN_MIRROR to the URL of one."
+fi
+
+work=$tree.partial
+rm -rf "$work"
+mkdir -p "$work"
+trap 'rm -rf "$work"' EXIT
 
 mkdir -p "$work"/root/{dev,etc,home,opt/cluster,proc,project,run,scratch,store,sys,tmp,usr/local/bin,var/lib/cluster}
 for dir in bin sbin lib lib64; do
@@ -79,8 +113,12 @@ fi
 find "$work/root" -type f -perm /6000 -exec chmod ug-s {} +
 ln -sf gawk "$work/root/usr/bin/awk"
 ln -sf mpirun.openmpi "$work/root/usr/bin/mpirun"
+
 # Debian adds "-wlm" to these names, but the daemons check what they are called.
 for daemon in slurmctld slurmd slurmstepd; do
-  [ ! -e "$work/root/usr/sbin/$daemon-wlm" ] || ln -sf "$daemon-wlm" "$work/root/usr/sbin/$daemon"
+  if [ -e "$work/root/usr/sbin/$daemon-wlm" ]; then
+    ln -sf "$daemon-wlm" "$work/root/usr/sbin/$daemon"
+  fi
 done
+
 mv "$work/root" "$tree"
