@@ -73,7 +73,7 @@ services:
       secrets: { condition: service_completed_successfully }
     healthcheck:
       <<: *often
-      test: [CMD, node, -e, "fetch('http://127.0.0.1:8081/jwks').then((it) => process.exit(it.ok ? 0 : 1))"]
+      test: [CMD, node, -e, "fetch('http://127.0.0.1:8081/jwks').then((answer) => process.exit(answer.ok ? 0 : 1))"]
 
   signer:
     <<: *locked-down

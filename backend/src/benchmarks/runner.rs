@@ -9,7 +9,7 @@ use hpc_portal_api_types::{
 };
 use hpc_portal_base::clock::{self, HOUR};
 use hpc_portal_cluster::Cluster;
-use hpc_portal_shared::{submission::Draft, timestamp::Timestamp};
+use hpc_portal_shared::{names::UserName, submission::Draft, timestamp::Timestamp};
 
 use super::{collect, run::Run, store};
 use crate::{
@@ -84,7 +84,7 @@ pub(super) async fn service_account(app: &App, cluster: &Cluster) -> sqlx::Resul
         subject,
         email: None,
         role: Role::User,
-        unix_name: cluster.settings.benchmark_user.clone(),
+        unix_name: cluster.settings.benchmark_user.as_deref().map(UserName::new),
     };
     people::save(&app.db, &identity).await
 }

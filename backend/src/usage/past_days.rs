@@ -40,8 +40,7 @@ pub(super) async fn read(
         let missing_days = candidates.take_while(|sums| sums.is_none()).count();
         let first = last + 1 - missing_days;
 
-        let account = project.map(ProjectName::as_str);
-        let jobs = match user.runs_once(days[first].start, days[last].end, account).await {
+        let jobs = match user.runs_once(days[first].start, days[last].end, project).await {
             Ok(jobs) => jobs,
             Err(cause) => {
                 error = Some(cause);

@@ -72,6 +72,7 @@ impl State {
 
 #[island]
 pub fn Composer(start: Composition) -> impl IntoView {
+    let state = State::new(&start);
     let drafts = storage::Drafts::start(state, start.storage_key.clone(), start.is_fresh);
     let review_warning = review::follow(state, &start);
 

@@ -142,7 +142,7 @@ impl Snapshot {
         });
 
         SystemStatus {
-            system: system.to_owned(),
+            system: system.to_string(),
             name: name.to_owned(),
             outage,
             checked_at: self.checked_at,

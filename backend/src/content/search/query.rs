@@ -16,7 +16,6 @@ use super::{
     excerpt,
     index::{Snapshot, analyser},
 };
-use crate::content::records::Kind;
 
 // What a query has beyond these is left out.
 const MAX_QUERY_BYTES: usize = 1000;

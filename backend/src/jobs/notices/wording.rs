@@ -52,7 +52,7 @@ pub(super) async fn compose(
 
     Notice {
         id: id.clone(),
-        system: system.clone().into(),
+        system: system.clone(),
         job_id: Some(row.id().to_string()),
         event: event.name().to_owned(),
         title: format!("Job {} “{name}” {verb} on {system}", row.id()),

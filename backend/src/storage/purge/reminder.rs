@@ -110,7 +110,7 @@ async fn due_notice(
 
     Ok(Some(Notice {
         id,
-        system: system.clone().into(),
+        system: system.clone(),
         job_id: None,
         event: EVENT.to_owned(),
         title,

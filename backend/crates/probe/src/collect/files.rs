@@ -53,6 +53,27 @@ pub(super) fn list(dir: impl AsRef<Path>) -> Result<Vec<(String, PathBuf)>, Stri
 }
 
 /// Lists a folder that exists only where its driver is loaded. Without it, the list is empty.
+pub(super) fn list_if_present(dir: impl AsRef<Path>) -> Result<Vec<(String, PathBuf)>, String> {
+    if let Ok(false) = dir.as_ref().try_exists() {
+        return Ok(Vec::new());
+    }
+    list(dir)
+}
+
+/// Lists a folder of readings that a report can do without.
 pub(super) fn list_optional(dir: impl AsRef<Path>) -> Vec<(String, PathBuf)> {
     list(dir).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_folder_that_is_absent_counts_as_empty() {
+        let crate_dir = Path::new(env!("CARGO_MANIFEST_DIR"));
+
+        assert_eq!(list_if_present(crate_dir.join("absent")), Ok(Vec::new()));
+        assert!(list_if_present(crate_dir.join("Cargo.toml")).is_err());
+    }
 }

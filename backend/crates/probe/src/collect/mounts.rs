@@ -73,11 +73,16 @@ fn parse_row(line: &str) -> Option<Mount> {
     }
 
     Some(Mount {
-        path: path.replace("\\040", " "),
+        path: unescape(path),
         file_system: file_system.to_owned(),
         read_only: flags.split(',').any(|flag| flag == "ro"),
         ..Mount::default()
     })
+}
+
+/// Undoes the four escapes that the kernel writes in a path.
+fn unescape(path: &str) -> String {
+    path.replace("\\040", " ").replace("\\011", "\t").replace("\\012", "\n").replace("\\134", "\\")
 }
 
 fn may_be_storage(mount: &Mount) -> bool {
@@ -103,5 +108,16 @@ fn record_space(mount: &mut Mount, statistics: &StatVfs) {
     if size_bytes > 0 {
         mount.size_bytes = Some(size_bytes);
         mount.free_bytes = Some(statistics.f_bavail.saturating_mul(statistics.f_frsize));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_read_without_the_kernels_escapes() {
+        let mount = parse_row(r"store /a\040b\011c\134040 gpfs rw 0 0").unwrap();
+        assert_eq!(mount.path, "/a b\tc\\040");
     }
 }

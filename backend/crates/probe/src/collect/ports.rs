@@ -17,9 +17,10 @@ const ERROR_COUNTERS: [&str; 7] = [
 ];
 
 pub(super) fn read(options: &Options) -> Result<Inventory, String> {
+    let adapters = files::list_if_present(options.root.join("sys/class/infiniband"))?;
     let mut ports = Vec::new();
 
-    for (adapter, adapter_dir) in files::list_optional(options.root.join("sys/class/infiniband")) {
+    for (adapter, adapter_dir) in adapters {
         // The port of a virtual function that is not in use is down, and that is no fault.
         if adapter_dir.join("device/physfn").is_symlink() {
             continue;

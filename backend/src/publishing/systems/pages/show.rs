@@ -159,7 +159,7 @@ pub(super) async fn show(
 pub async fn view(shell: &Shell, name: &SystemName) -> Result<Response, Failure> {
     let app = &shell.app;
     let system = shell.published.system(name)?.clone();
-    let record = Record { slug: name.to_string(), system };
+    let record = Record { slug: name.clone(), system };
 
     let status = record.status(app);
     let live = status.map(|initial| islands::render(|| view! { <LiveStatus initial /> }));
