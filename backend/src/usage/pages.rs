@@ -56,6 +56,12 @@ impl UsagePage {
         let part = self.usage.projects.iter().find(|part| part.name == standing.project)?;
         Some(&part.used)
     }
+
+    /// Whether other systems on the page have the project too. Its use is summed over them all.
+    fn is_on_several_systems(&self, standing: &Standing) -> bool {
+        let standings = &self.usage.standings;
+        standings.iter().filter(|other| other.project == standing.project).count() > 1
+    }
 }
 
 async fn show_usage(

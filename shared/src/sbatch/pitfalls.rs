@@ -64,12 +64,33 @@ fn has_variable(value: &str) -> bool {
 }
 
 fn variables_to_patterns(file_name: &str) -> String {
-    let mut file_name = file_name.to_owned();
-    for (variable, pattern) in FILE_NAME_PATTERNS {
-        file_name = file_name.replace(&format!("${{{variable}}}"), pattern);
-        file_name = file_name.replace(&format!("${variable}"), pattern);
+    let mut pieces = file_name.split('$');
+    let mut meant = pieces.next().unwrap_or_default().to_owned();
+
+    for after_dollar in pieces {
+        let (variable, rest) = split_variable(after_dollar);
+        match FILE_NAME_PATTERNS.iter().find(|(known, _)| *known == variable) {
+            Some((_, pattern)) => meant.extend([pattern, rest]),
+            None => meant.extend(["$", after_dollar]),
+        }
     }
-    file_name
+    meant
+}
+
+/// Splits the text after a `$` into the variable's name and what follows it.
+fn split_variable(text: &str) -> (&str, &str) {
+    if let Some(parts) = text.strip_prefix('{').and_then(|inner| inner.split_once('}')) {
+        return parts;
+    }
+
+    // An underscore ends the name, because `$USER_log` is mostly meant as `${USER}_log`.
+    let is_whole_word = |variable: &&str| {
+        let rest = text.strip_prefix(variable);
+        rest.is_some_and(|rest| !rest.starts_with(|next: char| next.is_ascii_alphanumeric()))
+    };
+    let variable = FILE_NAME_PATTERNS.map(|(variable, _)| variable).into_iter().find(is_whole_word);
+
+    text.split_at(variable.map_or(0, str::len))
 }
 
 /// The warning for a size or a time that Slurm reads in a smaller unit than people mostly mean.

@@ -110,6 +110,7 @@ fn a_fix_changes_only_what_is_wrong() {
         ("SBATCH -t5\nid", "#SBATCH -t5\nid"),
         ("#SBATCH -t2h\nid", "#SBATCH -t2:00:00\nid"),
         ("#SBATCH -o $USER.log\nid", "#SBATCH -o %u.log\nid"),
+        ("#SBATCH -o $USERNAME-${USER}_$SLURM_JOBID\nid", "#SBATCH -o $USERNAME-%u_%j\nid"),
         ("#SBATCH --test-only # try\nid", "# try\nid"),
         ("#SBATCH -HVJa\nid", "#SBATCH -HJa\nid"),
         ("#SBATCH -H\nid\n#SBATCH -t5\nls", "#SBATCH -H\n#SBATCH -t5\nid\nls"),

@@ -7,10 +7,7 @@ use axum::{
     extract::{Path, Query, State},
     http::StatusCode,
 };
-use hpc_portal_api_types::{
-    error::ErrorCode,
-    job_templates::{JobTemplate, TemplateList, TemplateOrigin},
-};
+use hpc_portal_api_types::job_templates::{JobTemplate, TemplateList};
 use hpc_portal_shared::submission::{Draft, Problem};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -87,12 +84,6 @@ async fn delete_template(
     viewer: Viewer,
     Path(id): Path<String>,
 ) -> Result<StatusCode, AppError> {
-    let entry = library::get(&app, &viewer.person, &id).await?;
-    if entry.origin == TemplateOrigin::Shipped {
-        let message = "A template that the portal ships can be replaced, but not deleted.";
-        return Err(Failure::new(ErrorCode::NotAllowed, message).into());
-    }
-
     changes::delete(&app, &viewer.person, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -2,7 +2,7 @@
 
 use hpc_portal_api_types::{
     error::ErrorCode,
-    job_templates::JobTemplate,
+    job_templates::{JobTemplate, TemplateOrigin},
     people::{Person, Role},
 };
 use hpc_portal_base::slugs;
@@ -38,6 +38,12 @@ pub async fn save(
 }
 
 pub async fn delete(app: &App, person: &Person, id: &str) -> Result<(), Failure> {
+    let entry = library::get(app, person, id).await?;
+    if entry.origin == TemplateOrigin::Shipped {
+        let message = "A template that the portal ships can be replaced, but not deleted.";
+        return Err(Failure::new(ErrorCode::NotAllowed, message));
+    }
+
     put(app, person, id, None, None).await
 }
 

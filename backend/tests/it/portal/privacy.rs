@@ -1,7 +1,6 @@
 //! Nothing private of alice's reaches anyone else.
 
 use hpc_portal_sandbox::{Cluster, Release};
-use serde_json::json;
 
 use crate::support::{
     cluster::{self, Commands},

@@ -130,6 +130,10 @@ async fn a_users_template_is_their_own_and_an_admins_is_everyones() {
     admin.delete(&format!("{TEMPLATES}/mpi")).await.expect(204);
     alice.delete(&format!("{TEMPLATES}/my.one")).await.expect(204);
     alice.get(TEMPLATES).await.lacks("Of alice").has("One rank on each core");
+
+    admin.delete(&format!("{TEMPLATES}/mpi")).await.expect(403).has("but not deleted");
+    let in_browser = portal.sign_in("admin").await;
+    in_browser.post_form("/jobs/templates/mpi/delete", &[]).await.has("but not deleted");
 }
 
 async fn a_job_whose_script_is_known_runs_again(release: Release) {

@@ -134,7 +134,6 @@ pub(super) async fn delete(
     Path(id): Path<String>,
     VerifiedForm(viewer, _): VerifiedForm,
 ) -> Result<Done, AppError> {
-    library::get(&app, &viewer.person, &id).await?;
     changes::delete(&app, &viewer.person, &id).await?;
 
     Ok(done("/jobs/templates", "The template is deleted."))
