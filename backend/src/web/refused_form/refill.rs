@@ -151,10 +151,10 @@ fn place_message(form: &NodeRef, message: &NodeRef, field_name: Option<&str>) {
 
     // An island finds its parts by their order, so there the message comes last.
     let is_in_island = form.ancestors_it(None).any(|outer| outer.is("leptos-island"));
-    if !is_in_island
-        && let Some(field) = field
-        && let Some(row) = field.ancestors_it(None).find(|outer| outer.is("form.stack > *"))
-    {
+    let row =
+        field.and_then(|field| field.ancestors_it(None).find(|outer| outer.is("form.stack > *")));
+
+    if !is_in_island && let Some(row) = row {
         row.insert_after(message);
     } else {
         form.append_child(message);

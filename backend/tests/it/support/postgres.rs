@@ -12,7 +12,7 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn start() -> Self {
-        let script = ". ../scripts/lib/postgres.sh; start_postgres; echo $postgres_url; read -r";
+        let script = ". ../scripts/lib/setup.sh; . ../scripts/lib/postgres.sh; start_postgres; echo $postgres_url; read -r";
         let mut command = Command::new("bash");
         command.args(["-ec", script]).current_dir(env!("CARGO_MANIFEST_DIR"));
         let mut shell = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
