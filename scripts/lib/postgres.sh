@@ -24,8 +24,16 @@ start_postgres() {
 
   as_postgres_owner "$(postgres_bin)/initdb" --no-sync --auth=trust --username=portal \
     --encoding=UTF8 --locale=C.UTF-8 "$postgres_dir/data" >/dev/null
-  as_postgres_owner "$(postgres_bin)/pg_ctl" start --silent --pgdata="$postgres_dir/data" --log="$postgres_dir/log" \
-    --options="-c listen_addresses= -c unix_socket_directories=$postgres_dir -c fsync=off -c max_connections=300"
+  # Each test makes a database. Autovacuum would visit all of them once a minute.
+  cat >>"$postgres_dir/data/postgresql.conf" <<SETTINGS
+listen_addresses = ''
+unix_socket_directories = '$postgres_dir'
+max_connections = 300
+autovacuum = off
+fsync = off
+full_page_writes = off
+SETTINGS
+  as_postgres_owner "$(postgres_bin)/pg_ctl" start --silent --pgdata="$postgres_dir/data" --log="$postgres_dir/log"
 
   # shellcheck disable=SC2034
   postgres_url="postgres://portal@localhost/postgres?host=$postgres_dir"

@@ -37,7 +37,7 @@ const CACHE_BRIEFLY: &str = "public, max-age=600";
 /// The files in one folder of `static`, by name.
 fn static_files(name: &str) -> BTreeMap<String, &'static [u8]> {
     // A debug build takes them from its checkout, so that an edit needs no compile.
-    if cfg!(debug_assertions)
+    if hpc_portal_base::IS_DEBUG_BUILD
         && let Ok(files) = read_folder(&path::Path::new(CHECKOUT).join(name))
     {
         return files;

@@ -13,7 +13,7 @@ const MICROSECONDS_PER_SECOND: i64 = 1_000_000;
 /// The file through which a test moves the clock of a running portal. It holds the seconds to add.
 /// A release build has none.
 static OFFSET_FILE: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-    if !cfg!(debug_assertions) {
+    if !crate::IS_DEBUG_BUILD {
         return None;
     }
     env::var_os("HPC_PORTAL_TEST_CLOCK").map(PathBuf::from)

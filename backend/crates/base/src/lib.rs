@@ -13,3 +13,6 @@ pub mod slurm_client;
 pub mod tasks;
 pub mod text_file;
 pub mod workers;
+
+/// Only a debug build reads `static` from its checkout, and lets a test move its clock.
+pub const IS_DEBUG_BUILD: bool = cfg!(debug_assertions);

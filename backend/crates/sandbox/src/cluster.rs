@@ -39,6 +39,26 @@ pub struct Cluster {
 impl Cluster {
     /// Fetches Slurm if need be, and returns when every node is up.
     pub fn start(options: &Options) -> Result<Self> {
+        let cluster = Self::spawn(options)?;
+        cluster.boot(options.nodes)?;
+        Ok(cluster)
+    }
+
+    /// Makes a cluster's state as far as its accounting database, and leaves nothing running.
+    /// That is most of the work of a first start, so clusters start sooner from copies of it.
+    pub fn initialise(options: &Options) -> Result<()> {
+        let cluster = Self::spawn(options)?;
+        cluster.start_munge()?;
+        cluster.start_accounting()?;
+
+        for daemon in ["slurmdbd", "mariadbd"] {
+            cluster.stop_daemon(daemon)?;
+        }
+        Ok(cluster.state.mark_initialised()?)
+    }
+
+    /// Prepares the state, and starts the supervisor but no daemon.
+    fn spawn(options: &Options) -> Result<Self> {
         ensure!((2..=32).contains(&options.nodes), "a cluster has 2 to 32 nodes");
 
         let tree = options.release.fetch()?;
@@ -54,9 +74,7 @@ impl Cluster {
         let command = bubblewrap.supervisor_command(&environment);
         let supervisor = Supervisor::spawn(command, &state.dir.join("var/log"))?;
 
-        let cluster = Self { supervisor: Mutex::new(supervisor), state, ports };
-        cluster.boot(options.nodes)?;
-        Ok(cluster)
+        Ok(Self { supervisor: Mutex::new(supervisor), state, ports })
     }
 
     fn boot(&self, nodes: u16) -> Result<()> {

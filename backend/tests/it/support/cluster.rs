@@ -1,6 +1,10 @@
 //! Real Slurm clusters. Their processes end with the test executable.
 
-use std::{path::Path, sync::OnceLock};
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    sync::OnceLock,
+};
 
 use hpc_portal_sandbox::{Cluster, Options, Release};
 
@@ -18,11 +22,34 @@ pub fn shared(release: Release) -> &'static Cluster {
 /// A private cluster, for a test that stops daemons or changes settings. Its logs stay in
 /// `target/tmp`.
 pub fn own(name: &str, release: Release, nodes: u16, settings: &[&str]) -> Cluster {
-    let state_dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{release}"));
-    std::fs::remove_dir_all(&state_dir).ok();
+    let state_dir = unused_state_dir(name, release);
+    let mut copy = Command::new("cp");
+    copy.arg("--archive").arg(initial_state(release)).arg(&state_dir);
+    assert!(copy.status().unwrap().success());
 
     let extra_settings = settings.iter().map(|line| line.to_string()).collect();
     Cluster::start(&Options { release, state_dir, nodes, extra_settings }).unwrap()
+}
+
+/// The state that each cluster of a release starts from. It is made once in each run of the tests.
+fn initial_state(release: Release) -> &'static Path {
+    static FOLDERS: [OnceLock<PathBuf>; 2] = [OnceLock::new(), OnceLock::new()];
+
+    let index = usize::from(release == Release::V24_11);
+    FOLDERS[index].get_or_init(|| {
+        let state_dir = unused_state_dir("initial", release);
+        let options = Options { release, state_dir, nodes: 2, extra_settings: Vec::new() };
+
+        Cluster::initialise(&options).unwrap();
+        options.state_dir
+    })
+}
+
+/// A path in `target/tmp`, cleared of what the last run left there.
+fn unused_state_dir(name: &str, release: Release) -> PathBuf {
+    let state_dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{release}"));
+    std::fs::remove_dir_all(&state_dir).ok();
+    state_dir
 }
 
 /// Slurm's commands, run on a cluster.

@@ -174,7 +174,8 @@ impl Portal {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        self.command_under(&["env"], arguments)
+        // With a whole path, Rust starts the program without a slow fork of this large process.
+        self.command_under(&["/usr/bin/env"], arguments)
     }
 
     /// The executable, run by `wrapper`: a program such as `prlimit`, with its options.

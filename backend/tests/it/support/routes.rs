@@ -7,6 +7,7 @@ use std::{
     collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
@@ -22,6 +23,11 @@ const ROUTING_METHODS: [&str; 5] =
 
 /// The path of each route in the server and its crates, such as `/systems/{system}`.
 pub fn all() -> BTreeSet<String> {
+    static ROUTES: LazyLock<BTreeSet<String>> = LazyLock::new(read_all);
+    ROUTES.clone()
+}
+
+fn read_all() -> BTreeSet<String> {
     let backend = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut paths = rust_files(&backend.join("src"));
     for entry in fs::read_dir(backend.join("crates")).unwrap() {
