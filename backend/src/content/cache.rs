@@ -3,6 +3,7 @@
 
 use std::{sync::Arc, time::Instant};
 
+use futures_util::FutureExt;
 use sqlx::AnyPool;
 use tokio::sync::Mutex;
 
@@ -39,7 +40,7 @@ impl Cache {
         }
 
         let began_at = Instant::now();
-        let outcome = state.refresh(db).await;
+        let outcome = state.refresh(db).boxed().await;
         state.last_refresh = Some(Refresh { began_at, outcome: outcome.clone() });
         outcome
     }

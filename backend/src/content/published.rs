@@ -2,6 +2,8 @@
 
 use std::{ops::Deref, sync::Arc};
 
+use futures_util::FutureExt;
+
 use super::{
     Site,
     markdown::{self, Drawing, RenderContext},
@@ -60,7 +62,7 @@ impl Published {
     /// Draws a text apart from the async threads, unless it is cached. A page calls this before its
     /// template asks for the text.
     pub async fn draw(&self, markdown: &str, context: RenderContext<'_>) -> Arc<Drawing> {
-        self.drawings.draw(&self.site, markdown, context).await
+        self.drawings.draw(&self.site, markdown, context).boxed().await
     }
 
     /// Draws each text of an item, as `draw` does.

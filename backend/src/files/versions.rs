@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use hpc_portal_base::secret;
 use hpc_portal_cluster::sftp::{Attributes, FileError, Files, Lane, Staged, Upload, names};
 
@@ -63,7 +64,7 @@ pub async fn finish_write(
 
     detached::run(async move {
         let path = staged.path().to_owned();
-        let replacement = Box::pin(replace(&app, &files, staged, &replacing));
+        let replacement = replace(&app, &files, staged, &replacing).boxed();
         lock::with_lock(&app.db, &path, replacement).await
     })
     .await

@@ -6,7 +6,10 @@ use axum::response::{
     IntoResponse, Response, Sse,
     sse::{Event, KeepAlive},
 };
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::{
+    FutureExt, Stream, StreamExt,
+    stream::{self, BoxStream},
+};
 use serde::Serialize;
 
 use crate::{app::App, identity::Viewer};
@@ -45,7 +48,7 @@ where
     T: Serialize + Clone + PartialEq + Send + 'static,
     F: Future<Output = Option<T>> + Send + 'static,
 {
-    let readings = moments.then(move |()| read());
+    let readings = moments.boxed().then(move |()| read().boxed());
     let values = readings.scan((), |(), reading| ready(reading));
 
     let mut last: Option<T> = None;
@@ -63,11 +66,15 @@ pub fn send<T: Serialize>(
     viewer: Option<Viewer>,
     values: impl Stream<Item = T> + Send + 'static,
 ) -> Response {
+    let events = values.map(|value| Event::default().json_data(value).unwrap_or_default());
+    send_events(app, viewer, events.boxed())
+}
+
+fn send_events(app: App, viewer: Option<Viewer>, events: BoxStream<'static, Event>) -> Response {
     let stopped = app.stopping.clone().cancelled_owned();
     let signed_out = until_signed_out(app.clone(), viewer.clone());
 
-    let events = values
-        .map(|value| Event::default().json_data(value).unwrap_or_default())
+    let events = events
         .take_while(move |_| is_still_admitted(app.clone(), viewer.clone()))
         .take_until(signed_out)
         .take_until(stopped)

@@ -2,6 +2,7 @@
 
 use std::{hash::Hash, sync::Arc, time::Duration};
 
+use futures_util::{FutureExt, future::BoxFuture};
 use moka::{policy::EvictionPolicy, sync::Cache};
 use tokio::sync::OnceCell;
 
@@ -35,11 +36,11 @@ where
     ///
     /// The fetch is boxed, because each `async fn` that took it would hold it twice, and these nest
     /// until the stack overflows.
-    pub fn get(&self, key: &K, fetch: impl Future<Output = T>) -> impl Future<Output = T> {
-        let fetch = Box::pin(fetch);
+    pub fn get<'a>(&self, key: &K, fetch: impl Future<Output = T> + Send + 'a) -> BoxFuture<'a, T> {
+        let fetch = fetch.boxed();
         let cell = self.cells.get_with_by_ref(key, Arc::default);
 
-        async move { cell.get_or_init(|| fetch).await.clone() }
+        async move { cell.get_or_init(|| fetch).await.clone() }.boxed()
     }
 
     /// Makes the next caller fetch again, even while an earlier fetch is under way.

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::BoxFuture};
 use tokio::task::JoinHandle;
 
 /// The pause before a restart. It doubles with each panic in a row.
@@ -50,6 +50,8 @@ impl TaskRecord {
     }
 }
 
+type StartTask = dyn Fn() -> BoxFuture<'static, ()> + Send;
+
 /// Starts the background tasks, and keeps each one's record under its name.
 #[derive(Clone, Default)]
 pub struct Tasks(Arc<Mutex<BTreeMap<String, TaskRecord>>>);
@@ -64,15 +66,18 @@ impl Tasks {
     ) -> JoinHandle<()>
     where
         S: Clone + Send + 'static,
-        F: Future<Output = ()> + Send,
+        F: Future<Output = ()> + Send + 'static,
     {
-        let name = name.into();
+        self.supervise(name.into(), Box::new(move || task(state.clone()).boxed()))
+    }
+
+    fn supervise(&self, name: String, start: Box<StartTask>) -> JoinHandle<()> {
         let tasks = self.clone();
         self.lock().insert(name.clone(), TaskRecord::default());
 
         tokio::spawn(async move {
             loop {
-                let attempt = AssertUnwindSafe(task(state.clone())).catch_unwind();
+                let attempt = AssertUnwindSafe(start()).catch_unwind();
                 if attempt.await.is_ok() {
                     return;
                 }

@@ -30,6 +30,7 @@ use std::{
 };
 
 use anyhow::Result;
+use futures_util::FutureExt;
 use hpc_portal_base::{
     clock::{DAY, HOUR},
     config::{ClusterSettings, Config},
@@ -146,7 +147,7 @@ impl Cluster {
     }
 
     pub async fn session(&self, user: &UserName) -> Result<Session<'_>, slurm::Error> {
-        self.client.renewing_session(user, &self.signer).await
+        self.client.renewing_session(user, &self.signer).boxed().await
     }
 
     /// Tries to reach the user's files. The result is `None` if the settings give no way to them.

@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use futures_util::FutureExt;
 use hpc_portal_base::{clock, config::ClusterSettings};
 use hpc_portal_shared::{
     cluster::{Association, Node, Partition, Qos, Reservation, resolve_relative_qos},
@@ -68,7 +69,7 @@ impl ClusterUser {
             return basic_offer;
         }
 
-        let rights = self.rights().await;
+        let rights = self.rights().boxed().await;
         let offer = Offer {
             partitions: offered_partitions(settings, &snapshot, &rights),
             nodes: NodeKind::group(snapshot.nodes.iter()),
@@ -90,7 +91,7 @@ impl ClusterUser {
     /// of an unknown total is left out.
     pub async fn associations_and_qos(&self) -> Option<(Vec<Association>, Vec<Qos>)> {
         self.cluster.require_accounting().ok()?;
-        let rights = self.rights().await;
+        let rights = self.rights().boxed().await;
 
         let mut all_qos = rights.qos_in_amounts(&self.cluster.snapshot())?;
         for qos in all_qos.iter_mut().filter(|qos| qos.has_percentages) {
@@ -102,7 +103,7 @@ impl ClusterUser {
     /// The user's Slurm accounts, or `None` while Slurm cannot say.
     pub async fn known_projects(&self) -> Option<Vec<ProjectName>> {
         self.cluster.require_accounting().ok()?;
-        let rights = self.rights().await;
+        let rights = self.rights().boxed().await;
 
         let associations = rights.associations.as_ref()?;
         let projects: BTreeSet<ProjectName> =

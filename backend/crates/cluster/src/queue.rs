@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use futures_util::FutureExt;
 use hpc_portal_api_types::people::Person;
 use hpc_portal_shared::{
     job::{Job, JobId},
@@ -89,7 +90,7 @@ impl Cluster {
     /// The queue for one person. Under `PrivateData` the poller sees no jobs, so Slurm is asked as
     /// them.
     pub async fn queue_for(self: &Arc<Self>, person: &Person) -> Queue {
-        self.catch_up_with(person).await;
+        self.catch_up_with(person).boxed().await;
 
         // Recent jobs were read with someone else's token, which may show more than this person's
         // would.
@@ -106,7 +107,7 @@ impl Cluster {
         let controller_outage = self.controller_outage();
         let listed = match controller_outage {
             Some(_) => self.own_queues.last(&user.name),
-            None => self.read_own_queue(&user).await,
+            None => self.read_own_queue(&user).boxed().await,
         };
 
         let outage = controller_outage.or_else(|| listed.error.as_ref().map(ToString::to_string));

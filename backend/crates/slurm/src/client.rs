@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::FutureExt;
 use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Url, redirect::Policy};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::{sync::mpsc, task::spawn_blocking};
@@ -108,7 +109,7 @@ impl Client {
         for version in Version::SUPPORTED {
             session.version = version;
             let ping = session.controller(Method::GET, "ping");
-            match session.send::<IgnoredAny>(ping).await {
+            match session.send::<IgnoredAny>(ping).boxed().await {
                 Err(Error::UnknownCall) => {}
                 Err(error) => return Err(error),
                 // Even a ping that reports a failure proves that the version is served.
@@ -179,7 +180,7 @@ impl Session<'_> {
         &self,
         request: RequestBuilder,
     ) -> Result<Reply<J>, Error> {
-        let reply = self.send(request).await?;
+        let reply = self.send(request).boxed().await?;
         match reply.error(self.version) {
             Some(error) => Err(error),
             None => Ok(reply),
@@ -193,7 +194,7 @@ impl Session<'_> {
         key: &'static str,
         mut convert: impl FnMut(W) -> T + Send + 'static,
     ) -> Result<Vec<T>, Error> {
-        let mut response = self.dispatch(request).await?;
+        let mut response = self.dispatch(request).boxed().await?;
         let head = ResponseHead::new(&response);
 
         let (sender, mut receiver) = mpsc::channel(MAX_QUEUED_CHUNKS);
@@ -235,7 +236,7 @@ impl Session<'_> {
         &self,
         request: RequestBuilder,
     ) -> Result<Reply<J>, Error> {
-        let response = self.dispatch(request).await?;
+        let response = self.dispatch(request).boxed().await?;
         let head = ResponseHead::new(&response);
         let body = response.bytes().await?;
 

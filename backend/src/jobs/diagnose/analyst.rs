@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use hpc_portal_shared::{
     job::{Diagnosis, Job, Phase, reasons::LimitCode},
     submission::Offer,
@@ -71,7 +72,7 @@ impl Analyst {
             return last.analysis.clone();
         }
 
-        let analysis = Box::pin(analysis::of_ended_job(app, found)).await;
+        let analysis = analysis::of_ended_job(app, found).boxed().await;
 
         let expires_at = recheck_interval(job, &analysis).map(|interval| Instant::now() + interval);
         self.ended =

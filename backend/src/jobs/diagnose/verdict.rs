@@ -1,5 +1,6 @@
 //! Keeping a cause once it is found: the output that told it can be overwritten or deleted.
 
+use futures_util::FutureExt;
 use hpc_portal_base::clock;
 use hpc_portal_shared::job::{Diagnosis, Job};
 use serde::{Deserialize, Serialize};
@@ -49,7 +50,7 @@ pub async fn cause_of(app: &App, found: &FoundJob) -> Option<Diagnosis> {
         return Some(verdict.diagnosis);
     }
 
-    let evidence = Box::pin(Evidence::gather(app, found, &owner)).await;
+    let evidence = Evidence::gather(app, found, &owner).boxed().await;
     let verdict = settle(&app.db, found, &evidence).await?;
     Some(verdict.diagnosis)
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, pin::pin, sync::Arc, time::Duration};
 
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 use hpc_portal_api_types::people::Person;
 use hpc_portal_base::clock;
 use hpc_portal_cluster::{Cluster, ClusterUser};
@@ -75,7 +75,7 @@ pub async fn read_last_writer(app: &App, user: &ClusterUser, person: &Person, pa
             cause_of(app, &found).await;
         }
     };
-    tokio::time::timeout(LAST_WRITER_TIMEOUT, Box::pin(read)).await.ok();
+    tokio::time::timeout(LAST_WRITER_TIMEOUT, read.boxed()).await.ok();
 }
 
 async fn last_writer(

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use hpc_portal_api_types::{error::ErrorCode, people::Person};
 use hpc_portal_base::clock;
 use hpc_portal_cluster::{Cluster, ClusterUser, Queue, visibility::Access};
@@ -58,7 +59,7 @@ impl FoundJob {
         let (id, component) =
             parse_id(written_id).map_err(|why| Failure::not_found(format!("{why}.")))?;
 
-        let Lookup { job, family, outage } = look_up(cluster, person, id).await?;
+        let Lookup { job, family, outage } = look_up(cluster, person, id).boxed().await?;
         let job = job.filter(|job| component.is_none() || job.component == component);
         let Some(job) = job.and_then(|job| cluster.shown(person, &job)) else {
             return Err(not_found(written_id, outage));
@@ -68,7 +69,7 @@ impl FoundJob {
         let is_whole_array =
             id.task.is_none() && found.job.id.job == id.job && found.job.is_of_array();
         if is_whole_array {
-            found.tasks = Some(Tasks::read(cluster, person, &found.job, family).await);
+            found.tasks = Some(Tasks::read(cluster, person, &found.job, family).boxed().await);
             found.choose_task();
         }
         Ok(found)

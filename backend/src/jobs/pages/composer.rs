@@ -7,6 +7,7 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
+use futures_util::FutureExt;
 use hpc_portal_base::{secret, workers};
 use hpc_portal_cluster::{Cluster, ClusterUser};
 use hpc_portal_frontend::Composer;
@@ -252,7 +253,7 @@ pub(super) async fn handle_form(
         return Ok(render(shell, prefill).await?);
     }
     // Drawing the composer reads the script, and a visitor's must not hold an async thread.
-    Ok(workers::aside(Box::pin(render(shell, prefill))).await?)
+    Ok(workers::aside(render(shell, prefill).boxed()).await?)
 }
 
 /// Checks the draft for the island, while it is being written.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use hpc_portal_api_types::{error::ErrorCode, people::Person};
 use hpc_portal_base::secret;
 use hpc_portal_cluster::ClusterUser;
@@ -58,7 +59,7 @@ pub async fn submit(
     };
 
     // A task of its own: a browser that gives up must not leave the outcome unrecorded.
-    let task = tokio::spawn(async move { attempt.run().await });
+    let task = tokio::spawn(async move { attempt.run().await }.boxed());
     task.await.map_err(|cause| Failure::internal(&cause))?
 }
 

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use futures_util::future::try_join_all;
+use futures_util::{FutureExt, future::try_join_all};
 use hpc_portal_api_types::storage::PurgeList;
 use hpc_portal_base::clock;
 use hpc_portal_cluster::ClusterUser;
@@ -103,7 +103,7 @@ pub async fn current_list(
 ) -> sqlx::Result<Option<PurgeList>> {
     let locked_check = async {
         let guard = lock_for(user, tier).lock_owned().await;
-        let work = Box::pin(check(app.clone(), user.clone(), tier.clone(), policy.max_age_seconds));
+        let work = check(app.clone(), user.clone(), tier.clone(), policy.max_age_seconds).boxed();
 
         let task = tokio::spawn(async move {
             let _guard = guard;

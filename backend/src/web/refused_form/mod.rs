@@ -17,6 +17,7 @@ use axum::{
     http::{HeaderMap, Method, StatusCode, Uri, header},
     response::Response,
 };
+use futures_util::FutureExt;
 use hpc_portal_api_types::error::ErrorCode;
 use hpc_portal_base::workers;
 use tower_service::Service;
@@ -61,7 +62,7 @@ pub(super) async fn serve(routes: &Router, mut request: Request) -> Response {
         return response;
     };
 
-    Box::pin(form_request.hand_back(routes, refusal, response)).await
+    form_request.hand_back(routes, refusal, response).boxed().await
 }
 
 /// What is needed of a form's request after it has been answered.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use hpc_portal_base::secret;
 
 use super::{
@@ -27,7 +28,7 @@ impl Files {
 
     pub(super) async fn lease_in(&self, lane: Lane) -> Result<Lease, FileError> {
         let cluster = &self.user.cluster;
-        cluster.sftp.lease(&cluster.signer, &self.user.name, lane).await
+        cluster.sftp.lease(&cluster.signer, &self.user.name, lane).boxed().await
     }
 
     /// How long a transfer waits for its client before it is given up.
@@ -42,7 +43,7 @@ impl Files {
         path: &str,
         parse: fn(&mut Reply) -> Result<T, Fault>,
     ) -> Result<T, FileError> {
-        let reply = self.lease().await?.ask(call, &[Field::Path(path)]).await;
+        let reply = self.lease().await?.ask(call, &[Field::Path(path)]).boxed().await;
         reply.and_then(|mut reply| parse(&mut reply)).map_err(|fault| fault.while_reading(path))
     }
 
@@ -59,7 +60,7 @@ impl Files {
         fields: &[Field<'_>],
         path: &str,
     ) -> Result<(), FileError> {
-        let reply = self.lease().await?.ask(call, fields).await;
+        let reply = self.lease().await?.ask(call, fields).boxed().await;
 
         match reply {
             Ok(_) => Ok(()),
