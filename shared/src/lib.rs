@@ -8,6 +8,7 @@ pub mod hostlist;
 pub mod job;
 pub mod live;
 pub mod names;
+pub mod opaque;
 pub mod sbatch;
 pub mod submission;
 pub mod system;

@@ -5,9 +5,10 @@ use std::{
     sync::Arc,
 };
 
+use futures_util::{FutureExt, future::BoxFuture};
 use hpc_portal_base::{config::Config, tasks::Tasks};
 use hpc_portal_cluster::Cluster;
-use hpc_portal_shared::names::SystemName;
+use hpc_portal_shared::{names::SystemName, opaque::Opaque};
 use sqlx::AnyPool;
 use tokio_util::sync::CancellationToken;
 
@@ -18,7 +19,7 @@ use crate::{
     identity::{Lookups, feeds},
 };
 
-pub type App = Arc<Portal>;
+pub type App = Arc<Opaque<Portal>>;
 
 pub struct Portal {
     pub config: Config,
@@ -49,7 +50,7 @@ impl Portal {
     }
 
     /// What is published now.
-    pub async fn published(&self) -> Result<Arc<Published>, Failure> {
-        self.content.current(&self.db).await
+    pub fn published(&self) -> BoxFuture<'_, Result<Arc<Published>, Failure>> {
+        self.content.current(&self.db).boxed()
     }
 }

@@ -3,6 +3,7 @@
 use std::{ops::Deref, sync::Arc};
 
 use futures_util::FutureExt;
+use hpc_portal_shared::opaque::Opaque;
 
 use super::{
     Site,
@@ -17,8 +18,8 @@ use crate::failure::Failure;
 #[derive(Clone, Default)]
 pub struct Published {
     site: Site,
-    drawings: Arc<markdown::Cache>,
-    pub index: Arc<search::Index>,
+    drawings: Arc<Opaque<markdown::Cache>>,
+    pub index: Arc<Opaque<search::Index>>,
 }
 
 impl Deref for Published {
@@ -38,7 +39,8 @@ impl Published {
     pub(super) fn successor(&self, site: Site) -> Self {
         self.drawings.forget_replaced(&self.site, &site);
 
-        Self { site, drawings: self.drawings.clone(), index: Arc::new(self.index.successor()) }
+        let index = Arc::new(Opaque::new(self.index.successor()));
+        Self { site, drawings: self.drawings.clone(), index }
     }
 
     /// The site as it would be if this item were published.

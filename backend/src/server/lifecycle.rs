@@ -6,6 +6,7 @@ use anyhow::Result;
 use futures_util::future::{join, join_all};
 use hpc_portal_base::{config::Config, process::stop_signals, tasks::Tasks};
 use hpc_portal_cluster::Cluster;
+use hpc_portal_shared::opaque::Opaque;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -45,7 +46,7 @@ pub async fn open(config: Config, demo: Option<Demo>) -> Result<App> {
     features.insert(web::VisitorPages::default());
     features.insert(NAVIGATION);
 
-    Ok(Arc::new(Portal {
+    let portal = Portal {
         config,
         clusters,
         logins: Lookups::start(&tasks, db.clone()),
@@ -56,7 +57,8 @@ pub async fn open(config: Config, demo: Option<Demo>) -> Result<App> {
         demo,
         features,
         stopping: CancellationToken::new(),
-    }))
+    };
+    Ok(Arc::new(Opaque::new(portal)))
 }
 
 /// Serves until SIGINT, SIGTERM or SIGHUP. `ready` runs once requests can be answered.

@@ -40,6 +40,7 @@ use hpc_portal_base::{
 use hpc_portal_shared::{
     job::{JobId, Step},
     names::{SystemName, UserName},
+    opaque::Opaque,
 };
 use hpc_portal_signer::Signer;
 use hpc_portal_slurm::{self as slurm, Client, Session};
@@ -82,22 +83,22 @@ pub struct Cluster {
     /// The unprivileged account that reads the queue.
     poll_user: UserName,
     client: Client,
-    signer: Signer,
-    sftp: sftp::Pool,
+    signer: Opaque<Signer>,
+    sftp: Opaque<sftp::Pool>,
 
     snapshot: watch::Sender<Arc<Snapshot>>,
-    recent_jobs: RecentJobs,
-    read_backs: ReadBacks,
+    recent_jobs: Opaque<RecentJobs>,
+    read_backs: Opaque<ReadBacks>,
     accounting_fault: watch::Sender<Option<slurm::Error>>,
     fails_pings: AtomicBool,
 
-    history: JobCache<UserName>,
-    reports: JobCache<ReportKey>,
-    own_queues: JobCache<UserName, JobSet>,
-    private_accounting: PerUser<Option<bool>, UserName>,
-    steps: PerUser<Option<Vec<Step>>, (UserName, JobId)>,
-    shares: PerUser<Vec<slurm::Share>, UserName>,
-    rights: PerUser<Arc<Rights>, UserName>,
+    history: Opaque<JobCache<UserName>>,
+    reports: Opaque<JobCache<ReportKey>>,
+    own_queues: Opaque<JobCache<UserName, JobSet>>,
+    private_accounting: Opaque<PerUser<Option<bool>, UserName>>,
+    steps: Opaque<PerUser<Option<Vec<Step>>, (UserName, JobId)>>,
+    shares: Opaque<PerUser<Vec<slurm::Share>, UserName>>,
+    rights: Opaque<PerUser<Arc<Rights>, UserName>>,
 }
 
 impl Cluster {
@@ -109,22 +110,22 @@ impl Cluster {
             settings: settings.clone(),
             poll_user: UserName::new(&settings.poll_user),
             client: slurm_client::client(system, settings)?,
-            signer: Signer::new(config, system, settings)?,
-            sftp: sftp::Pool::new(config, settings),
+            signer: Opaque::new(Signer::new(config, system, settings)?),
+            sftp: Opaque::new(sftp::Pool::new(config, settings)),
 
             snapshot: watch::Sender::new(Arc::new(Snapshot::unread(settings.private_data))),
-            recent_jobs: RecentJobs::default(),
-            read_backs: ReadBacks::default(),
+            recent_jobs: Opaque::new(RecentJobs::default()),
+            read_backs: Opaque::new(ReadBacks::default()),
             accounting_fault: watch::Sender::default(),
             fails_pings: AtomicBool::new(false),
 
-            history: JobCache::new(HISTORY_PAUSE, DAY, MAX_JOBS_IN_LISTS),
-            reports: JobCache::new(REPORT_PAUSE, HOUR, MAX_JOBS_IN_REPORTS),
-            own_queues: JobCache::new(poll_interval, DAY, MAX_JOBS_IN_LISTS),
-            private_accounting: PerUser::keeping_for(Duration::from_secs(10)),
-            steps: PerUser::keeping_for(Duration::from_secs(2)),
-            shares: PerUser::keeping_for(Duration::from_secs(30)),
-            rights: PerUser::keeping_for(Duration::from_secs(30)),
+            history: Opaque::new(JobCache::new(HISTORY_PAUSE, DAY, MAX_JOBS_IN_LISTS)),
+            reports: Opaque::new(JobCache::new(REPORT_PAUSE, HOUR, MAX_JOBS_IN_REPORTS)),
+            own_queues: Opaque::new(JobCache::new(poll_interval, DAY, MAX_JOBS_IN_LISTS)),
+            private_accounting: Opaque::new(PerUser::keeping_for(Duration::from_secs(10))),
+            steps: Opaque::new(PerUser::keeping_for(Duration::from_secs(2))),
+            shares: Opaque::new(PerUser::keeping_for(Duration::from_secs(30))),
+            rights: Opaque::new(PerUser::keeping_for(Duration::from_secs(30))),
         })
     }
 
@@ -147,7 +148,7 @@ impl Cluster {
     }
 
     pub async fn session(&self, user: &UserName) -> Result<Session<'_>, slurm::Error> {
-        self.client.renewing_session(user, &self.signer).boxed().await
+        self.client.renewing_session(user, &*self.signer).boxed().await
     }
 
     /// Tries to reach the user's files. The result is `None` if the settings give no way to them.

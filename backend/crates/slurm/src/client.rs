@@ -7,6 +7,7 @@ use std::{
 };
 
 use futures_util::FutureExt;
+use hpc_portal_shared::opaque::Opaque;
 use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Url, redirect::Policy};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::{sync::mpsc, task::spawn_blocking};
@@ -36,7 +37,7 @@ pub struct Settings {
 }
 
 pub struct Client {
-    http: reqwest::Client,
+    http: Opaque<reqwest::Client>,
     base_url: String,
     cluster_name: Option<String>,
     timeout: Duration,
@@ -79,7 +80,7 @@ impl Client {
 
         let http = builder.build().map_err(|error| format!("{error:?}"))?;
         Ok(Self {
-            http,
+            http: Opaque::new(http),
             base_url: base_url.to_owned(),
             cluster_name: settings.cluster_name.clone(),
             timeout: settings.timeout,
