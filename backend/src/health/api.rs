@@ -30,10 +30,7 @@ use super::{
 use crate::{
     app::App,
     failure::Failure,
-    identity::{
-        Viewer,
-        feeds::{Feed, Purpose},
-    },
+    identity::feeds::{Feed, Purpose},
     web::{self, Admin, AppError, Editor, Senders, Shell},
 };
 
@@ -232,12 +229,11 @@ async fn post_tool_output(
 )]
 async fn put_acknowledgement(
     shell: Shell,
-    viewer: Viewer,
+    Admin(viewer): Admin,
     Path((system, id)): Path<(SystemName, String)>,
     Json(acknowledgement): Json<Acknowledgement>,
 ) -> Result<StatusCode, AppError> {
     shell.require_system(&system)?;
-    viewer.person.require(Role::Admin)?;
 
     let change = AcknowledgementChange {
         system: &system,

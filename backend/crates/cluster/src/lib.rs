@@ -76,6 +76,9 @@ const HISTORY_PAUSE: Duration = Duration::from_secs(30);
 /// The shortest time between two reads of the same report.
 const REPORT_PAUSE: Duration = Duration::from_secs(10);
 
+/// The steps of a job, by who asked and by the job. They are `None` if accounting did not answer.
+type StepCache = PerUser<Option<Vec<Step>>, (UserName, JobId)>;
+
 /// The gateway to one system.
 pub struct Cluster {
     pub system: SystemName,
@@ -96,7 +99,7 @@ pub struct Cluster {
     reports: Opaque<JobCache<ReportKey>>,
     own_queues: Opaque<JobCache<UserName, JobSet>>,
     private_accounting: Opaque<PerUser<Option<bool>, UserName>>,
-    steps: Opaque<PerUser<Option<Vec<Step>>, (UserName, JobId)>>,
+    steps: Opaque<StepCache>,
     shares: Opaque<PerUser<Vec<slurm::Share>, UserName>>,
     rights: Opaque<PerUser<Arc<Rights>, UserName>>,
 }

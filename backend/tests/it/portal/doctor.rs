@@ -10,7 +10,10 @@ use crate::support::{
     eventually,
     inbox::Inbox,
     portal::{Portal, castor, castor_over_ssh, free_address},
+    with_more_as_root,
 };
+
+with_more_as_root!(each_fault_of_a_cluster_is_found);
 
 /// Runs `doctor` under `wrapper` and returns its report, with which its exit status must agree.
 pub async fn examine(portal: &Portal, wrapper: &[&str]) -> String {
@@ -29,7 +32,6 @@ async fn examine_settings(settings: &str) -> String {
     examine(&Portal::new(settings).await, &["env"]).await
 }
 
-#[tokio::test]
 async fn each_fault_of_a_cluster_is_found() {
     let cluster = cluster::own("doctor", Release::V24_11, 2, &["PrivateData=jobs"]);
     let job = cluster.sbatch("bob", "--wrap='sleep 900'");

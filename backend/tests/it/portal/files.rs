@@ -14,7 +14,15 @@ use crate::support::{
     eventually,
     http::{Caller, JOBS, send},
     portal::{Portal, castor, castor_over_ssh},
+    with_more_as_root,
 };
+
+with_more_as_root!(
+    a_refused_delete_removes_nothing,
+    files_of_any_name_can_be_read_changed_and_deleted,
+    an_edit_never_overwrites_a_newer_version_and_keeps_the_mode_and_line_ends,
+    a_file_that_hangs_times_out_and_stalls_nothing_else,
+);
 
 const SCRATCH: &str = "/scratch/castor/alice";
 
@@ -52,7 +60,6 @@ fn make_run_with_locked_folder(cluster: &Cluster) {
     cluster.sh("alice", make);
 }
 
-#[tokio::test]
 async fn a_refused_delete_removes_nothing() {
     let (cluster, portal, alice) = start("refused-delete").await;
     let browser = portal.sign_in("alice").await;
@@ -113,7 +120,6 @@ async fn a_delete_that_the_kernel_would_stop_half_way_removes_nothing() {
     delete_run().await.expect(204);
 }
 
-#[tokio::test]
 async fn files_of_any_name_can_be_read_changed_and_deleted() {
     let (cluster, portal, alice) = start("files").await;
     let browser = portal.sign_in("alice").await;
@@ -248,7 +254,6 @@ async fn a_huge_folder_is_paged(cluster: &Cluster, browser: &Caller, alice: &Cal
     cluster.sh("alice", &format!("rm -r {many}"));
 }
 
-#[tokio::test]
 async fn an_edit_never_overwrites_a_newer_version_and_keeps_the_mode_and_line_ends() {
     let (cluster, portal, _) = start("editing-files").await;
     let alice = portal.sign_in("alice").await;
@@ -458,7 +463,6 @@ async fn the_certificate_allows_only_sftp_for_a_minute_and_another_host_key_is_r
     portal.api("alice").await.get(&api_url("", "")).await.refused(503, "files_unavailable");
 }
 
-#[tokio::test]
 async fn a_file_that_hangs_times_out_and_stalls_nothing_else() {
     let (cluster, portal, alice) = start("hung-files").await;
 

@@ -9,7 +9,10 @@ use crate::support::{
     cluster::{self, Commands},
     http::{JOBS, send},
     portal::Portal,
+    with_more_as_root,
 };
+
+with_more_as_root!(output_is_read_with_the_rights_of_the_jobs_owner);
 
 #[tokio::test]
 async fn a_5_gb_log_opens_at_its_end_and_any_range_can_be_read() {
@@ -49,7 +52,6 @@ async fn a_5_gb_log_opens_at_its_end_and_any_range_can_be_read() {
     alice.get(&path).await.refused(404, "not_found").has(&log);
 }
 
-#[tokio::test]
 async fn output_is_read_with_the_rights_of_the_jobs_owner() {
     let cluster = cluster::shared(Release::V24_11);
     let id = cluster.sbatch("bob", "--wrap=true");

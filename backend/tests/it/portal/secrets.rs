@@ -7,10 +7,12 @@ use crate::support::{
     assert_has, cluster, eventually,
     http::JOBS,
     portal::{Portal, castor_over_ssh, free_address},
+    with_more_as_root,
 };
 
+with_more_as_root!(no_secret_reaches_the_log);
+
 /// The log is at its fullest here, and every server that takes a secret is down.
-#[tokio::test]
 async fn no_secret_reaches_the_log() {
     let cluster = cluster::shared(Release::V24_11);
     let closed = free_address();

@@ -18,12 +18,15 @@ use crate::support::{
     http::{CASTOR, Caller, JOBS},
     on_both_releases,
     portal::{Portal, castor, castor_over_ssh},
+    with_more_as_root,
 };
 
-on_both_releases!(
-    it_signs_only_for_ordinary_accounts,
-    it_signs_without_accounting_only_when_the_settings_say_so
+with_more_as_root!(
+    it_signs_only_for_ordinary_accounts_on_22_05,
+    it_signs_only_for_ordinary_accounts_on_24_11,
 );
+
+on_both_releases!(it_signs_without_accounting_only_when_the_settings_say_so);
 
 /// Starts a signer with the settings of `host`, and in its folder.
 async fn start_signer(host: &Portal) -> Child {
@@ -55,6 +58,14 @@ async fn request_token(host: &Portal, user: &str) -> Value {
 /// The settings of a signer that knows the cluster's own accounts.
 fn signer_settings(cluster: &Cluster) -> String {
     format!("[signer]\nsocket = 'socket'\npasswd_file = {:?}", cluster.passwd_file())
+}
+
+async fn it_signs_only_for_ordinary_accounts_on_22_05() {
+    it_signs_only_for_ordinary_accounts(Release::V22_05).await;
+}
+
+async fn it_signs_only_for_ordinary_accounts_on_24_11() {
+    it_signs_only_for_ordinary_accounts(Release::V24_11).await;
 }
 
 async fn it_signs_only_for_ordinary_accounts(release: Release) {

@@ -12,7 +12,10 @@ use crate::support::{
     http::Caller,
     on_both_releases,
     portal::{Portal, castor},
+    with_more_as_root,
 };
+
+with_more_as_root!(a_script_gets_what_sbatch_gives_it_from_a_login);
 
 on_both_releases!(no_profile_can_keep_a_script_from_running_unnoticed);
 
@@ -82,7 +85,6 @@ fn comparable_lines(output: &str) -> BTreeSet<&str> {
     output.lines().filter(|line| !is_incidental(line)).collect()
 }
 
-#[tokio::test]
 async fn a_script_gets_what_sbatch_gives_it_from_a_login() {
     let cluster = cluster::own("login", Release::V24_11, 2, &[]);
     let ssh_port = start_sshd_for_alice(&cluster);

@@ -53,3 +53,25 @@ macro_rules! on_both_releases {
     )+};
 }
 pub(crate) use on_both_releases;
+
+/// Makes two tests of each named `async fn()` that checks more as root: real SSH, or the rights
+/// between accounts. Without root, `as_root` is then reported as not run. As root, `scripts/test`
+/// leaves `as_anyone` out, because it would do the same.
+macro_rules! with_more_as_root {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            #[tokio::test]
+            async fn as_anyone() {
+                super::$test().await;
+            }
+
+            #[tokio::test]
+            #[ignore = "needs root"]
+            async fn as_root() {
+                assert!(hpc_portal_sandbox::has_separate_users(), "this test needs root");
+                super::$test().await;
+            }
+        }
+    )+};
+}
+pub(crate) use with_more_as_root;

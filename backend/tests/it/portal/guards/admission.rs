@@ -6,7 +6,9 @@ use hpc_portal_sandbox::has_separate_users;
 use reqwest::{Method, RequestBuilder, Response};
 
 use super::{METRICS_TOKEN, Person, Route, Scene, table};
-use crate::support::{http::send, routes};
+use crate::support::{http::send, routes, with_more_as_root};
+
+with_more_as_root!(every_route_admits_only_those_whom_the_table_names);
 
 fn with_form(request: RequestBuilder, body: &str, csrf_token: &str) -> RequestBuilder {
     if body != "multipart" {
@@ -82,7 +84,6 @@ impl Scene {
     }
 }
 
-#[tokio::test]
 async fn every_route_admits_only_those_whom_the_table_names() {
     let scene = Scene::new("guards").await;
     let mut faults = Vec::new();
