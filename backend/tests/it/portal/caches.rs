@@ -58,8 +58,9 @@ fn backdate(cluster: &Cluster, job: &str) {
     let update = "update demo_job_table set time_submit = time_submit - 400000, \
         time_eligible = time_eligible - 400000, time_start = time_start - 400000, \
         time_end = time_end - 400000";
-    let command =
-        format!("mariadb -S /run/mariadb.sock slurm_acct_db -e '{update} where id_job = {job}'");
+    let command = format!(
+        "mariadb --skip-ssl -S /run/mariadb.sock slurm_acct_db -e '{update} where id_job = {job}'"
+    );
     cluster.sh("root", &command);
 }
 
