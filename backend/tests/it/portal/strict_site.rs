@@ -161,7 +161,10 @@ fn backdate(cluster: &Cluster, job: &str, start: &str, end: &str) {
         "UPDATE demo_job_table SET id_job = id_job + 1000, time_submit = {start}, \
          time_eligible = {start}, time_start = {start}, time_end = {end} WHERE id_job = {job}"
     );
-    cluster.sh("root", &format!("mariadb --no-defaults {login} slurm_acct_db -e '{update}'"));
+    cluster.sh(
+        "root",
+        &format!("mariadb --no-defaults --skip-ssl {login} slurm_acct_db -e '{update}'"),
+    );
 }
 
 /// The jobs' names in the history's CSV file, and the sum of its core-hours, rounded. Each column
