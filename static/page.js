@@ -1,6 +1,8 @@
 // Small comforts for every page. Each page works without them.
 
 import "./chart.js";
+import "./docs.js";
+import "./import.js";
 import "./unsaved.js";
 import "./upload.js";
 
@@ -50,13 +52,26 @@ class LocalTime extends HTMLElement {
 
 customElements.define("local-time", LocalTime);
 
+/**
+ * Of a session at a prompt, only the commands are copied.
+ * @param {Element} source
+ */
+function textToCopy(source) {
+  const copy = /** @type {Element} */ (source.cloneNode(true));
+
+  for (const part of copy.querySelectorAll(".prompt, .printed")) {
+    part.remove();
+  }
+  return copy.textContent?.replace(/\n+$/, "") ?? "";
+}
+
 /** @param {Element} button */
 async function copyTextBefore(button) {
   const source = button.previousElementSibling;
   if (!source) return;
 
   try {
-    await navigator.clipboard.writeText(source.textContent ?? "");
+    await navigator.clipboard.writeText(textToCopy(source));
     button.textContent = "Copied";
   } catch {
     // There is no clipboard over plain HTTP.

@@ -1,5 +1,7 @@
 // Sends the upload form's files one at a time, with progress.
 
+import { post, refusalOf } from "./post.js";
+
 /** The key in `sessionStorage` that carries the outcome over the reload that shows the new files. */
 const OUTCOME_KEY = "upload-outcome";
 
@@ -46,34 +48,13 @@ function versionToReplace(body, file, currentVersion) {
 }
 
 /**
- * Resolves when the request has ended, however it went. `fetch` cannot report an upload's progress.
- * @param {string} url
- * @param {FormData} body
- * @param {(sentBytes: number) => void} onProgress
- * @returns {Promise<XMLHttpRequest>}
- */
-function post(url, body, onProgress) {
-  const request = new XMLHttpRequest();
-  request.responseType = "document";
-  request.upload.onprogress = (event) => onProgress(event.loaded);
-  request.open("POST", url);
-
-  return new Promise((resolve) => {
-    request.onloadend = () => resolve(request);
-    request.send(body);
-  });
-}
-
-/**
  * Why an upload failed, or nothing if it succeeded.
  * @param {XMLHttpRequest} request
  */
 function failureOf(request) {
   if (request.status === 200 && new URL(request.responseURL).pathname === "/files") return undefined;
 
-  const errorPage = request.status >= 400 ? request.responseXML : null;
-  const message = errorPage?.querySelector("#refusal") ?? errorPage?.querySelector("main h1 + p");
-  return message?.textContent ?? "The connection broke, or your sign-in has ended.";
+  return refusalOf(request);
 }
 
 /**

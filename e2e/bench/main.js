@@ -2,6 +2,7 @@
 import { cpus, totalmem } from "node:os";
 
 import { cleanUp } from "../support/processes.js";
+import { docs } from "./docs.js";
 import { files } from "./files.js";
 import { pages, search } from "./pages.js";
 import { probes } from "./probes.js";
@@ -11,7 +12,7 @@ import { streams } from "./streams.js";
 import { machineTicks } from "./tools.js";
 import { usage } from "./usage.js";
 
-const PARTS = { pages, search, queue, streams, slurm, submit, probes, usage, files };
+const PARTS = { pages, search, queue, streams, slurm, submit, probes, usage, files, docs };
 
 function chosenParts() {
   const names = process.argv.slice(2);

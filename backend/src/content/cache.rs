@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use sqlx::AnyPool;
 use tokio::sync::Mutex;
 
-use super::{Published, Site, records::Kind, revisions};
+use super::{Published, Site, records::Kind, revisions, revisions::PublishedItem};
 use crate::{database::CachedConnection, failure::Failure};
 
 #[derive(Default)]
@@ -87,7 +87,9 @@ async fn load_site(db: &AnyPool, generation: i64) -> sqlx::Result<Site> {
     let redirects = revisions::redirects(db).await?;
     let mut site = Site { generation, redirects, ..Site::default() };
 
-    for (kind, slug, body) in revisions::published(db).await? {
+    for PublishedItem { kind, slug, body, saved_at } in revisions::published(db).await? {
+        site.changed_at.insert((kind, slug.clone()), saved_at);
+
         if site.insert(kind, slug.clone(), &body).is_err() {
             tracing::error!(kind = kind.name(), slug, "a published item cannot be read");
             site.unreadable.push((kind, slug));

@@ -1,6 +1,8 @@
 //! What the centre publishes. Each item is JSON in numbered revisions, and nothing is overwritten.
 
+mod addresses;
 mod cache;
+pub mod docs_tree;
 pub mod html_tree;
 pub mod markdown;
 pub mod media;

@@ -1,14 +1,20 @@
 //! The published site, together with its drawn Markdown and its search index.
 
-use std::{ops::Deref, sync::Arc};
+use std::{
+    ops::Deref,
+    sync::{Arc, OnceLock},
+};
 
 use futures_util::FutureExt;
+use hpc_portal_api_types::visibility::Visibility;
 use hpc_portal_shared::opaque::Opaque;
 
 use super::{
     Site,
+    docs_tree::DocsTree,
     markdown::{self, Drawing, RenderContext},
     records::{Item, Kind},
+    revisions::Revision,
     search,
 };
 use crate::failure::Failure;
@@ -20,6 +26,8 @@ pub struct Published {
     site: Site,
     drawings: Arc<Opaque<markdown::Cache>>,
     pub index: Arc<Opaque<search::Index>>,
+    /// The menu of the docs, for each clearance.
+    trees: [OnceLock<Arc<DocsTree>>; 3],
 }
 
 impl Deref for Published {
@@ -32,7 +40,7 @@ impl Deref for Published {
 
 impl Published {
     pub(super) fn new(site: Site) -> Self {
-        Self { site, drawings: Arc::default(), index: Arc::default() }
+        Self { site, drawings: Arc::default(), index: Arc::default(), trees: Default::default() }
     }
 
     /// Publishes the site that follows this one, and keeps what was drawn and indexed.
@@ -40,14 +48,28 @@ impl Published {
         self.drawings.forget_replaced(&self.site, &site);
 
         let index = Arc::new(Opaque::new(self.index.successor()));
-        Self { site, drawings: self.drawings.clone(), index }
+        Self { site, drawings: self.drawings.clone(), index, trees: Default::default() }
     }
 
-    /// The site as it would be if this item were published.
-    pub fn with(&self, kind: Kind, slug: &str, json: &str) -> Result<Self, Failure> {
+    /// The site as it would be if these revisions, all of one kind, were published.
+    pub fn with<'a>(
+        &self,
+        kind: Kind,
+        revisions: impl IntoIterator<Item = &'a Revision>,
+    ) -> Result<Self, Failure> {
         let mut site = self.site.clone();
-        site.insert(kind, slug.to_owned(), json)?;
+
+        for revision in revisions {
+            site.insert(kind, revision.slug.clone(), &revision.body)?;
+            site.changed_at.insert((kind, revision.slug.clone()), revision.created_at());
+        }
         Ok(Self::new(site))
+    }
+
+    /// The menu of the pages that a reader with this clearance may see.
+    pub fn docs_tree(&self, clearance: Visibility) -> &DocsTree {
+        self.trees[clearance as usize]
+            .get_or_init(|| Arc::new(DocsTree::new(&self.site, clearance)))
     }
 
     /// HTML that is safe to put in a page, whoever wrote the Markdown. `user` is a Unix name, and

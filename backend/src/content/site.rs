@@ -9,7 +9,10 @@ use hpc_portal_api_types::{
 use hpc_portal_shared::{names::SystemName, system::System, timestamp::Timestamp};
 use serde::de::DeserializeOwned;
 
-use super::records::{Item, Kind};
+use super::{
+    addresses::Addresses,
+    records::{Item, Kind},
+};
 use crate::failure::Failure;
 
 #[derive(Clone, Default)]
@@ -29,6 +32,9 @@ pub struct Site {
     pub unreadable: Vec<(Kind, String)>,
     /// When the next post that is dated in the future is due.
     pub next_post: Option<Timestamp>,
+    /// When the published revision of each item was saved.
+    pub changed_at: BTreeMap<(Kind, String), Timestamp>,
+    pub(super) addresses: Addresses,
 }
 
 impl Site {
@@ -44,6 +50,13 @@ impl Site {
 
     pub fn system(&self, slug: &str) -> Result<&System, Failure> {
         self.systems.get(slug).ok_or_else(|| self.missing(Kind::System, slug))
+    }
+
+    /// Finds a system by its present slug or by an old one. Returns it with the present one.
+    pub fn find_system(&self, slug: &str) -> Option<(&String, &System)> {
+        let moved =
+            || self.systems.get_key_value(self.redirects.get(&(Kind::System, slug.to_owned()))?);
+        self.systems.get_key_value(slug).or_else(moved)
     }
 
     /// The name in a system's record, or its slug if it has no record.
@@ -81,6 +94,8 @@ impl Site {
 
     /// Decodes an item, and puts it in place of any that has its slug.
     pub(super) fn insert(&mut self, kind: Kind, slug: String, json: &str) -> Result<(), Failure> {
+        self.addresses = Addresses::default();
+
         match kind {
             Kind::System => decode_into(&mut self.systems, slug, json),
             Kind::Doc => decode_into(&mut self.docs, slug, json),

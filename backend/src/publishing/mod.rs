@@ -11,6 +11,7 @@ mod moving;
 pub mod news;
 mod search;
 mod settle;
+mod sitemap;
 mod software;
 mod store;
 pub mod systems;
@@ -32,11 +33,14 @@ pub fn router(app: &App) -> Router<App> {
         .merge(software::router())
         .merge(search::router())
         .merge(media::router())
+        .merge(sitemap::router())
         .merge(editor::router(app))
 }
 
 pub fn api(app: &App) -> OpenApiRouter<App> {
-    let writes = api::router().layer(import_body_limit(app, Senders::People(Role::Editor)));
+    let writes = api::router()
+        .merge(import_export::api::router())
+        .layer(import_body_limit(app, Senders::People(Role::Editor)));
 
     systems::api::router()
         .merge(docs::api::router())

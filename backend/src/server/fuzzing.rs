@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use hpc_portal_api_types::job_templates::JobTemplate;
 use hpc_portal_base::{config::Config, text_file};
 use hpc_portal_cluster::sftp::{names, protocol::Reply};
+use hpc_portal_doc_sites::Folder;
 use hpc_portal_formats::failure;
 use hpc_portal_shared::{
     gres, hostlist, job, names::SystemName, sbatch, submission::Field, terminal, units,
@@ -24,10 +25,12 @@ use crate::{
     web::Fields,
 };
 
+static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
+
 type Parser = fn(&str);
 
 /// `scripts/fuzz` reads the names from the lines of this list.
-const PARSERS: [(&str, Parser); 15] = [
+const PARSERS: [(&str, Parser); 16] = [
     ("sbatch", batch_script),
     ("values", slurm_values),
     ("hostlist", host_list),
@@ -43,6 +46,7 @@ const PARSERS: [(&str, Parser); 15] = [
     ("purge", purge_list),
     ("sftp", sftp_reply),
     ("markdown", markdown_page),
+    ("mkdocs", site_of_mkdocs),
 ];
 
 fn batch_script(text: &str) {
@@ -92,6 +96,21 @@ fn purge_list(text: &str) {
 fn sftp_reply(text: &str) {
     let bytes = text.chars().map(|character| character as u8).collect();
     Reply::new(bytes).names().ok();
+}
+
+/// The text is a site's settings, and then a page of a site that has every extension.
+fn site_of_mkdocs(text: &str) {
+    let extensions =
+        "markdown_extensions: [abbr, pymdownx.arithmatex, pymdownx.caret, pymdownx.magiclink]";
+
+    for (settings, page) in [(text, "Text"), (extensions, text)] {
+        let files = [("mkdocs.yml", settings), ("docs/index.md", page)];
+        let folder =
+            Folder::in_memory(files.map(|(path, text)| (path.to_owned(), text.into())).into());
+
+        let request = import_export::Request { is_by_editor: true, ..Default::default() };
+        import_export::read_request(folder, request, &CONFIG).ok();
+    }
 }
 
 /// No Markdown becomes a script.
@@ -145,8 +164,6 @@ fn imported_html(text: &str) {
 }
 
 fn import(name: &str, text: &str, system: Option<&str>) {
-    static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
-
     let files = Files::from([(name.to_owned(), text.into())]);
     let system = system.map(SystemName::new);
     import_export::read(&files, system.as_ref(), &CONFIG).ok();

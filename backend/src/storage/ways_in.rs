@@ -140,7 +140,14 @@ fn ssh_config(access: &Access, system: &SystemName, user: &UserName) -> Option<S
         None => String::new(),
     };
 
-    Some(format!("Host {system}\n    HostName {login_host}\n    User {user}{proxy_jump}\n"))
+    let own = format!("Host {system}\n    HostName {login_host}\n    User {user}{proxy_jump}\n");
+    let Some(key) = &access.identity_file else { return Some(own) };
+
+    // A jump host gets none of the options of the host behind it.
+    let key_lines = format!("    IdentityFile {key}\n    IdentitiesOnly yes\n");
+    let jump =
+        access.jump_host.as_ref().map(|jump_host| format!("\nHost {jump_host}\n{key_lines}"));
+    Some(format!("{own}{key_lines}{}", jump.unwrap_or_default()))
 }
 
 /// The commands for each platform that sign in, and that copy a folder `data` to `folder`.
@@ -149,16 +156,18 @@ fn commands(access: &Access, user: &UserName, folder: &str) -> Option<Vec<Access
     let login_host = access.login_host.as_ref()?;
     let target = words::shell_word(&format!("{user}@{login_host}:{folder}"));
 
-    let jump = access.jump_host.as_ref().map(|jump_host| format!("-J {user}@{jump_host}"));
-    let scp_jump = jump.as_ref().map(|jump| format!("{jump} ")).unwrap_or_default();
-    let rsync_jump = jump.map(|jump| format!("-e \"ssh {jump}\" ")).unwrap_or_default();
+    let options = facts::ssh_options(access, user);
+    let rsync_shell = match options.trim_end() {
+        "" => String::new(),
+        options => format!("-e \"ssh {}\" ", options.replace('"', "'")),
+    };
 
     let unix = AccessCommands {
         platform: "Linux and macOS".to_owned(),
         config_file: "~/.ssh/config".to_owned(),
         ssh,
-        scp: format!("scp -r {scp_jump}data {target}"),
-        rsync: format!("rsync -avP {rsync_jump}data {target}"),
+        scp: format!("scp -r {options}data {target}"),
+        rsync: format!("rsync -avP {rsync_shell}data {target}"),
     };
     let windows = AccessCommands {
         platform: "Windows".to_owned(),

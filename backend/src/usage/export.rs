@@ -27,7 +27,7 @@ pub(super) fn chunks(history: History, person: Person) -> impl Stream<Item = Res
     let (sender, mut receiver) = mpsc::channel(1);
 
     tokio::spawn(async move {
-        let mut export = Export { history: &history, person, sender, listed_hours: HashMap::new() };
+        let mut export = Export { history: &history, person, sender, listed: HashMap::new() };
         if let Err(cause) = export.send_all().await
             && !export.sender.is_closed()
         {
@@ -44,7 +44,7 @@ struct Export<'a> {
     person: Person,
     sender: mpsc::Sender<Result<Vec<u8>>>,
     /// What the rows that have been sent add up to.
-    listed_hours: HashMap<SystemName, Hours>,
+    listed: HashMap<SystemName, Cost>,
 }
 
 impl Export<'_> {
@@ -64,7 +64,7 @@ impl Export<'_> {
 
     /// Reads a period from each source, and returns the answers in the order of the sources.
     async fn read(&self, period: &Range<Timestamp>) -> Result<Vec<Dated>> {
-        let account = self.history.account();
+        let account = self.history.project.as_ref();
         let mut answers = Vec::new();
 
         for source in &self.history.sources {
@@ -87,10 +87,10 @@ impl Export<'_> {
 
         for Run { view, used_in_period, .. } in &runs {
             let system = SystemName::new(&view.system);
-            let [cores, gpus, nodes] = self.listed_hours.entry(system).or_default();
-            *cores += used_in_period.core_hours;
-            *gpus += used_in_period.gpu_hours;
-            *nodes += used_in_period.node_hours;
+            self.listed
+                .entry(system)
+                .or_default()
+                .add_priced(hours_of(used_in_period), used_in_period.units);
         }
 
         self.send(csv::rows(&runs)?).await
@@ -103,15 +103,18 @@ impl Export<'_> {
 
         for source in &self.history.sources {
             let cluster = &source.user.cluster;
-            let listed = self.listed_hours.get(&cluster.system).copied().unwrap_or_default();
-            let unlisted: Hours =
-                array::from_fn(|resource| (source.total[resource] - listed[resource]).max(0.0));
+            let listed = self.listed.get(&cluster.system).cloned().unwrap_or_default();
+            let unlisted: Hours = array::from_fn(|resource| {
+                (hours_of(&source.total)[resource] - hours_of(&listed)[resource]).max(0.0)
+            });
             let [core_hours, ..] = unlisted;
 
             let hides_others = cluster.access_to_others(&self.person) == Access::None;
             if hides_others && core_hours > MIN_CORE_HOURS {
                 let mut cost = Cost::nothing(None, &self.history.currency);
-                cost.add_hours(unlisted, source.rates);
+                let price =
+                    source.total.units.map(|total| (total - listed.units.unwrap_or(0.0)).max(0.0));
+                cost.add_priced(unlisted, price);
                 self.send(csv::other_members_row(&cluster.system, project, &cost)?).await?;
             }
         }
@@ -121,6 +124,10 @@ impl Export<'_> {
     async fn send(&self, chunk: Vec<u8>) -> Result<()> {
         self.sender.send(Ok(chunk)).await.map_err(|_| anyhow!("the reader has gone"))
     }
+}
+
+fn hours_of(cost: &Cost) -> Hours {
+    [cost.core_hours, cost.gpu_hours, cost.node_hours]
 }
 
 /// The periods to read, the newest first. Each begins and ends with a day that has rows.

@@ -8,15 +8,12 @@ use hpc_portal_cluster::{ClusterUser, Dated};
 use hpc_portal_shared::{
     job::{Job, JobView},
     names::ProjectName,
-    submission::{Cost, Rates},
+    submission::{Cost, Tariff},
     timestamp::Timestamp,
 };
 use hpc_portal_slurm as slurm;
 
-use super::{
-    query::Day,
-    sums::{self, Hours},
-};
+use super::{query::Day, sums};
 
 const END_OF_TIME: Timestamp = Timestamp(i64::MAX);
 
@@ -32,11 +29,11 @@ pub(super) struct History {
 /// One system's accounting, as the reader's account sees it.
 pub(super) struct Source {
     pub user: ClusterUser,
-    pub rates: Option<Rates>,
+    pub tariff: Option<Tariff>,
     /// The runs of the days after `History::past_days`.
     pub recent: Dated,
     /// What all runs used in the period, also those that the reader may not see.
-    pub total: Hours,
+    pub total: Cost,
 }
 
 /// A day that is over, whose runs are counted but not yet read.
@@ -73,11 +70,6 @@ struct PastSpan {
 }
 
 impl History {
-    /// The project, as Slurm's accounting takes it.
-    pub fn account(&self) -> Option<&ProjectName> {
-        self.project.as_ref()
-    }
-
     /// Reads the runs whose positions in the list are `wanted`.
     pub async fn slice(&self, person: &Person, wanted: Range<usize>) -> RunSlice {
         let recent = self.recent(person);
@@ -91,7 +83,7 @@ impl History {
 
         let mut answers = Vec::new();
         for source in &self.sources {
-            answers.push(source.user.runs(period.start, period.end, self.account()).await);
+            answers.push(source.user.runs(period.start, period.end, self.project.as_ref()).await);
         }
         let past = ended_within(person, self.sources.iter().zip(&answers), period);
         runs.extend(self.wanted_runs(person, &past, offset, &wanted));
@@ -132,7 +124,11 @@ impl History {
         let cost_between = |from: Timestamp, to: Timestamp| {
             let mut cost = Cost::nothing(None, &self.currency);
             if job.started_at.is_some() {
-                cost.add_hours(sums::hours_between(job, read_at, from, to), source.rates);
+                let price = source
+                    .tariff
+                    .as_ref()
+                    .map(|tariff| sums::price_between(job, tariff, read_at, from, to));
+                cost.add_priced(sums::hours_between(job, read_at, from, to), price);
             }
             cost
         };

@@ -3,7 +3,7 @@
 
 use hpc_portal_base::clock::{self, DAY};
 use hpc_portal_cluster::ClusterUser;
-use hpc_portal_shared::names::ProjectName;
+use hpc_portal_shared::{names::ProjectName, submission::Tariff};
 use hpc_portal_slurm as slurm;
 use sqlx::AnyPool;
 
@@ -27,10 +27,15 @@ pub(super) async fn read(
     db: &AnyPool,
     user: &ClusterUser,
     project: Option<&ProjectName>,
+    tariff: Option<&Tariff>,
     days: &[Day],
 ) -> sqlx::Result<(Vec<DaySums>, Option<slurm::Error>)> {
     let key = SumsKey { system: &user.cluster.system, reader: &user.name, project };
     let mut known = store::day_sums(db, &key, days).await?;
+    for sums in &mut known {
+        sums.take_if(|sums| !sums.can_be_priced_by(tariff));
+    }
+
     let mut error = None;
     let mut days_per_read = DAYS_IN_FIRST_READ;
 
@@ -48,7 +53,7 @@ pub(super) async fn read(
             }
         };
 
-        let fresh = sums::by_day(&jobs, &days[first..=last], &user.name, clock::now());
+        let fresh = sums::by_day(&jobs, &days[first..=last], &user.name, tariff, clock::now());
         save(db, &key, &days[first..=last], &fresh).await?;
         known.splice(first..=last, fresh.into_iter().map(Some));
 

@@ -10,7 +10,7 @@ use hpc_portal_base::clock::{self, DAY};
 use hpc_portal_cluster::{Cluster, ClusterUser, Dated, visibility::Access};
 use hpc_portal_shared::{
     names::ProjectName,
-    submission::{Cost, Rates},
+    submission::{Cost, Tariff},
 };
 use hpc_portal_slurm as slurm;
 
@@ -19,7 +19,7 @@ use super::{
     notices, past_days,
     query::{Day, UsageQuery},
     standing,
-    sums::{self, DaySums, Hours},
+    sums::{self, DaySums},
 };
 use crate::{app::App, content::Published, failure::Failure};
 
@@ -187,12 +187,12 @@ impl<'a> ReportBuilder<'a> {
             return Ok(());
         }
 
-        let accounting = self.read_accounting(&user).await?;
+        let tariff =
+            self.site.systems.get(cluster.system.as_str()).and_then(|record| record.tariff());
+        let accounting = self.read_accounting(&user, tariff.as_ref()).await?;
         self.report.has_outage |= accounting.has_outage();
 
-        let record = self.site.systems.get(cluster.system.as_str());
-        let rates = record.and_then(|record| record.rates);
-        if let Some(caveat) = self.caveat(&user, &accounting, rates).await {
+        if let Some(caveat) = self.caveat(&user, &accounting, tariff.is_some()).await {
             self.add_notice(cluster, &caveat);
         }
         if are_limits_unread {
@@ -201,16 +201,20 @@ impl<'a> ReportBuilder<'a> {
 
         let Accounting { recent, sums_by_day, .. } = accounting;
         self.count_past_runs(cluster, &sums_by_day);
-        let total = self.add_hours(sums_by_day, rates);
-        self.report.history.sources.push(Source { user, rates, recent, total });
+        let total = self.add_hours(sums_by_day, tariff.as_ref());
+        self.report.history.sources.push(Source { user, tariff, recent, total });
         Ok(())
     }
 
-    async fn read_accounting(&self, user: &ClusterUser) -> Result<Accounting, SystemError> {
+    async fn read_accounting(
+        &self,
+        user: &ClusterUser,
+        tariff: Option<&Tariff>,
+    ) -> Result<Accounting, SystemError> {
         let history = &self.report.history;
         let (recent, past) = tokio::join!(
-            user.runs(self.recent_days[0].start, history.period.end, history.account()),
-            past_days::read(&self.app.db, user, self.project, self.past_days)
+            user.runs(self.recent_days[0].start, history.period.end, history.project.as_ref()),
+            past_days::read(&self.app.db, user, self.project, tariff, self.past_days)
         );
 
         let (mut sums_by_day, past_error) = past.map_err(SystemError::Database)?;
@@ -220,7 +224,13 @@ impl<'a> ReportBuilder<'a> {
 
         // A running job is counted up to when it was last seen.
         let seen_at = recent.read_at.unwrap_or_else(clock::now);
-        sums_by_day.extend(sums::by_day(&recent.jobs, self.recent_days, &user.name, seen_at));
+        sums_by_day.extend(sums::by_day(
+            &recent.jobs,
+            self.recent_days,
+            &user.name,
+            tariff,
+            seen_at,
+        ));
         Ok(Accounting { recent, sums_by_day, past_error })
     }
 
@@ -229,7 +239,7 @@ impl<'a> ReportBuilder<'a> {
         &self,
         user: &ClusterUser,
         accounting: &Accounting,
-        rates: Option<Rates>,
+        has_rates: bool,
     ) -> Option<String> {
         let Accounting { recent, sums_by_day, past_error } = accounting;
 
@@ -241,7 +251,7 @@ impl<'a> ReportBuilder<'a> {
         {
             return Some(reason.to_owned());
         }
-        if rates.is_none() && sums_by_day.iter().any(|sums| !sums.hours.is_empty()) {
+        if !has_rates && sums_by_day.iter().any(|sums| !sums.hours.is_empty()) {
             return Some("It has no rates, so its jobs count only in hours.".to_owned());
         }
         None
@@ -257,20 +267,23 @@ impl<'a> ReportBuilder<'a> {
     }
 
     /// Adds one system's hours to the total, the days and the projects, and returns their sum.
-    fn add_hours(&mut self, sums_by_day: Vec<DaySums>, rates: Option<Rates>) -> Hours {
+    fn add_hours(&mut self, sums_by_day: Vec<DaySums>, tariff: Option<&Tariff>) -> Cost {
         let no_cost = || Cost::nothing(None, &self.app.config.site.currency);
         let usage = &mut self.report.usage;
         let mut system_cost = no_cost();
 
         for (day, sums) in usage.days.iter_mut().zip(sums_by_day) {
-            for (project, hours) in sums.hours {
-                let project_cost = self.cost_by_project.entry(project).or_insert_with(no_cost);
+            for (project, &hours) in &sums.hours {
+                let price = tariff.map(|tariff| sums.price(project, tariff));
+                let project_cost =
+                    self.cost_by_project.entry(project.clone()).or_insert_with(no_cost);
+
                 for cost in [&mut usage.total, &mut day.used, project_cost, &mut system_cost] {
-                    cost.add_hours(hours, rates);
+                    cost.add_priced(hours, price);
                 }
             }
         }
-        [system_cost.core_hours, system_cost.gpu_hours, system_cost.node_hours]
+        system_cost
     }
 
     fn add_notice(&mut self, cluster: &Cluster, notice: &str) {

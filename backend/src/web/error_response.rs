@@ -74,7 +74,8 @@ fn as_json(mut parts: Parts, failure: Failure) -> Response {
 
 fn as_page(mut parts: Parts, error: Failure, shell: Shell) -> Response {
     let status = parts.status;
-    if let Some(address) = &error.moved_to {
+    let former_page = || shell.page_formerly_here().filter(|_| status == StatusCode::NOT_FOUND);
+    if let Some(address) = error.moved_to.as_deref().or_else(former_page) {
         return (StatusCode::MOVED_PERMANENTLY, [(header::LOCATION, address)]).into_response();
     }
     if status == StatusCode::UNAUTHORIZED {

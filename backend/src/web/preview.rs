@@ -44,6 +44,6 @@ pub async fn previewed_site(
         .find(|revision| number.parse() == Ok(revision.revision))
         .ok_or_else(|| Failure::not_found("There is no such revision."))?;
 
-    let site = shell.published.with(kind, slug, &revision.body)?;
+    let site = shell.published.with(kind, [revision])?;
     Ok(Arc::new(site))
 }

@@ -64,6 +64,14 @@ impl Shell {
         &self.address
     }
 
+    /// The readable page that had this address on the site that it was imported from.
+    pub fn page_formerly_here(&self) -> Option<&str> {
+        let path = self.address.split('?').next().filter(|path| *path != "/")?;
+        let (url, visibility) = self.published.page_formerly_at(path)?;
+
+        (*visibility <= self.clearance()).then_some(url)
+    }
+
     pub fn site(&self) -> &Site {
         &self.app.config.site
     }

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 pub use checks::Assessment;
 pub use choices::Choice;
-pub use cost::{Cost, Rates};
+pub use cost::{Cost, Rates, Tariff};
 pub use demand::least_gpus;
 pub use fields::Field;
 pub use interactive::interactive_command;

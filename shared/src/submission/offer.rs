@@ -26,6 +26,9 @@ pub struct Offer {
     /// Gigabytes on one GPU of each of Slurm's types.
     pub gpu_memory: Vec<(String, f64)>,
     pub rates: Option<Rates>,
+    /// The rates of the partitions that have their own.
+    #[serde(default)]
+    pub partition_rates: Vec<(String, Rates)>,
     pub currency: String,
     /// Whether a partition that admits an account admits those below it. It does from Slurm 23.02.
     pub accounts_inherit: bool,

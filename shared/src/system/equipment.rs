@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::submission::Rates;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
@@ -59,7 +61,7 @@ pub struct MpiStack {
     pub compilers: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct PartitionNote {
@@ -68,6 +70,21 @@ pub struct PartitionNote {
     pub hostlist: Option<String>,
     /// As sbatch writes it: `1-00:00:00`.
     pub max_time: Option<String>,
+    /// The most nodes of one job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_nodes: Option<u32>,
+    /// For one user.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_running_jobs: Option<u32>,
+    /// For one user, running and waiting together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_jobs: Option<u32>,
+    /// Whether a job gets its nodes to itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub has_whole_nodes: Option<bool>,
+    /// They take the place of the system's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rates: Option<Rates>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -19,6 +19,12 @@ pub struct NodeGroup {
     pub model: Option<String>,
     pub cpu: Option<Cpu>,
     pub memory_gb: Option<f64>,
+    /// Such as “LPDDR5X”.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory_kind: Option<String>,
+    /// Whether its CPUs and GPUs share one coherent memory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub has_unified_memory: Option<bool>,
     /// Left out for nodes that have no GPU.
     pub gpu: Option<Gpu>,
     #[serde(default)]
@@ -51,9 +57,19 @@ pub struct Cpu {
     pub ghz: Option<f64>,
     /// Double-precision operations of one core in one cycle.
     pub fp64_per_cycle: Option<u16>,
+    /// Such as “x86-64” or “Arm”.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub architecture: Option<String>,
+    /// Such as “Zen 3” or “Neoverse V2”.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub core_design: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threads_per_core: Option<u16>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub numa_domains_per_socket: Option<u16>,
 }
 
-/// Apart from `count`, figures are for one GPU.
+/// Apart from `count`, figures are for one GPU. A module with several dies counts as one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
@@ -68,6 +84,75 @@ pub struct Gpu {
     pub fp64_gflops: Option<f64>,
     /// The PCIe link that it should train to.
     pub pcie_width: Option<u8>,
+    /// How many GPUs Slurm and programs see in one module, if more than one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dies: Option<u16>,
+    /// Such as “HBM3”.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory_kind: Option<String>,
+    /// Peaks at other precisions than `fp64_gflops` has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub peaks: Vec<Peak>,
+    /// What joins a node's GPUs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interconnect: Option<Interconnect>,
+    /// What joins a GPU to its CPU.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cpu_link: Option<Interconnect>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Peak {
+    /// Such as “FP64 matrix” or “BF16”.
+    pub precision: String,
+    pub tflops: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Interconnect {
+    /// Such as “NVLink 4”.
+    pub name: String,
+    /// Both directions together.
+    pub gb_per_s: Option<f64>,
+}
+
+impl Gpu {
+    pub fn dies_per_module(&self) -> u16 {
+        self.dies.unwrap_or(1)
+    }
+
+    /// How many GPUs Slurm and programs see on a node.
+    pub fn devices(&self) -> u32 {
+        u32::from(self.count) * u32::from(self.dies_per_module())
+    }
+
+    /// The memory of what a job gets for one GPU.
+    pub fn device_memory_gb(&self) -> Option<f64> {
+        Some(self.memory_gb? / f64::from(self.dies_per_module()))
+    }
+
+    fn validate(&self) -> Result<(), String> {
+        check_pcie_width("pcie_width", self.pcie_width)?;
+        check_positive("memory_gb", self.memory_gb)?;
+        check_positive("memory_gb_per_s", self.memory_gb_per_s)?;
+        check_positive("fp64_gflops", self.fp64_gflops)?;
+        check_positive("dies", self.dies.map(f64::from))?;
+
+        for (index, peak) in self.peaks.iter().enumerate() {
+            check_positive(&format!("peaks[{index}].tflops"), Some(peak.tflops))?;
+        }
+        for (key, link) in [("interconnect", &self.interconnect), ("cpu_link", &self.cpu_link)] {
+            check_positive(
+                &format!("{key}.gb_per_s"),
+                link.as_ref().and_then(|link| link.gb_per_s),
+            )?;
+        }
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -114,13 +199,15 @@ impl NodeGroup {
             check_pcie_width(&format!("adapters[{index}].pcie_width"), adapter.pcie_width)?;
         }
 
-        let gpu = self.gpu.clone().unwrap_or_default();
-        check_pcie_width("gpu.pcie_width", gpu.pcie_width)?;
+        if let Some(gpu) = &self.gpu {
+            gpu.validate().map_err(|why| format!("gpu.{why}"))?;
+        }
+
+        let cpu = self.cpu.clone().unwrap_or_default();
         check_positive("memory_gb", self.memory_gb)?;
-        check_positive("cpu.ghz", self.cpu.as_ref().and_then(|cpu| cpu.ghz))?;
-        check_positive("gpu.memory_gb", gpu.memory_gb)?;
-        check_positive("gpu.memory_gb_per_s", gpu.memory_gb_per_s)?;
-        check_positive("gpu.fp64_gflops", gpu.fp64_gflops)
+        check_positive("cpu.ghz", cpu.ghz)?;
+        check_positive("cpu.threads_per_core", cpu.threads_per_core.map(f64::from))?;
+        check_positive("cpu.numa_domains_per_socket", cpu.numa_domains_per_socket.map(f64::from))
     }
 
     fn validate_hostlist(&self, hostlist_limit: u64) -> Result<(), String> {

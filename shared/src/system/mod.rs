@@ -12,12 +12,16 @@ use std::collections::BTreeSet;
 pub use equipment::{
     Adapter, Disk, Driver, ExpectedSetting, MpiStack, PartitionNote, Picture, Section,
 };
-pub use hardware::{Cpu, Gpu, Network, NodeGroup, Role};
+pub use hardware::{Cpu, Gpu, Interconnect, Network, NodeGroup, Peak, Role};
 use serde::{Deserialize, Serialize};
 pub use storage::{PurgeClock, StorageTier, TierRole};
 pub use totals::Totals;
 
-use crate::{hostlist, submission::Rates, units::TimeLimit};
+use crate::{
+    hostlist,
+    submission::{Rates, Tariff},
+    units::TimeLimit,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = SystemRecord))]
@@ -26,6 +30,9 @@ pub struct System {
     pub name: String,
     /// Make or type, such as “Cray XC30”.
     pub kind: Option<String>,
+    /// The address of the system that it is a part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
     pub status: Option<Status>,
     /// One sentence, for lists.
     pub summary: Option<String>,
@@ -73,6 +80,8 @@ pub struct Software {
     pub compilers: Vec<String>,
     pub tools: Vec<String>,
     pub mpi: Vec<MpiStack>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub container_runtimes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +94,9 @@ pub struct Access {
     pub apply: Option<String>,
     pub login_host: Option<String>,
     pub jump_host: Option<String>,
+    /// Where the centre's tools put a user's SSH key, such as `~/.ssh/centre-key`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity_file: Option<String>,
     /// Lines as `ssh-keyscan` prints them.
     pub host_keys: Vec<String>,
 }
@@ -107,20 +119,36 @@ impl System {
             {
                 return Err(format!("partitions[{index}].max_time: {why}"));
             }
+
+            if let Some(rates) = partition.rates {
+                check_rates(rates).map_err(|why| format!("partitions[{index}].rates.{why}"))?;
+
+                // Without those, a job in a partition that is not listed would seem to be free.
+                if self.rates.is_none() {
+                    return Err("rates.core_hour: a partition has rates, so give the system's usual ones too".to_owned());
+                }
+            }
         }
 
         for (index, tier) in self.storage.iter().enumerate() {
             tier.validate().map_err(|why| format!("storage[{index}].{why}"))?;
         }
 
-        let rates = self.rates.unwrap_or_default();
-        check_rate("core_hour", rates.core_hour)?;
-        check_rate("gpu_hour", rates.gpu_hour)?;
-        check_rate("node_hour", rates.node_hour)?;
+        check_rates(self.rates.unwrap_or_default()).map_err(|why| format!("rates.{why}"))?;
 
-        // These two end up in a command that readers paste into a shell.
+        // These end up in a command that readers paste into a shell.
+        check_identity_file(self.access.identity_file.as_deref())?;
         check_host_name("login_host", self.access.login_host.as_deref())?;
         check_host_name("jump_host", self.access.jump_host.as_deref())
+    }
+
+    /// What jobs cost, if the record says.
+    pub fn tariff(&self) -> Option<Tariff> {
+        let with_rates = self
+            .partitions
+            .iter()
+            .filter_map(|partition| Some((partition.name.clone(), partition.rates?)));
+        Some(Tariff { usual: self.rates?, by_partition: with_rates.collect() })
     }
 
     fn validate_node_groups(&self, hostlist_limit: u64) -> Result<(), String> {
@@ -152,12 +180,29 @@ fn check_positive(key: &str, value: Option<f64>) -> Result<(), String> {
     }
 }
 
-/// Checks one of a system's rates, which may also be zero.
-fn check_rate(key: &str, rate: Option<f64>) -> Result<(), String> {
-    if rate == Some(0.0) {
-        return Ok(());
+/// A price may also be zero, but a slice may not.
+fn check_rates(rates: Rates) -> Result<(), String> {
+    let unless_free = |price: Option<f64>| price.filter(|price| *price != 0.0);
+
+    check_positive("core_hour", unless_free(rates.core_hour))?;
+    check_positive("gpu_hour", unless_free(rates.gpu_hour))?;
+    check_positive("node_hour", unless_free(rates.node_hour))?;
+    check_positive("memory_gb_per_core", rates.memory_gb_per_core)?;
+    check_positive("cores_per_gpu", rates.cores_per_gpu)?;
+    check_positive("memory_gb_per_gpu", rates.memory_gb_per_gpu)
+}
+
+fn check_identity_file(path: Option<&str>) -> Result<(), String> {
+    let is_allowed =
+        |character: char| character.is_ascii_alphanumeric() || "-._/".contains(character);
+
+    if path
+        .is_none_or(|path| path.strip_prefix("~/").is_some_and(|rest| rest.chars().all(is_allowed)))
+    {
+        Ok(())
+    } else {
+        Err("access.identity_file: write a path such as ~/.ssh/centre-key".to_owned())
     }
-    check_positive(key, rate).map_err(|why| format!("rates.{why}"))
 }
 
 fn check_host_name(key: &str, host: Option<&str>) -> Result<(), String> {

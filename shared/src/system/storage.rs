@@ -23,6 +23,11 @@ pub struct StorageTier {
     /// With this, the portal can tell which files are at risk.
     pub purge_after_days: Option<u32>,
     pub purge_clock: Option<PurgeClock>,
+    /// What a user or a project gets, unless they are given more.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default_quota_gb: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default_quota_files: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +61,7 @@ impl StorageTier {
         }
 
         check_positive("size_tb", self.size_tb)?;
+        check_positive("default_quota_gb", self.default_quota_gb)?;
         check_positive("purge_after_days", self.purge_after_days.map(f64::from))
     }
 }

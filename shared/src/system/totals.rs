@@ -41,6 +41,27 @@ impl System {
         }
     }
 
+    /// The GPUs' peak in TFlop/s at each precision that all of them state.
+    pub fn gpu_peaks(&self) -> Vec<(&str, f64)> {
+        let compute_groups = self.node_groups.iter().filter(|group| group.role == Role::Compute);
+        let Some(first) = compute_groups.filter_map(|group| group.gpu.as_ref()).next() else {
+            return Vec::new();
+        };
+
+        let total = |precision: &str| {
+            self.sum_over_nodes(|group| {
+                let Some(gpu) = &group.gpu else { return Some(0.0) };
+                let peak = gpu.peaks.iter().find(|peak| peak.precision == precision)?;
+                Some(peak.tflops * f64::from(gpu.count))
+            })
+        };
+        first
+            .peaks
+            .iter()
+            .filter_map(|peak| Some((peak.precision.as_str(), total(&peak.precision)?)))
+            .collect()
+    }
+
     /// Adds up a figure over the compute nodes. The sum is unknown if a term is, or there is none.
     fn sum_over_nodes(&self, per_node: impl Fn(&NodeGroup) -> Option<f64>) -> Option<f64> {
         let mut groups =

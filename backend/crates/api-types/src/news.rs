@@ -4,7 +4,7 @@ use hpc_portal_shared::timestamp::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::visibility::Visibility;
+use crate::{docs::Source, visibility::Visibility};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -17,6 +17,8 @@ pub struct Post {
     /// Markdown.
     #[serde(default)]
     pub body: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -37,6 +37,18 @@ pub struct NewRevision {
     pub base_version: Option<String>,
 }
 
+/// What an import did.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ImportReport {
+    pub summary: String,
+    /// The addresses of the pages that are new or changed.
+    pub changed: Vec<String>,
+    /// The addresses of the pages that a sync has unpublished.
+    pub withdrawn: Vec<String>,
+    /// One sentence for each thing that did not convert, after its file and line.
+    pub notes: Vec<String>,
+}
+
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct SearchResults {
     pub items: Vec<Hit>,

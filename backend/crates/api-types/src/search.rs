@@ -12,4 +12,14 @@ pub struct Hit {
     pub url: String,
     /// HTML: escaped text, with `<mark>` round what matched.
     pub snippet: String,
+    /// The part of the page that matches best, if it is not the top.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub section: Option<HitSection>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = SearchHitSection)]
+pub struct HitSection {
+    pub title: String,
+    pub url: String,
 }

@@ -17,7 +17,7 @@ use hpc_portal_shared::{
 };
 use hpc_portal_slurm::{self as slurm, Version};
 
-use crate::{ClusterUser, Snapshot, briefly};
+use crate::{Cluster, ClusterUser, Snapshot, briefly};
 
 /// What the centre has published about the system, and Slurm does not know.
 pub struct SiteFacts<'a> {
@@ -58,6 +58,21 @@ impl Rights {
 
 /// Slurm 24.11 is the first to serve this version, and the first to take several QOS for a job.
 const MIN_VERSION_FOR_QOS_LISTS: Version = Version(42);
+
+impl Cluster {
+    /// What anyone could ask of the nodes and partitions, or `None` while Slurm does not show them.
+    pub fn offer_to_anyone(&self) -> Option<Offer> {
+        let snapshot = self.snapshot();
+        let site = SiteFacts { record: None, currency: "", announcements: Vec::new() };
+
+        let offer = Offer {
+            partitions: offered_partitions(&self.settings, &snapshot, &Rights::default()),
+            nodes: NodeKind::group(snapshot.nodes.iter()),
+            ..basic_offer(&site, &self.settings, &snapshot)
+        };
+        (snapshot.layout_outage().is_none() && offer.knows_room()).then_some(offer)
+    }
+}
 
 impl ClusterUser {
     pub async fn offer(&self, site: SiteFacts<'_>) -> Offer {
@@ -170,8 +185,11 @@ fn basic_offer(site: &SiteFacts<'_>, settings: &ClusterSettings, snapshot: &Snap
 
     Offer {
         now: clock::now(),
-        gpu_memory: gpus.filter_map(|gpu| gpu.slurm_type.clone().zip(gpu.memory_gb)).collect(),
+        gpu_memory: gpus
+            .filter_map(|gpu| gpu.slurm_type.clone().zip(gpu.device_memory_gb()))
+            .collect(),
         rates: site.record.and_then(|record| record.rates),
+        partition_rates: site.record.and_then(System::tariff).unwrap_or_default().by_partition,
         currency: site.currency.to_owned(),
         is_advisory: settings.checks_only_warn,
         accounts_inherit: version.is_some_and(Version::has_account_hierarchy),

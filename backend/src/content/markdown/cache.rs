@@ -10,7 +10,7 @@ use hpc_portal_shared::names::SystemName;
 use moka::policy::EvictionPolicy;
 use prometheus_client::metrics::counter::Counter;
 
-use super::{Outline, RenderContext, outline, reader, render};
+use super::{Outline, RenderContext, document::Document, reader};
 use crate::content::{Site, records::Kind};
 
 pub static TEXTS_DRAWN: LazyLock<Counter> = LazyLock::new(Counter::default);
@@ -19,6 +19,9 @@ pub static TEXTS_DRAWN: LazyLock<Counter> = LazyLock::new(Counter::default);
 const MAX_CACHED_MARKDOWN_BYTES: u64 = 256 << 20;
 /// What an entry weighs beside its Markdown.
 const ENTRY_BYTES: usize = 1 << 10;
+
+/// How much of its hash tells a text from the others on a page.
+const NAME_LENGTH: usize = 6;
 
 pub struct Drawing {
     /// The HTML, with a stand-in for the reader's name.
@@ -78,11 +81,11 @@ impl Slot {
             return drawing;
         }
 
-        let outline = outline(site, context.system, markdown);
-        let html = render::html(site, context, markdown, &outline.headings);
+        let document = Document::read(site, context, markdown);
+        let html = document.html(&secret::hash(markdown)[..NAME_LENGTH]);
         TEXTS_DRAWN.inc();
 
-        let drawing = Arc::new(Drawing { html, outline });
+        let drawing = Arc::new(Drawing { html, outline: Outline::of(document) });
         *self.drawing.lock().unwrap_or_else(PoisonError::into_inner) = Some(drawing.clone());
         drawing
     }

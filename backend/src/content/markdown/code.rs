@@ -1,20 +1,15 @@
 //! Fenced blocks: code with its buttons, and charts.
 
-use std::sync::LazyLock;
-
 use askama::Template;
 use hpc_portal_base::secret;
+use hpc_portal_markup::CodeBlock;
 use hpc_portal_shared::chart::Chart;
-use pulldown_cmark::CodeBlockKind;
-use syntect::{
-    html::{ClassStyle, ClassedHTMLGenerator},
-    parsing::{SyntaxReference, SyntaxSet},
-};
 
-use super::reader;
+use super::{highlight, reader};
 use crate::islands;
 
-static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(SyntaxSet::load_defaults_newlines);
+/// The language of a block that is drawn as a chart.
+pub(super) const CHART: &str = "chart";
 
 /// Longer blocks stay plain, so that no page is slow to draw.
 const MAX_HIGHLIGHTED_BLOCK_BYTES: usize = 64 << 10;
@@ -49,7 +44,7 @@ impl Budget {
             return None;
         }
 
-        let html = highlight(language, text)?;
+        let html = highlight::html(language, text)?;
         self.highlighted_bytes += text.len();
         Some(html)
     }
@@ -57,7 +52,8 @@ impl Budget {
 
 #[derive(Template)]
 #[template(path = "content/code.html")]
-struct CodeBlock<'a> {
+struct CodeView<'a> {
+    title: Option<&'a str>,
     text: &'a str,
     highlighted: Option<String>,
     script_id: Option<String>,
@@ -65,30 +61,55 @@ struct CodeBlock<'a> {
 }
 
 /// Draws a block as HTML. A chart that cannot be drawn is shown as code, below the reason.
-pub(super) fn block(language: &str, text: &str, budget: &mut Budget) -> String {
+pub(super) fn draw(block: &CodeBlock, budget: &mut Budget) -> String {
     let mut fault = None;
-    if language == "chart" {
-        match budget.read_chart(text) {
+    if block.language == CHART {
+        match budget.read_chart(&block.text) {
             Ok(chart) => return islands::render(|| hpc_portal_frontend::chart(&chart)),
             Err(reason) => fault = Some(reason),
         }
     }
 
-    let script_id = is_batch_script(text).then(|| script_id(text));
+    let script_id = is_batch_script(&block.text).then(|| script_id(&block.text));
 
     // A last line break would run a pasted command before it is read.
-    let text = text.trim_end_matches('\n');
-    let highlighted = budget.highlight(language, text);
+    let text = block.text.trim_end_matches('\n');
+    let mut highlighted = budget.highlight(&block.language, text);
 
-    CodeBlock { text, highlighted, script_id, fault }.render().unwrap_or_default()
+    let has_marks = block.first_line_number.is_some()
+        || !block.marked_lines.is_empty()
+        || !block.annotations.is_empty();
+    if has_marks && text.len() <= MAX_HIGHLIGHTED_BLOCK_BYTES {
+        let html = highlighted.unwrap_or_else(|| html_escape::encode_text(text).into_owned());
+        highlighted = Some(with_line_marks(&html, block));
+    }
+
+    let title = block.title.as_deref();
+    CodeView { title, text, highlighted, script_id, fault }.render().unwrap_or_default()
 }
 
-/// The language that a block's fence names, or nothing.
-pub(super) fn language<'a>(kind: &'a CodeBlockKind) -> &'a str {
-    match kind {
-        CodeBlockKind::Fenced(info) => info.split([' ', ',']).next().unwrap_or_default(),
-        CodeBlockKind::Indented => "",
+/// Adds the lines' numbers, marks and annotations. These hold no text, so they are not copied.
+fn with_line_marks(html: &str, block: &CodeBlock) -> String {
+    let mut annotations = block.annotations.iter().peekable();
+    let mut lines = Vec::new();
+
+    for (index, line) in html.split('\n').enumerate() {
+        let mut marked = String::new();
+
+        if block.marked_lines.iter().any(|range| range.contains(&(index + 1))) {
+            marked += "<span class=\"marked\"></span>";
+        }
+        if let Some(first) = block.first_line_number {
+            marked += &format!("<span class=\"line\" data-number=\"{}\"></span>", first + index);
+        }
+
+        marked += line;
+        if let Some((_, number)) = annotations.next_if(|(annotated, _)| *annotated == index) {
+            marked += &format!("<span class=\"annotation\" data-number=\"{number}\"></span>");
+        }
+        lines.push(marked);
     }
+    lines.join("\n")
 }
 
 pub(super) fn is_batch_script(text: &str) -> bool {
@@ -107,24 +128,4 @@ pub(super) fn read_chart(text: &str) -> Result<Chart, String> {
     let chart: Chart = toml::from_str(text).map_err(|error| fault(error.message()))?;
     chart.validate().map_err(|reason| fault(&reason))?;
     Ok(chart)
-}
-
-fn highlight(language: &str, text: &str) -> Option<String> {
-    let syntax = find_syntax(language, text)?;
-    let style = ClassStyle::SpacedPrefixed { prefix: "hl-" };
-    let mut generator = ClassedHTMLGenerator::new_with_class_style(syntax, &SYNTAXES, style);
-
-    for line in text.split_inclusive('\n') {
-        generator.parse_html_for_line_which_includes_newline(line).ok()?;
-    }
-    Some(generator.finalize())
-}
-
-fn find_syntax(language: &str, text: &str) -> Option<&'static SyntaxReference> {
-    match language {
-        "shell" | "console" | "slurm" | "sbatch" => SYNTAXES.find_syntax_by_token("sh"),
-        "" if text.starts_with("#!") => SYNTAXES.find_syntax_by_first_line(text.lines().next()?),
-        "" | "text" => None,
-        _ => SYNTAXES.find_syntax_by_token(language),
-    }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hpc_portal_shared::{names::SystemName, system::System, words};
 
 use super::reader;
-use crate::content::{Site, records::Kind};
+use crate::content::Site;
 
 /// How many bytes the figures of one text may add to it.
 const MAX_ADDED_BYTES: usize = 1 << 20;
@@ -25,6 +25,8 @@ pub struct Quotes {
     /// The system whose figures need no prefix.
     system: Option<SystemName>,
     meanings: BTreeMap<String, Meaning>,
+    /// For each name in `[text][name]` that the text does not define, where it leads.
+    anchors: BTreeMap<String, Option<String>>,
     added_bytes: usize,
 }
 
@@ -37,6 +39,12 @@ impl Quotes {
     pub fn are_current(&self, site: &Site) -> bool {
         let system = self.system.as_ref();
         self.meanings.iter().all(|(name, meaning)| resolve(site, system, name) == *meaning)
+            && self.anchors.iter().all(|(name, url)| site.anchor_url(name) == *url)
+    }
+
+    /// The address of an anchor on any page of documentation.
+    pub(super) fn find_anchor(&mut self, site: &Site, name: &str) -> Option<String> {
+        self.anchors.entry(name.to_owned()).or_insert_with(|| site.anchor_url(name)).clone()
     }
 
     pub(super) fn faults(&self) -> Vec<String> {
@@ -106,7 +114,7 @@ fn resolve(site: &Site, default_system: Option<&SystemName>, name: &str) -> Mean
     }
 
     let slug = prefix.or(default_system.map(SystemName::as_str));
-    let Some(system) = slug.and_then(|slug| find_system(site, slug)) else {
+    let Some((_, system)) = slug.and_then(|slug| site.find_system(slug)) else {
         return Meaning::Foreign;
     };
 
@@ -115,16 +123,6 @@ fn resolve(site: &Site, default_system: Option<&SystemName>, name: &str) -> Mean
         None if prefix.is_some() => Meaning::NotOnRecord,
         None => Meaning::Foreign,
     }
-}
-
-/// Finds a system by its present slug or by an old one.
-fn find_system<'a>(site: &'a Site, slug: &str) -> Option<&'a System> {
-    if let Some(system) = site.systems.get(slug) {
-        return Some(system);
-    }
-
-    let new_slug = site.redirects.get(&(Kind::System, slug.to_owned()))?;
-    site.systems.get(new_slug)
 }
 
 /// One of a system's figures, or `None` if there is no figure of that name.

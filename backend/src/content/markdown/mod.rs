@@ -1,20 +1,20 @@
-//! Markdown, as safe HTML with anchors, call-outs, highlighted code, charts and live figures.
+//! Markdown as the site shows it: with live figures, links to anchors on other pages, and code
+//! that is highlighted. The `markup` crate has the syntax.
 
 mod cache;
 mod code;
+mod document;
 mod figures;
+mod highlight;
 mod outline;
-mod parse;
 mod reader;
-mod render;
 mod scripts;
-mod tags;
 #[cfg(test)]
 mod tests;
 
 pub use cache::{Cache, Drawing, TEXTS_DRAWN};
+pub use document::RenderContext;
 pub use figures::Quotes;
 pub use outline::{Heading, Outline, outline};
 pub use reader::ANY_USER;
-pub use render::RenderContext;
 pub use scripts::find_script;

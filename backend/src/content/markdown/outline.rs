@@ -1,22 +1,28 @@
-//! What is in a text, without drawing it: for tables of contents, search and the link check.
+//! What is in a text, without drawing it: for tables of contents, search and the checks.
 
-use std::{collections::HashMap, mem};
+use hpc_portal_markup::{
+    CodeBlock, Element, Node,
+    draw::{diagram, math},
+    html_tags, plain_text,
+};
+use pulldown_cmark::Event;
 
-use hpc_portal_base::slugs::slug_of;
-use pulldown_cmark::{Event, HeadingLevel, LinkType, Tag, TagEnd};
-
-use super::{Quotes, code, parse, reader};
+use super::{Quotes, RenderContext, code, document::Document, reader};
 use crate::content::{Site, html_tree};
 
 #[derive(Default)]
 pub struct Outline {
     pub headings: Vec<Heading>,
+    /// The ids that links can lead to, but for those of the headings.
+    pub anchors: Vec<String>,
     /// The target of each link, and whether it is a picture.
     pub links: Vec<(String, bool)>,
     /// The words that a reader sees.
     pub text: String,
     /// The blocks of code that are batch scripts.
     pub scripts: Vec<String>,
+    /// The lines of code that name `module` or `ml`.
+    pub module_lines: Vec<String>,
     /// What the text's editor should mend, in sentences.
     pub faults: Vec<String>,
     pub quotes: Quotes,
@@ -28,154 +34,115 @@ pub struct Heading {
     pub depth: usize,
     pub id: String,
     pub text: String,
+    /// Where its section starts in the outline's text.
+    pub offset: usize,
 }
 
 /// Reads a text's outline. The figures of `system` need no prefix in it.
 pub fn outline(site: &Site, system: Option<&str>, markdown: &str) -> Outline {
-    let mut builder = OutlineBuilder::new(site, system);
-
-    let events = parse::events(markdown).unwrap_or_else(|| {
-        builder.outline.faults.push(parse::TOO_INTRICATE.to_owned());
-        parse::unformatted(markdown)
-    });
-    for event in events {
-        builder.read(event);
-    }
-
-    builder.finish()
+    Outline::of(Document::read(site, RenderContext { system, ..RenderContext::PAGE }, markdown))
 }
 
-struct OutlineBuilder<'a> {
-    site: &'a Site,
-    outline: Outline,
-    /// Where in the outline's text the present heading or block of code starts.
-    block_start: usize,
-    is_in_chart: bool,
-    /// The lines of the present block of HTML.
-    html_block: String,
-    /// The levels of the headings whose sections have not ended.
-    open_levels: Vec<HeadingLevel>,
-    /// Each id that is taken, with the last number that was put after it.
-    taken_ids: HashMap<String, usize>,
-}
+impl Outline {
+    pub(super) fn of(document: Document) -> Self {
+        let mut outline = Self::default();
+        outline.faults.extend(document.fault.map(|fault| fault.to_string()));
+        outline.read(&document.nodes, document.top_heading);
 
-impl<'a> OutlineBuilder<'a> {
-    fn new(site: &'a Site, system: Option<&str>) -> Self {
-        Self {
-            site,
-            outline: Outline { quotes: Quotes::new(system), ..Outline::default() },
-            block_start: 0,
-            is_in_chart: false,
-            html_block: String::new(),
-            open_levels: Vec::new(),
-            // The page round the text has this id.
-            taken_ids: HashMap::from([("main".to_owned(), 1)]),
-        }
+        outline.faults.extend(document.quotes.faults());
+        Self { quotes: document.quotes, ..outline }
     }
 
-    fn read(&mut self, event: Event) {
-        match event {
-            Event::Start(tag) => self.start(tag),
-            Event::End(tag) => self.end(tag),
-            Event::Text(text) | Event::Code(text) => {
-                let filled = self.outline.quotes.fill(self.site, &text);
-                self.outline.text += &filled;
+    fn read(&mut self, nodes: &[Node], top_heading: usize) {
+        for node in nodes {
+            if !node.is_inline() {
+                self.end_word();
             }
-            Event::Html(line) => self.html_block += &line,
-            Event::SoftBreak | Event::HardBreak => self.outline.text.push(' '),
-            _ => {}
-        }
-    }
 
-    fn start(&mut self, tag: Tag) {
-        match tag {
-            Tag::Heading { .. } => self.block_start = self.outline.text.len(),
-            Tag::CodeBlock(kind) => {
-                self.block_start = self.outline.text.len();
-                self.is_in_chart = code::language(&kind) == "chart";
+            match &node.element {
+                Element::Text(text) | Element::InlineCode(text) => self.add_text(text),
+                Element::Keys(keys) => self.add_text(&keys.join("+")),
+                Element::Mark(Event::SoftBreak | Event::HardBreak) => self.end_word(),
+                Element::Html { html, is_block } => self.read_html(html, *is_block),
+                Element::Heading { level, id } => self.headings.push(Heading {
+                    depth: *level as usize - top_heading,
+                    id: id.clone().unwrap_or_default(),
+                    text: reader::fill_in(&plain_text(&node.children), None),
+                    offset: self.text.len(),
+                }),
+                Element::Link(target) | Element::Image(target)
+                    if target.undefined_name.is_none() =>
+                {
+                    self.links
+                        .push((target.url.clone(), matches!(node.element, Element::Image(_))));
+                }
+                Element::Anchor(id) => self.anchors.push(id.clone()),
+                Element::Code(block) => self.read_code(block),
+                Element::Math { tex, is_block } => {
+                    self.add_text(tex);
+                    self.add_fault("A formula", math::draw(tex, *is_block).err());
+                }
+                Element::Diagram(source) => {
+                    self.add_fault("A diagram", diagram::check(source).err())
+                }
+                _ => {}
             }
-            Tag::Link { dest_url, link_type, .. } if link_type != LinkType::Email => {
-                self.outline.links.push((dest_url.into_string(), false));
+
+            self.read(&node.children, top_heading);
+            if matches!(node.element, Element::Heading { .. }) {
+                self.text.push('\n');
+            } else if !node.is_inline() {
+                self.end_word();
             }
-            Tag::Image { dest_url, .. } => self.outline.links.push((dest_url.into_string(), true)),
-            _ => {}
         }
     }
 
-    fn end(&mut self, tag: TagEnd) {
-        match tag {
-            TagEnd::HtmlBlock => self.end_html_block(),
-            TagEnd::Heading(level) => self.end_heading(level),
-            TagEnd::CodeBlock if self.is_in_chart => self.end_chart(),
-            TagEnd::CodeBlock => self.end_code_block(),
-            TagEnd::Paragraph | TagEnd::Item | TagEnd::TableCell => self.outline.text.push(' '),
-            _ => {}
+    fn read_html(&mut self, html: &str, is_block: bool) {
+        for tag in html_tags::tags(html) {
+            self.anchors.extend(tag.anchor());
+            self.links.extend(tag.address().map(|address| (address.value, tag.name == "img")));
+        }
+
+        if is_block && let Ok(text) = html_tree::text(html) {
+            self.add_text(&text);
         }
     }
 
-    fn end_html_block(&mut self) {
-        let html = mem::take(&mut self.html_block);
-
-        if let Ok(text) = html_tree::text(&html) {
-            self.outline.text += &text;
+    /// Of a chart, only the title is among the words.
+    fn read_code(&mut self, block: &CodeBlock) {
+        if block.language == code::CHART {
+            match code::read_chart(&block.text) {
+                Ok(chart) => self.add_text(&chart.title),
+                Err(fault) => self.faults.push(fault),
+            }
+            return;
         }
-        self.outline.text.push(' ');
-    }
 
-    fn end_heading(&mut self, level: HeadingLevel) {
-        // The depth goes by nesting, so that a skipped level leaves no gap.
-        self.open_levels.retain(|open| *open < level);
-        let depth = self.open_levels.len();
-        self.open_levels.push(level);
-
-        let text = reader::fill_in(&self.outline.text[self.block_start..], None);
-        let id = self.take_id(&text);
-
-        self.outline.headings.push(Heading { depth, id, text });
-        self.outline.text.push('\n');
-    }
-
-    /// Leaves only a chart's title in the outline's text.
-    fn end_chart(&mut self) {
-        let source = self.outline.text.split_off(self.block_start);
-
-        match code::read_chart(&source) {
-            Ok(chart) => self.outline.text += &format!("{}\n", chart.title),
-            Err(fault) => self.outline.faults.push(fault),
+        if let Some(title) = &block.title {
+            self.add_text(title);
+            self.end_word();
         }
+        self.add_text(&block.text);
+
+        if code::is_batch_script(&block.text) {
+            self.scripts.push(block.text.clone());
+        }
+
+        let names_module = |line: &&str| line.contains("module ") || line.contains("ml ");
+        self.module_lines.extend(block.text.lines().filter(names_module).map(str::to_owned));
     }
 
-    fn end_code_block(&mut self) {
-        let block = &self.outline.text[self.block_start..];
+    fn add_text(&mut self, text: &str) {
+        self.text += &reader::fill_in(text, None);
+    }
 
-        if code::is_batch_script(block) {
-            self.outline.scripts.push(block.to_owned());
+    fn end_word(&mut self) {
+        if self.text.ends_with(|sign: char| !sign.is_whitespace()) {
+            self.text.push(' ');
         }
     }
 
-    /// Takes an id that no other heading has: the heading's slug, with a number if need be.
-    fn take_id(&mut self, heading: &str) -> String {
-        let mut slug = slug_of(heading);
-        if slug.is_empty() {
-            slug = "section".to_owned();
-        }
-
-        let mut id = slug.clone();
-        let mut number = self.taken_ids.get(&slug).copied().unwrap_or(1);
-        while self.taken_ids.contains_key(&id) {
-            number += 1;
-            id = format!("{slug}-{number}");
-        }
-
-        self.taken_ids.insert(id.clone(), 1);
-        self.taken_ids.insert(slug, number);
-        id
-    }
-
-    fn finish(self) -> Outline {
-        let mut outline = self.outline;
-        outline.faults.extend(outline.quotes.faults());
-        outline.text = reader::fill_in(&outline.text, None);
-        outline
+    fn add_fault(&mut self, what: &str, reason: Option<String>) {
+        self.faults.extend(reason.map(|reason| format!("{what} is shown as code: {reason}.")));
     }
 }

@@ -1,8 +1,10 @@
 //! Whole texts, from Markdown to HTML and to their outlines.
 
+use hpc_portal_api_types::docs::Doc;
+use hpc_portal_markup::TooIntricate;
 use hpc_portal_shared::system::System;
 
-use super::{Cache, RenderContext, outline, parse};
+use super::{Cache, RenderContext, outline};
 use crate::content::{Site, html_tree};
 
 fn html(markdown: &str) -> String {
@@ -92,7 +94,7 @@ fn what_one_text_can_make_is_bounded() {
     assert!(!html(&long_line).contains("hl-"));
 
     let hidden_ends = "<div><!-- </div> -->".repeat(1000);
-    assert_eq!(outline(&site, None, &hidden_ends).faults, [parse::TOO_INTRICATE]);
+    assert_eq!(outline(&site, None, &hidden_ends).faults, [TooIntricate.to_string()]);
 }
 
 #[test]
@@ -110,7 +112,7 @@ fn a_text_beyond_the_limits_stays_readable_and_its_editor_is_told() {
     let is_plain = |unit: &str, count| {
         let text = unit.repeat(count) + "end";
         assert!(html(&text).contains("end"));
-        outline(&Site::default(), None, &text).faults == [parse::TOO_INTRICATE]
+        outline(&Site::default(), None, &text).faults == [TooIntricate.to_string()]
     };
 
     for (unit, count) in [("> ", 60), ("<DIV>\n\n", 60), ("a <em>\n\n", 60), ("- a\n", 100_001)] {
@@ -119,6 +121,31 @@ fn a_text_beyond_the_limits_stays_readable_and_its_editor_is_told() {
 
     for unit in ["Run scancel <jobid>.\n\n", "<div><p>a<br></div>\n\n", "<!-- a -->\n", "- `a`\n"] {
         assert!(!is_plain(unit, 500), "{unit}");
+    }
+}
+
+#[test]
+fn a_reference_leads_to_the_anchor_on_another_page() {
+    let mut site = Site::default();
+    let body = "[](){#ref-gpus}\n## GPUs\n\n## Disks { #ref-disks }\n\n`{#in-code}`".to_owned();
+    site.docs.insert("hardware".to_owned(), Doc { body, ..Doc::default() });
+
+    let outline = outline(&site, None, "[a][ref-gpus] [ref-disks][] b[i][j] [c][in-code]");
+
+    let urls: Vec<&str> = outline.links.iter().map(|(url, _)| url.as_str()).collect();
+    assert_eq!(urls, ["/docs/hardware#ref-gpus", "/docs/hardware#ref-disks"]);
+    assert!(outline.quotes.are_current(&site));
+    assert!(!outline.quotes.are_current(&Site::default()));
+}
+
+#[test]
+fn the_marks_on_code_are_not_copied_with_it() {
+    let page = html("```sh linenums=\"7\" hl_lines=\"2\"\nls # (1)!\ncd\n```\n\n1. Lists.");
+    let code = page.split("<pre").nth(1).unwrap().split("</pre>").next().unwrap();
+
+    assert_eq!(html_tree::text(&format!("<pre{code}")).unwrap(), "ls\ncd");
+    for part in ["class=\"line\" data-number=\"8\"", "class=\"marked\"", "class=\"annotation\""] {
+        assert!(code.contains(part), "{code}");
     }
 }
 

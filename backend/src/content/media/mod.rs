@@ -3,5 +3,5 @@
 mod store;
 mod upload;
 
-pub use store::{all, bytes, delete, find, put, set_visibility};
+pub use store::{READERS_CHOSEN, all, bytes, delete, find, match_pages, put, set_visibility};
 pub use upload::{Origin, Upload, name_of, picture_type};

@@ -7,6 +7,9 @@ use sqlx::{Any, AnyPool, Executor};
 use super::{Origin, Upload, name_of};
 use crate::content::store::Change;
 
+/// What the audit log says when someone has chosen an upload's readers.
+pub const READERS_CHOSEN: &str = "changed the readers of";
+
 /// Every upload, sorted by name.
 pub async fn all(db: &AnyPool) -> sqlx::Result<Vec<Upload>> {
     let mut uploads: Vec<Upload> =
@@ -67,8 +70,25 @@ pub async fn set_visibility(
     name: &str,
     visibility: Visibility,
 ) -> sqlx::Result<()> {
-    change.audit("changed the readers of", &format!("media/{name}"), visibility.name()).await?;
+    change.audit(READERS_CHOSEN, &format!("media/{name}"), visibility.name()).await?;
+    update_visibility(change, name, visibility).await
+}
 
+/// Gives an upload the readers of the pages that show it.
+pub async fn match_pages(
+    change: &mut Change<'_>,
+    name: &str,
+    visibility: Visibility,
+) -> sqlx::Result<()> {
+    change.audit("gave its pages' readers to", &format!("media/{name}"), visibility.name()).await?;
+    update_visibility(change, name, visibility).await
+}
+
+async fn update_visibility(
+    change: &mut Change<'_>,
+    name: &str,
+    visibility: Visibility,
+) -> sqlx::Result<()> {
     sqlx::query(
         "UPDATE media SET visibility = $1, changed_in = (SELECT counter FROM content_generation)
          WHERE name = $2",

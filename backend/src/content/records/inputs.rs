@@ -25,6 +25,10 @@ pub enum Kind {
     Systems,
     /// A text in a box with this many rows.
     Code(u8),
+    /// The name of an uploaded picture.
+    Picture,
+    /// No field, but the start of a part of the form that folds. It lasts until the next.
+    Section,
     Group(&'static [Input]),
     /// A list, with what one item is called and the inputs of each.
     List(&'static str, &'static [Input]),
@@ -33,6 +37,10 @@ pub enum Kind {
 impl Input {
     pub const fn new(key: &'static str, label: &'static str, kind: Kind) -> Self {
         Self { key, label, hint: "", kind }
+    }
+
+    pub const fn section(label: &'static str) -> Self {
+        Self::new("", label, Kind::Section)
     }
 
     pub const fn hint(self, hint: &'static str) -> Self {

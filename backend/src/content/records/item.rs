@@ -1,6 +1,6 @@
 //! What every kind of content has.
 
-use hpc_portal_api_types::visibility::Visibility;
+use hpc_portal_api_types::{docs::Source, visibility::Visibility};
 use hpc_portal_base::config::Limits;
 use serde::Serialize;
 
@@ -14,6 +14,11 @@ pub trait Item: Encode + Send + Sync {
 
     fn visibility(&self) -> Visibility {
         Visibility::Public
+    }
+
+    /// Where the item was imported from, if it was.
+    fn source(&self) -> Option<&Source> {
+        None
     }
 
     /// The item's texts that are Markdown.

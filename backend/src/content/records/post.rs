@@ -1,6 +1,6 @@
 //! A news post as content: its form, and its checks.
 
-use hpc_portal_api_types::{news::Post, visibility::Visibility};
+use hpc_portal_api_types::{docs::Source, news::Post, visibility::Visibility};
 use hpc_portal_base::config::Limits;
 
 use super::{
@@ -15,6 +15,8 @@ pub const INPUTS: &[Input] = &[
     Input::new("summary", "Summary", Kind::Text).hint("Without one, lists show how it starts"),
     doc::VISIBILITY,
     doc::BODY,
+    doc::SOURCE_SECTION,
+    doc::SOURCE,
 ];
 
 impl Item for Post {
@@ -23,7 +25,12 @@ impl Item for Post {
     }
 
     fn validate(&self, _: &Limits) -> Result<(), String> {
+        doc::check_source(self.source())?;
         require_title(&self.title)
+    }
+
+    fn source(&self) -> Option<&Source> {
+        self.source.as_ref()
     }
 
     fn visibility(&self) -> Visibility {

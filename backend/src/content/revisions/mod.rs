@@ -3,5 +3,5 @@
 mod revision;
 mod store;
 
-pub use revision::{Revision, version};
+pub use revision::{PublishedItem, Revision, version};
 pub use store::{find, generation, latest, moved_to, of_item, published, redirects, unpublished};

@@ -4,6 +4,16 @@ use hpc_portal_base::secret;
 use hpc_portal_shared::timestamp::Timestamp;
 use serde_json::Value;
 
+use crate::content::records::Kind;
+
+/// The revision of an item that readers see.
+pub struct PublishedItem {
+    pub kind: Kind,
+    pub slug: String,
+    pub body: String,
+    pub saved_at: Timestamp,
+}
+
 #[derive(Clone, sqlx_macros::FromRow)]
 pub struct Revision {
     pub slug: String,

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hpc_portal_shared::timestamp::Timestamp;
 use sqlx::{Any, AnyConnection, AnyPool, Executor};
 
-use super::Revision;
+use super::{PublishedItem, Revision};
 use crate::content::records::Kind;
 
 /// A query for revisions, whose first parameter is the kind.
@@ -24,16 +25,21 @@ pub async fn generation(db: &mut AnyConnection) -> sqlx::Result<i64> {
     sqlx::query_scalar("SELECT counter FROM content_generation").fetch_one(db).await
 }
 
-/// The kind, the slug and the body of each published item.
-pub async fn published(db: &AnyPool) -> sqlx::Result<Vec<(Kind, String, String)>> {
-    let rows = sqlx::query_as(
-        "SELECT c.kind, c.slug, body FROM content c JOIN content_revisions r
+/// Each published item. One of an unknown kind is left out.
+pub async fn published<'a>(
+    db: impl Executor<'a, Database = Any>,
+) -> sqlx::Result<Vec<PublishedItem>> {
+    let rows: Vec<(String, String, String, i64)> = sqlx::query_as(
+        "SELECT c.kind, c.slug, body, created_at FROM content c JOIN content_revisions r
          ON r.kind = c.kind AND r.slug = c.slug AND r.revision = published_revision",
     )
     .fetch_all(db)
     .await?;
 
-    Ok(parse_kinds(rows).collect())
+    let items = rows.into_iter().filter_map(|(kind, slug, body, saved_at)| {
+        Some(PublishedItem { kind: Kind::named(&kind)?, slug, body, saved_at: Timestamp(saved_at) })
+    });
+    Ok(items.collect())
 }
 
 /// The slugs of the items of a kind that have no published revision.
@@ -50,17 +56,13 @@ pub async fn unpublished(db: &AnyPool, kind: Kind) -> sqlx::Result<BTreeSet<Stri
 
 /// The present slug for each old one.
 pub async fn redirects(db: &AnyPool) -> sqlx::Result<BTreeMap<(Kind, String), String>> {
-    let rows =
+    let rows: Vec<(String, String, String)> =
         sqlx::query_as("SELECT kind, old_slug, slug FROM content_redirects").fetch_all(db).await?;
 
-    Ok(parse_kinds(rows).map(|(kind, old, new)| ((kind, old), new)).collect())
-}
-
-/// Reads the kind that starts each row, and leaves out the rows of an unknown kind.
-fn parse_kinds(
-    rows: Vec<(String, String, String)>,
-) -> impl Iterator<Item = (Kind, String, String)> {
-    rows.into_iter().filter_map(|(kind, slug, text)| Some((Kind::named(&kind)?, slug, text)))
+    Ok(rows
+        .into_iter()
+        .filter_map(|(kind, old, new)| Some(((Kind::named(&kind)?, old), new)))
+        .collect())
 }
 
 /// The present slug of the item that had this one.

@@ -16,8 +16,10 @@ const MAX_MATCHES_PER_STEM: usize = 2000;
 /// How many words that start with one stem are considered.
 const MAX_OCCURRENCES_PER_STEM: usize = 32;
 
-struct Excerpt {
-    html: String,
+pub(super) struct Excerpt {
+    pub html: String,
+    /// Where in the page's text its first match is.
+    pub match_offset: Option<usize>,
     /// The part of the page's text that it shows.
     range: Range<usize>,
 }
@@ -29,20 +31,25 @@ struct Occurrence {
     stem_index: usize,
 }
 
-/// A page's excerpt, as HTML. `stems` are the query's words as the index has them.
-pub(super) fn html(text: &str, stems: &[String], snippets: &SnippetGenerator) -> String {
+/// A page's excerpt. `stems` are the query's words as the index has them.
+pub(super) fn find(text: &str, stems: &[String], snippets: &SnippetGenerator) -> Excerpt {
     let scanned = &text[..text.floor_char_boundary(MAX_SCANNED_BYTES)];
     let opening = 0..text.floor_char_boundary(MAX_STEMMED_BYTES);
 
     // Stemming a whole page costs more than the search did, so the likeliest part is tried first.
-    let Excerpt { html, range } = likeliest_part(scanned, stems)
+    let Excerpt { html, range, match_offset } = likeliest_part(scanned, stems)
         .and_then(|part| mark_matches(text, part, snippets))
         .or_else(|| mark_matches(text, opening, snippets))
         .unwrap_or_else(|| unmarked_start(text));
 
     let before = if range.start > 0 { "…" } else { "" };
     let after = if range.end + 2 < text.len() { "…" } else { "" };
-    format!("{before}{html}{after}")
+    Excerpt { html: format!("{before}{html}{after}"), range, match_offset }
+}
+
+/// How the words with a stem start. The stem of "library" is "librari".
+pub(super) fn prefix_of(stem: &str) -> &str {
+    stem.strip_suffix('i').filter(|rest| rest.len() > 2).unwrap_or(stem)
 }
 
 /// An excerpt from one part of the text, if anything in that part matches.
@@ -56,14 +63,16 @@ fn mark_matches(text: &str, part: Range<usize>, snippets: &SnippetGenerator) -> 
     let within = snippet.fragment_range();
     let range = part.start + within.start..part.start + within.end;
 
-    Some(Excerpt { html: snippet.to_html(), range })
+    let match_offset = snippet.highlighted().first().map(|marked| range.start + marked.start);
+
+    Some(Excerpt { html: snippet.to_html(), range, match_offset })
 }
 
 fn unmarked_start(text: &str) -> Excerpt {
     let start = &text[..text.floor_char_boundary(MAX_CHARACTERS)];
     let html = start.replace('&', "&amp;").replace('<', "&lt;");
 
-    Excerpt { html, range: 0..start.len() }
+    Excerpt { html, range: 0..start.len(), match_offset: None }
 }
 
 /// The whole words round the place where the most of the stems stand together.
@@ -84,10 +93,7 @@ fn find_occurrences(text: &str, stems: &[String]) -> Vec<Occurrence> {
     let mut occurrences = Vec::new();
 
     for (stem_index, stem) in stems.iter().enumerate() {
-        // The stem of "library" is "librari".
-        let prefix = stem.strip_suffix('i').filter(|rest| rest.len() > 2).unwrap_or(stem);
-
-        let offsets = memchr::memmem::find_iter(lowercase.as_bytes(), prefix)
+        let offsets = memchr::memmem::find_iter(lowercase.as_bytes(), prefix_of(stem))
             .take(MAX_MATCHES_PER_STEM)
             .filter(starts_word)
             .take(MAX_OCCURRENCES_PER_STEM);

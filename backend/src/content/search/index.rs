@@ -6,6 +6,7 @@ use std::{
 };
 
 use hpc_portal_base::workers;
+use hpc_portal_markup::pattern;
 use prometheus_client::metrics::counter::Counter;
 use tantivy::{
     IndexReader, IndexSettings, IndexWriter, ReloadPolicy, Searcher, Term, doc,
@@ -79,6 +80,7 @@ pub struct Snapshot {
 pub(super) struct Fields {
     id: Field,
     pub title: Field,
+    pub headings: Field,
     pub body: Field,
     pub visibility: Field,
 }
@@ -91,6 +93,12 @@ pub(super) fn analyser() -> TextAnalyzer {
         .filter(AsciiFoldingFilter)
         .filter(Stemmer::new(Language::English))
         .build()
+}
+
+/// The words within names such as `PyTorch` and `OpenMPI`, by which people also know them.
+fn inner_words(title: &str) -> impl Iterator<Item = &str> {
+    let names = pattern!(r"[a-z]([A-Z][A-Za-z]{2,})").captures_iter(title);
+    names.filter_map(|name| Some(name.get(1)?.as_str()))
 }
 
 /// Tantivy's index, and the pages that are in it.
@@ -118,6 +126,7 @@ impl Indexer {
         let fields = Fields {
             id: schema.add_u64_field("id", INDEXED | FAST),
             title: schema.add_text_field("title", text.clone()),
+            headings: schema.add_text_field("headings", text.clone()),
             body: schema.add_text_field("body", text),
             visibility: schema.add_u64_field("visibility", INDEXED),
         };
@@ -184,13 +193,21 @@ impl Indexer {
         let page = source.read(site);
         self.last_id += 1;
 
-        let Fields { id, title, body, visibility } = self.fields;
-        writer.add_document(doc!(
+        let Fields { id, title, headings, body, visibility } = self.fields;
+        let mut document = doc!(
             id => self.last_id,
             title => page.title.as_str(),
             body => page.text.as_str(),
             visibility => readers,
-        ))?;
+        );
+
+        for part in inner_words(&page.title) {
+            document.add_text(title, part);
+        }
+        for heading in &page.headings {
+            document.add_text(headings, &heading.text);
+        }
+        writer.add_document(document)?;
 
         Ok(IndexedPage { id: self.last_id, page: Arc::new(page) })
     }

@@ -1,7 +1,9 @@
 //! From a reader's words to hits.
 
-pub use hpc_portal_api_types::search::Hit;
-use hpc_portal_api_types::visibility::Visibility;
+use hpc_portal_api_types::{
+    search::{Hit, HitSection},
+    visibility::Visibility,
+};
 use tantivy::{
     DocAddress, Term,
     collector::{Count, TopDocs},
@@ -26,6 +28,9 @@ const MAX_QUERY_STEMS: usize = 24;
 const MIN_MISTYPED_WORD_BYTES: usize = 5;
 /// How much more a match counts in a title than in a body.
 const TITLE_BOOST: f32 = 4.0;
+const HEADING_BOOST: f32 = 1.0;
+/// How many of a page's headings are compared with the query.
+const MAX_COMPARED_HEADINGS: usize = 200;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Matching {
@@ -128,11 +133,29 @@ impl Snapshot {
         let segment = self.pages.get(address.segment_ord as usize)?;
         let page = segment.get(address.doc_id as usize)?.as_ref()?;
 
+        // A heading that has every word goes before the first place where the text has them.
+        let is_in_title = has_all(&page.title, stems);
+        let mut headings = page.headings.iter().take(MAX_COMPARED_HEADINGS);
+        let named = headings.find(|heading| !is_in_title && has_all(&heading.text, stems));
+
+        let start = named.map_or(0, |heading| heading.offset);
+        let excerpt = excerpt::find(&page.text[start..], stems, snippets);
+        let above_match = || {
+            let offset = excerpt.match_offset.filter(|_| !is_in_title)?;
+            page.headings.iter().rfind(|heading| heading.offset <= offset)
+        };
+
+        let section = named.or_else(above_match).map(|heading| HitSection {
+            title: heading.text.clone(),
+            url: format!("{}#{}", page.url, heading.id),
+        });
+
         Some(Hit {
             kind: page.kind.name().to_owned(),
             title: page.title.clone(),
             url: page.url.clone(),
-            snippet: excerpt::html(&page.text, stems, snippets),
+            snippet: excerpt.html,
+            section,
         })
     }
 
@@ -141,8 +164,13 @@ impl Snapshot {
 
         for word in words {
             let in_title = BoostQuery::new(word.query(self.fields.title, matching), TITLE_BOOST);
+            let in_heading =
+                BoostQuery::new(word.query(self.fields.headings, matching), HEADING_BOOST);
             let in_body = word.query(self.fields.body, matching);
-            required.push(Box::new(BooleanQuery::union(vec![Box::new(in_title), in_body])));
+
+            let anywhere =
+                BooleanQuery::union(vec![Box::new(in_title), Box::new(in_heading), in_body]);
+            required.push(Box::new(anywhere));
         }
 
         let levels =
@@ -152,6 +180,12 @@ impl Snapshot {
 
         BooleanQuery::intersection(required)
     }
+}
+
+/// Whether a short text has each stem. A stem is the start of its word, but for a last `i`.
+fn has_all(text: &str, stems: &[String]) -> bool {
+    let text = text.to_lowercase();
+    stems.iter().all(|stem| text.contains(excerpt::prefix_of(stem)))
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use hpc_portal_base::secret;
 
 use crate::content::{
     Site,
-    markdown::{self, Quotes},
+    markdown::{self, Heading, Quotes},
     records::{Kind, system::facts},
 };
 
@@ -28,6 +28,8 @@ pub(super) struct Page {
     pub title: String,
     pub url: String,
     pub text: String,
+    /// Each heading's offset is in `text`.
+    pub headings: Vec<Heading>,
     quotes: Vec<Quotes>,
 }
 
@@ -43,12 +45,20 @@ impl Source<'_> {
     }
 
     pub fn read(self, site: &Site) -> Page {
-        let mut texts = Vec::from_iter(self.lead);
+        let mut text = self.lead.unwrap_or_default();
+        let mut headings = Vec::new();
         let mut quotes = Vec::new();
 
-        for text in self.prose {
-            let outline = markdown::outline(site, self.system, text);
-            texts.push(outline.text);
+        for markdown in self.prose {
+            let outline = markdown::outline(site, self.system, markdown);
+            if !text.is_empty() {
+                text.push(' ');
+            }
+
+            let moved =
+                |heading: Heading| Heading { offset: heading.offset + text.len(), ..heading };
+            headings.extend(outline.headings.into_iter().map(moved));
+            text += &outline.text;
             quotes.push(outline.quotes);
         }
 
@@ -56,7 +66,8 @@ impl Source<'_> {
             kind: self.kind,
             title: self.title.to_owned(),
             url: self.url,
-            text: texts.join(" "),
+            text,
+            headings,
             quotes,
         }
     }

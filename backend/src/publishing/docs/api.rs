@@ -4,7 +4,6 @@ use axum::{Json, extract::Path};
 use hpc_portal_api_types::docs::{Doc, DocEntry, DocList};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::tree;
 use crate::{
     app::App,
     content::records::Kind,
@@ -23,14 +22,21 @@ pub fn router() -> OpenApiRouter<App> {
     responses((status = 200, description = "The pages", body = DocList))
 )]
 async fn list_docs(shell: Shell) -> Json<DocList> {
-    let entries = tree::entries(&shell.published, shell.clearance());
-    let items = entries.into_iter().map(|entry| DocEntry {
-        id: entry.slug.to_owned(),
-        title: entry.doc.title.clone(),
-        parent: entry.parent.map(str::to_owned),
-    });
+    let tree = shell.published.docs_tree(shell.clearance());
+    let readable =
+        shell.published.docs.iter().filter(|(_, doc)| doc.visibility <= shell.clearance());
+    let mut items = Vec::new();
 
-    Json(DocList { items: items.collect() })
+    for (slug, doc) in readable {
+        let ancestors = tree.position_of(slug).map(|position| tree.ancestors(position));
+        let parent =
+            ancestors.unwrap_or_default().iter().rev().find_map(|entry| entry.slug.clone());
+        items.push(DocEntry { id: slug.clone(), title: doc.title.clone(), parent });
+    }
+
+    // The pages that the menu leaves out come last.
+    items.sort_by_cached_key(|item| tree.position_of(&item.id).unwrap_or(usize::MAX));
+    Json(DocList { items })
 }
 
 /// One page

@@ -1,7 +1,7 @@
-//! The centre's documentation: pages in a tree that follows their addresses.
+//! The centre's documentation: pages in a tree.
 
 pub mod api;
+mod menu;
 mod pages;
-mod tree;
 
 pub use pages::{router, view};

@@ -3,11 +3,13 @@
 use askama::Template;
 use axum::{Router, extract::Path, response::Response, routing::get};
 use hpc_portal_api_types::docs::Doc;
+use hpc_portal_shared::timestamp::Timestamp;
 
-use super::{tree, tree::TreeEntry};
+use super::menu::{self, MenuRow};
 use crate::{
     app::App,
     content::{
+        docs_tree::{DocsTree, Entry, FRONT_PAGE},
         markdown::{Heading, RenderContext},
         records::Kind,
     },
@@ -22,16 +24,41 @@ pub fn router() -> Router<App> {
     Router::new().route("/docs", get(index)).route("/docs/{*slug}", get(show))
 }
 
+/// A link to an entry of the menu, with what is known of its page.
+struct Tile<'a> {
+    title: &'a str,
+    url: &'a str,
+    doc: Option<&'a Doc>,
+}
+
+/// The tiles for the entries below one. A heading leads to the first link below it.
+fn tiles<'a>(shell: &'a Shell, tree: &'a DocsTree, parent: Option<usize>) -> Vec<Tile<'a>> {
+    let tile = |position: usize| {
+        let entry = &tree.entries[position];
+        let url =
+            tree.entries[position..entry.end].iter().find_map(|entry| entry.url.as_deref())?;
+        let doc = entry.slug.as_ref().and_then(|slug| shell.published.docs.get(slug));
+
+        Some(Tile { title: &entry.title, url, doc })
+    };
+    tree.children(parent).into_iter().filter_map(tile).collect()
+}
+
 #[derive(Template)]
 #[template(path = "docs/index.html")]
 struct IndexPage<'a> {
     shell: &'a Shell,
-    entries: Vec<TreeEntry<'a>>,
+    tiles: Vec<Tile<'a>>,
 }
 
-async fn index(shell: Shell) -> Response {
-    let entries = tree::entries(&shell.published, shell.clearance());
-    page(&IndexPage { shell: &shell, entries })
+async fn index(shell: Shell) -> Result<Response, AppError> {
+    let front_page = shell.published.docs.get(FRONT_PAGE);
+    if front_page.is_some_and(|doc| doc.menu.is_some() && doc.visibility <= shell.clearance()) {
+        return show(shell, Path(FRONT_PAGE.to_owned())).await;
+    }
+
+    let tiles = tiles(&shell, shell.published.docs_tree(shell.clearance()), None);
+    Ok(page(&IndexPage { shell: &shell, tiles }))
 }
 
 #[derive(Template)]
@@ -40,17 +67,20 @@ struct DocPage<'a> {
     shell: &'a Shell,
     slug: &'a str,
     doc: &'a Doc,
-    menu: Vec<TreeEntry<'a>>,
+    menu: Vec<MenuRow<'a>>,
+    ancestors: Vec<&'a Entry>,
+    children: Vec<Tile<'a>>,
+    previous: Option<&'a Entry>,
+    next: Option<&'a Entry>,
     headings: Vec<Heading>,
+    changed_at: Option<Timestamp>,
+    /// The summary, unless the text says the same.
+    lead: Option<&'a str>,
 }
 
 impl DocPage<'_> {
-    fn ancestors(&self) -> Vec<&TreeEntry<'_>> {
-        self.menu.iter().filter(|entry| tree::is_below(self.slug, entry.slug)).collect()
-    }
-
-    fn children(&self) -> Vec<&TreeEntry<'_>> {
-        self.menu.iter().filter(|entry| entry.parent == Some(self.slug)).collect()
+    fn edit_url(&self) -> Option<&str> {
+        self.doc.source.as_ref()?.edit_url.as_deref()
     }
 }
 
@@ -65,10 +95,35 @@ async fn show(shell: Shell, Path(slug): Path<String>) -> Result<Response, AppErr
 pub fn view(shell: &Shell, slug: &str) -> Result<Response, Failure> {
     let site = &shell.published;
     let doc = shell.readable(Kind::Doc, slug, &site.docs)?;
-    let menu = tree::menu(site, shell.clearance(), slug);
+    let outline = &site.drawing(&doc.body, RenderContext::PAGE).outline;
 
-    let mut headings = site.drawing(&doc.body, RenderContext::PAGE).outline.headings.clone();
+    let mut headings = outline.headings.clone();
     headings.retain(|heading| heading.depth < LISTED_HEADING_LEVELS);
 
-    Ok(page(&DocPage { shell, slug, doc, menu, headings }))
+    let tree = site.docs_tree(shell.clearance());
+    let position = tree.position_of(slug);
+    let [previous, next] = position.map(|position| tree.neighbours(position)).unwrap_or_default();
+
+    // An imported page that has links leads on by itself.
+    let leads_on = doc.source.is_some() && !outline.links.is_empty();
+    let children = match position {
+        _ if leads_on => Vec::new(),
+        _ if slug == FRONT_PAGE && doc.menu.is_some() => tiles(shell, tree, None),
+        Some(position) => tiles(shell, tree, Some(position)),
+        None => Vec::new(),
+    };
+
+    Ok(page(&DocPage {
+        shell,
+        slug,
+        doc,
+        menu: menu::rows(tree, position),
+        ancestors: position.map(|position| tree.ancestors(position)).unwrap_or_default(),
+        children,
+        previous,
+        next,
+        headings,
+        changed_at: site.changed_at.get(&(Kind::Doc, slug.to_owned())).copied(),
+        lead: doc.summary.as_deref().filter(|summary| !outline.text.starts_with(summary)),
+    }))
 }

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// The paths of the portal's own pages.
-const BUILT_IN_PATHS: [&str; 22] = [
+const BUILT_IN_PATHS: [&str; 23] = [
     "/",
     "/account",
     "/admin",
@@ -36,6 +36,7 @@ const BUILT_IN_PATHS: [&str; 22] = [
     "/news.atom",
     "/notices",
     "/search",
+    "/sitemap.xml",
     "/software",
     "/status",
     "/storage",
@@ -60,6 +61,15 @@ impl<'a> LinkChecker<'a> {
             systems: app.system_slugs(site),
             readers_by_path: readers_by_path(site, uploads),
             anchors: site.docs.keys().map(|slug| (slug.as_str(), OnceLock::new())).collect(),
+        }
+    }
+
+    /// Takes every upload as public. Those of an import are opened when all of it is published.
+    pub fn expect_uploads_to_open(&mut self) {
+        for (path, readers) in &mut self.readers_by_path {
+            if path.starts_with("/media/") {
+                *readers = Visibility::Public;
+            }
         }
     }
 
@@ -129,7 +139,8 @@ impl<'a> LinkChecker<'a> {
             _ => url.path().to_owned(),
         };
 
-        let Some(readers) = self.readers_by_path.get(&path) else {
+        let by_old_address = || self.site.page_formerly_at(&path).map(|(_, readers)| readers);
+        let Some(readers) = self.readers_by_path.get(&path).or_else(by_old_address) else {
             return Some(format!("{link} leads to nothing that is published."));
         };
         if *readers > page_readers {
@@ -137,7 +148,8 @@ impl<'a> LinkChecker<'a> {
         }
 
         if let Some(slug) = path.strip_prefix("/docs/")
-            && let Some(anchor) = url.fragment()
+            && let Some(anchor) = link.split_once('#').map(|(_, anchor)| anchor)
+            && !anchor.is_empty()
             && let Some(anchors) = self.anchors_of(slug)
             && !anchors.contains(anchor)
         {
@@ -149,8 +161,8 @@ impl<'a> LinkChecker<'a> {
     fn anchors_of(&self, slug: &str) -> Option<&HashSet<String>> {
         let doc = self.site.docs.get(slug)?;
         let anchors = self.anchors.get(slug)?.get_or_init(|| {
-            let headings = markdown::outline(self.site, None, &doc.body).headings;
-            headings.into_iter().map(|heading| heading.id).collect()
+            let outline = markdown::outline(self.site, None, &doc.body);
+            outline.headings.into_iter().map(|heading| heading.id).chain(outline.anchors).collect()
         });
 
         Some(anchors)

@@ -3,6 +3,7 @@
 mod actions;
 mod diff;
 mod edit;
+mod examples;
 mod links;
 mod overview;
 mod pages;

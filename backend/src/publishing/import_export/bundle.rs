@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, anyhow, ensure};
+use futures_util::FutureExt;
 use hpc_portal_base::config::Config;
 use serde_json::Value;
 use sqlx::AnyPool;
@@ -10,23 +11,33 @@ use sqlx::AnyPool;
 use super::{
     importer::Importer,
     incoming::{IncomingItem, IncomingRedirect, IncomingUpload},
+    pictures,
     report::Report,
+    sync::Section,
+    uploads::UploadOutcome,
 };
 use crate::{
     audit, benchmarks,
     content::{Proposal, records::Kind, revisions, store::Change},
+    failure::Failure,
 };
 
 #[derive(Default)]
 pub struct Bundle {
     items: Vec<IncomingItem>,
-    uploads: Vec<IncomingUpload>,
+    /// The kind and the slug of each item, and whether it is to be published.
+    addresses: BTreeSet<(Kind, String, bool)>,
+    uploads: BTreeMap<String, IncomingUpload>,
     pub(super) redirects: Vec<IncomingRedirect>,
     pub(super) benchmarks: Vec<benchmarks::import::Incoming>,
     /// For each item and upload of an export, the hash of what it was made from.
     pub(super) versions: BTreeMap<String, String>,
     overwrites: bool,
-    notes: Vec<String>,
+    /// Whether the files are another program's.
+    pub(super) is_foreign: bool,
+    /// The first page of the section that is to become equal to the items.
+    pub(super) synced_section: Option<String>,
+    pub(super) notes: Vec<String>,
 }
 
 impl Bundle {
@@ -41,11 +52,8 @@ impl Bundle {
     ) -> Result<&mut IncomingItem> {
         kind.check_slug(slug).map_err(|reason| anyhow!("rename it: {reason}"))?;
 
-        let is_duplicate = |other: &IncomingItem| {
-            other.kind == kind && other.slug == slug && other.publish == publish
-        };
         ensure!(
-            !self.items.iter().any(is_duplicate),
+            self.addresses.insert((kind, slug.to_owned(), publish)),
             "something else in this import also becomes {}; rename one",
             kind.url(slug)
         );
@@ -62,6 +70,7 @@ impl Bundle {
             body,
             states_readers: proposal.states_readers,
             publish,
+            is_held_back: false,
             notes: Vec::new(),
         });
         Ok(&mut self.items[position])
@@ -69,12 +78,12 @@ impl Bundle {
 
     pub(super) fn add_upload(&mut self, upload: IncomingUpload) -> Result<()> {
         ensure!(
-            self.uploads.iter().all(|other| other.name != upload.name),
+            !self.uploads.contains_key(&upload.name),
             "another file in this import also becomes {}; rename one",
             upload.name
         );
 
-        self.uploads.push(upload);
+        self.uploads.insert(upload.name.clone(), upload);
         Ok(())
     }
 
@@ -87,25 +96,46 @@ impl Bundle {
     }
 
     /// Sets whether the files count as they are, also over later edits and over fewer readers.
-    pub fn overwriting(self, overwrites: bool) -> Self {
+    pub(super) fn overwriting(self, overwrites: bool) -> Self {
         Self { overwrites, ..self }
     }
 
-    pub async fn store(mut self, db: &AnyPool, author: audit::Actor<'_>) -> sqlx::Result<Report> {
+    pub async fn store(self, db: &AnyPool, author: audit::Actor<'_>) -> Result<Report, Failure> {
+        // Callers check that their futures are `Send`, which is quicker for a box.
+        self.store_whole(db, author).boxed().await
+    }
+
+    async fn store_whole(
+        mut self,
+        db: &AnyPool,
+        author: audit::Actor<'_>,
+    ) -> Result<Report, Failure> {
         let mut change = Change::begin(db, author).await?;
-        let mut report = Report { items: Vec::new(), stored_uploads: 0, notes: self.notes };
+        let mut report = Report { notes: self.notes, ..Report::default() };
         let mut importer = Importer {
             overwrites: self.overwrites,
+            syncs: self.synced_section.is_some(),
+            is_foreign: self.is_foreign,
             versions: self.versions,
             addresses: self.items.iter().map(|item| (item.kind, item.slug.clone())).collect(),
             created: BTreeSet::new(),
             deleted: audit::subjects_of(change.connection(), "deleted").await?,
+            withdrawn: audit::subjects_of(change.connection(), "withdrew").await?,
+        };
+
+        let section = match &self.synced_section {
+            Some(front_page) => Some(Section::read(&mut change, front_page).await?),
+            None => None,
         };
 
         // A draft must end up later than what is published, and a page takes the readers of the one above.
         self.items.sort_by_key(|item| (item.slug.matches('/').count(), !item.publish));
         for mut item in self.items {
             let is_changed = importer.store_item(&mut change, &mut item).await?;
+            report
+                .pending
+                .drafts
+                .extend(importer.pending_draft(&mut change, &item, is_changed).await?);
             report.items.push((item, is_changed));
         }
 
@@ -115,10 +145,27 @@ impl Bundle {
             }
         }
 
-        for upload in &self.uploads {
-            if importer.store_upload(&mut change, upload, &mut report.notes).await? {
-                report.stored_uploads += 1;
+        for upload in self.uploads.into_values() {
+            let outcome = importer.store_upload(&mut change, &upload, &mut report.notes).await?;
+            report.stored_uploads += usize::from(outcome == UploadOutcome::Stored);
+
+            if self.is_foreign && outcome != UploadOutcome::OtherKept {
+                report.pending.uploads.insert(upload.name);
             }
+        }
+
+        let mut pictures = report.pending.uploads.clone();
+        if let Some(section) = &section {
+            let kept =
+                report.items.iter().map(|(item, _)| (item.kind, item.slug.clone())).collect();
+            report.withdrawn = section.withdraw_others(&mut change, &kept, self.overwrites).await?;
+            pictures.extend(section.uploads.iter().cloned());
+        }
+
+        let mut changed_pictures = 0;
+        if report.items.iter().any(|(item, _)| item.publish) {
+            changed_pictures =
+                pictures::follow_pages(&mut change, &pictures, section.is_some()).await?;
         }
 
         for redirect in &self.redirects {
@@ -128,7 +175,12 @@ impl Bundle {
             store_benchmark(&mut change, run).await?;
         }
 
-        change.commit().await?;
+        // Even an empty change would make every replica read the site again.
+        let is_idle_sync =
+            section.is_some() && changed_pictures == 0 && report.is_without_changes();
+        if !is_idle_sync {
+            change.commit().await?;
+        }
         Ok(report)
     }
 }

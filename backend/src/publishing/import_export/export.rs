@@ -80,8 +80,8 @@ fn remove_content_folders(dir: &Path) -> Result<()> {
 async fn collect_files(db: &AnyPool) -> Result<Files> {
     let mut export = Export::default();
 
-    for (kind, slug, body) in revisions::published(db).await? {
-        export.add_item(kind, &slug, &body, true);
+    for item in revisions::published(db).await? {
+        export.add_item(item.kind, &item.slug, &item.body, true);
     }
 
     for kind in Kind::ALL {

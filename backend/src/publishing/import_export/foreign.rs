@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use hpc_portal_api_types::visibility::Visibility;
 use hpc_portal_base::{config::Config, text_file};
 use hpc_portal_shared::words;
+use serde::de::IgnoredAny;
 
 use super::{
     bundle::Bundle,
@@ -15,9 +16,20 @@ use super::{
 
 const MAX_NOTES_PER_ITEM: usize = 100;
 
-pub(super) fn read(bundle: &mut Bundle, files: &Files, path: &str, config: &Config) -> Result<()> {
+pub(super) fn read(
+    bundle: &mut Bundle,
+    files: &Files,
+    path: &str,
+    publishes: bool,
+    config: &Config,
+) -> Result<()> {
     let bytes = &files[path];
     let zone = &config.site.zone;
+
+    if files.len() > 1 && text_file::decode(bytes).is_ok_and(|text| text.trim().is_empty()) {
+        bundle.note(path, "It is empty, and was skipped.");
+        return Ok(());
+    }
 
     let items = match extension(path).as_str() {
         "toml" => {
@@ -25,7 +37,11 @@ pub(super) fn read(bundle: &mut Bundle, files: &Files, path: &str, config: &Conf
             return site::read(bundle, &path_in_site, bytes, config);
         }
         "png" | "jpg" | "jpeg" | "gif" | "svg" | "webp" | "pdf" => {
-            return add_attachment(bundle, path, bytes);
+            return add_attachment(bundle, path, bytes, publishes);
+        }
+        // A folder of pages often has another program's settings or data beside them.
+        "json" if files.len() > 1 && is_other_json(bytes) => {
+            return skip_unknown_file(bundle, files, path);
         }
         "json" => wordpress::read(&decode_text(bytes)?, zone)?,
         "md" | "markdown" => {
@@ -40,10 +56,15 @@ pub(super) fn read(bundle: &mut Bundle, files: &Files, path: &str, config: &Conf
     };
 
     for Converted { kind, slug, record, notes } in items {
-        let draft = bundle.add(kind, &slug, &record, false, config)?;
+        let draft = bundle.add(kind, &slug, &record, publishes, config)?;
         draft.notes = limit_notes(notes);
     }
     Ok(())
+}
+
+fn is_other_json(bytes: &[u8]) -> bool {
+    let text = text_file::decode(bytes).unwrap_or_default();
+    !text.contains("\"rendered\"") && serde_json::from_str::<IgnoredAny>(&text).is_ok()
 }
 
 fn decode_text(bytes: &[u8]) -> Result<String> {
@@ -66,9 +87,11 @@ fn decode_page(bytes: &[u8], config: &Config) -> Result<String> {
     Ok(text)
 }
 
-fn add_attachment(bundle: &mut Bundle, path: &str, bytes: &[u8]) -> Result<()> {
+fn add_attachment(bundle: &mut Bundle, path: &str, bytes: &[u8], publishes: bool) -> Result<()> {
     // Until a draft is published, no one has decided that its pictures are public.
-    bundle.note(path, "It is uploaded for staff only. Open it to readers under Uploads.");
+    if !publishes {
+        bundle.note(path, "It is uploaded for staff only. Open it to readers under Uploads.");
+    }
 
     bundle.add_upload(IncomingUpload {
         name: upload_name(path).context("rename the file")?,

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hpc_portal_base::{config::Limits, secret};
 
-use super::{incoming::IncomingItem, site::version_key};
+use super::{incoming::IncomingItem, pending::PendingDraft, site::version_key};
 use crate::content::{
     merge, merge::merge, readers, records::Kind, revisions, revisions::Revision, store::Change,
 };
@@ -14,6 +14,10 @@ use crate::content::{
 /// What one import knows while it stores its items and uploads.
 pub(super) struct Importer {
     pub overwrites: bool,
+    /// A sync takes the files' text over later edits, but gives nothing more readers.
+    pub syncs: bool,
+    /// Whether the files are another program's. Such a file is the same one as a draft and published.
+    pub is_foreign: bool,
     /// For each item and upload, the hash of what was exported.
     pub versions: BTreeMap<String, String>,
     /// The addresses of all items in this import.
@@ -22,6 +26,8 @@ pub(super) struct Importer {
     pub created: BTreeSet<(Kind, String)>,
     /// What staff have deleted, as `docs/ssh` or `media/plan.pdf`.
     pub deleted: BTreeSet<String>,
+    /// What has been unpublished at some time, in the same form.
+    pub withdrawn: BTreeSet<String>,
 }
 
 /// Where a file comes from. It is read before the item is moved or held back.
@@ -30,6 +36,7 @@ struct FileOrigin {
     exported_hash: Option<String>,
     /// What the file is imported as: `published` or `draft`.
     role: &'static str,
+    is_foreign: bool,
 }
 
 impl FileOrigin {
@@ -37,7 +44,8 @@ impl FileOrigin {
     fn find_base<'a>(&self, history: &'a [Revision], current: &Revision) -> Option<&'a Revision> {
         history.iter().find(|revision| {
             let was_exported = self.exported_hash == Some(secret::hash(&revision.body));
-            let was_imported = revision.imported_as == self.role;
+            let was_imported = revision.imported_as == self.role
+                || (self.is_foreign && !revision.imported_as.is_empty());
             revision.revision <= current.revision && (was_exported || was_imported)
         })
     }
@@ -59,8 +67,8 @@ impl Importer {
             self.created.insert(address);
         }
 
-        let was_deleted = self.deleted.contains(&format!("{}/{}", item.kind.name(), item.slug));
-        if is_new && was_deleted && item.publish && !self.overwrites {
+        let takes_files = self.overwrites || self.syncs;
+        if is_new && self.deleted.contains(&subject(item)) && item.publish && !takes_files {
             item.hold_back("It was deleted on the site");
         }
 
@@ -78,13 +86,13 @@ impl Importer {
         }
 
         let mut merged_body = None;
-        if !is_new && !self.overwrites {
+        if !is_new && !takes_files {
             if let Some(current) = find_replaced(item, &history) {
                 merged_body = merge_later_edits(item, &origin, &history, current);
                 if merged_body.as_ref() == Some(&current.body) {
                     return Ok(false);
                 }
-            } else {
+            } else if !self.is_only_imported(item, &history) {
                 item.hold_back("It is not published on the site");
             }
         }
@@ -92,9 +100,52 @@ impl Importer {
         if item.publish && merge::has_marks(&item.record) {
             item.hold_back("It holds two versions of a passage");
         }
+        if self.syncs {
+            note_replaced_edit(item, &history);
+        }
         note_covered_revision(item, &history);
 
         write(change, item, origin.role, merged_body, &history).await
+    }
+
+    /// The item's draft, if one step may publish it: it is the file's, and undoes nothing.
+    pub async fn pending_draft(
+        &self,
+        change: &mut Change<'_>,
+        item: &IncomingItem,
+        is_changed: bool,
+    ) -> sqlx::Result<Option<PendingDraft>> {
+        if item.publish || item.is_held_back || !self.is_foreign {
+            return Ok(None);
+        }
+
+        let history = change.history(item.kind, &item.slug).await?;
+        let Some(latest) = history.first().filter(|latest| !latest.is_published()) else {
+            return Ok(None);
+        };
+
+        let subject = subject(item);
+        let was_removed = latest.published_revision.is_none()
+            && (self.deleted.contains(&subject) || self.withdrawn.contains(&subject));
+        let is_pending =
+            (is_changed || latest.body == item.body) && (self.overwrites || !was_removed);
+
+        Ok(is_pending.then(|| PendingDraft {
+            kind: item.kind.name().to_owned(),
+            slug: item.slug.clone(),
+            version: revisions::version(&history),
+            revision: latest.revision,
+        }))
+    }
+
+    /// Whether an item is unpublished only because it has so far been imported as a draft.
+    fn is_only_imported(&self, item: &IncomingItem, history: &[Revision]) -> bool {
+        let subject = subject(item);
+
+        self.is_foreign
+            && history.iter().all(|revision| revision.imported_as == "draft")
+            && !self.withdrawn.contains(&subject)
+            && !self.deleted.contains(&subject)
     }
 
     fn origin_of(&self, item: &IncomingItem) -> FileOrigin {
@@ -103,6 +154,7 @@ impl Importer {
         FileOrigin {
             exported_hash: self.versions.get(&key).cloned(),
             role: if item.publish { "published" } else { "draft" },
+            is_foreign: self.is_foreign,
         }
     }
 
@@ -150,6 +202,23 @@ impl Importer {
             item.notes.push(format!("It is for {} only, as {model}.", current_readers.who()));
         }
         Ok(())
+    }
+}
+
+/// How the audit log names an item.
+fn subject(item: &IncomingItem) -> String {
+    format!("{}/{}", item.kind.name(), item.slug)
+}
+
+/// Notes it if a sync takes the place of what someone wrote on the site.
+fn note_replaced_edit(item: &mut IncomingItem, history: &[Revision]) {
+    let published = history.iter().find(|revision| revision.is_published());
+
+    if let Some(edit) = published.filter(|revision| revision.imported_as.is_empty()) {
+        item.notes.push(format!(
+            "The file replaces what {} wrote on the site. That is in its history.",
+            edit.author
+        ));
     }
 }
 

@@ -15,6 +15,8 @@ pub struct IncomingItem {
     /// Whether the file says who may read the item.
     pub(super) states_readers: bool,
     pub publish: bool,
+    /// Whether the file would undo something that was done on the site.
+    pub(super) is_held_back: bool,
     /// What did not convert, and what else became of the item.
     pub notes: Vec<String>,
 }
@@ -23,6 +25,7 @@ impl IncomingItem {
     /// Makes the item a draft, and notes why.
     pub(super) fn hold_back(&mut self, reason: &str) {
         self.publish = false;
+        self.is_held_back = true;
         self.notes.push(format!("{reason}, so the file is only a draft."));
     }
 }

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use hpc_portal_base::clock;
+use hpc_portal_doc_sites::front_matter;
 use hpc_portal_shared::timestamp::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
@@ -14,20 +15,19 @@ use super::{
 use crate::content::records::Kind;
 
 const TOML_FENCE: &str = "+++";
-const YAML_FENCE: &str = "---";
 
 /// How many lines that look like the fence are tried as the end of a TOML header.
 const MAX_FENCE_CANDIDATES: usize = 16;
 
 /// The starts of the lines that only other programs understand.
-const EXTENSION_MARKS: [&str; 7] = ["!!!", "???", ":::", "{%", "{{<", "{{%", "=== \""];
+const EXTENSION_MARKS: [&str; 5] = [":::", "{%", "{{<", "{{%", "--8<--"];
 
 /// The folders in which a file with a date is a post.
 const POST_FOLDERS: [&str; 3] = ["posts/", "news/", "blog/"];
 
 /// Reads a file in the portal's own format as a record, whose `body` is the text below the header.
 pub(super) fn read_with_toml_header(text: &str, zone: &TimeZone) -> Result<Value> {
-    let (header, body) = split_header(text, TOML_FENCE)
+    let (header, body) = split_header(text)
         .context("line 1: it must start with a TOML header between two lines of +++")?;
 
     let mut record = toml_file::read(header.as_bytes(), zone)?;
@@ -79,24 +79,18 @@ struct Fields(Value);
 
 impl Fields {
     fn read(text: &str, zone: &TimeZone) -> Result<Self> {
-        if split_header(text, TOML_FENCE).is_some() {
+        if split_header(text).is_some() {
             return Ok(Self(read_with_toml_header(text, zone)?));
         }
-        let Some((header, body)) = split_header(text, YAML_FENCE) else {
-            return Ok(Self(json!({ "body": text })));
-        };
 
-        // Only YAML's plain `key: value` lines are read. The rest is reported.
-        let pairs = header
-            .lines()
-            .filter(|line| !line.starts_with([' ', '#', '-']))
-            .filter_map(|line| line.split_once(':'))
-            .map(|(key, value)| (key.trim(), value.trim().trim_matches(['"', '\''])));
-        Ok(Self(pairs.chain([("body", body)]).collect()))
+        let (mut keys, body) = front_matter::split(text)?;
+        keys.insert("body".to_owned(), body.into());
+        Ok(Self(keys.into()))
     }
 
     fn take(&mut self, key: &str) -> Option<String> {
         match self.0.as_object_mut()?.remove(key)? {
+            Value::Null => None,
             Value::String(text) => Some(text),
             other => Some(other.to_string()),
         }
@@ -109,7 +103,9 @@ impl Fields {
 
     /// Takes the date, and returns it if the file is a post.
     fn take_post_date(&mut self, path: &str, zone: &TimeZone) -> Option<Timestamp> {
-        let date = self.take("date")?;
+        let in_name =
+            front_matter::split_dated_name(last_segment(path)).map(|(date, _)| date.to_owned());
+        let date = self.take("date").or(in_name)?;
         if !POST_FOLDERS.iter().any(|folder| path.contains(folder)) {
             return None;
         }
@@ -123,14 +119,14 @@ impl Fields {
     }
 }
 
-/// The header between two lines of `fence`, and the text after it.
-fn split_header<'a>(text: &'a str, fence: &str) -> Option<(&'a str, &'a str)> {
-    let rest = text.trim_start().strip_prefix(fence)?.trim_start_matches([' ', '\t']);
+/// The TOML header, and the text after it.
+fn split_header(text: &str) -> Option<(&str, &str)> {
+    let rest = text.trim_start().strip_prefix(TOML_FENCE)?.trim_start_matches([' ', '\t']);
     if !rest.starts_with('\n') {
         return None;
     }
 
-    let closing = format!("\n{fence}");
+    let closing = format!("\n{TOML_FENCE}");
     let candidates: Vec<(&str, &str)> = rest
         .match_indices(&closing)
         .take(MAX_FENCE_CANDIDATES)
@@ -138,7 +134,7 @@ fn split_header<'a>(text: &'a str, fence: &str) -> Option<(&'a str, &'a str)> {
         .collect();
 
     // A string in a TOML header can hold a line that looks like the fence.
-    let is_whole_toml = |header: &str| fence == TOML_FENCE && header.parse::<toml::Table>().is_ok();
+    let is_whole_toml = |header: &str| header.parse::<toml::Table>().is_ok();
     let whole_toml = candidates.iter().find(|(header, _)| is_whole_toml(header));
     let (header, body) = *whole_toml.or(candidates.first())?;
 

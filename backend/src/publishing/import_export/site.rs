@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     bundle::Bundle,
-    files::{Files, extension},
+    files::extension,
     incoming::{IncomingRedirect, IncomingUpload},
     markdown_file, toml_file,
 };
@@ -36,9 +36,9 @@ pub(super) struct Manifest {
     pub redirects: BTreeMap<String, BTreeMap<String, String>>,
 }
 
-pub(super) fn is_site(files: &Files) -> bool {
+pub(super) fn is_site<'a>(mut paths: impl Iterator<Item = &'a str>) -> bool {
     let is_system_record = |path: &str| path.starts_with("systems/") && path.ends_with(".toml");
-    files.keys().any(|path| path == MANIFEST_FILE || is_system_record(path))
+    paths.any(|path| path == MANIFEST_FILE || is_system_record(path))
 }
 
 /// Whether the files of this kind are Markdown below a TOML header.

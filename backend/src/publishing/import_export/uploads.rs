@@ -6,14 +6,22 @@ use hpc_portal_base::secret;
 use super::{importer::Importer, incoming::IncomingUpload};
 use crate::content::{media, media::Upload, store::Change};
 
+#[derive(PartialEq, Eq)]
+pub(super) enum UploadOutcome {
+    Stored,
+    Unchanged,
+    /// The site has another file of that name.
+    OtherKept,
+}
+
 impl Importer {
-    /// Stores an upload unless the site's own should stay, and returns whether it did.
+    /// Stores an upload, unless the site's own should stay.
     pub(super) async fn store_upload(
         &self,
         change: &mut Change<'_>,
         upload: &IncomingUpload,
         notes: &mut Vec<String>,
-    ) -> sqlx::Result<bool> {
+    ) -> sqlx::Result<UploadOutcome> {
         let name = &upload.name;
         let hash = secret::hash(&upload.bytes);
         let mut readers = upload.readers;
@@ -21,7 +29,7 @@ impl Importer {
         if let Some(existing) = media::find(change.connection(), name).await? {
             if let Some(reason) = self.reason_to_keep(&existing, upload, &hash) {
                 notes.push(format!("{name}: {reason}"));
-                return Ok(false);
+                return Ok(UploadOutcome::OtherKept);
             }
 
             if existing.visibility() > readers && !self.overwrites {
@@ -31,7 +39,7 @@ impl Importer {
 
             let changes_readers = upload.may_replace && existing.visibility() != readers;
             if existing.hash == hash && !changes_readers {
-                return Ok(false);
+                return Ok(UploadOutcome::Unchanged);
             }
         } else if !self.overwrites && self.deleted.contains(&format!("media/{name}")) {
             readers = Visibility::Staff;
@@ -39,7 +47,7 @@ impl Importer {
         }
 
         media::put(change, name, readers, &upload.bytes, media::Origin::Import).await?;
-        Ok(true)
+        Ok(UploadOutcome::Stored)
     }
 
     /// Why the site's upload stays although the file, which has this `hash`, differs from it.

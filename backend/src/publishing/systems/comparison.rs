@@ -1,6 +1,9 @@
 //! The facts of several systems, as the rows of one table.
 
-use hpc_portal_shared::system::{Role, System};
+use hpc_portal_shared::{
+    system::{NodeGroup, Role, System},
+    words,
+};
 
 use crate::{
     app::systems::Record,
@@ -8,9 +11,16 @@ use crate::{
 };
 
 pub struct ComparisonRow {
-    pub label: &'static str,
+    pub label: String,
     /// For each system, the values that it has under this label.
-    pub cells: Vec<Vec<String>>,
+    pub cells: Vec<Vec<ComparedValue>>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct ComparedValue {
+    pub text: String,
+    /// The node group that it is about, in a system that has several.
+    pub group: Option<String>,
 }
 
 pub fn rows(records: &[Record]) -> Vec<ComparisonRow> {
@@ -40,13 +50,38 @@ pub fn rows(records: &[Record]) -> Vec<ComparisonRow> {
     rows
 }
 
-fn comparable_facts(system: &System) -> Facts {
+fn comparable_facts(system: &System) -> Vec<(String, ComparedValue)> {
     let status = system.status.map(|status| facts::status(status).to_owned());
-    let mut comparable = facts::known([("Type", system.kind.clone()), ("Status", status)]);
-    comparable.extend(facts::totals(&system.totals()));
+    let mut comparable = Vec::new();
+    let mut add = |facts: Facts, group: Option<&String>| {
+        let values = facts
+            .into_iter()
+            .map(|(label, text)| (label.to_owned(), ComparedValue { text, group: group.cloned() }));
+        comparable.extend(values);
+    };
 
-    let compute_groups = system.node_groups.iter().filter(|group| group.role == Role::Compute);
-    for (label, value) in compute_groups.flat_map(facts::node) {
+    add(facts::known([("Type", system.kind.clone()), ("Status", status)]), None);
+    add(facts::totals(&system.totals()), None);
+    add(facts::gpu_peaks(system).into_iter().map(|peak| ("Other GPU peaks", peak)).collect(), None);
+
+    let groups: Vec<&NodeGroup> =
+        system.node_groups.iter().filter(|group| group.role == Role::Compute).collect();
+    let is_mixed = groups.len() > 1;
+    for group in groups {
+        add(group_facts(group, is_mixed), is_mixed.then_some(&group.name));
+    }
+
+    add(system.networks.iter().map(|network| ("Networks", network.name.clone())).collect(), None);
+    add(system.storage.iter().map(|tier| ("Storage", tier.mount.clone())).collect(), None);
+    add(facts::software(&system.software), None);
+    comparable
+}
+
+fn group_facts(group: &NodeGroup, is_mixed: bool) -> Facts {
+    let count = group.nodes().filter(|_| is_mixed).map(|nodes| words::count(nodes, "node"));
+    let mut comparable = facts::known([("Node groups", count)]);
+
+    for (label, value) in facts::node(group) {
         match label {
             "Memory" => comparable.push(("Memory per node", value)),
             "GPUs" => comparable.push(("GPUs per node", value)),
@@ -54,9 +89,5 @@ fn comparable_facts(system: &System) -> Facts {
             _ => comparable.push((label, value)),
         }
     }
-
-    comparable.extend(system.networks.iter().map(|network| ("Networks", network.name.clone())));
-    comparable.extend(system.storage.iter().map(|tier| ("Storage", tier.mount.clone())));
-    comparable.extend(facts::software(&system.software));
     comparable
 }

@@ -180,7 +180,7 @@ fn node_mismatches(group: &NodeGroup, node: &Node) -> Vec<Mismatch> {
     }
 
     let gpus = gres::total(&node.gpus);
-    let recorded_gpus = group.gpu.as_ref().map_or(0, |gpu| u64::from(gpu.count));
+    let recorded_gpus = group.gpu.as_ref().map_or(0, |gpu| u64::from(gpu.devices()));
     if recorded_gpus != gpus {
         mismatches.push(Mismatch::new("GPUs", recorded_gpus, gpus));
     }

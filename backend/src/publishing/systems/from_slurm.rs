@@ -79,9 +79,9 @@ fn draft_partition(
 
     PartitionNote {
         name: partition.name.clone(),
-        purpose: recorded_note.and_then(|note| note.purpose.clone()),
         hostlist: Some(hostlist::compress(&members)),
         max_time: partition.max_time.map(|time| time.for_sbatch()),
+        ..recorded_note.cloned().unwrap_or_default()
     }
 }
 
@@ -121,15 +121,18 @@ fn describe_gpu(node: &Node, recorded: Option<Gpu>) -> Option<Gpu> {
         Some(gpu) if gpu.slurm_type.is_none() || gpu.slurm_type == slurm_type => gpu,
         _ => Gpu::default(),
     };
-    Some(Gpu { count, slurm_type, ..details })
+
+    // Slurm counts each die of a module.
+    let dies = details.dies.filter(|dies| count.is_multiple_of(*dies));
+    Some(Gpu { count: count / dies.unwrap_or(1), dies, slurm_type, ..details })
 }
 
-fn positive_u16(number: u64) -> Option<u16> {
+pub(super) fn positive_u16(number: u64) -> Option<u16> {
     u16::try_from(number).ok().filter(|number| *number > 0)
 }
 
 /// The memory that a node most likely has. It is fitted in sizes such as 64, 96 and 128 GB.
-fn installed_gb(slurm_mib: u64) -> f64 {
+pub(super) fn installed_gb(slurm_mib: u64) -> f64 {
     let mut usual_sizes = (0..16).flat_map(|power| [2, 3].map(|factor| f64::from(factor << power)));
     let fitting_size = usual_sizes.find(|gb| is_same_memory(*gb, slurm_mib));
 

@@ -94,17 +94,12 @@ pub enum Command {
         role: Option<Role>,
     },
 
-    /// Publish an exported site or a system's record, or make drafts of wiki pages, posts and Markdown
+    /// Import a site of MkDocs, Sphinx or Jekyll, wiki pages, posts, an export or a system's record
     Import {
         #[command(flatten)]
         file: ConfigFile,
-        path: PathBuf,
-        /// Read PATH as this system's modules: Lmod's spider JSON, or `module -t avail`
-        #[arg(long, value_name = "SYSTEM")]
-        modules_of: Option<SystemName>,
-        /// Take the files as they are, even over later edits and for more readers
-        #[arg(long)]
-        overwrite: bool,
+        #[command(flatten)]
+        arguments: ImportArguments,
     },
 
     /// Print what the portal reads in a tool's output, as JSON
@@ -160,4 +155,28 @@ impl ConfigFile {
         let db = database::open(&config.database.resolve()?).await?;
         Ok((config, db))
     }
+}
+
+#[derive(clap::Args)]
+pub struct ImportArguments {
+    /// A folder, a zip or tar archive, or one file
+    pub path: PathBuf,
+    /// Publish other programs' pages, with their pictures. Without this they become drafts
+    #[arg(long)]
+    pub publish: bool,
+    /// Make the section equal to the folder: update its pages, and unpublish those that are gone
+    #[arg(long, requires = "publish")]
+    pub sync: bool,
+    /// Put a site's pages below /docs/ADDRESS
+    #[arg(long, value_name = "ADDRESS")]
+    pub section: Option<String>,
+    /// Download the pictures that a site shows from other hosts
+    #[arg(long)]
+    pub fetch_pictures: bool,
+    /// Read PATH as this system's modules: Lmod's spider JSON, or `module -t avail`
+    #[arg(long, value_name = "SYSTEM")]
+    pub modules_of: Option<SystemName>,
+    /// Take the files as they are, even over later edits and for more readers
+    #[arg(long)]
+    pub overwrite: bool,
 }

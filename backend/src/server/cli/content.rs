@@ -2,26 +2,37 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use hpc_portal_shared::{names::SystemName, words};
+use anyhow::{Context, Result, anyhow};
+use hpc_portal_shared::words;
 
-use super::arguments::ConfigFile;
-use crate::{audit::Actor, publishing::import_export};
+use super::arguments::{ConfigFile, ImportArguments};
+use crate::{
+    audit::Actor,
+    publishing::import_export::{self, Request, remote_pictures},
+};
 
-pub async fn import(
-    settings: &ConfigFile,
-    path: &Path,
-    modules_of: Option<&SystemName>,
-    overwrite: bool,
-) -> Result<()> {
+pub async fn import(settings: &ConfigFile, arguments: ImportArguments) -> Result<()> {
     let (config, db) = settings.open().await?;
+    let fetch_picture = arguments.fetch_pictures.then(|| remote_pictures::fetcher(&config.limits));
 
-    let bundle = import_export::load(path, &config.limits)
-        .and_then(|files| import_export::read(&files, modules_of, &config))
-        .context("nothing was imported")?;
-    let summary = bundle.overwriting(overwrite).store(&db, Actor::Command("import")).await?;
+    let request = Request {
+        system: arguments.modules_of,
+        publishes: arguments.publish,
+        syncs: arguments.sync,
+        overwrites: arguments.overwrite,
+        section: arguments.section,
+        is_by_editor: false,
+        fetch_picture: fetch_picture.transpose()?,
+    };
 
-    println!("{summary}");
+    let read = move || {
+        let folder = import_export::load(&arguments.path, &config.limits)?;
+        import_export::read_request(folder, request, &config)
+    };
+    let bundle = tokio::task::spawn_blocking(read).await?.context("nothing was imported")?;
+
+    let report = bundle.store(&db, Actor::Command("import")).await;
+    println!("{}", report.map_err(|failure| anyhow!(failure.message))?);
     Ok(())
 }
 

@@ -42,9 +42,7 @@ pub async fn run() -> Result<()> {
         Command::Completions { shell } => print_completions(shell),
         Command::Demo(arguments) => demo::run(arguments).await,
         Command::LoginLink { file, user, role } => access::login_link(&file, &user, role).await,
-        Command::Import { file, path, modules_of, overwrite } => {
-            content::import(&file, &path, modules_of.as_ref(), overwrite).await
-        }
+        Command::Import { file, arguments } => content::import(&file, arguments).await,
         Command::Parse { file } => tools::parse(&file),
         Command::ImportBenchmark { file, system, files, labels } => {
             tools::import_benchmarks(&file, &system, &files, &labels).await

@@ -69,7 +69,7 @@ pub async fn import_benchmarks(
 async fn require_system(config: &Config, db: &AnyPool, system: &SystemName) -> Result<()> {
     let published = revisions::published(db).await?;
     let is_published =
-        published.iter().any(|(kind, slug, _)| *kind == Kind::System && slug == system);
+        published.iter().any(|item| item.kind == Kind::System && item.slug == system.as_str());
 
     ensure!(
         is_published || config.clusters.contains_key(system),

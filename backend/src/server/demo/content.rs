@@ -36,8 +36,7 @@ async fn publish_example_site(app: &App) -> Result<()> {
     let mut files = coming_events(app);
     add_files(&EXAMPLE_SITE, &mut files);
 
-    import_export::read(&files, None, &app.config)?.store(&app.db, AUTHOR).await?;
-    Ok(())
+    import(app, &files, None).await
 }
 
 async fn publish_modules(app: &App, cluster: &Cluster) -> Result<()> {
@@ -45,9 +44,13 @@ async fn publish_modules(app: &App, cluster: &Cluster) -> Result<()> {
     let modules = cluster.run("portal", &spider)?;
     let files = Files::from([("modules.json".to_owned(), modules.into_bytes())]);
 
-    import_export::read(&files, Some(&SystemName::new("castor")), &app.config)?
-        .store(&app.db, AUTHOR)
-        .await?;
+    import(app, &files, Some(&SystemName::new("castor"))).await
+}
+
+async fn import(app: &App, files: &Files, system: Option<&SystemName>) -> Result<()> {
+    let bundle = import_export::read(files, system, &app.config)?;
+
+    bundle.store(&app.db, AUTHOR).await.map_err(|error| anyhow!(error.message))?;
     Ok(())
 }
 

@@ -24,6 +24,7 @@ impl RecordForm {
             let value = &record[input.key];
 
             match input.kind {
+                Kind::Section => {}
                 Kind::Group(inner) => self.fill(inner, &name, value),
                 Kind::List(_, inner) => {
                     let items = value.as_array().into_iter().flatten();

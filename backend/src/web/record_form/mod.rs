@@ -43,11 +43,23 @@ pub struct RecordForm {
     pub fault: Option<Fault>,
     /// The item that was just added or that follows one just removed, or else the list of that one.
     focus: Option<String>,
+    /// The keys whose parts of the form are unfolded, although they have no focus or fault.
+    shown: Vec<String>,
+    /// The names of the uploads that a field for a picture offers.
+    pub pictures: Vec<String>,
 }
 
 impl RecordForm {
     fn empty(inputs: &'static [Input], zone: &TimeZone) -> Self {
-        Self { inputs, fields: BTreeMap::new(), zone: zone.clone(), fault: None, focus: None }
+        Self {
+            inputs,
+            fields: BTreeMap::new(),
+            zone: zone.clone(),
+            fault: None,
+            focus: None,
+            shown: Vec::new(),
+            pictures: Vec::new(),
+        }
     }
 
     /// The indexes that the items of this list have in the names of their fields.

@@ -9,6 +9,12 @@ use crate::{
 };
 
 pub enum Row {
+    /// The start of a part that folds.
+    Section {
+        label: &'static str,
+        is_open: bool,
+    },
+    SectionEnd,
     /// The start of a fieldset. An item of a list has the name that removes it.
     Open {
         legend: String,
@@ -84,6 +90,16 @@ impl Control {
         }
     }
 
+    pub fn is_picture(&self) -> bool {
+        matches!(self.input.kind, Kind::Picture)
+    }
+
+    /// The uploaded pictures to choose from, and the present one if it is not among them.
+    pub fn pictures<'a>(&'a self, uploaded: &'a [String]) -> Vec<&'a String> {
+        let is_missing = !self.value.is_empty() && !uploaded.contains(&self.value);
+        is_missing.then_some(&self.value).into_iter().chain(uploaded).collect()
+    }
+
     pub fn is_moment(&self) -> bool {
         matches!(self.input.kind, Kind::Moment)
     }
@@ -96,8 +112,32 @@ impl Control {
 impl RecordForm {
     pub fn rows(&self) -> Vec<Row> {
         let mut rows = Vec::new();
-        self.lay_out(self.inputs, "", &mut rows);
+        for part in self.inputs.chunk_by(|_, next| !matches!(next.kind, Kind::Section)) {
+            let Some((section, inputs)) =
+                part.split_first().filter(|(first, _)| matches!(first.kind, Kind::Section))
+            else {
+                self.lay_out(part, "", &mut rows);
+                continue;
+            };
+
+            let is_open = inputs.iter().any(|input| self.needs_attention(input.key));
+            rows.push(Row::Section { label: section.label, is_open });
+            self.lay_out(inputs, "", &mut rows);
+            rows.push(Row::SectionEnd);
+        }
         rows
+    }
+
+    /// Unfolds the part of the form that has this key.
+    pub fn show(&mut self, key: &str) {
+        self.shown.push(key.to_owned());
+    }
+
+    fn needs_attention(&self, key: &str) -> bool {
+        let fault = self.fault.as_ref().map(|fault| &fault.field);
+        let mut names = self.focus.iter().chain(fault).chain(&self.shown);
+
+        names.any(|name| name.split('.').next() == Some(key))
     }
 
     /// A message that gives the form's fault, with the label of its field.

@@ -59,6 +59,7 @@ impl RecordForm {
         for input in inputs {
             let name = path(prefix, input.key);
             let value = match input.kind {
+                Kind::Section => continue,
                 Kind::Group(inner) => Value::Object(self.read_object(inner, &name)?),
                 Kind::List(_, inner) => Value::Array(self.read_list(inner, &name)?),
                 kind => {

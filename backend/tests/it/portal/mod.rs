@@ -13,6 +13,7 @@ mod connections;
 mod content;
 mod control;
 mod crashes;
+mod doc_sites;
 mod doctor;
 mod editing;
 mod failures;

@@ -44,6 +44,66 @@ async fn systems_are_filtered_and_compared() {
 }
 
 #[tokio::test]
+async fn todays_machines_are_shown_from_their_records() {
+    let portal = Portal::start("").await;
+    let visitor = portal.visitor();
+
+    let lumi = visitor.get("/systems/lumi-g").await.text;
+    for part in [
+        "11,912",
+        "571 PFlop/s",
+        "1.52 PB",
+        "4.56 EFlop/s in BF16",
+        "with 2 dies each, so jobs see 8 GPUs",
+        "<span>16 cores</span>",
+        "64 GB count as a GPU",
+        "50 TB, 2,000,000 files",
+    ] {
+        assert_has(&lumi, part);
+    }
+
+    visitor
+        .get("/systems/daint")
+        .await
+        .has("<a href=\"/systems/alps\">Alps</a>")
+        .has("One memory for CPUs and GPUs")
+        .has("ssh -i ~/.ssh/cscs-key");
+    visitor
+        .get("/systems/daint/access")
+        .await
+        .has("Host ela.cscs.ch\n    IdentityFile ~/.ssh/cscs-key");
+    visitor.get("/systems/alps").await.has("href=\"/systems/daint\"");
+
+    let mixed = json!({ "name": "Mixed", "node_groups": [{ "name": "Thin", "memory_gb": 64 }, { "name": "Fat", "memory_gb": 2048 }] });
+    portal.api("admin").await.publish("systems", "mixed", &mixed).await;
+    visitor
+        .get("/compare?system=mixed&system=daint")
+        .await
+        .has("<small>Fat</small>2,048 GB")
+        .lacks("<small>GH200");
+}
+
+#[tokio::test]
+async fn a_node_group_starts_from_pasted_output() {
+    let portal = Portal::start("").await;
+    let admin = portal.sign_in("admin").await;
+    let paste = async |output: &str| {
+        let fields = [("name", "New"), ("action", "from-output"), ("pasted", output)];
+        admin.post_form("/admin/systems/edit", &fields).await
+    };
+
+    let output = "Architecture: aarch64\nCPU(s): 144\nCore(s) per socket: 72\nSocket(s): 2\nGPU 0: NVIDIA GH200 (UUID: a)\n";
+    let form = paste(output).await.expect(200);
+
+    let values = ["cpu.architecture", "cpu.cores_per_socket", "gpu.model"]
+        .map(|key| form.field(&format!("node_groups.0.{key}")));
+    assert_eq!(values, ["Arm", "72", "NVIDIA GH200"]);
+
+    paste("Not a tool's output").await.expect(422).has("not the output of lscpu").has("Not a tool");
+    portal.api("admin").await.get("/api/v1/content/systems/new").await.expect(404);
+}
+
+#[tokio::test]
 async fn unknown_addresses_are_pages_or_problems() {
     let portal = Portal::start("").await;
 

@@ -100,7 +100,7 @@ fn write_old_site(portal: &Portal) {
     write_file(portal, "old/posts.json", &posts);
 
     let guide = "---\ntitle: The guide\ntags: x\n---\n\
-        See [next](next.md#top) and ![rack](../img/Rack%201.png).\n\n!!! note\n";
+        See [next](next.md#top) and ![rack](../img/Rack%201.png).\n\n::: note\n";
     write_file(portal, "old/Guide/index.md", guide);
     write_file(portal, "old/Guide/next.md", "# Next\n\ntext");
     write_file(portal, "old/img/Rack 1.png", "picture");
@@ -126,7 +126,7 @@ async fn other_programs_pages_become_drafts_with_a_report() {
     for part in [
         "<iframe> is not kept",
         "“tags” is not kept",
-        "Line 7: “!!! note”",
+        "Line 7: “::: note”",
         "Stub",
         "0 published, 5 saved as drafts",
     ] {

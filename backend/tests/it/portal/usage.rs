@@ -45,7 +45,38 @@ async fn totals_agree_with_sacct(release: Release) {
     alice.get("/usage?from=31.1.2020").await.expect(400).has("from: write a day");
 
     the_csv_file_has_only_her_jobs_and_no_formula(&alice).await;
+    a_partitions_own_rates_count_memory(&portal, &cluster).await;
     utilisation_is_known_only_for_the_last_hours(&portal.visitor()).await;
+}
+
+/// Each MiB counts as a core, so what a job pays shows that its memory was read.
+async fn a_partitions_own_rates_count_memory(portal: &Portal, cluster: &Cluster) {
+    let admin = portal.api("admin").await;
+    let alice = portal.api("alice").await;
+
+    let mut castor = admin.get("/api/v1/content/systems/castor").await.json()["record"].take();
+    let rates = json!({ "core_hour": 1, "memory_gb_per_core": 1.0 / 1024.0 });
+    castor["partitions"] = json!([{ "name": "gpu", "rates": rates }]);
+    admin.publish("systems", "castor", &castor).await;
+
+    let mut expected = 0.0;
+    for line in cluster
+        .sh("root", "sacct -XnPD --units=M -S now-1day -u alice -o ElapsedRaw,AllocTRES")
+        .lines()
+    {
+        let (seconds, resources) = line.split_once('|').unwrap();
+        let memory = resources.split(',').find_map(|resource| resource.strip_prefix("mem="));
+        let mebibytes: f64 = memory.map_or(0.0, |size| size.trim_end_matches('M').parse().unwrap());
+
+        expected += seconds.parse::<f64>().unwrap() / 3600.0 * mebibytes;
+    }
+
+    let units = alice.get("/api/v1/usage").await.json()["total"]["units"].as_f64().unwrap();
+    assert!(expected > 0.0 && (units - expected).abs() < 1e-6, "{units} is not {expected}");
+
+    let draft = json!({ "script": "#!/bin/sh\n#SBATCH -p gpu -t 120 --mem=300M\ntrue" });
+    let check = alice.post_json(&format!("{JOBS}/check"), &draft).await.expect(200).json();
+    assert_eq!(check["cost"]["units"], 600.0);
 }
 
 /// Runs a job that is requeued, one on two nodes, an array and one of bob's, until accounting has

@@ -145,20 +145,18 @@ impl Caller {
         path: &str,
         fields: &[(&str, &str)],
         name: &str,
-        text: &str,
+        content: impl AsRef<[u8]>,
     ) -> Answer {
         let token = self.get("/account").await.field("csrf_token");
-        // The file's name closes the quotes of its field's name, and so becomes a parameter beside it.
-        let file_field = format!("file\"; filename=\"{name}");
-        let parts = [&[("csrf_token", token.as_str())], fields, &[(&file_field, text)]].concat();
+        let part = "--cut\r\nContent-Disposition: form-data; name=";
 
-        let mut body = String::new();
-        for (field, value) in parts {
-            body += &format!(
-                "--cut\r\nContent-Disposition: form-data; name=\"{field}\"\r\n\r\n{value}\r\n"
-            );
+        let mut head = String::new();
+        for (field, value) in [&[("csrf_token", token.as_str())], fields].concat() {
+            head += &format!("{part}\"{field}\"\r\n\r\n{value}\r\n");
         }
-        body += "--cut--\r\n";
+        head += &format!("{part}\"file\"; filename=\"{name}\"\r\n\r\n");
+
+        let body = [head.as_bytes(), content.as_ref(), b"\r\n--cut--\r\n"].concat();
 
         let request = self
             .request(Method::POST, path)

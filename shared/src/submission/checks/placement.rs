@@ -164,8 +164,16 @@ impl Placement<'_> {
         let hours = f64::from(minutes) / 60.0 * self.demand.array_tasks as f64;
 
         let resources = [Resource::Cores, Resource::Gpus(None), Resource::Nodes];
-        let amounts = resources.map(|resource| self.likely_amount(&resource));
-        cost.add(amounts, hours, self.offer.rates);
+        let amounts = resources.map(|resource| self.likely_amount(&resource) as f64);
+
+        let own_rates =
+            self.offer.partition_rates.iter().find(|(name, _)| *name == self.partition.name);
+        let rates = own_rates.map(|(_, rates)| *rates).or(self.offer.rates);
+        let price = rates.map(|rates| {
+            rates.hourly_price(amounts, self.likely_amount(&Resource::Mebibytes)) * hours
+        });
+
+        cost.add_priced(amounts.map(|amount| amount * hours), price);
         Some(cost)
     }
 }

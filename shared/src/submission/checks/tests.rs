@@ -40,7 +40,7 @@ fn offer() -> Offer {
             ..Association::default()
         }]),
         qos: Some(vec![Qos { name: "normal".to_owned(), ..Qos::default() }]),
-        rates: Some(Rates { core_hour: Some(1.0), gpu_hour: Some(10.0), node_hour: None }),
+        rates: Some(Rates { core_hour: Some(1.0), gpu_hour: Some(10.0), ..Rates::default() }),
         ..Offer::default()
     }
 }

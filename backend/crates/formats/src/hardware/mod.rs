@@ -7,6 +7,7 @@ mod lspci;
 mod machine;
 mod many_nodes;
 mod nvidia;
+mod summary;
 
 use std::collections::BTreeMap;
 
@@ -16,6 +17,7 @@ pub use inventory::{
 };
 pub use many_nodes::is_node_name;
 use serde::Serialize;
+pub use summary::{NodeSummary, summarise};
 
 use crate::text;
 

@@ -54,7 +54,7 @@ impl Expectations {
         Self {
             adapters: group.adapters.clone(),
             fabric_gbit_per_s,
-            gpus: group.gpu.as_ref().map(|gpu| u32::from(gpu.count)),
+            gpus: group.gpu.as_ref().map(|gpu| gpu.devices()),
             gpu_pcie_width: group.gpu.as_ref().and_then(|gpu| gpu.pcie_width),
             cores: group.cores(),
             settings: group_settings.chain(drivers).collect(),

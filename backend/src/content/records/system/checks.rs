@@ -1,6 +1,6 @@
 //! A system's record as an item of content, and the checks that it must pass to be saved.
 
-use hpc_portal_base::{config::Limits, host_key::HostKey};
+use hpc_portal_base::{config::Limits, host_key::HostKey, slugs::is_slug};
 use hpc_portal_shared::{hostlist, system::System, words};
 
 use crate::content::records::Item;
@@ -12,6 +12,10 @@ impl Item for System {
 
     fn validate(&self, limits: &Limits) -> Result<(), String> {
         let max_names_per_list = u64::from(limits.hostlist_names.get());
+
+        if self.parent.as_deref().is_some_and(|parent| !is_slug(parent)) {
+            return Err("parent: write the address of a system, such as alps".to_owned());
+        }
 
         check_host_keys(self)?;
         // This comes first, because the record's own check writes out the names of all groups.

@@ -2,7 +2,7 @@
 
 use crate::content::records::inputs::{
     Input,
-    Kind::{Choice, Code, Group, Lines, List, Number, Text, YesNo},
+    Kind::{Choice, Code, Group, Lines, List, Number, Picture, Text, YesNo},
 };
 
 pub const STATUSES: &[(&str, &str)] = &[
@@ -21,22 +21,41 @@ const NODE_ROLES: &[(&str, &str)] = &[
 
 const CPU: &[Input] = &[
     Input::new("model", "CPU model", Text),
+    Input::new("architecture", "Architecture", Text).hint("Such as x86-64 or Arm"),
+    Input::new("core_design", "Core design", Text).hint("Such as Zen 3"),
     Input::new("sockets", "Sockets", Number),
     Input::new("cores_per_socket", "Cores per socket", Number),
+    Input::new("threads_per_core", "Threads per core", Number),
+    Input::new("numa_domains_per_socket", "NUMA domains per socket", Number),
     Input::new("ghz", "Clock (GHz)", Number),
     Input::new("fp64_per_cycle", "FP64 operations per cycle", Number)
         .hint("Of one core; for the peak"),
 ];
 
+const PEAK: &[Input] = &[
+    Input::new("precision", "Precision", Text).hint("Such as BF16 or FP64 matrix"),
+    Input::new("tflops", "Peak of one GPU (TFlop/s)", Number),
+];
+
+const INTERCONNECT: &[Input] = &[
+    Input::new("name", "Link", Text).hint("Such as NVLink 4"),
+    Input::new("gb_per_s", "Both directions (GB/s)", Number),
+];
+
 const GPU: &[Input] = &[
     Input::new("count", "GPUs per node", Number),
     Input::new("model", "GPU model", Text),
+    Input::new("dies", "Dies in one GPU", Number).hint("If Slurm counts each as a GPU"),
     Input::new("slurm_type", "Type in Slurm", Text).hint("Such as a100"),
     Input::new("memory_gb", "Memory of one GPU (GB)", Number),
+    Input::new("memory_kind", "Kind of GPU memory", Text).hint("Such as HBM3"),
     Input::new("memory_gb_per_s", "Memory bandwidth (GB/s)", Number),
     Input::new("cores", "Cores of one GPU", Number),
     Input::new("fp64_gflops", "FP64 peak of one GPU (GFlop/s)", Number),
     Input::new("pcie_width", "Expected PCIe lanes of a GPU", Number),
+    Input::new("peaks", "Peaks at other precisions", List("Peak", PEAK)),
+    Input::new("interconnect", "Between GPUs", Group(INTERCONNECT)),
+    Input::new("cpu_link", "From CPU to GPU", Group(INTERCONNECT)),
 ];
 
 const DISK: &[Input] = &[
@@ -68,6 +87,8 @@ const NODE_GROUP: &[Input] = &[
     Input::new("count", "Number of nodes", Number).hint("If there is no hostlist"),
     Input::new("model", "Node model", Text),
     Input::new("memory_gb", "Memory per node (GB)", Number),
+    Input::new("memory_kind", "Kind of memory", Text).hint("Such as DDR5"),
+    Input::new("has_unified_memory", "CPUs and GPUs share memory", YesNo),
     Input::new("cpu", "Processors", Group(CPU)),
     Input::new("gpu", "GPUs", Group(GPU)),
     Input::new("disks", "Disks", List("Disk", DISK)),
@@ -80,6 +101,11 @@ const PARTITION: &[Input] = &[
     Input::new("purpose", "What it is for", Text),
     Input::new("hostlist", "Its nodes", Text),
     Input::new("max_time", "Longest job", Text).hint("Such as 1-00:00:00"),
+    Input::new("max_nodes", "Most nodes of a job", Number),
+    Input::new("max_running_jobs", "Most running jobs of a user", Number),
+    Input::new("max_jobs", "Most jobs of a user in all", Number),
+    Input::new("has_whole_nodes", "Jobs get whole nodes", YesNo),
+    Input::new("rates", "Its own rates", Group(RATES)).hint("Without these it has the system's."),
 ];
 
 const NETWORK: &[Input] = &[
@@ -106,6 +132,7 @@ const SOFTWARE: &[Input] = &[
     Input::new("operating_system", "Operating system", Text),
     Input::new("scheduler", "Scheduler", Text),
     Input::new("compilers", "Compilers", Lines).hint("One on each line"),
+    Input::new("container_runtimes", "Container runtimes", Lines).hint("One on each line"),
     Input::new("tools", "Tools", Lines).hint("One on each line"),
     Input::new("mpi", "MPI stacks", List("MPI stack", MPI_STACK)),
 ];
@@ -113,6 +140,7 @@ const SOFTWARE: &[Input] = &[
 const ACCESS: &[Input] = &[
     Input::new("login_host", "Login host", Text),
     Input::new("jump_host", "Jump host", Text),
+    Input::new("identity_file", "SSH identity file", Text).hint("Such as ~/.ssh/centre-key"),
     Input::new("rules", "Who may use it, and how", Code(4)).hint("Markdown"),
     Input::new("apply", "How to apply", Code(3)).hint("Markdown"),
     Input::new("host_keys", "SSH host keys", Lines).hint("As ssh-keyscan prints them"),
@@ -134,6 +162,8 @@ const TIER: &[Input] = &[
     Input::new("purpose", "What it is for", Text),
     Input::new("path", "A user's path", Text).hint("Such as /scratch/{user} or /project/{project}"),
     Input::new("size_tb", "Size (TB)", Number),
+    Input::new("default_quota_gb", "Default quota (GB)", Number),
+    Input::new("default_quota_files", "Default quota (files)", Number),
     Input::new("file_system", "File system", Text),
     Input::new("network", "Network", Text),
     Input::new("backed_up", "Backed up", YesNo),
@@ -146,10 +176,14 @@ const RATES: &[Input] = &[
     Input::new("core_hour", "One core-hour", Number),
     Input::new("gpu_hour", "One GPU-hour", Number),
     Input::new("node_hour", "One node-hour", Number),
+    Input::new("memory_gb_per_core", "Memory that counts as a core (GB)", Number)
+        .hint("A job pays for the larger"),
+    Input::new("cores_per_gpu", "Cores that count as a GPU", Number),
+    Input::new("memory_gb_per_gpu", "Memory that counts as a GPU (GB)", Number),
 ];
 
 const PICTURE: &[Input] =
-    &[Input::new("file", "Name of an upload", Text), Input::new("caption", "Caption", Text)];
+    &[Input::new("file", "Picture", Picture), Input::new("caption", "Caption", Text)];
 
 const SECTION: &[Input] =
     &[Input::new("title", "Heading", Text), Input::new("body", "Text", Code(10)).hint("Markdown")];
@@ -157,20 +191,26 @@ const SECTION: &[Input] =
 pub const INPUTS: &[Input] = &[
     Input::new("name", "Name", Text),
     Input::new("kind", "Make or type", Text).hint("Such as Cray XC30"),
+    Input::new("parent", "Part of", Text).hint("The address of another system"),
     Input::new("status", "Status", Choice(STATUSES)),
     Input::new("summary", "Summary", Text).hint("One sentence, for lists"),
     Input::new("description", "Description", Code(6))
         .hint("Markdown. Quote totals as {{nodes}}, {{cores}}, {{gpus}} and {{memory_gb}}."),
+    Input::section("Nodes"),
     Input::new("node_groups", "Node groups", List("Node group", NODE_GROUP))
         .hint("Totals are computed from these. Leave empty what you do not know."),
+    Input::section("Partitions and rates"),
     Input::new("partitions", "Partitions", List("Partition", PARTITION)),
+    Input::new("rates", "Rates", Group(RATES))
+        .hint("In the centre's compute currency. They add up."),
+    Input::section("Networks and software"),
     Input::new("networks", "Networks", List("Network", NETWORK)),
     Input::new("drivers", "Drivers and firmware", List("Driver", DRIVER)),
     Input::new("software", "Software", Group(SOFTWARE)),
+    Input::section("Access and storage"),
     Input::new("access", "Access", Group(ACCESS)),
     Input::new("storage", "Storage", List("Storage tier", TIER)),
-    Input::new("rates", "Rates", Group(RATES))
-        .hint("In the centre's compute currency. They add up."),
+    Input::section("Pictures and more text"),
     Input::new("pictures", "Pictures", List("Picture", PICTURE)),
     Input::new("sections", "More sections", List("Section", SECTION)),
     Input::new("credit", "Sources", Code(2)).hint("Markdown"),

@@ -3,6 +3,7 @@
 mod checks;
 pub mod facts;
 mod form;
+pub mod scale;
 pub mod tier_rules;
 
 pub use form::{INPUTS, STATUSES};

@@ -1,5 +1,7 @@
 //! One form for every kind of content.
 
+use std::cmp::Reverse;
+
 use askama::Template;
 use axum::{
     Router,
@@ -21,6 +23,7 @@ use crate::{
     app::{App, schedule},
     content::{
         Proposal, Published,
+        media::{self, Origin, Upload},
         records::{Kind, link},
         revisions::Revision,
     },
@@ -39,6 +42,8 @@ use crate::{
     },
 };
 
+const MAX_OFFERED_PICTURES: usize = 60;
+
 pub fn router() -> Router<App> {
     Router::new().route("/admin/{kind}/edit", get(open).post(submit))
 }
@@ -49,6 +54,8 @@ struct EditorPage {
     shell: Shell,
     edit: Edit,
     form: RecordForm,
+    /// What a node's tools printed, while no group has been made of it.
+    pasted: String,
     notice: Option<String>,
     error: Option<Failure>,
 }
@@ -95,8 +102,13 @@ async fn open(
     }
 
     let notice = latest.and_then(|latest| opening_notice(&shell, kind, latest));
-    let form = RecordForm::of(kind.inputs(), &record, &app.config.site.zone);
-    Ok(page(&EditorPage { shell, edit, form, notice, error: None }))
+    let mut form = RecordForm::of(kind.inputs(), &record, &app.config.site.zone);
+    if edit.is_new() {
+        form.show("node_groups");
+    }
+
+    let editor = EditorPage { shell, edit, form, pasted: String::new(), notice, error: None };
+    Ok(page(&editor.with_pictures().await?))
 }
 
 /// What someone should know of the revision that their form starts from.
@@ -133,7 +145,14 @@ async fn submit(
         was_published: field("was_published") == "true",
     };
     let form = RecordForm::posted(kind.inputs(), &fields, &app.config.site.zone);
-    let mut editor = EditorPage { shell, edit, form, notice: None, error: None };
+    let mut editor = EditorPage {
+        shell,
+        edit,
+        form,
+        pasted: field("pasted").to_owned(),
+        notice: None,
+        error: None,
+    };
 
     let outcome = match verified {
         Some(viewer) => editor.handle_action(&app, &viewer.person, field("action")).await,
@@ -142,16 +161,31 @@ async fn submit(
 
     match outcome {
         Ok(Some(next)) => Ok(next.into_response()),
-        Ok(None) => Ok(page(&editor)),
+        Ok(None) => Ok(page(&editor.with_pictures().await?)),
         Err(failure) => {
             let status = status_of(failure.code);
             editor.error = Some(failure);
-            Ok((status, page(&editor)).into_response())
+            Ok((status, page(&editor.with_pictures().await?)).into_response())
         }
     }
 }
 
 impl EditorPage {
+    /// Gives a system's form the uploaded pictures, the newest first.
+    async fn with_pictures(mut self) -> sqlx::Result<Self> {
+        if self.edit.kind == Kind::System && self.shell.has_role(Role::Admin) {
+            let mut uploads = media::all(&self.shell.app.db).await?;
+            uploads.retain(Upload::is_picture);
+            uploads.sort_by_key(|upload| {
+                (upload.origin() == Origin::Import, Reverse(upload.changed_in))
+            });
+
+            self.form.pictures =
+                uploads.into_iter().take(MAX_OFFERED_PICTURES).map(|upload| upload.name).collect();
+        }
+        Ok(self)
+    }
+
     /// Does what the pressed button says. Returns where to go next, or `None` to show the form
     /// again.
     async fn handle_action(
@@ -173,6 +207,11 @@ impl EditorPage {
 
         if action == "from-slurm" {
             self.draft_from_slurm(app, proposal)?;
+            return Ok(None);
+        }
+
+        if action == "from-output" {
+            self.add_group_from_output(proposal)?;
             return Ok(None);
         }
 
@@ -204,8 +243,21 @@ impl EditorPage {
         let name = SystemName::new(&self.edit.slug);
         let system = systems::draft_from_slurm(app, &name, proposal.record)?;
         self.fill_form(&system);
+        self.form.show("node_groups");
+        self.form.show("partitions");
 
         let notice = "The node groups and partitions below now follow Slurm. Nothing is saved yet: check them first.";
+        self.notice = Some(notice.to_owned());
+        Ok(())
+    }
+
+    fn add_group_from_output(&mut self, proposal: Proposal) -> Result<(), Failure> {
+        let system = systems::add_group_from_output(proposal.record, &self.pasted)?;
+        self.fill_form(&system);
+        self.form.show("node_groups");
+        self.pasted.clear();
+
+        let notice = "The last node group below is from that output. Nothing is saved yet: check it, and say how many such nodes there are.";
         self.notice = Some(notice.to_owned());
         Ok(())
     }

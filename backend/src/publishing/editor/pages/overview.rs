@@ -3,6 +3,7 @@
 use askama::Template;
 use axum::{Router, extract::State, response::Response, routing::get};
 use hpc_portal_api_types::people::Role;
+use hpc_portal_base::workers;
 use hpc_portal_shared::{cluster::Reservation, names::SystemName};
 
 use crate::{
@@ -13,6 +14,7 @@ use crate::{
     people::undelivered_mail,
     publishing::{
         editor::{
+            examples::{self, Examples},
             overview,
             overview::{BrokenItem, KindCount},
         },
@@ -33,6 +35,7 @@ struct OverviewPage {
     agreements: Vec<(SystemName, Agreement)>,
     unannounced: Vec<(SystemName, Reservation)>,
     broken_items: Vec<BrokenItem>,
+    examples: Examples,
     /// The messages that may not have gone out.
     undelivered: Vec<outbox::Stored>,
     staff_tokens: Vec<tokens::store::Token>,
@@ -51,6 +54,8 @@ async fn show(
     let unannounced = overview::unannounced_maintenance(&app, site);
     let broken_items = overview::broken_items(&app, site).await?;
 
+    let examples = workers::run(|| examples::check(&app, site)).await;
+
     let undelivered =
         if is_admin { undelivered_mail::in_doubt(&app.db).await? } else { Vec::new() };
     let staff_tokens = tokens::store::to_review(&app.db, &viewer.person).await?;
@@ -61,6 +66,7 @@ async fn show(
         agreements,
         unannounced,
         broken_items,
+        examples,
         undelivered,
         staff_tokens,
     }))

@@ -1,14 +1,21 @@
 //! A revision as readers would see it.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use axum::{Router, body::Body, extract::State, response::Response, routing::get};
 use hpc_portal_base::workers;
+use hpc_portal_markup::pattern;
 use hpc_portal_shared::names::SystemName;
+use regex::Captures;
 
 use crate::{
     app::App,
-    content::{media, records::Kind, revisions},
+    content::{
+        media,
+        records::{self, Item, Kind},
+        revisions,
+        revisions::Revision,
+    },
     failure::Failure,
     jobs::templates,
     publishing::{
@@ -40,10 +47,14 @@ async fn preview(
             "This revision cannot be read: {reason}. Edit it, or restore an earlier one."
         ))
     })?;
-    shell.published = Arc::new(shell.published.with(kind, slug, &revision.body)?);
+    let siblings = drafts_imported_with(&app, kind, item.as_ref()).await?;
+    shell.published = Arc::new(shell.published.with(kind, siblings.iter().chain([revision]))?);
 
     let site = &shell.published;
-    let checker = LinkChecker::new(&app, site, media::all(&app.db).await?);
+    let mut checker = LinkChecker::new(&app, site, media::all(&app.db).await?);
+    if !revision.imported_as.is_empty() && item.source().is_some() {
+        checker.expect_uploads_to_open();
+    }
     let mut faults = workers::run(|| checker.faults(kind, slug, item.as_ref())).await;
 
     let format_day = |date| shell.day(date);
@@ -61,7 +72,25 @@ async fn preview(
     });
 
     let page = reader_page(shell, kind, slug).await?;
-    Ok(name_preview_in_script_links(page, &name).await?)
+    Ok(stay_in_preview(page, &name, &siblings).await?)
+}
+
+/// The drafts of the site that a page was imported with. They are previewed as one.
+async fn drafts_imported_with(
+    app: &App,
+    kind: Kind,
+    item: &dyn Item,
+) -> sqlx::Result<Vec<Revision>> {
+    let section = item.source().and_then(|source| source.section.as_deref());
+    let Some(section) = section.filter(|_| kind == Kind::Doc) else { return Ok(Vec::new()) };
+
+    let mut drafts = revisions::latest(&app.db, kind).await?;
+    drafts.retain(|latest| {
+        !latest.is_published()
+            && latest.imported_as == "draft"
+            && latest.value()["source"]["section"] == section
+    });
+    Ok(drafts)
 }
 
 async fn reader_page(shell: Shell, kind: Kind, slug: &str) -> Result<Response, Failure> {
@@ -77,14 +106,26 @@ async fn reader_page(shell: Shell, kind: Kind, slug: &str) -> Result<Response, F
     }
 }
 
-/// Adds the preview's name to the page's links to the composer, which otherwise finds a script by
-/// its hash among published pages only.
-async fn name_preview_in_script_links(page: Response, name: &str) -> Result<Response, Failure> {
+/// Points the page's links at the previews of `drafts`. It also adds the preview's name to its links
+/// to the composer, which otherwise finds a script by its hash among published pages only.
+async fn stay_in_preview(
+    page: Response,
+    name: &str,
+    drafts: &[Revision],
+) -> Result<Response, Failure> {
     let (parts, body) = page.into_parts();
     let bytes = axum::body::to_bytes(body, usize::MAX).await;
     let bytes = bytes.map_err(|cause| Failure::internal(&cause))?;
 
     let link = format!("href=\"/jobs/new?preview={name}&amp;script=");
     let html = String::from_utf8_lossy(&bytes).replace("href=\"/jobs/new?script=", &link);
-    Ok(Response::from_parts(parts, Body::from(html)))
+
+    let slugs: HashSet<&str> = drafts.iter().map(|draft| draft.slug.as_str()).collect();
+    let html = pattern!(r#"href="/docs/([a-z0-9/-]+)"#).replace_all(&html, |found: &Captures| {
+        if !slugs.contains(&found[1]) {
+            return found[0].to_owned();
+        }
+        format!("href=\"{}", records::link(Kind::Doc, "preview", &found[1]))
+    });
+    Ok(Response::from_parts(parts, Body::from(html.into_owned())))
 }

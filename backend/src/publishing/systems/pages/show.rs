@@ -11,7 +11,7 @@ use hpc_portal_base::slugs::slug_of;
 use hpc_portal_frontend::LiveStatus;
 use hpc_portal_shared::{
     names::SystemName,
-    system::{NodeGroup, Role, Section, Software, StorageTier},
+    system::{NodeGroup, PartitionNote, Role, Section, Software, StorageTier, System},
     urls, words,
 };
 use leptos::view;
@@ -28,7 +28,10 @@ use crate::{
     },
     failure::Failure,
     islands,
-    publishing::systems::card::Card,
+    publishing::systems::{
+        card::Card,
+        drawing::{NodeDrawing, SystemDrawing},
+    },
     web::{AppError, Shell, page, streams},
 };
 
@@ -94,7 +97,11 @@ impl SystemPage<'_> {
         let system = &self.card.system;
 
         match topic {
-            Topic::About => system.description.is_some() || !system.pictures.is_empty(),
+            Topic::About => {
+                system.description.is_some()
+                    || !system.pictures.is_empty()
+                    || !self.member_systems().is_empty()
+            }
             Topic::Access => system.access.rules.is_some() || system.access.login_host.is_some(),
             Topic::Storage => !system.storage.is_empty(),
             Topic::Hardware => !system.node_groups.is_empty() || !system.networks.is_empty(),
@@ -122,6 +129,43 @@ impl SystemPage<'_> {
 
     fn example_path(&self, tier: &StorageTier) -> Option<String> {
         tier_rules::paths(tier, self.user(), &["PROJECT".into()]).pop()
+    }
+
+    /// The system that this is a part of, with its address.
+    fn parent(&self) -> Option<(String, &str)> {
+        let (slug, parent) = self.shell.published.find_system(self.card.system.parent.as_ref()?)?;
+        Some((Kind::System.url(slug), &parent.name))
+    }
+
+    /// The systems that are parts of this one.
+    fn member_systems(&self) -> Vec<(&String, &System)> {
+        let site = &self.shell.published;
+        let is_part = |system: &System| {
+            let parent = system.parent.as_ref().and_then(|parent| site.find_system(parent));
+            parent.is_some_and(|(slug, _)| slug == self.card.slug.as_str())
+        };
+        site.systems.iter().filter(|(_, system)| is_part(system)).collect()
+    }
+
+    /// Whether any partition has rates or limits that need a column.
+    fn any_partition(&self, has_value: fn(&PartitionNote) -> bool) -> bool {
+        self.card.system.partitions.iter().any(has_value)
+    }
+
+    fn shows_nodes(&self) -> bool {
+        self.any_partition(|partition| partition.hostlist.is_some())
+    }
+
+    fn shows_limits(&self) -> bool {
+        self.any_partition(|partition| !facts::partition_limits(partition).is_empty())
+    }
+
+    fn shows_rates(&self) -> bool {
+        self.card.system.tariff().is_some_and(|tariff| !tariff.is_flat())
+    }
+
+    fn rates_of(&self, partition: &PartitionNote) -> Vec<String> {
+        facts::rates(&partition.rates.or(self.card.system.rates).unwrap_or_default())
     }
 
     fn compute_groups(&self) -> Vec<&NodeGroup> {

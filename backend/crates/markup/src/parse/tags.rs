@@ -18,6 +18,11 @@ const POSSIBLE_TAGS: &str = "a b code i q s table u \
     optgroup option output param path picture progress rect script section select source style \
     summary svg template textarea time title track var video";
 
+/// Whether HTML has a tag of this name.
+pub fn is_known(name: &str) -> bool {
+    CERTAIN_TAGS.split(' ').chain(POSSIBLE_TAGS.split(' ')).any(|known| known == name)
+}
+
 /// The names that count as tags in one text.
 pub(super) struct TagNames {
     certain: HashSet<&'static str>,

@@ -1,15 +1,10 @@
-//! Markdown's events, within limits: the sanitiser's time grows with the square of the depth, and
-//! its memory with the number of elements.
+//! The limits on a text: the sanitiser's time grows with the square of the depth, and its memory
+//! with the number of elements.
 
-use pulldown_cmark::{CodeBlockKind, CowStr, Event, Options, Parser, Tag, TagEnd, TextMergeStream};
-
-use super::tags::TagNames;
-use crate::content::html_tree;
+use pulldown_cmark::{Event, TagEnd};
 
 const MAX_ELEMENTS: usize = 100_000;
 const MAX_DEPTH: usize = 50;
-
-pub(super) const TOO_INTRICATE: &str = "The text is shown unformatted, because it has more than 100,000 elements or nests more than 50 deep. Split it, or close its HTML tags.";
 
 /// The tags that have no end tag, or need none.
 const SELF_CLOSING_TAGS: [&str; 16] = [
@@ -45,7 +40,7 @@ const TAGS_THAT_OUTLIVE_A_BLOCK: [&str; 22] = [
 
 /// The size of a text, as far as it has been read.
 #[derive(Default)]
-struct Size {
+pub(super) struct Size {
     elements: usize,
     depth: usize,
     open_tags: Vec<String>,
@@ -57,7 +52,7 @@ impl Size {
     }
 
     /// Counts the event, and returns whether the text is still within the limits.
-    fn admits(&mut self, event: &Event) -> bool {
+    pub fn admits(&mut self, event: &Event) -> bool {
         match event {
             Event::Start(_) => {
                 self.elements += 1;
@@ -101,52 +96,4 @@ impl Size {
         }
         self.fits()
     }
-}
-
-/// Parses a text. `None` for one that is beyond the limits.
-pub(super) fn events(markdown: &str) -> Option<Vec<Event<'_>>> {
-    let pieces = html_with_end_tags(markdown);
-    let tag_names = TagNames::new(pieces.iter().map(|html| &**html));
-    let parsed = parser(markdown).map(|event| tag_names.keep_words_as_text(event));
-
-    let mut size = Size::default();
-    let mut events = Vec::new();
-    for event in TextMergeStream::new(parsed) {
-        if !size.admits(&event) {
-            return None;
-        }
-        events.push(event);
-    }
-
-    // Counting tags is only a guess at what an HTML parser makes of them.
-    if events.iter().any(|event| matches!(event, Event::Html(_) | Event::InlineHtml(_))) {
-        let mut html = String::new();
-        pulldown_cmark::html::push_html(&mut html, events.iter().cloned());
-        html_tree::parse(&html).ok()?;
-    }
-    Some(events)
-}
-
-fn parser(markdown: &str) -> Parser<'_> {
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_GFM;
-    Parser::new_ext(markdown, options)
-}
-
-/// The text's pieces of HTML that hold an end tag.
-fn html_with_end_tags(markdown: &str) -> Vec<CowStr<'_>> {
-    if !markdown.contains("</") {
-        return Vec::new();
-    }
-
-    let pieces = parser(markdown).filter_map(|event| match event {
-        Event::Html(html) | Event::InlineHtml(html) => Some(html),
-        _ => None,
-    });
-    pieces.filter(|html| html.contains("</")).collect()
-}
-
-/// The events that show a text as it was typed, in one block.
-pub(super) fn unformatted(markdown: &str) -> Vec<Event<'_>> {
-    let start = Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced("text".into())));
-    vec![start, Event::Text(markdown.into()), Event::End(TagEnd::CodeBlock)]
 }

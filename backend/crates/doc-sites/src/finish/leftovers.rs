@@ -1,0 +1,65 @@
+//! The last look at a page: whatever a reader would see as raw syntax gets a note.
+
+use hpc_portal_markup::{
+    Element,
+    draw::{diagram, icon, math},
+    parse, pattern, walk,
+};
+
+use crate::draft::{Draft, Notes, quoted};
+
+pub(super) fn note(draft: &mut Draft) {
+    let notes = &mut draft.notes;
+    let document = match parse(&draft.page.body) {
+        Ok(document) => document,
+        Err(fault) => return notes.add("", fault.to_string()),
+    };
+    let mut diagrams = 0;
+
+    walk(&document.nodes, &mut |node| match &node.element {
+        Element::Text(text) => {
+            note_raw_syntax(text, notes);
+            note_user_name(text, notes);
+        }
+        Element::InlineCode(code) => note_user_name(code, notes),
+        Element::Code(block) => note_user_name(&block.text, notes),
+        Element::Math { tex, is_block } => {
+            if let Err(reason) = math::draw(tex, *is_block) {
+                notes.add(tex, format!("A formula is shown as code: {reason}."));
+            }
+        }
+        Element::Diagram(source) => {
+            diagrams += 1;
+            if diagrams > diagram::MAX_PER_TEXT {
+                notes.add(source, "A diagram is shown as code: the page has too many.");
+            } else if let Err(reason) = diagram::check(source) {
+                notes.add(source, format!("A diagram is shown as code: {reason}."));
+            }
+        }
+        Element::Icon(name) if icon::find(name).is_none() => {
+            notes.add(name, format!("The icon {} is left out.", quoted(name)));
+        }
+        _ => {}
+    });
+}
+
+fn note_raw_syntax(text: &str, notes: &mut Notes) {
+    let syntax = pattern!(
+        r#"^(?:!!!|\?\?\?\+?) ?[A-Za-z"]|^===[!+]* "|^:::|^```|^\.\. [a-z-]+::|--8<--|\{%|\{\{|\{:|\]\([^ ]|^\| ?:?---|:[a-z]+:`"#
+    );
+
+    if let Some(found) = syntax.find(text) {
+        let written = &text[found.start()..];
+        notes.add(written, format!("{} is not understood, and stays as text.", quoted(written)));
+    }
+}
+
+/// Other tools' templates have `{{ user }}` too.
+fn note_user_name(text: &str, notes: &mut Notes) {
+    if let Some(found) = pattern!(r"\{\{ *user *\}\}").find(text) {
+        notes.add(
+            found.as_str(),
+            format!("The portal shows the reader's name for {}.", quoted(found.as_str())),
+        );
+    }
+}

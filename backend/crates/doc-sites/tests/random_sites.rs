@@ -1,0 +1,194 @@
+//! Seeded mixtures of each program's syntax, and archives that are not what they seem.
+
+use std::{collections::BTreeMap, io::Write};
+
+use flate2::{Compression, write::GzEncoder};
+use hpc_portal_doc_sites::{DocSite, Folder, Generator, Options, archive};
+
+const MARKDOWN: [&str; 40] = [
+    "\n",
+    "\n",
+    "\n\n",
+    "    ",
+    "- ",
+    "-    ",
+    "1. ",
+    "# ",
+    "##",
+    "é",
+    " ",
+    "```",
+    "`",
+    "!!! note",
+    "[a]",
+    "[]",
+    "[b][]",
+    "(other.md#x)",
+    "(a b.png)",
+    "![",
+    "]",
+    "[a]: other.md",
+    "<div>",
+    "</div>",
+    "<div markdown>",
+    "<div hidden>",
+    "<img src='a b.png'>",
+    "<iframe src=//x>",
+    "{#x}",
+    "[](){#a}",
+    "$",
+    "\\(",
+    "\\)",
+    "|",
+    "|---|",
+    "*[é]: x",
+    "https://a.example/b",
+    "--8<-- \"other.md\"",
+    "{{ x }}",
+    "{% if x %}",
+];
+
+const RST: [&str; 24] = [
+    "\n",
+    "\n",
+    "\n\n",
+    "   ",
+    "* ",
+    "é",
+    "::",
+    "\t",
+    "=====",
+    ".. note::",
+    ".. admonition:: T",
+    ".. tabs::",
+    ".. tab:: A",
+    ".. _label:",
+    ".. code-block:: sh",
+    ":lines: 2-1",
+    ".. csv-table::",
+    "a,\"b",
+    ".. list-table::",
+    "* - a",
+    ".. toctree::",
+    ":ref:`label`",
+    ".. figure:: a.png",
+    ".. include:: gone.rst",
+];
+
+fn convert(files: BTreeMap<String, Vec<u8>>) -> anyhow::Result<DocSite> {
+    let folder = Folder::in_memory(files);
+    let options = Options {
+        section: String::new(),
+        pandoc: "pandoc".into(),
+        max_page_bytes: 1 << 20,
+        may_fill_templates: true,
+        fetch_picture: None,
+    };
+    Generator::configured_in(&folder)
+        .ok_or_else(|| anyhow::anyhow!("no site"))?
+        .convert(&folder, &options)
+}
+
+/// A site of `count` pages of noise between two words, beside the `given` files.
+fn assert_words_are_kept(
+    given: &[(&str, &str)],
+    name_of: fn(usize) -> String,
+    pieces: &[&str],
+    count: usize,
+) {
+    let mut random = fastrand::Rng::with_seed(16);
+    let mut files: BTreeMap<String, Vec<u8>> =
+        given.iter().map(|(path, text)| ((*path).to_owned(), text.as_bytes().to_vec())).collect();
+
+    for number in 0..count {
+        let length = random.usize(..16);
+        let noise: String = (0..length).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        files.insert(name_of(number), format!("First\n\n{noise}\n\nLast\n").into_bytes());
+    }
+
+    let site = convert(files.clone()).expect("the site converts");
+    let pages: Vec<_> = site.pages.iter().filter(|page| page.file.contains("page-")).collect();
+
+    assert_eq!(pages.len(), count);
+    for page in pages {
+        let source = String::from_utf8_lossy(&files[&page.file]);
+        assert!(
+            page.body.contains("First") && page.body.contains("Last"),
+            "{source:?}\n{}",
+            page.body
+        );
+    }
+}
+
+#[test]
+fn any_page_of_mkdocs_keeps_its_words() {
+    let settings =
+        "plugins: [macros]\nmarkdown_extensions: [abbr, pymdownx.arithmatex, pymdownx.magiclink]";
+    let given = [("mkdocs.yml", settings), ("docs/other.md", "## X"), ("docs/a b.png", "")];
+
+    assert_words_are_kept(&given, |number| format!("docs/page-{number}.md"), &MARKDOWN, 1500);
+}
+
+#[test]
+fn any_page_of_sphinx_keeps_its_words() {
+    assert_words_are_kept(
+        &[("conf.py", ""), ("index.rst", "Top")],
+        |number| format!("page-{number}.rst"),
+        &RST,
+        40,
+    );
+}
+
+#[test]
+fn a_folders_own_files_order_its_menu() {
+    let files = [
+        ("mkdocs.yml", "site_name: A"),
+        ("docs/.pages", "nav:\n  - z.md\n  - ...\n  - Last: Deep_Dives"),
+        ("docs/a.md", "# A"),
+        ("docs/z.md", "# Z"),
+        ("docs/Deep_Dives/index.md", "Text"),
+        ("docs/Deep_Dives/mpi-io.md", "Text"),
+        ("docs/old/.pages", "hide: true"),
+        ("docs/old/b.md", "Text"),
+    ];
+
+    let site = convert(files.map(|(path, text)| (path.to_owned(), text.into())).into())
+        .expect("the site converts");
+
+    let menu = site.pages.iter().find_map(|page| page.menu.as_deref());
+    let expected = "- [Z](/docs/z)\n- [A](/docs/a)\n- [Last](/docs/deep-dives)\n  - [Mpi io](/docs/deep-dives/mpi-io)";
+    assert_eq!(menu, Some(expected));
+}
+
+#[test]
+fn an_archive_is_whole_and_within_its_limit_or_is_refused() -> anyhow::Result<()> {
+    let mut header = tar::Header::new_gnu();
+    header.set_size(5000);
+
+    let mut builder = tar::Builder::new(Vec::new());
+    builder.append_data(&mut header, "top/docs/a.md", [b'a'; 5000].as_slice())?;
+    let plain = builder.into_inner()?;
+
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(&plain)?;
+    let packed = encoder.finish()?;
+
+    let mut writer = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    writer.start_file("top/docs/a.md", zip::write::SimpleFileOptions::default())?;
+    writer.write_all(&[b'a'; 5000])?;
+    let zipped = writer.finish()?.into_inner();
+
+    for bytes in [&plain, &packed, &zipped] {
+        assert_eq!(Vec::from_iter(archive::unpack(bytes, 2000)?.into_keys()), ["docs/a.md"]);
+        assert!(archive::unpack(bytes, 1000).is_err());
+    }
+    for cut in [
+        &plain[..plain.len() - 1024],
+        &plain[..3000],
+        &packed[..packed.len() - 9],
+        b"Not an archive",
+    ] {
+        assert!(archive::unpack(cut, 2000).is_err());
+    }
+    Ok(())
+}

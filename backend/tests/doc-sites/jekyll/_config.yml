@@ -1,0 +1,2 @@
+title: Example news
+url: https://example.org

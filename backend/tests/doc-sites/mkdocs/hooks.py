@@ -1,0 +1,1 @@
+raise SystemExit("a hook was run")
