@@ -57,6 +57,10 @@ impl Notes {
 
     /// Adds a note at the first place where the sources have `clue`, or else a part of it.
     pub fn add(&mut self, clue: &str, text: impl Into<String>) {
+        let text = text.into();
+        if self.notes.iter().any(|note| note.text == text) {
+            return;
+        }
         if self.notes.len() >= MAX_NOTES_PER_PAGE {
             self.left_out += 1;
             return;
@@ -68,10 +72,7 @@ impl Notes {
         let place = [clue, first_word, last_name].into_iter().find_map(|clue| self.find(clue));
         let (file, line) = place.unwrap_or((self.file(), None));
 
-        let note = Note { file: file.to_owned(), line, text: text.into() };
-        if !self.notes.contains(&note) {
-            self.notes.push(note);
-        }
+        self.notes.push(Note { file: file.to_owned(), line, text });
     }
 
     fn find(&self, clue: &str) -> Option<(&str, Option<usize>)> {

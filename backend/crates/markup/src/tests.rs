@@ -136,7 +136,7 @@ fn maths_diagrams_and_icons_need_no_scripts_or_styles() {
         ("$x = {a_{1} \\over b}$", "<mfrac>"),
         ("$$\\color{red}{\\text{<img src=x>}}$$", "<mtext>"),
         ("$\\def\\a{\\a}\\a$", "<code>\\def"),
-        ("```mermaid\ngraph LR\nA[Login] --> B[Compute]\n```", "marker-end=\"url(#dt-1-"),
+        ("```mermaid\ngraph LR\nA[Login] --> B[Compute]\n```", "<marker id=\"dt-1-"),
         (":octicons-arrow-right-24:{ .lg } on", "<svg class=\"icon\""),
     ] {
         let page = html(markdown);

@@ -19,6 +19,8 @@ pub struct Outline {
     pub links: Vec<(String, bool)>,
     /// The words that a reader sees.
     pub text: String,
+    /// What stands as code within sentences: the options and commands that the text explains.
+    pub terms: Vec<String>,
     /// The blocks of code that are batch scripts.
     pub scripts: Vec<String>,
     /// The lines of code that name `module` or `ml`.
@@ -60,7 +62,11 @@ impl Outline {
             }
 
             match &node.element {
-                Element::Text(text) | Element::InlineCode(text) => self.add_text(text),
+                Element::Text(text) => self.add_text(text),
+                Element::InlineCode(code) => {
+                    self.add_text(code);
+                    self.terms.push(code.clone());
+                }
                 Element::Keys(keys) => self.add_text(&keys.join("+")),
                 Element::Mark(Event::SoftBreak | Event::HardBreak) => self.end_word(),
                 Element::Html { html, is_block } => self.read_html(html, *is_block),

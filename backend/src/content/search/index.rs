@@ -81,6 +81,7 @@ pub(super) struct Fields {
     id: Field,
     pub title: Field,
     pub headings: Field,
+    pub terms: Field,
     pub body: Field,
     pub visibility: Field,
 }
@@ -120,13 +121,17 @@ impl Indexer {
         let indexing = TextFieldIndexing::default()
             .set_tokenizer("words")
             .set_index_option(IndexRecordOption::WithFreqsAndPositions);
-        let text = TextOptions::default().set_indexing_options(indexing);
+        let text = TextOptions::default().set_indexing_options(indexing.clone());
+        // The page that explains an option best also explains many others.
+        let any_length =
+            TextOptions::default().set_indexing_options(indexing.set_fieldnorms(false));
 
         let mut schema = Schema::builder();
         let fields = Fields {
             id: schema.add_u64_field("id", INDEXED | FAST),
             title: schema.add_text_field("title", text.clone()),
             headings: schema.add_text_field("headings", text.clone()),
+            terms: schema.add_text_field("terms", any_length),
             body: schema.add_text_field("body", text),
             visibility: schema.add_u64_field("visibility", INDEXED),
         };
@@ -190,10 +195,10 @@ impl Indexer {
         source: Source,
     ) -> tantivy::Result<IndexedPage> {
         let readers = source.visibility as u64;
-        let page = source.read(site);
+        let (page, explained) = source.read(site);
         self.last_id += 1;
 
-        let Fields { id, title, headings, body, visibility } = self.fields;
+        let Fields { id, title, headings, terms, body, visibility } = self.fields;
         let mut document = doc!(
             id => self.last_id,
             title => page.title.as_str(),
@@ -206,6 +211,9 @@ impl Indexer {
         }
         for heading in &page.headings {
             document.add_text(headings, &heading.text);
+        }
+        for term in &explained {
+            document.add_text(terms, term);
         }
         writer.add_document(document)?;
 

@@ -26,9 +26,12 @@ const MAX_QUERY_STEMS: usize = 24;
 
 /// A shorter word must be typed correctly.
 const MIN_MISTYPED_WORD_BYTES: usize = 5;
-/// How much more a match counts in a title than in a body.
+// What a match adds in each of these places, where one in the body adds 1.
 const TITLE_BOOST: f32 = 4.0;
 const HEADING_BOOST: f32 = 1.0;
+const TERM_BOOST: f32 = 0.3;
+/// Many scripts use an option, but the page that explains it has it in a sentence.
+const OPTION_BOOST: f32 = 2.0;
 /// How many of a page's headings are compared with the query.
 const MAX_COMPARED_HEADINGS: usize = 200;
 
@@ -43,6 +46,7 @@ enum Matching {
 struct Word {
     stems: Vec<String>,
     may_be_mistyped: bool,
+    is_option: bool,
 }
 
 impl Word {
@@ -65,7 +69,7 @@ impl Word {
             if !stems.is_empty() {
                 let may_be_mistyped =
                     text.len() >= MIN_MISTYPED_WORD_BYTES && text.chars().all(char::is_alphabetic);
-                words.push(Self { stems, may_be_mistyped });
+                words.push(Self { stems, may_be_mistyped, is_option: text.starts_with('-') });
             }
         }
         words
@@ -163,14 +167,17 @@ impl Snapshot {
         let mut required: Vec<Box<dyn Query>> = Vec::new();
 
         for word in words {
-            let in_title = BoostQuery::new(word.query(self.fields.title, matching), TITLE_BOOST);
-            let in_heading =
-                BoostQuery::new(word.query(self.fields.headings, matching), HEADING_BOOST);
-            let in_body = word.query(self.fields.body, matching);
+            let boosts = [
+                (self.fields.title, TITLE_BOOST),
+                (self.fields.headings, HEADING_BOOST),
+                (self.fields.terms, if word.is_option { OPTION_BOOST } else { TERM_BOOST }),
+                (self.fields.body, 1.0),
+            ];
 
-            let anywhere =
-                BooleanQuery::union(vec![Box::new(in_title), Box::new(in_heading), in_body]);
-            required.push(Box::new(anywhere));
+            let in_field = |(field, boost)| {
+                Box::new(BoostQuery::new(word.query(field, matching), boost)) as Box<dyn Query>
+            };
+            required.push(Box::new(BooleanQuery::union(boosts.map(in_field).into())));
         }
 
         let levels =

@@ -44,7 +44,9 @@ impl Source<'_> {
         secret::hash(hashes)
     }
 
-    pub fn read(self, site: &Site) -> Page {
+    /// Returns the page, and the terms that it explains. Those are only indexed, and not kept.
+    pub fn read(self, site: &Site) -> (Page, Vec<String>) {
+        let mut terms = Vec::new();
         let mut text = self.lead.unwrap_or_default();
         let mut headings = Vec::new();
         let mut quotes = Vec::new();
@@ -59,17 +61,19 @@ impl Source<'_> {
                 |heading: Heading| Heading { offset: heading.offset + text.len(), ..heading };
             headings.extend(outline.headings.into_iter().map(moved));
             text += &outline.text;
+            terms.extend(outline.terms);
             quotes.push(outline.quotes);
         }
 
-        Page {
+        let page = Page {
             kind: self.kind,
             title: self.title.to_owned(),
             url: self.url,
             text,
             headings,
             quotes,
-        }
+        };
+        (page, terms)
     }
 }
 

@@ -39,6 +39,11 @@ pub(super) fn convert(mut markdown: String, settings: &Settings, notes: &mut Not
     if has("pymdownx.tilde") {
         markdown = into_tag(markdown, pattern!(r"(?-u:\b)~([A-Za-z0-9+-]+)~"), "sub");
     }
+    if has("smarty") {
+        markdown = replace_in_text(markdown, pattern!(r"-{3}| -- "), |dash| {
+            if dash == "---" { "—" } else { " – " }.to_owned()
+        });
+    }
     if has("pymdownx.magiclink") {
         markdown = link_bare_addresses(markdown);
     }

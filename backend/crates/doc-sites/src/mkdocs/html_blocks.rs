@@ -11,8 +11,8 @@ use crate::edits::Edits;
 const BLOCK_TAGS: &str = "address article aside blockquote center details div dl fieldset figure \
     footer form h1 h2 h3 h4 h5 h6 header iframe nav ol p pre script section style table ul video";
 
-/// The most blocks of one page that are followed to their end, which may be far away.
-const MAX_BLOCKS: usize = 500;
+/// The most elements of one page that may lack their end tag. Each is looked for to the page's end.
+const MAX_UNCLOSED: usize = 10;
 
 /// Takes the empty lines out of each block of HTML, and puts one after it.
 pub(super) fn close(markdown: String) -> String {
@@ -30,15 +30,14 @@ pub(super) fn close(markdown: String) -> String {
 
     let mut edits = Edits::default();
     let mut done_to = 0;
-    let mut blocks = 0;
+    let mut unclosed = 0;
 
     for span in spans {
         // What CommonMark sees as one block may be several.
         let mut start = span.start.max(done_to);
 
-        while start < span.end && blocks < MAX_BLOCKS {
-            let Some(end) = close_one(&markdown, start, &mut edits) else { break };
-            blocks += 1;
+        while start < span.end && unclosed < MAX_UNCLOSED {
+            let Some(end) = close_one(&markdown, start, &mut edits, &mut unclosed) else { break };
             done_to = end;
             start = end;
         }
@@ -47,8 +46,16 @@ pub(super) fn close(markdown: String) -> String {
 }
 
 /// Mends the block that starts here, if one does, and returns the start of the line after it.
-fn close_one(markdown: &str, start: usize, edits: &mut Edits) -> Option<usize> {
+fn close_one(
+    markdown: &str,
+    start: usize,
+    edits: &mut Edits,
+    unclosed: &mut usize,
+) -> Option<usize> {
     let rest = &markdown[start..];
+    if !rest.trim_start().starts_with('<') {
+        return None;
+    }
     let first =
         html_tags::tags(rest).next().filter(|tag| rest[..tag.span.start].trim().is_empty())?;
 
@@ -60,7 +67,7 @@ fn close_one(markdown: &str, start: usize, edits: &mut Edits) -> Option<usize> {
     match raw_end {
         Some(end) if is_hidden(&first) => edits.replace(start..end, ""),
         Some(end) => fill_empty_lines(markdown, start, end, edits),
-        None => {}
+        None => *unclosed += usize::from(is_raw),
     }
 
     // Markdown that follows is read as such only after an empty line.

@@ -31,6 +31,8 @@ impl Writer<'_> {
 
     fn inline(&mut self, inline: &Inline) -> String {
         match inline {
+            Inline::Str(text) if text == "--" => "–".to_owned(),
+            Inline::Str(text) if text == "---" => "—".to_owned(),
             Inline::Str(text) => escape(text),
             Inline::Space | Inline::SoftBreak => " ".to_owned(),
             Inline::LineBreak => "<br>".to_owned(),

@@ -6,7 +6,13 @@ use hpc_portal_markup::pattern;
 use pandoc_ast::Block;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Document, directive::Directive, inlines::words, prepare::CLASS_PREFIX, toctree};
+use super::{
+    Document,
+    directive::Directive,
+    inlines::words,
+    prepare::CLASS_PREFIX,
+    toctree::{self, Toctree},
+};
 use crate::{finish::title_from_path, folder, menu::Entry};
 
 type CaptionedList = (Option<String>, Vec<Entry>);
@@ -47,20 +53,54 @@ impl<'a> Outlines<'a> {
 
         for document in documents {
             outlines.add_headings(document);
+            outlines.add_toctrees(document);
 
             for directive in &document.directives {
-                match directive {
-                    Directive::Label(name) => outlines.add_label(document, name, None),
-                    Directive::Toctree(toctree) => {
-                        let listed =
-                            (toctree.caption.clone(), toctree.entries(&document.file, files, root));
-                        outlines.toctrees.entry(document.file.clone()).or_default().push(listed);
-                    }
-                    _ => {}
+                if let Directive::Label(name) = directive {
+                    outlines.add_label(document, name, None);
                 }
             }
         }
         outlines
+    }
+
+    /// On a page with several lists, one that has no caption takes the heading above it.
+    fn add_toctrees(&mut self, document: &Document) {
+        let mut headings = HashMap::new();
+        let mut heading = None;
+
+        for block in &document.blocks {
+            match (block, number_of(block)) {
+                (Block::Header(2.., _, words_of_heading), _) => {
+                    heading = Some(words(words_of_heading))
+                }
+                (_, Some(number)) => {
+                    headings.insert(number, heading.clone());
+                }
+                _ => {}
+            }
+        }
+
+        let toctrees: Vec<(usize, &Toctree)> = document
+            .directives
+            .iter()
+            .enumerate()
+            .filter_map(|(number, directive)| match directive {
+                Directive::Toctree(toctree) => Some((number, toctree)),
+                _ => None,
+            })
+            .collect();
+
+        for (number, toctree) in &toctrees {
+            let entries = toctree.entries(&document.file, self.files, self.root);
+            let heading = headings
+                .remove(number)
+                .flatten()
+                .filter(|_| toctrees.len() > 1 && entries.len() > 1);
+
+            let listed = (toctree.caption.clone().or(heading), entries);
+            self.toctrees.entry(document.file.clone()).or_default().push(listed);
+        }
     }
 
     fn add_headings(&mut self, document: &Document) {
@@ -115,12 +155,15 @@ impl Document {
         &'a self,
         block: &'a Block,
     ) -> Option<(&'a Directive, &'a [Block])> {
-        let Block::Div((_, classes, _), content) = block else { return None };
-        let number: usize =
-            classes.iter().find_map(|class| class.strip_prefix(CLASS_PREFIX)?.parse().ok())?;
-
-        Some((self.directives.get(number)?, content))
+        let Block::Div(_, content) = block else { return None };
+        Some((self.directives.get(number_of(block)?)?, content))
     }
+}
+
+/// The number of the container that a block is.
+fn number_of(block: &Block) -> Option<usize> {
+    let Block::Div((_, classes, _), _) = block else { return None };
+    classes.iter().find_map(|class| class.strip_prefix(CLASS_PREFIX)?.parse().ok())
 }
 
 /// The id that docutils gives a heading or a label.

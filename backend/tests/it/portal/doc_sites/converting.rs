@@ -83,7 +83,7 @@ async fn a_site_of_mkdocs_moves_in_whole() {
             "<div class=\"tabbed\">",
             "<kbd>Ctrl</kbd>",
             "width=\"120\"",
-            "<figcaption><p>A rack, from the front",
+            "<figcaption>\n<p>A rack, from the front",
             "<strong>bold</strong>",
             "<figure class=\"diagram\">",
             "<mfrac>",
@@ -111,6 +111,35 @@ async fn a_site_of_mkdocs_moves_in_whole() {
 
     let hits = visitor.get("/api/v1/search?q=PowerShell").await.json();
     assert_eq!(hits["items"][0]["section"]["url"], "/docs/jobs/constructs#call-outs-and-tabs");
+}
+
+#[tokio::test]
+async fn search_finds_the_page_that_is_about_a_word() {
+    let portal = portal_with("mkdocs").await;
+    let filler = "Jobs wait in a queue until there is room. ".repeat(200);
+
+    write(
+        &portal,
+        "docs/slurm.md",
+        &format!("# Slurm\n\n{filler}\n\n## GPUs\n\nUse `--gpus-per-task`."),
+    );
+    write(&portal, "docs/pytorch.md", &format!("# PyTorch\n\n{filler}"));
+    write(&portal, "docs/lammps.md", "# LAMMPS\n\nIt can use torch, and runs on the GH200.");
+    write(
+        &portal,
+        "docs/nodes.md",
+        &format!("# Nodes\n\n{filler}\n\n## The GH200 nodes\n\nThey are new."),
+    );
+    portal.run(&["import", "site", "--publish"]).unwrap();
+
+    for (query, expected) in [
+        ("--gpus-per-task", "/docs/slurm#gpus"),
+        ("torch", "/docs/pytorch"),
+        ("GH200", "/docs/nodes#the-gh200-nodes"),
+    ] {
+        let page = portal.visitor().get(&format!("/search?q={query}")).await;
+        assert_eq!(page.between("<h2><a href=\"", "\""), expected);
+    }
 }
 
 #[tokio::test]
@@ -233,7 +262,7 @@ async fn a_site_of_sphinx_moves_in_through_pandoc() {
             "download=\"job.sh\"",
             "href=\"https://help.example.org/7\"",
             "$HOME and <em>stars</em>, 2 * 3 and a &lt;b&gt;.",
-            "<figcaption><p>A rack, from the front.",
+            "<figcaption>\n<p>A rack, from the front.",
             "<td>debug, short</td>",
             "<li>Wait</li>",
             "<math",
