@@ -28,7 +28,7 @@ impl Site {
         self.addresses.old_paths.get_or_init(|| old_paths(self)).get(&old_address::normalise(path))
     }
 
-    /// The address of an anchor that is written on a page of documentation.
+    /// The address of an anchor on a page of documentation. Of several pages, the most open counts.
     pub fn anchor_url(&self, id: &str) -> Option<String> {
         let slugs = self.addresses.likely_anchors.get_or_init(|| likely_anchors(self)).get(id)?;
         let unread_pages =
@@ -38,7 +38,8 @@ impl Site {
         let has_anchor = |slug: &&String| {
             anchors_by_slug[*slug].get_or_init(|| anchors_in(&self.docs[*slug].body)).contains(id)
         };
-        let slug = slugs.iter().find(has_anchor)?;
+        let slug =
+            slugs.iter().filter(has_anchor).min_by_key(|slug| self.docs[*slug].visibility)?;
 
         Some(format!("{}#{id}", Kind::Doc.url(slug)))
     }

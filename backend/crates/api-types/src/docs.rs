@@ -18,7 +18,7 @@ pub struct Doc {
     /// Markdown.
     #[serde(default)]
     pub body: String,
-    /// The menu below this page, as a Markdown list of links. Without one, it follows the addresses.
+    /// The menu below this page, as a Markdown list of links. Without one, it follows the addresses. Only staff are shown it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub menu: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -1,6 +1,7 @@
-//! The YAML header of a Markdown file.
+//! The header of a Markdown file.
 
 use anyhow::{Context, Result};
+use hpc_portal_base::text_file;
 use hpc_portal_markup::pattern;
 use serde_json::{Map, Value};
 
@@ -10,7 +11,7 @@ use crate::{
     folder, yaml,
 };
 
-/// The header's keys, and the text below it. A file without a header has no keys.
+/// A YAML header's keys, and the text below it. A file without a header has no keys.
 pub fn split(text: &str) -> Result<(Map<String, Value>, &str)> {
     let header = pattern!(r"\A\n*---[ \t]*\n((?s).*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\z)");
     let Some(found) = header.captures(text) else { return Ok((Map::new(), text)) };
@@ -27,6 +28,21 @@ pub fn split(text: &str) -> Result<(Map<String, Value>, &str)> {
     }
 }
 
+/// The same for a header in TOML, as the portal's own files have, if the text starts with one.
+fn split_toml(text: &str) -> Option<Result<(Map<String, Value>, &str)>> {
+    let found = pattern!(r"\A\n*\+\+\+[ \t]*(\n(?s).*?)\n\+\+\+[ \t]*(?:\n|\z)").captures(text)?;
+    let body = &text[found.get_match().end()..];
+
+    let as_json = |(key, value): (String, toml::Value)| match value {
+        toml::Value::Datetime(date) => (key, date.to_string().into()),
+        other => (key, serde_json::to_value(other).unwrap_or_default()),
+    };
+    Some(
+        text_file::toml(found[1].as_bytes())
+            .map(|table| (table.into_iter().map(as_json).collect(), body)),
+    )
+}
+
 /// The date in a name such as `2024-05-17-new-gpus.md`, and the rest of the name.
 pub fn split_dated_name(name: &str) -> Option<(&str, &str)> {
     let found = pattern!(r"^([0-9]{4}-[0-9]{2}-[0-9]{2})-(.+)$").captures(name)?;
@@ -39,7 +55,8 @@ pub(crate) fn draft(
     text: &str,
     site_notes: &mut Vec<Note>,
 ) -> Result<Option<(Draft, Value)>> {
-    let (keys, body) = split(text).with_context(|| file.to_owned())?;
+    let (keys, body) =
+        split_toml(text).unwrap_or_else(|| split(text)).with_context(|| file.to_owned())?;
     let header = Value::Object(keys);
 
     if header["draft"] == true || header["published"] == false {

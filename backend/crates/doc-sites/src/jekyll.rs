@@ -1,6 +1,9 @@
 //! Reading a site of Jekyll. Its dated posts become news.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result};
+use glob::Pattern;
 use hpc_portal_markup::pattern;
 use regex::Captures;
 use serde_json::Value;
@@ -12,15 +15,21 @@ use crate::{
     folder, front_matter, mkdocs, yaml,
 };
 
-/// The folders that hold no pages.
-const OWN_FOLDERS: [&str; 7] =
-    ["_data", "_drafts", "_includes", "_layouts", "_sass", "_site", "vendor"];
+/// A longer setting is not put into pages.
+const MAX_VALUE_BYTES: usize = 200;
 
 pub fn read(folder: &Folder, settings_file: &str, options: &Options) -> Result<Drafts> {
     let text =
         if folder.contains(settings_file) { folder.text(settings_file)? } else { String::new() };
     let settings = yaml::read(&text, 0).with_context(|| settings_file.to_owned())?;
     let (root, _) = folder::split(settings_file);
+
+    let post_paths = folder
+        .paths()
+        .filter_map(|file| folder::below(root, file))
+        .filter(|path| path.contains("_posts/"));
+    let posts =
+        post_paths.map(|path| (folder::split(folder::without_extension(path)).1, path)).collect();
 
     let mut notes = Vec::new();
     let mut pages = Vec::new();
@@ -41,7 +50,8 @@ pub fn read(folder: &Folder, settings_file: &str, options: &Options) -> Result<D
         draft.keeps_title = !draft.page.title.is_empty();
         draft.old_path = served_path(&draft, path, &header, &settings);
         draft.page.body =
-            mkdocs::to_commonmark(convert_liquid(&draft.page.body, &settings, folder, root));
+            mkdocs::to_commonmark(convert_liquid(&draft.page.body, &settings, &posts));
+        folder.charge(draft.page.body.len())?;
 
         let old_paths = yaml::scalars(&header["redirect_from"]).into_iter();
         redirects.extend(old_paths.map(|old_path| (old_path, file.to_owned())));
@@ -66,12 +76,20 @@ pub fn read(folder: &Folder, settings_file: &str, options: &Options) -> Result<D
 }
 
 fn is_left_out(path: &str, settings: &Value) -> bool {
-    let is_excluded = |excluded: &String| {
-        path == excluded || folder::below(excluded.trim_end_matches('/'), path).is_some()
+    let is_excluded = |pattern: &String| {
+        let matches = Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(path));
+        matches || folder::below(pattern.trim_matches('/'), path).is_some()
     };
 
-    path.split('/').any(|name| OWN_FOLDERS.contains(&name))
-        || yaml::scalars(&settings["exclude"]).iter().any(is_excluded)
+    // Of the names that start with `_`, only posts and the collections that are output are served.
+    let is_private = |name: &str| match name.strip_prefix('_') {
+        Some(collection) => {
+            collection != "posts" && settings["collections"][collection]["output"] != true
+        }
+        None => name == "vendor",
+    };
+
+    path.split('/').any(is_private) || yaml::scalars(&settings["exclude"]).iter().any(is_excluded)
 }
 
 /// Where Jekyll serves a page.
@@ -110,34 +128,31 @@ fn served_path(draft: &Draft, path: &str, header: &Value, settings: &Value) -> S
 }
 
 /// Converts the Liquid tags that make code and links. Any other stays, and gets a note.
-fn convert_liquid(markdown: &str, settings: &Value, folder: &Folder, root: &str) -> String {
-    let tag = pattern!(
-        r"(?s)\{%-? *raw *-?%\}(.*?)\{%-? *endraw *-?%\}|\{%-? *([a-z_]+) *([^%\n]*?) *-?%\}|\{\{-? *([^{}\n]*?) *-?\}\}"
-    );
+fn convert_liquid(markdown: &str, settings: &Value, posts: &HashMap<&str, &str>) -> String {
+    let tag = pattern!(r"\{%-? *([a-z_]+) *([^%{\n]*?) *-?%\}|\{\{-? *([^{}\n]*?) *-?\}\}");
+    let mut is_raw = false;
 
     let converted = tag.replace_all(markdown, |found: &Captures| {
-        let replacement = match (found.get(1), found.get(2), found.get(4)) {
-            (Some(raw), ..) => Some(raw.as_str().to_owned()),
-            (_, Some(name), _) => convert_tag(name.as_str(), &found[3], folder, root),
-            (.., expression) => {
-                expression.and_then(|expression| convert_value(expression.as_str(), settings))
+        let replacement = match (found.get(1).map(|name| name.as_str()), is_raw) {
+            (Some("raw"), false) | (Some("endraw"), true) => {
+                is_raw = !is_raw;
+                Some(String::new())
             }
+            (_, true) => None,
+            (Some(name), _) => convert_tag(name, &found[2], posts),
+            (None, _) => convert_value(&found[3], settings),
         };
         replacement.unwrap_or_else(|| found[0].to_owned())
     });
     converted.into_owned()
 }
 
-fn convert_tag(name: &str, argument: &str, folder: &Folder, root: &str) -> Option<String> {
+fn convert_tag(name: &str, argument: &str, posts: &HashMap<&str, &str>) -> Option<String> {
     match name {
         "highlight" => Some(format!("```{}", argument.split(' ').next()?)),
         "endhighlight" => Some("```".to_owned()),
         "link" => Some(format!("/{}", argument.trim_start_matches('/'))),
-        "post_url" => {
-            let mut posts = folder.paths_below(root).filter(|file| file.contains("_posts/"));
-            let post = posts.find(|file| folder::without_extension(file).ends_with(argument))?;
-            Some(format!("/{}", folder::below(root, post)?))
-        }
+        "post_url" => Some(format!("/{}", posts.get(folder::split(argument).1)?)),
         _ => None,
     }
 }
@@ -152,6 +167,6 @@ fn convert_value(expression: &str, settings: &Value) -> Option<String> {
 
     match expression.strip_prefix("site.")? {
         "baseurl" | "url" => Some(String::new()),
-        key => yaml::scalar(&settings[key]),
+        key => yaml::scalar(&settings[key]).filter(|value| value.len() <= MAX_VALUE_BYTES),
     }
 }

@@ -18,7 +18,7 @@ impl Attributes {
     /// Reads the list that a text starts with, and returns it with the rest of the text.
     pub fn leading(text: &str) -> Option<(Self, &str)> {
         let (list, rest) = text.strip_prefix('{')?.split_once('}')?;
-        Some((Self::read(list.trim_start_matches(':'))?, rest))
+        Some((Self::read(list.trim_start_matches([' ', ':']))?, rest))
     }
 
     /// Reads the list that a text ends with, and returns it with the rest of the text.
@@ -29,7 +29,7 @@ impl Attributes {
         if rest.ends_with(['$', '{']) {
             return None;
         }
-        Some((Self::read(list.trim_start_matches(':'))?, rest))
+        Some((Self::read(list.trim_start_matches([' ', ':']))?, rest))
     }
 
     /// Reads what stands between the braces. `None` if any of it is not an attribute.

@@ -67,13 +67,14 @@ impl CodeBlock {
 
 /// The number of the annotation that ends a line, and the bytes that it takes.
 fn find_annotation(line: &str) -> Option<(usize, Range<usize>)> {
-    let whole_comment =
-        pattern!(r" *(?:#|//|--|!|%|;|/\*|<!--) *\(([0-9]{1,3})\)!? *(?:\*/|-->)? *$");
+    let whole_comment = pattern!(
+        r" *(?:(?:#|//|--|!|%|;|/\*|<!--) *\(([0-9]{1,3})\)! *(?:\*/|-->)?|# *\(([0-9]{1,3})\)) *$"
+    );
     let end_of_comment = pattern!(r" *\(([0-9]{1,3})\)! *$");
     let line = line.trim_end_matches('\n');
 
     let found = whole_comment.captures(line).or_else(|| end_of_comment.captures(line))?;
-    Some((found[1].parse().ok()?, found.get(0)?.range()))
+    Some((found.get(1).or(found.get(2))?.as_str().parse().ok()?, found.get(0)?.range()))
 }
 
 fn line_range(text: &str) -> Option<RangeInclusive<usize>> {

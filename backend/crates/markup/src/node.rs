@@ -80,6 +80,8 @@ pub struct Target {
     pub is_inline: bool,
     /// The name in `[text][name]`, if the text does not define it. Another page may.
     pub undefined_name: Option<String>,
+    /// Whether that name is the link's text, as in `[name][]`.
+    pub is_collapsed: bool,
     pub attributes: Attributes,
 }
 

@@ -67,12 +67,18 @@ fn ordinary_prose_stays_as_it_is() {
         "Price ($) and cost ($).",
         "Both C++ and g++ at 1:100:2, or user:b:host.",
         "The cell a[i][j] and ${#list} and {a,b}",
+        "m[0][0] and [0][0] and [0][]",
         "!!!",
         "///",
     ] {
         assert_eq!(html(text), format!("<p>{text}</p>"));
     }
 
+    assert_eq!(
+        html("[a[i][j]](b) [1][c](d)"),
+        "<p><a href=\"b\">a[i][j]</a> [1]<a href=\"d\">c</a></p>"
+    );
+    assert!(html("```\nx = y % (1)\n```\n1. a").contains("% (1)"));
     assert_eq!(html("$HOME is not `a/$B`"), "<p>$HOME is not <code>a/$B</code></p>");
 }
 
@@ -137,6 +143,7 @@ fn maths_diagrams_and_icons_need_no_scripts_or_styles() {
         ("$$\\color{red}{\\text{<img src=x>}}$$", "<mtext>"),
         ("$\\def\\a{\\a}\\a$", "<code>\\def"),
         ("```mermaid\ngraph LR\nA[Login] --> B[Compute]\n```", "<marker id=\"dt-1-"),
+        ("```mermaid\ngraph LR\nA[\"<b>One</b>\n two\"] --> B\n```", ">two</t"),
         (":octicons-arrow-right-24:{ .lg } on", "<svg class=\"icon\""),
     ] {
         let page = html(markdown);

@@ -28,7 +28,7 @@ const MAX_QUERY_STEMS: usize = 24;
 const MIN_MISTYPED_WORD_BYTES: usize = 5;
 // What a match adds in each of these places, where one in the body adds 1.
 const TITLE_BOOST: f32 = 4.0;
-const HEADING_BOOST: f32 = 1.0;
+const HEADING_BOOST: f32 = 2.0;
 const TERM_BOOST: f32 = 0.3;
 /// Many scripts use an option, but the page that explains it has it in a sentence.
 const OPTION_BOOST: f32 = 2.0;

@@ -1,7 +1,10 @@
 //! Pages of documentation in the API.
 
 use axum::{Json, extract::Path};
-use hpc_portal_api_types::docs::{Doc, DocEntry, DocList};
+use hpc_portal_api_types::{
+    docs::{Doc, DocEntry, DocList},
+    visibility::Visibility,
+};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
@@ -49,5 +52,8 @@ async fn list_docs(shell: Shell) -> Json<DocList> {
 )]
 async fn get_doc(shell: Shell, Path(id): Path<String>) -> Result<Json<Doc>, AppError> {
     let doc = shell.readable(Kind::Doc, &id, &shell.published.docs)?;
-    Ok(Json(doc.clone()))
+
+    // A menu has the titles of closed pages too.
+    let menu = doc.menu.clone().filter(|_| shell.clearance() == Visibility::Staff);
+    Ok(Json(Doc { menu, ..doc.clone() }))
 }

@@ -132,10 +132,7 @@ impl Bundle {
         self.items.sort_by_key(|item| (item.slug.matches('/').count(), !item.publish));
         for mut item in self.items {
             let is_changed = importer.store_item(&mut change, &mut item).await?;
-            report
-                .pending
-                .drafts
-                .extend(importer.pending_draft(&mut change, &item, is_changed).await?);
+            report.pending.drafts.extend(importer.pending_draft(&mut change, &mut item).await?);
             report.items.push((item, is_changed));
         }
 

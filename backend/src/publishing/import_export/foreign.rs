@@ -62,6 +62,11 @@ pub(super) fn read(
     Ok(())
 }
 
+/// Whether a file is of a kind that is read here, and is no Markdown.
+pub(super) fn is_other_page(path: &str) -> bool {
+    matches!(extension(path).as_str(), "toml" | "json" | "txt" | "wiki" | "mediawiki" | "dokuwiki")
+}
+
 fn is_other_json(bytes: &[u8]) -> bool {
     let text = text_file::decode(bytes).unwrap_or_default();
     !text.contains("\"rendered\"") && serde_json::from_str::<IgnoredAny>(&text).is_ok()

@@ -85,8 +85,12 @@ impl Importer {
             return Ok(false);
         }
 
+        if item.publish && self.is_foreign && !self.overwrites && is_written_on_site(&history) {
+            item.hold_back("A page that was written on the site has this address");
+        }
+
         let mut merged_body = None;
-        if !is_new && !takes_files {
+        if !is_new && !takes_files && !item.is_held_back {
             if let Some(current) = find_replaced(item, &history) {
                 merged_body = merge_later_edits(item, &origin, &history, current);
                 if merged_body.as_ref() == Some(&current.body) {
@@ -100,7 +104,7 @@ impl Importer {
         if item.publish && merge::has_marks(&item.record) {
             item.hold_back("It holds two versions of a passage");
         }
-        if self.syncs {
+        if self.syncs && item.publish {
             note_replaced_edit(item, &history);
         }
         note_covered_revision(item, &history);
@@ -112,8 +116,7 @@ impl Importer {
     pub async fn pending_draft(
         &self,
         change: &mut Change<'_>,
-        item: &IncomingItem,
-        is_changed: bool,
+        item: &mut IncomingItem,
     ) -> sqlx::Result<Option<PendingDraft>> {
         if item.publish || item.is_held_back || !self.is_foreign {
             return Ok(None);
@@ -123,19 +126,39 @@ impl Importer {
         let Some(latest) = history.first().filter(|latest| !latest.is_published()) else {
             return Ok(None);
         };
+        if history.iter().any(|revision| revision.is_published() && revision.body == item.body) {
+            return Ok(None);
+        }
 
-        let subject = subject(item);
-        let was_removed = latest.published_revision.is_none()
-            && (self.deleted.contains(&subject) || self.withdrawn.contains(&subject));
-        let is_pending =
-            (is_changed || latest.body == item.body) && (self.overwrites || !was_removed);
+        if self.harmless_body(item, &history).as_ref() != Some(&latest.body) {
+            item.notes.push(
+                "Publishing it could undo what was done on the site, so look at it by itself."
+                    .to_owned(),
+            );
+            return Ok(None);
+        }
 
-        Ok(is_pending.then(|| PendingDraft {
+        Ok(Some(PendingDraft {
             kind: item.kind.name().to_owned(),
             slug: item.slug.clone(),
             version: revisions::version(&history),
             revision: latest.revision,
         }))
+    }
+
+    /// What the file may publish without undoing anything: itself, with the published edits.
+    fn harmless_body(&self, item: &IncomingItem, history: &[Revision]) -> Option<String> {
+        let published = history.iter().find(|revision| revision.is_published());
+        let was_removed =
+            self.deleted.contains(&subject(item)) || self.withdrawn.contains(&subject(item));
+
+        let Some(published) = published.filter(|_| !self.overwrites) else {
+            return (self.overwrites || !was_removed).then(|| item.body.clone());
+        };
+
+        let base = self.origin_of(item).find_base(history, published)?;
+        let merged = merge(&base.value(), &item.record, &published.value());
+        item.kind.body_of(&merged.value).ok().filter(|_| merged.conflicts.is_empty())
     }
 
     /// Whether an item is unpublished only because it has so far been imported as a draft.
@@ -208,6 +231,14 @@ impl Importer {
 /// How the audit log names an item.
 fn subject(item: &IncomingItem) -> String {
     format!("{}/{}", item.kind.name(), item.slug)
+}
+
+/// Whether readers see a page that no import has had a part in.
+fn is_written_on_site(history: &[Revision]) -> bool {
+    let mut up_to_published =
+        history.iter().skip_while(|revision| !revision.is_published()).peekable();
+    up_to_published.peek().is_some()
+        && up_to_published.all(|revision| revision.imported_as.is_empty())
 }
 
 /// Notes it if a sync takes the place of what someone wrote on the site.
@@ -304,6 +335,10 @@ fn note_covered_revision(item: &mut IncomingItem, history: &[Revision]) {
     if !item.publish && latest.title() != item.title {
         let title = latest.title();
         item.notes.push(format!("It is a new draft of “{title}”, which has the same address."));
+    } else if item.publish
+        && item.record["source"]["section"] != latest.value()["source"]["section"]
+    {
+        item.notes.push(format!("It replaces “{}”, which is in its history.", latest.title()));
     } else if !latest.is_published() && latest.imported_as.is_empty() && latest.body != item.body {
         item.notes.push(format!("The draft by {} is in its history.", latest.author));
     }

@@ -8,7 +8,9 @@ use sqlx::AnyPool;
 
 use super::pictures;
 use crate::{
-    content::{records::Kind, require_publishable, revisions, store::Change},
+    content::{
+        docs_tree::FRONT_PAGE, records::Kind, require_publishable, revisions, store::Change,
+    },
     failure::Failure,
 };
 
@@ -29,6 +31,20 @@ pub struct PendingDraft {
 }
 
 impl Pending {
+    /// The draft that is nearest to the top of the site.
+    pub fn first(&self) -> Option<(Kind, &str)> {
+        let rank = |draft: &&PendingDraft| {
+            (
+                draft.kind != Kind::Doc.name(),
+                draft.slug != FRONT_PAGE,
+                draft.slug.matches('/').count(),
+            )
+        };
+        let first = self.drafts.iter().min_by_key(rank)?;
+
+        Some((Kind::named(&first.kind)?, &first.slug))
+    }
+
     /// Publishes all of the drafts, or none.
     pub async fn publish(&self, db: &AnyPool, author: &Person) -> Result<(), Failure> {
         let mut change = Change::begin(db, author.into()).await?;

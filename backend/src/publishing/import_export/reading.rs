@@ -91,10 +91,13 @@ fn find_generator(folder: &Folder, request: &Request) -> Option<Generator> {
     }
 
     let has_front_page = ["index.md", "README.md"].iter().any(|name| folder.contains(name));
+    let has_other_pages = folder.paths().any(foreign::is_other_page);
     let is_meant_as_site = request.syncs
         || request.section.is_some()
         || request.is_by_editor
-        || (request.publishes && has_front_page && folder.paths().count() > 1);
+        || (has_front_page
+            && folder.paths().count() > 1
+            && (request.publishes || !has_other_pages));
 
     let fitting = || {
         Generator::fitting(folder)

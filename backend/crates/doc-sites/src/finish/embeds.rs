@@ -53,7 +53,15 @@ pub(super) fn replace(
     }
 
     let text_of = |attribute: &str| tag.attribute(attribute).map(|attribute| attribute.value);
-    let url = text_of("src")?;
+    let Some(url) = text_of("src").or_else(|| text_of("srcdoc").filter(|url| is_remote(url)))
+    else {
+        // Its end tag goes, so it must go too.
+        let is_frame = matches!(name, "iframe" | "video" | "audio");
+        if name == "iframe" {
+            notes.add("<iframe", "<iframe> is not kept.");
+        }
+        return is_frame.then(String::new);
+    };
 
     let words = match name {
         "img" if url.starts_with("data:") => {

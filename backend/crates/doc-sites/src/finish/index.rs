@@ -92,7 +92,7 @@ impl Index {
     /// The page that the old site served for a path of the folder.
     pub fn by_served_path(&self, path: &str) -> Option<&IndexedPage> {
         let inner = if path == self.root { "" } else { folder::below(&self.root, path)? };
-        let inner = inner.strip_suffix(".md").unwrap_or(inner);
+        let inner = inner.strip_suffix(".md").or(inner.strip_suffix(".rst")).unwrap_or(inner);
 
         let address = old_address::normalise(&format!("{}/{inner}", self.path_prefix()));
         Some(&self.pages[*self.by_old_address.get(&address)?])

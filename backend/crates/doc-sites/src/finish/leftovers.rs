@@ -21,6 +21,14 @@ pub(super) fn note(draft: &mut Draft) {
             note_raw_syntax(text, notes);
             note_user_name(text, notes);
         }
+        Element::Html { html, is_block: true } if !html.contains("<!--") => {
+            if let Some(link) = pattern!(r"!?\[[^\[\]\n]*\]\([^ )]+\)").find(html) {
+                notes.add(
+                    link.as_str(),
+                    format!("{} is within HTML, and stays as text.", quoted(link.as_str())),
+                );
+            }
+        }
         Element::InlineCode(code) => note_user_name(code, notes),
         Element::Code(block) => note_user_name(&block.text, notes),
         Element::Math { tex, is_block } => {

@@ -136,11 +136,8 @@ impl Linker<'_, '_> {
             },
         );
         let Some((page, anchor)) = found else {
-            // `a[i][j]` is no reference.
-            if !self.body[..node.span.start].ends_with(char::is_alphanumeric) {
-                let note = format!("{} names no link or anchor, and stays as text.", quoted(name));
-                self.notes.add(&format!("[{name}]"), note);
-            }
+            let note = format!("{} names no link or anchor, and stays as text.", quoted(name));
+            self.notes.add(&format!("[{name}]"), note);
             return;
         };
 

@@ -8,6 +8,7 @@ mod index;
 mod leftovers;
 mod links;
 mod menu_text;
+mod stubs;
 
 pub(crate) use addresses::{is_index_page, title_from_name, title_from_path};
 use anyhow::{Result, ensure};
@@ -23,6 +24,7 @@ use crate::{
 pub fn finish(mut drafts: Drafts, folder: &Folder, options: &Options) -> Result<DocSite> {
     ensure!(!drafts.pages.is_empty(), "it holds no pages");
 
+    stubs::into_redirects(&mut drafts);
     addresses::assign(&mut drafts, options);
     add_front_page(&mut drafts, options);
 
@@ -38,6 +40,7 @@ pub fn finish(mut drafts: Drafts, folder: &Folder, options: &Options) -> Result<
 
     for mut draft in drafts.pages {
         links::follow(&mut draft, &index, &mut attachments)?;
+        folder.charge(draft.page.body.len())?;
         leftovers::note(&mut draft);
 
         let mut page = draft.page;

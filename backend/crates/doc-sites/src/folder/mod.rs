@@ -8,7 +8,10 @@ use std::{
     collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -17,11 +20,14 @@ use hpc_portal_shared::words;
 pub use paths::{below, child, extension, is_markdown, resolve, split, without_extension};
 
 const MAX_FILES: usize = 100_000;
+/// How much text one import may read and write in all. Includes can multiply a small site.
+const MAX_TEXT_BYTES: usize = 256 << 20;
 
 #[derive(Clone)]
 pub struct Folder {
     files: Arc<BTreeMap<String, Content>>,
     max_file_bytes: u64,
+    text_bytes: Arc<AtomicUsize>,
 }
 
 enum Content {
@@ -35,7 +41,7 @@ impl Folder {
         let shown = files.into_iter().filter(|(path, _)| !paths::is_left_out(path));
         let files = shown.map(|(path, bytes)| (path, Content::InMemory(bytes))).collect();
 
-        Self { files: Arc::new(files), max_file_bytes: u64::MAX }
+        Self { files: Arc::new(files), max_file_bytes: u64::MAX, text_bytes: Arc::default() }
     }
 
     /// Lists a folder. A symbolic link counts only if it leads to a file within it.
@@ -62,7 +68,7 @@ impl Folder {
             }
             ensure!(files.len() <= MAX_FILES, "the folder holds more than 100,000 files");
         }
-        Ok(Self { files: Arc::new(files), max_file_bytes })
+        Ok(Self { files: Arc::new(files), max_file_bytes, text_bytes: Arc::default() })
     }
 
     /// Each file's path, in order.
@@ -97,7 +103,17 @@ impl Folder {
     }
 
     pub(crate) fn text(&self, path: &str) -> Result<String> {
-        text_file::decode(&self.bytes(path)?).with_context(|| path.to_owned())
+        let bytes = self.bytes(path)?;
+        self.charge(bytes.len())?;
+
+        text_file::decode(&bytes).with_context(|| path.to_owned())
+    }
+
+    /// Counts text that was read or made.
+    pub(crate) fn charge(&self, bytes: usize) -> Result<()> {
+        let before = self.text_bytes.fetch_add(bytes, Ordering::Relaxed);
+        ensure!(before + bytes <= MAX_TEXT_BYTES, "with its includes, the site has too much text");
+        Ok(())
     }
 
     /// Reads every file.

@@ -14,6 +14,9 @@ use crate::{
 };
 
 const MAX_ABBREVIATIONS: usize = 2000;
+const MAX_MEANING_BYTES: usize = 300;
+/// How often one extension replaces words on one page.
+const MAX_REPLACEMENTS: usize = 5000;
 
 pub(super) fn convert(mut markdown: String, settings: &Settings, notes: &mut Notes) -> String {
     let has = |name: &str| settings.extensions.contains_key(name);
@@ -117,7 +120,7 @@ fn abbreviations(markdown: String) -> String {
     let mut meanings = BTreeMap::new();
     let markdown =
         replace_in_prose(markdown, pattern!(r"(?m)^\*\[([^\]\n]+)\] ?: *(.*)$"), |found| {
-            if meanings.len() < MAX_ABBREVIATIONS {
+            if meanings.len() < MAX_ABBREVIATIONS && found[2].len() <= MAX_MEANING_BYTES {
                 meanings.insert(found[1].trim().to_owned(), found[2].trim().to_owned());
             }
             Some(String::new())
@@ -147,14 +150,16 @@ fn replace_in_text(
     let mut texts = Vec::new();
     collect_texts(&document.nodes, &mut texts);
 
+    let matches = texts.into_iter().flat_map(|node| {
+        let start = node.span.start;
+        pattern
+            .find_iter(&markdown[node.span.clone()])
+            .map(move |found| (start + found.start(), found.as_str()))
+    });
+
     let mut edits = Edits::default();
-    for span in texts.into_iter().map(|node| node.span.clone()) {
-        for found in pattern.find_iter(&markdown[span.clone()]) {
-            edits.replace(
-                span.start + found.start()..span.start + found.end(),
-                replacement(found.as_str()),
-            );
-        }
+    for (start, words) in matches.take(MAX_REPLACEMENTS) {
+        edits.replace(start..start + words.len(), replacement(words));
     }
     edits.apply(&markdown)
 }

@@ -1,6 +1,6 @@
 //! The menu that follows the folders, and the files of the awesome-pages and awesome-nav plugins.
 
-use std::{collections::BTreeSet, ops::Bound};
+use std::{cell::RefCell, collections::BTreeSet, ops::Bound};
 
 use anyhow::{Context, Result};
 use glob::Pattern;
@@ -24,6 +24,8 @@ pub(super) struct FolderMenu<'a> {
     files: &'a BTreeSet<&'a str>,
     /// The names that a folder's own settings may have.
     setting_names: Vec<String>,
+    /// A folder has its pages below it only at its first place in the menu.
+    opened: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> FolderMenu<'a> {
@@ -33,7 +35,13 @@ impl<'a> FolderMenu<'a> {
             plugins.filter_map(|plugin| yaml::scalar(settings.plugin_option(plugin, "filename")));
         let setting_names = chosen.chain([".nav.yml", ".pages"].map(str::to_owned)).collect();
 
-        Self { folder, root: &settings.docs_dir, files, setting_names }
+        Self {
+            folder,
+            root: &settings.docs_dir,
+            files,
+            setting_names,
+            opened: RefCell::new(BTreeSet::from([settings.docs_dir.clone()])),
+        }
     }
 
     pub fn of_folder(&self, dir: &str, depth: usize) -> Result<Vec<Entry>> {
@@ -41,7 +49,7 @@ impl<'a> FolderMenu<'a> {
 
         let mut entries = match settings["nav"].as_array() {
             Some(items) => self.listed(items, dir, depth)?,
-            None => self.matching("*", &BTreeSet::new(), dir, depth)?,
+            None => self.matching("*", &mut BTreeSet::new(), dir, depth)?,
         };
 
         let own_page = folder::child(dir, "index.md");
@@ -55,6 +63,7 @@ impl<'a> FolderMenu<'a> {
     /// The entries of a `nav`, whose paths start from `dir`.
     pub fn listed(&self, values: &[Value], dir: &str, depth: usize) -> Result<Vec<Entry>> {
         let items = nav::items(values, depth);
+        let mut named = names_in(&items);
         let mut entries = Vec::new();
 
         for item in &items {
@@ -68,16 +77,11 @@ impl<'a> FolderMenu<'a> {
                 Item::Path { path, .. } if path.starts_with("...") || path.contains('*') => {
                     let pattern =
                         path.rsplit('|').next().unwrap_or(path).trim().replace("...", "*");
-                    entries.extend(self.matching(&pattern, &names_in(&items), dir, depth)?);
+                    entries.extend(self.matching(&pattern, &mut named, dir, depth)?);
                 }
                 Item::Path { title, path } => {
                     let Some(path) = folder::resolve(self.root, dir, path) else { continue };
-                    let is_inner = folder::below(dir, &path).is_some();
-                    entries.extend(self.entry(
-                        title,
-                        &path,
-                        if is_inner { depth } else { MAX_DEPTH },
-                    )?);
+                    entries.extend(self.entry(title, &path, depth)?);
                 }
             }
         }
@@ -88,13 +92,13 @@ impl<'a> FolderMenu<'a> {
     fn matching(
         &self,
         pattern: &str,
-        named: &BTreeSet<&str>,
+        named: &mut BTreeSet<String>,
         dir: &str,
         depth: usize,
     ) -> Result<Vec<Entry>> {
         let pattern = Pattern::new(pattern).unwrap_or_default();
         let mut names = self.names_below(dir);
-        names.retain(|name| !named.contains(name) && pattern.matches(name));
+        names.retain(|name| pattern.matches(name) && named.insert((*name).to_owned()));
 
         let settings = self.settings_of(dir)?;
         if settings["order"] == "desc" || settings["sort"]["direction"] == "desc" {
@@ -111,7 +115,12 @@ impl<'a> FolderMenu<'a> {
 
     /// The entry for a page or a folder. A hidden folder has none.
     fn entry(&self, title: Option<&str>, path: &str, depth: usize) -> Result<Option<Entry>> {
-        if depth >= MAX_DEPTH || self.names_below(path).is_empty() {
+        let is_page = self.files.contains(path);
+        if is_page
+            || depth >= MAX_DEPTH
+            || !self.opened.borrow_mut().insert(path.to_owned())
+            || self.names_below(path).is_empty()
+        {
             return Ok(Some(Entry::link(title.map(str::to_owned), path)));
         }
 
@@ -147,13 +156,13 @@ impl<'a> FolderMenu<'a> {
     }
 }
 
-fn names_in<'a>(items: &[Item<'a>]) -> BTreeSet<&'a str> {
+fn names_in(items: &[Item]) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
 
     for item in items {
         match *item {
             Item::Path { path, .. } => {
-                names.insert(path.trim_end_matches('/'));
+                names.insert(path.trim_end_matches('/').to_owned());
             }
             Item::Section { items, .. } => names.extend(names_in(&nav::items(items, 0))),
         }

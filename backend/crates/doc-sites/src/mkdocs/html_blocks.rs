@@ -6,13 +6,14 @@ use hpc_portal_markup::{
     parse, walk,
 };
 
-use crate::edits::Edits;
+use crate::edits::{Edits, dedent, hang};
 
 const BLOCK_TAGS: &str = "address article aside blockquote center details div dl fieldset figure \
     footer form h1 h2 h3 h4 h5 h6 header iframe nav ol p pre script section style table ul video";
 
 /// The most elements of one page that may lack their end tag. Each is looked for to the page's end.
 const MAX_UNCLOSED: usize = 10;
+const MAX_TAG_BYTES: usize = 1000;
 
 /// Takes the empty lines out of each block of HTML, and puts one after it.
 pub(super) fn close(markdown: String) -> String {
@@ -53,11 +54,9 @@ fn close_one(
     unclosed: &mut usize,
 ) -> Option<usize> {
     let rest = &markdown[start..];
-    if !rest.trim_start().starts_with('<') {
-        return None;
-    }
+    let opening = &rest[..rest.floor_char_boundary(MAX_TAG_BYTES)];
     let first =
-        html_tags::tags(rest).next().filter(|tag| rest[..tag.span.start].trim().is_empty())?;
+        html_tags::tags(opening).next().filter(|tag| rest[..tag.span.start].trim().is_empty())?;
 
     let is_raw = BLOCK_TAGS.split(' ').any(|name| name == first.name)
         && !first.is_end
@@ -66,6 +65,12 @@ fn close_one(
 
     match raw_end {
         Some(end) if is_hidden(&first) => edits.replace(start..end, ""),
+        Some(end) if holds_markdown(markdown, start, end) => {
+            let inner = &markdown[start + first.span.end..end];
+            let lines: Vec<&str> =
+                inner.rsplit_once("</").map_or(inner, |(inner, _)| inner).lines().collect();
+            edits.replace(start..end, hang(&dedent(&lines), margin_at(markdown, start)));
+        }
         Some(end) => fill_empty_lines(markdown, start, end, edits),
         None => *unclosed += usize::from(is_raw),
     }
@@ -83,6 +88,18 @@ fn close_one(
         edits.insert(next_start, "\n");
     }
     Some(next_start)
+}
+
+/// Within `<center>`, a list or a call-out, Python-Markdown also reads the links in a block of HTML.
+fn holds_markdown(markdown: &str, start: usize, end: usize) -> bool {
+    let html = &markdown[start..end];
+    let is_inner = margin_at(markdown, start) >= 4 && html.matches('<').count() == 2;
+
+    html.contains("](") && (is_inner || html.trim_start().starts_with("<center"))
+}
+
+fn margin_at(markdown: &str, offset: usize) -> usize {
+    markdown[..offset].rsplit('\n').next().unwrap_or_default().len()
 }
 
 /// The portal drops styles, and would show what a style hides.
@@ -106,8 +123,7 @@ fn end_of(opening: &HtmlTag, html: &str) -> Option<usize> {
 
 /// An empty comment takes the place of each empty line, so that `<pre>` keeps its lines.
 fn fill_empty_lines(markdown: &str, start: usize, end: usize, edits: &mut Edits) {
-    let margin = markdown[..start].rsplit('\n').next().unwrap_or_default().len();
-    let comment = format!("{}<!---->", " ".repeat(margin));
+    let comment = format!("{}<!---->", " ".repeat(margin_at(markdown, start)));
     let mut line_start = start;
 
     for line in markdown[start..end].split_inclusive('\n') {

@@ -1,12 +1,14 @@
 //! Reading a site of MkDocs.
 
 mod extensions;
+mod fences;
 mod folder_menu;
 mod html_blocks;
 mod nav;
 mod python_markdown;
 mod settings;
 mod snippets;
+mod tags;
 mod templates;
 mod variables;
 
@@ -16,7 +18,7 @@ use anyhow::Result;
 pub(crate) use python_markdown::to_commonmark;
 use serde_json::Value;
 
-use self::{settings::Settings, templates::Templates};
+use self::{settings::Settings, tags::Tags, templates::Templates};
 use crate::{
     Folder, Note, Options,
     draft::{self, Draft, Drafts, quoted},
@@ -33,7 +35,9 @@ pub fn read(folder: &Folder, settings_file: Option<&str>, options: &Options) -> 
     let menu_titles = titles_by_file(&menu);
     let templates = Templates::for_site(folder, &settings, options, &mut notes)?;
 
+    let mut tags = Tags::default();
     let mut pages = Vec::new();
+
     for file in files {
         let Some(text) = draft::page_text(folder, file, options, &mut notes)? else { continue };
         let Some((mut draft, header)) = front_matter::draft(file, &text, &mut notes)? else {
@@ -55,8 +59,12 @@ pub fn read(folder: &Folder, settings_file: Option<&str>, options: &Options) -> 
 
         let body = to_commonmark(std::mem::take(&mut draft.page.body));
         draft.page.body = extensions::convert(body, &settings, &mut draft.notes);
+        folder.charge(draft.page.body.len())?;
+
+        tags.add(&draft, &header, &settings.docs_dir);
         pages.push(draft);
     }
+    tags.write_into(&mut pages);
 
     Ok(Drafts {
         pages,

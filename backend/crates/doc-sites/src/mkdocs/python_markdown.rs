@@ -2,7 +2,7 @@
 
 use hpc_portal_markup::pattern;
 
-use super::html_blocks;
+use super::{fences, html_blocks};
 use crate::edits::{destination, indentation, replace_in_prose};
 
 /// How far Python-Markdown wants the content of a list's item to be indented.
@@ -11,6 +11,8 @@ const LIST_INDENTATION: usize = 4;
 const MAX_ITEM_LINES: usize = 200;
 
 pub fn to_commonmark(markdown: String) -> String {
+    let markdown = fences::mend(markdown);
+    let markdown = fill_empty_items(markdown);
     let markdown = align_lists(markdown);
     let markdown = html_blocks::close(markdown);
     let markdown = space_headings(markdown);
@@ -20,31 +22,49 @@ pub fn to_commonmark(markdown: String) -> String {
     escape_bars_in_tables(markdown)
 }
 
+/// In CommonMark, an item that starts with two empty lines has ended.
+fn fill_empty_items(markdown: String) -> String {
+    let item = pattern!(r"(?m)^( *[-*+]) *\n( *\n {4})");
+    replace_in_prose(markdown, item, |found| Some(format!("{} <!---->\n{}", &found[1], &found[2])))
+}
+
 /// In CommonMark, an item's content is indented as far as the text on its first line.
 fn align_lists(markdown: String) -> String {
     let item = pattern!(r"(?m)^( *)([-*+]|[0-9]{1,2}\.)( +)([^ \n])");
     let whole = markdown.clone();
 
     replace_in_prose(markdown, item, |found| {
-        let margin = found[1].len();
         let width = found[2].len() + found[3].len();
-        let content = content_indentation(&whole[found.get_match().end()..], margin)? - margin;
+        let depths = block_depths(&whole[found.get_match().end()..], found[1].len());
 
-        let is_lost = width > content || content >= width + LIST_INDENTATION;
+        // Less deep, a block would be outside the item. Much deeper, it would be code.
+        let is_misread = |depth: &usize| {
+            *depth < width || (width + LIST_INDENTATION..2 * LIST_INDENTATION).contains(depth)
+        };
+        let is_aligned = depths.iter().all(|depth| *depth >= LIST_INDENTATION);
+
         let gap = " ".repeat(LIST_INDENTATION - found[2].len());
-        (is_lost && content >= LIST_INDENTATION)
+        (is_aligned && depths.iter().any(is_misread))
             .then(|| format!("{}{}{gap}{}", &found[1], &found[2], &found[4]))
     })
 }
 
-/// The least indentation in an item, below its first paragraph. `rest` starts on its first line.
-fn content_indentation(rest: &str, margin: usize) -> Option<usize> {
-    let is_empty = |line: &&str| line.trim().is_empty();
-    let is_inside = |line: &&str| is_empty(line) || indentation(line) > margin;
+/// How far beyond `margin` each later block of an item starts. `rest` starts on its first line.
+fn block_depths(rest: &str, margin: usize) -> Vec<usize> {
+    let is_inside = |line: &&str| line.trim().is_empty() || indentation(line) > margin;
+    let mut depths = Vec::new();
+    let mut follows_gap = false;
 
-    let item = rest.lines().skip(1).take(MAX_ITEM_LINES).take_while(is_inside);
-    let below_first_paragraph = item.skip_while(|line| !is_empty(line));
-    below_first_paragraph.filter(|line| !is_empty(line)).map(indentation).min()
+    for line in rest.lines().skip(1).take(MAX_ITEM_LINES).take_while(is_inside) {
+        let text = line.trim();
+        let is_item = ["- ", "* ", "+ "].iter().any(|bullet| text.starts_with(bullet));
+
+        if !text.is_empty() && (follows_gap || is_item) {
+            depths.push(indentation(line) - margin);
+        }
+        follows_gap = text.is_empty();
+    }
+    depths
 }
 
 /// An anchor whose `#` was forgotten is not shown either.

@@ -11,7 +11,7 @@ use crate::{Folder, Note, draft::quoted, finish::is_index_page, folder, yaml};
 /// The plugins whose work the portal does, or that add nothing to a page's text.
 const HARMLESS_PLUGINS: &str = "autorefs awesome-nav awesome-pages blog git-authors git-committers \
     git-revision-date git-revision-date-localized glightbox macros mermaid2 minify offline \
-    open-in-new-tab optimize privacy redirects search section-index social";
+    open-in-new-tab optimize privacy redirects search section-index social tags";
 
 pub(super) struct Settings {
     /// The path of `mkdocs.yml`. It is empty for a folder that has none.
@@ -178,7 +178,9 @@ impl Settings {
 /// Reads the settings, over those of the file that `INHERIT` names.
 fn read_with_parent(folder: &Folder, file: &str, text: &str) -> Result<Value> {
     let values = yaml::read(text, 0).with_context(|| file.to_owned())?;
-    ensure!(values.is_object() || values.is_null(), "{file}: line 1: write keys such as site_name");
+
+    // Without its settings, a site would lose its menu and publish what it leaves out.
+    ensure!(values.is_object() || file.is_empty(), "{file}: line 1: write keys such as site_name");
 
     let Some(name) = yaml::scalar(&values["INHERIT"]) else { return Ok(values) };
     let parent_file = folder::resolve("", folder::split(file).0, &name)

@@ -74,26 +74,28 @@ impl Inserter<'_> {
                         depth,
                     )?;
                 } else {
-                    self.add_line(indentation, line);
+                    self.add_line(indentation, line)?;
                 }
                 continue;
             };
 
             match found.get(4) {
-                _ if &found[2] == ";" => self.add_line(indentation, &line.replacen(';', "", 1)),
+                _ if &found[2] == ";" => self.add_line(indentation, &line.replacen(';', "", 1))?,
                 Some(name) => {
                     self.add_snippet(name.as_str(), &format!("{indentation}{}", &found[1]), depth)?
                 }
                 None => is_in_list = !is_in_list,
             }
         }
-        draft::require_fitting(self.page, &self.text, self.options)
+        Ok(())
     }
 
-    fn add_line(&mut self, indentation: &str, line: &str) {
+    fn add_line(&mut self, indentation: &str, line: &str) -> Result<()> {
         self.text += indentation;
         self.text += line;
         self.text.push('\n');
+
+        draft::require_fitting(self.page, &self.text, self.options)
     }
 
     /// `name` is a file, and then perhaps `:first:last` or `:section`.
@@ -116,6 +118,7 @@ impl Inserter<'_> {
         }
 
         let text = self.folder.text(&file)?;
+        draft::require_fitting(&file, &text, self.options)?;
         self.notes.add_source(&file, &text);
 
         match choose(&text, part) {

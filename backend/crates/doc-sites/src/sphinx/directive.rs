@@ -54,7 +54,9 @@ pub(super) struct Written {
 impl Written {
     /// `first` follows the name on its line, and `block` is the indented lines below that.
     pub fn read(name: &str, first: &str, block: &[&str]) -> Self {
-        let head_length = block.iter().take_while(|line| !line.trim().is_empty()).count();
+        let is_in_head =
+            |line: &&&str| !line.trim().is_empty() && !line.trim_start().starts_with(".. ");
+        let head_length = block.iter().take_while(is_in_head).count();
         let (head, rest) = block.split_at(head_length);
 
         let mut argument = first.trim().to_owned();

@@ -3,7 +3,7 @@
 use hpc_portal_markup::pattern;
 use pandoc_ast::{Attr, Inline, MathType};
 
-use super::{outline::docutils_id, pandoc::UNDEFINED_ADDRESS, write::Writer};
+use super::{outline::docutils_id, pandoc::UNDEFINED_ADDRESS, prepare::HTML_ROLE, write::Writer};
 use crate::{
     draft::quoted,
     edits::{destination, escape, inline_code},
@@ -112,6 +112,11 @@ impl Writer<'_> {
                 escape(title.unwrap_or(folder::split(target).1)),
                 destination(target)
             )),
+            HTML_ROLE => return text,
+            name if is_icon_role(name) => return icon(&text),
+            name if name.starts_with("bdg") => {
+                return format!("<strong>{}</strong>", escape(shown));
+            }
             "kbd" => return format!("<kbd>{}</kbd>", escape(&text)),
             "guilabel" | "menuselection" => {
                 return format!("<strong>{}</strong>", escape(&text.replace("-->", "→")));
@@ -178,6 +183,16 @@ impl Writer<'_> {
     }
 }
 
+fn is_icon_role(role: &str) -> bool {
+    matches!(role, "fa" | "fab" | "far" | "fas" | "octicon") || role.starts_with("material-")
+}
+
+/// The name may be followed by `;` and a style.
+fn icon(text: &str) -> String {
+    let name = text.split([';', ',', ' ']).next().unwrap_or_default();
+    format!(":fontawesome-solid-{}:", docutils_id(name))
+}
+
 pub(super) fn anchor(name: &str) -> String {
     format!("[](){{#{}}}", docutils_id(name))
 }
@@ -199,6 +214,12 @@ pub(super) fn split_title(text: &str) -> (Option<&str>, &str) {
 /// The words of a heading, without their markup.
 pub(super) fn words(inlines: &[Inline]) -> String {
     let words_of = |inline: &Inline| match inline {
+        Inline::Code(attributes, _)
+            if value_of(attributes, "role")
+                .is_some_and(|role| is_icon_role(role) || role == HTML_ROLE) =>
+        {
+            String::new()
+        }
         Inline::Code(attributes, text) if value_of(attributes, "role").is_some() => {
             let (title, target) = split_title(text);
             title.unwrap_or(target).to_owned()
@@ -215,5 +236,5 @@ pub(super) fn words(inlines: &[Inline]) -> String {
         | Inline::Span(_, inner) => words(inner),
         _ => String::new(),
     };
-    inlines.iter().map(words_of).collect()
+    inlines.iter().map(words_of).collect::<String>().trim().to_owned()
 }

@@ -16,7 +16,7 @@ mod write;
 
 use std::collections::{BTreeMap, HashSet};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use pandoc_ast::Block;
 
 use self::{directive::Directive, outline::Outlines, settings::Settings};
@@ -26,6 +26,8 @@ use crate::{
     finish::is_index_page,
     folder, front_matter,
 };
+
+const MAX_PAGES: usize = 5000;
 
 /// One file, as pandoc has read it.
 struct Document {
@@ -40,6 +42,7 @@ pub fn read(folder: &Folder, settings_file: &str, options: &Options) -> Result<D
     let settings = Settings::read(folder, settings_file, &mut notes)?;
     let files: Vec<&str> =
         folder.paths_below(&settings.root).filter(|file| settings.is_page(file)).collect();
+    ensure!(files.len() <= MAX_PAGES, "a site of Sphinx may have 5,000 pages at most");
 
     let mut prepared = Vec::new();
     let mut pages = Vec::new();
@@ -48,7 +51,9 @@ pub fn read(folder: &Folder, settings_file: &str, options: &Options) -> Result<D
         let Some(text) = draft::page_text(folder, file, options, &mut notes)? else { continue };
 
         if !folder::is_markdown(file) {
-            prepared.push(prepare::prepare(file, &text, folder, &settings, options)?);
+            let page = prepare::prepare(file, &text, folder, &settings, options)?;
+            folder.charge(page.text.len())?;
+            prepared.push(page);
         } else if !settings.reads_markdown {
             notes.push(Note::on_file(file, "The site does not read Markdown, so it was skipped."));
         } else if let Some((mut draft, _)) = front_matter::draft(file, &text, &mut notes)? {
@@ -62,11 +67,12 @@ pub fn read(folder: &Folder, settings_file: &str, options: &Options) -> Result<D
 
     let includers = drop_fragments(&mut prepared, &files, &settings, &mut notes);
     let (documents, page_notes): (Vec<Document>, Vec<Notes>) =
-        pandoc::read_all(prepared, options)?.into_iter().unzip();
+        pandoc::read_all(prepared, folder, options)?.into_iter().unzip();
     let outlines = Outlines::new(&documents, &files, includers, &settings.root);
 
     for (document, mut notes) in documents.iter().zip(page_notes) {
         let body = write::markdown(document, &outlines, &settings, &mut notes);
+        folder.charge(body.len())?;
         let page = Page { file: document.file.clone(), body, ..Page::default() };
 
         let old_path = served_path(&settings.root, &document.file);

@@ -1,6 +1,7 @@
 //! Running pandoc, which may read nothing but the text that it is given.
 
 use std::{
+    env,
     io::{ErrorKind, Read, Seek, Write},
     path::Path,
     process::{Child, Command, ExitStatus},
@@ -15,7 +16,7 @@ use pandoc_ast::Pandoc;
 
 use super::{Document, prepare::Prepared};
 use crate::{
-    Options,
+    Folder, Options,
     draft::{Notes, quoted},
 };
 
@@ -28,14 +29,18 @@ const ARGUMENTS: [&str; 7] =
     ["+RTS", "-M512m", "-RTS", "--sandbox", "--preserve-tabs", "--from=rst", "--to=json"];
 
 /// Reads the files, several at once. They come back in order, each with its notes.
-pub(super) fn read_all(files: Vec<Prepared>, options: &Options) -> Result<Vec<(Document, Notes)>> {
+pub(super) fn read_all(
+    files: Vec<Prepared>,
+    folder: &Folder,
+    options: &Options,
+) -> Result<Vec<(Document, Notes)>> {
     let processes = thread::available_parallelism().map_or(1, usize::from).min(MAX_PROCESSES);
     let waiting = Mutex::new(files);
     let next = || waiting.lock().ok()?.pop();
 
     let work = || {
         let outcome: Result<Vec<_>> =
-            std::iter::from_fn(next).map(|file| read(file, &options.pandoc)).collect();
+            std::iter::from_fn(next).map(|file| read(file, folder, &options.pandoc)).collect();
 
         // After a failure, the other threads need not go on.
         while outcome.is_err() && next().is_some() {}
@@ -57,7 +62,7 @@ pub(super) fn read_all(files: Vec<Prepared>, options: &Options) -> Result<Vec<(D
     Ok(documents)
 }
 
-fn read(prepared: Prepared, program: &Path) -> Result<(Document, Notes)> {
+fn read(prepared: Prepared, folder: &Folder, program: &Path) -> Result<(Document, Notes)> {
     let Prepared { file, text, directives, mut notes, .. } = prepared;
     let (mut json, warnings) = run(program, &text, &file)?;
 
@@ -66,6 +71,7 @@ fn read(prepared: Prepared, program: &Path) -> Result<(Document, Notes)> {
         (json, _) = run(program, &format!("{text}\n\n{definitions}"), &file)?;
     }
 
+    folder.charge(json.len())?;
     let tree: Pandoc = serde_json::from_str(&json)
         .with_context(|| format!("{file}: it nests too deep, or pandoc is too new"))?;
 
@@ -81,7 +87,7 @@ fn stand_ins(text: &str, warnings: &str, notes: &mut Notes) -> String {
     for found in lost.captures_iter(warnings) {
         let (clue, definition) = match (found.get(1), found.get(2)) {
             (Some(name), _) => {
-                let name = name.as_str();
+                let name = as_written(name.as_str(), text);
                 (format!("|{name}|"), format!(".. |{name}| replace:: \\|{name}\\|"))
             }
             (_, name) => {
@@ -102,6 +108,11 @@ fn stand_ins(text: &str, warnings: &str, notes: &mut Notes) -> String {
     definitions
 }
 
+/// pandoc names a substitution in lower case.
+fn as_written<'a>(name: &'a str, text: &'a str) -> &'a str {
+    text.split('|').find(|part| part.eq_ignore_ascii_case(name)).unwrap_or(name)
+}
+
 /// Returns what pandoc prints, and its warnings. With files for its streams, no pipe can fill up.
 fn run(program: &Path, text: &str, file: &str) -> Result<(String, String)> {
     let mut input = tempfile::tempfile()?;
@@ -111,6 +122,8 @@ fn run(program: &Path, text: &str, file: &str) -> Result<(String, String)> {
     let streams = [tempfile::tempfile()?, tempfile::tempfile()?];
     let started = Command::new(program)
         .args(ARGUMENTS)
+        .env_clear()
+        .envs(env::var_os("PATH").map(|path| ("PATH", path)))
         .stdin(input)
         .stdout(streams[0].try_clone()?)
         .stderr(streams[1].try_clone()?)

@@ -21,6 +21,9 @@ use crate::{
 /// The class of a container is this and its number.
 pub(super) const CLASS_PREFIX: &str = "portal-";
 
+/// The role whose text is HTML.
+pub(super) const HTML_ROLE: &str = "portal-html";
+
 const MAX_DEPTH: usize = 20;
 const MAX_INCLUDES_PER_PAGE: usize = 1000;
 
@@ -123,6 +126,12 @@ impl Preparer<'_> {
                 .directive(Written::read(&found[1].to_lowercase(), argument, block), depth + 1);
         }
 
+        // pandoc has no raw HTML in substitutions.
+        if let Some(found) = pattern!(r"^(\|[^|]+\|) +raw:: +html$").captures(first) {
+            let html = dedent(block).replace('\n', " ").replace('`', "&#96;");
+            return Ok(Some(format!(".. {} replace:: :{HTML_ROLE}:`{html}`", &found[1])));
+        }
+
         let Some(label) = pattern!(r"^_`?([^`]+?)`?:$").captures(first) else { return Ok(None) };
 
         // A label with an address below it, or above another that has one, is a link's.
@@ -156,6 +165,14 @@ impl Preparer<'_> {
 
             plain if PLAIN_CALL_OUTS.contains(&plain) => (call_out(plain, false), titled_body),
             "admonition" => (call_out(kind_in_classes(&written), false), titled_body),
+            "card" | "grid-item-card" if written.option("link").is_some() => {
+                let directive = Directive::CallOut {
+                    kind: "note".to_owned(),
+                    is_folded: false,
+                    is_titled: true,
+                };
+                (directive, format!("{}\n\n{body}", linked_title(&written)))
+            }
             "sidebar" | "topic" | "card" | "grid-item-card" => {
                 (call_out("note", false), titled_body)
             }
@@ -167,6 +184,11 @@ impl Preparer<'_> {
                 (call_out(name, false), titled_body)
             }
 
+            "only" | "ifconfig" if !is_for_html(argument) => {
+                let note = format!("What is only for {} is left out.", quoted(argument));
+                self.page.notes.add(&format!("{name}:: {argument}"), note);
+                return Ok(Some("..".to_owned()));
+            }
             "tabs" | "tab-set" => (Directive::Tabs, body.clone()),
             "tab" | "group-tab" | "tab-item" => (Directive::Tab, titled_body),
             "rubric" => (Directive::Rubric, titled_body),
@@ -287,6 +309,27 @@ fn as_paragraph(title: &str) -> String {
         format!("\\ {title}")
     } else {
         title.to_owned()
+    }
+}
+
+/// Whether a condition holds when no tag but `html` is set. One that is not plain is taken not to.
+fn is_for_html(condition: &str) -> bool {
+    let holds = |part: &str| match part.trim().strip_prefix("not ") {
+        Some(tag) => !tag.contains("html") && !tag.trim().contains(' '),
+        None => matches!(part.trim(), "html" | "builder_html" | "format_html"),
+    };
+    condition.split(" or ").any(holds)
+}
+
+/// A card's title, as a link to where the card leads.
+fn linked_title(card: &Written) -> String {
+    let target = card.option("link").unwrap_or_default();
+    let words = pattern!(r":[a-z-]+:`[^`]*`|[`*]").replace_all(&card.argument, "");
+    let title = Some(words.trim()).filter(|title| !title.is_empty()).unwrap_or("More");
+
+    match card.option("link-type") {
+        Some(role @ ("doc" | "ref" | "any")) => format!(":{role}:`{title} <{target}>`"),
+        _ => format!("`{title} <{target}>`__"),
     }
 }
 

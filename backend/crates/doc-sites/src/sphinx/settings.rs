@@ -3,9 +3,12 @@
 use anyhow::Result;
 use glob::Pattern;
 use hpc_portal_markup::pattern;
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::{Folder, Note, folder};
+
+/// A text in Python, in any of its quotes.
+const TEXT: &str = r#"[ur]?(?:"""((?s).*?)"""|'''((?s).*?)'''|"([^"\n]*)"|'([^'\n]*)')"#;
 
 pub(super) struct Settings {
     pub root: String,
@@ -47,8 +50,8 @@ impl Settings {
             edit_url: edit_url(&code, root),
             first_page: folder::child(root, &format!("{first_name}.rst")),
             language: text_of(&code, "highlight_language").unwrap_or_default(),
-            prologue: text_of(&code, "rst_prolog").unwrap_or_default(),
-            epilogue: text_of(&code, "rst_epilog").unwrap_or_default(),
+            prologue: added_text(&code, "rst_prolog", folder, root)?,
+            epilogue: added_text(&code, "rst_epilog", folder, root)?,
             link_roles: link_roles(&code),
             reads_markdown: ["myst", "recommonmark", "m2r"].iter().any(|name| code.contains(name)),
             redirects_file: text_of(&code, "rediraffe_redirects"),
@@ -87,11 +90,30 @@ impl Settings {
 
 /// The text that is given to a variable, or to a key of a dictionary. `name` is a pattern.
 fn text_of(code: &str, name: &str) -> Option<String> {
-    let value = r#"[ur]?(?:"""((?s).*?)"""|'''((?s).*?)'''|"([^"\n]*)"|'([^'\n]*)')"#;
-    let pattern = Regex::new(&format!(r#"(?m)(?:^{name} *=|["']{name}["'] *:) *{value}"#)).ok()?;
+    let pattern = Regex::new(&format!(r#"(?m)(?:^{name} *=|["']{name}["'] *:) *{TEXT}"#)).ok()?;
+    Some(first_group(&pattern.captures(code)?).to_owned())
+}
 
-    let found = pattern.captures(code)?;
-    found.iter().skip(1).flatten().next().map(|text| text.as_str().to_owned())
+/// All that is given or added to a variable: texts, and files of the folder that are opened.
+fn added_text(code: &str, name: &str, folder: &Folder, root: &str) -> Result<String> {
+    let pattern = Regex::new(&format!(r"(?m)^{name} *\+?= *(?:open\( *)?{TEXT}"))?;
+    let mut text = String::new();
+
+    for found in pattern.captures_iter(code) {
+        let value = first_group(&found);
+        let file = folder::resolve("", root, value).filter(|file| folder.contains(file));
+
+        text += &match file {
+            Some(file) => folder.text(&file)?,
+            None => value.to_owned(),
+        };
+        text += "\n\n";
+    }
+    Ok(text)
+}
+
+fn first_group<'a>(found: &Captures<'a>) -> &'a str {
+    found.iter().skip(1).flatten().next().map_or("", |group| group.as_str())
 }
 
 fn list_of(code: &str, name: &str) -> Vec<String> {

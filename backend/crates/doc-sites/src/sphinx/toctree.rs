@@ -82,7 +82,12 @@ pub(super) fn page_file<'a>(path: &str, files: &[&'a str]) -> Option<&'a str> {
 }
 
 pub(super) fn menu(outlines: &Outlines, first_page: &str) -> Vec<Entry> {
-    below(outlines, first_page, &mut HashSet::from([first_page.to_owned()]), 0)
+    let mut entries = below(outlines, first_page, &mut HashSet::from([first_page.to_owned()]), 0);
+
+    if !entries.is_empty() {
+        entries.insert(0, Entry::link(None, first_page));
+    }
+    entries
 }
 
 /// The entries below a page. Only the first place of a page in the menu has those below it.

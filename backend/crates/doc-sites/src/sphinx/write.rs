@@ -21,6 +21,7 @@ use crate::{
 /// It stands between two blocks that Markdown would take for one.
 const SEPARATOR: &str = "<!-- -->";
 const MAX_LISTED_DEPTH: usize = 3;
+const MAX_LISTED_PAGES: usize = 2000;
 
 pub(super) struct Writer<'a> {
     pub document: &'a Document,
@@ -32,6 +33,8 @@ pub(super) struct Writer<'a> {
     /// The language of code that names none.
     language: String,
     footnotes: Vec<String>,
+    /// How many pages the lists of pages have named so far.
+    listed: usize,
 }
 
 pub(super) fn markdown(
@@ -53,6 +56,7 @@ pub(super) fn markdown(
         heading_ids: headings.collect(),
         language: settings.language.clone(),
         footnotes: Vec::new(),
+        listed: 0,
     };
     let mut text = writer.blocks(&document.blocks);
 
@@ -255,11 +259,16 @@ impl Writer<'_> {
     }
 
     /// A list of pages, each with those that it lists, to `depth` levels.
-    fn contents(&self, entries: &[Entry], depth: usize) -> String {
+    fn contents(&mut self, entries: &[Entry], depth: usize) -> String {
         let mut items = Vec::new();
 
         for entry in entries {
-            let Some(target) = &entry.target else { continue };
+            let Some(target) = entry.target.as_ref().filter(|_| self.listed < MAX_LISTED_PAGES)
+            else {
+                break;
+            };
+            self.listed += 1;
+
             let title = entry.title.clone().unwrap_or_else(|| self.outlines.title_of(target));
             let url =
                 if target.contains("://") { destination(target) } else { self.address_of(target) };

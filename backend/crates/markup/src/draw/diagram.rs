@@ -5,6 +5,7 @@ use html_escape::encode_text;
 use mermaid_rs_renderer::{Graph, RenderOptions, compute_layout, parse_mermaid_strict, render_svg};
 
 use super::without_panic;
+use crate::pattern;
 
 pub const MAX_PER_TEXT: usize = 10;
 const MAX_BYTES: usize = 8000;
@@ -39,11 +40,21 @@ fn read(source: &str) -> Result<Graph, String> {
         return Err("it has more than 8,000 characters".to_owned());
     }
 
-    let graph = parse_mermaid_strict(source).map_err(|error| error.to_string())?.graph;
+    let graph =
+        parse_mermaid_strict(&with_plain_labels(source)).map_err(|error| error.to_string())?.graph;
     if graph.nodes.len() + graph.edges.len() + graph.subgraphs.len() > MAX_PARTS {
         return Err(format!("it has more than {MAX_PARTS} boxes and arrows"));
     }
     Ok(graph)
+}
+
+/// The library reads a label only on one line, and shows its tags.
+fn with_plain_labels(source: &str) -> String {
+    let without_tags = pattern!(r"</?(?:b|i|u|em|strong|code|small)>").replace_all(source, "");
+
+    let join_lines =
+        |label: &regex::Captures| pattern!(r" *\n *").replace_all(&label[0], "<br/>").into_owned();
+    pattern!(r#"[\[({|]"[^"]*""#).replace_all(&without_tags, join_lines).into_owned()
 }
 
 fn to_svg(source: &str) -> Result<String, String> {

@@ -98,8 +98,8 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn link(&mut self, target: &Target, children: &'a [Node]) {
-        if let Some(name) = &target.undefined_name {
-            return self.undefined_link("[", name, children);
+        if target.undefined_name.is_some() {
+            return self.undefined_link("[", target, children);
         }
 
         let mut attributes = attribute("href", &target.url) + &shared_attributes(target);
@@ -110,8 +110,8 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn image(&mut self, target: &Target, children: &'a [Node]) {
-        if let Some(name) = &target.undefined_name {
-            return self.undefined_link("![", name, children);
+        if target.undefined_name.is_some() {
+            return self.undefined_link("![", target, children);
         }
 
         let mut attributes = attribute("src", &target.url) + &shared_attributes(target);
@@ -126,9 +126,9 @@ impl<'a> Writer<'a, '_> {
     }
 
     /// Writes `[text][name]` as it was typed: it may well be an index into an array.
-    fn undefined_link(&mut self, opening: &'static str, name: &str, children: &'a [Node]) {
-        let is_collapsed = name.trim_matches('`') == plain_text(children);
-        let typed_name = if is_collapsed { "" } else { name };
+    fn undefined_link(&mut self, opening: &'static str, target: &Target, children: &'a [Node]) {
+        let typed_name =
+            target.undefined_name.as_deref().filter(|_| !target.is_collapsed).unwrap_or_default();
 
         self.events.push(Event::Text(opening.into()));
         self.nodes(children);

@@ -15,7 +15,11 @@ pub(super) fn build(rewritten: &Rewritten) -> Result<Document, TooIntricate> {
     let pieces = html_with_end_tags(text);
     let tag_names = TagNames::new(pieces.iter().map(|html| &**html));
 
-    let parser = Parser::new_with_broken_link_callback(text, OPTIONS, Some(keep_named_link));
+    let parser = Parser::new_with_broken_link_callback(
+        text,
+        OPTIONS,
+        Some(|link| keep_named_link(text, &link)),
+    );
     let events = parser.into_offset_iter();
     let definitions = events.reference_definitions().iter().map(|(_, definition)| Definition {
         url: definition.dest.to_string(),
@@ -37,9 +41,15 @@ pub(super) fn build(rewritten: &Rewritten) -> Result<Document, TooIntricate> {
 }
 
 /// Makes a link of `[text][name]` and `[name][]` even if the text does not define the name.
-fn keep_named_link(link: BrokenLink<'_>) -> Option<(CowStr<'_>, CowStr<'_>)> {
+fn keep_named_link<'a>(text: &str, link: &BrokenLink) -> Option<(CowStr<'a>, CowStr<'a>)> {
     let is_named = matches!(link.link_type, LinkType::Reference | LinkType::Collapsed);
-    is_named.then(|| ("".into(), "".into()))
+
+    // `a[i][j]` is an index, and in `[1][Slurm](/slurm)` the second brackets are a link's.
+    let is_index =
+        text[..link.span.start].ends_with(|sign: char| sign.is_alphanumeric() || sign == ']');
+    let starts_link = text[link.span.end..].starts_with('(');
+
+    (is_named && !is_index && !starts_link).then(|| ("".into(), "".into()))
 }
 
 /// The text's pieces of HTML that hold an end tag.
@@ -142,6 +152,7 @@ fn target(link_type: LinkType, url: &str, title: &str, name: &str) -> Target {
         url: format!("{scheme}{url}"),
         title: title.to_owned(),
         is_inline: link_type == LinkType::Inline,
+        is_collapsed: link_type == LinkType::CollapsedUnknown,
         undefined_name: is_undefined.then(|| name.to_owned()),
         ..Target::default()
     }

@@ -13,10 +13,7 @@ use serde::Deserialize;
 
 use crate::{
     app::App,
-    content::{
-        docs_tree::FRONT_PAGE,
-        records::{Kind, link},
-    },
+    content::records::link,
     failure::Failure,
     publishing::{
         import_export,
@@ -47,13 +44,9 @@ impl ImportPage {
         words::count(report.pending.drafts.len() as u64, "draft")
     }
 
-    /// The preview of the draft that is nearest to the top of the site.
     fn first_preview(&self, report: &Report) -> Option<String> {
-        let drafts = report.pending.drafts.iter();
-        let first = drafts
-            .min_by_key(|draft| (draft.slug != FRONT_PAGE, draft.slug.matches('/').count()))?;
-
-        Some(link(Kind::named(&first.kind)?, "preview", &first.slug))
+        let (kind, slug) = report.pending.first()?;
+        Some(link(kind, "preview", slug))
     }
 }
 
@@ -113,10 +106,7 @@ async fn publish(
     })?;
     pending.publish(&app.db, &viewer.person).await?;
 
-    let has_docs = pending.drafts.iter().any(|draft| draft.kind == Kind::Doc.name());
+    let url = pending.first().map_or_else(|| "/docs".to_owned(), |(kind, slug)| kind.url(slug));
     let pages = words::count(pending.drafts.len() as u64, "page");
-    Ok(done(
-        if has_docs { "/docs" } else { "/news" },
-        format!("Published {pages}, with their pictures."),
-    ))
+    Ok(done(url, format!("Published {pages}, with their pictures.")))
 }

@@ -114,39 +114,39 @@ async fn everything_follows_a_system_that_moves() {
     // The new name has twins of two rows already.
     portal
         .sql(
-            "INSERT INTO quota_history VALUES ('alps', 'x', 'x', 4000000000, 1, 1), ('todi', 'y', 'x', 4000000000, 2, 2);
+            "INSERT INTO quota_history VALUES ('jura', 'x', 'x', 4000000000, 1, 1), ('todi', 'y', 'x', 4000000000, 2, 2);
              INSERT INTO benchmark_runs (id, system, state, created_at, ordinal, is_baseline, facts, fingerprint)
-             VALUES ('a', 'alps', 'failed', 1, 1, 0, '{}', 'x'), ('b', 'todi', 'failed', 1, 1, 0, '{}', 'y');
+             VALUES ('a', 'jura', 'failed', 1, 1, 0, '{}', 'x'), ('b', 'todi', 'failed', 1, 1, 0, '{}', 'y');
              INSERT INTO notice_wishes SELECT MIN(id), 'todi/7', 'ended', 4000000000 FROM people",
         )
         .await;
     write_content_about_todi(api).await;
 
-    staff.move_to("systems", "todi", "alps").await;
+    staff.move_to("systems", "todi", "jura").await;
 
     for table in tables {
         assert_eq!(portal.count(&format!("{table} WHERE system = 'todi'")).await, 0, "{table}");
-        assert_ne!(portal.count(&format!("{table} WHERE system = 'alps'")).await, 0, "{table}");
+        assert_ne!(portal.count(&format!("{table} WHERE system = 'jura'")).await, 0, "{table}");
     }
     for (rows, count) in [
-        ("quota_history WHERE system = 'alps'", 2),
-        ("benchmark_runs WHERE system = 'alps'", 2),
-        ("notices WHERE url = '/systems/alps/jobs/7'", 1),
-        ("notice_wishes WHERE job = 'alps/7'", 1),
+        ("quota_history WHERE system = 'jura'", 2),
+        ("benchmark_runs WHERE system = 'jura'", 2),
+        ("notices WHERE url = '/systems/jura/jobs/7'", 1),
+        ("notice_wishes WHERE job = 'jura/7'", 1),
     ] {
         assert_eq!(portal.count(rows).await, count, "{rows}");
     }
 
     let published = api.get("/api/v1/docs/links").await.json();
-    assert_eq!([&published["title"], &published["body"]], ["links", &text_with_links("alps")]);
+    assert_eq!([&published["title"], &published["body"]], ["links", &text_with_links("jura")]);
     let draft = staff.stored("docs", "links").await["record"].take();
-    assert_eq!([&draft["title"], &draft["body"]], ["Draft", &text_with_links("alps")]);
-    assert_eq!(staff.stored("events", "e").await["record"]["systems"], json!(["alps"]));
+    assert_eq!([&draft["title"], &draft["body"]], ["Draft", &text_with_links("jura")]);
+    assert_eq!(staff.stored("events", "e").await["record"]["systems"], json!(["jura"]));
 
     let visitor = portal.visitor();
     visitor.get("/software?system=todi").await.has("a/1");
     let redirect = visitor.get("/systems/todi/benchmarks").await;
-    assert_eq!(redirect.header("location"), "/systems/alps/benchmarks");
+    assert_eq!(redirect.header("location"), "/systems/jura/benchmarks");
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::{fs, process::Command};
 
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{portal_with, upload_on, write};
 use crate::support::{
@@ -82,10 +82,13 @@ async fn a_picture_has_the_readers_of_its_pages_unless_staff_choose_them() {
     let page = "# Rack\n\n![A rack](../img/rack%20one.svg)";
 
     write(&portal, "docs/jobs/constructs.md", &format!("---\nvisibility: staff\n---\n{page}"));
+    write(&portal, "docs/own.md", "+++\ntitle = 'In TOML'\nvisibility = 'staff'\n+++\nText");
     portal.run(&SYNC).unwrap();
     let picture = upload_on(&admin.get("/docs/jobs/constructs").await.text, "rack-one.");
     portal.visitor().get(&picture).await.expect(404);
-    portal.visitor().get("/docs").await.lacks("Every construct");
+    for path in ["/docs", "/api/v1/docs", "/api/v1/docs/index", "/docs/own"] {
+        portal.visitor().get(path).await.lacks("Every construct").lacks("In TOML");
+    }
 
     write(&portal, "docs/jobs/open.md", page);
     portal.run(&SYNC).unwrap();
@@ -185,6 +188,44 @@ async fn drafts_are_previewed_as_one_site_and_published_in_one_step() {
     visitor.get("/docs/jobs").await.expect(200);
     visitor.get(&picture).await.expect(200);
     visitor.get("/docs/limits").await.expect(404);
+}
+
+#[tokio::test]
+async fn no_import_publishes_over_what_was_done_on_the_site() {
+    let portal = portal_with("mkdocs").await;
+    let admin = portal.sign_in("admin").await;
+    let api = admin.api().await;
+
+    api.write("limits", "Written on the site").await;
+    for _ in 0..2 {
+        assert_has(
+            &portal.run(&SYNC).unwrap(),
+            "/docs/limits: A page that was written on the site",
+        );
+    }
+
+    let edit = async |slug: &str, key: &str, publish: bool| {
+        let path = format!("/api/v1/content/docs/{slug}");
+        let mut record = api.get(&path).await.json()["record"].take();
+        record[key] = json!("Edited on the site");
+        api.put_json(&path, &json!({ "record": record, "publish": publish })).await.expect(200);
+    };
+    edit("jobs", "body", true).await;
+    edit("jobs%2Ffirst-job", "summary", false).await;
+    edit("jobs%2Fconstructs", "summary", true).await;
+    for name in ["index", "First_Job", "constructs"] {
+        write(&portal, &format!("docs/jobs/{name}.md"), "Edited in the file");
+    }
+
+    for _ in 0..2 {
+        let report = admin.upload("/admin/import", &[], "site.tgz", archive_of_site(&portal)).await;
+        let pending: Value =
+            serde_json::from_str(&report.field("pending").replace("&#34;", "\"")).unwrap();
+
+        let slugs: Vec<&Value> =
+            pending["drafts"].as_array().unwrap().iter().map(|draft| &draft["slug"]).collect();
+        assert_eq!(slugs, ["jobs/constructs"]);
+    }
 }
 
 #[tokio::test]

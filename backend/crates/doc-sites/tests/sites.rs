@@ -1,9 +1,9 @@
-//! Seeded mixtures of each program's syntax, and archives that are not what they seem.
+//! Small sites: seeded mixtures of each program's syntax, cases from real ones, and archives.
 
 use std::{collections::BTreeMap, io::Write};
 
 use flate2::{Compression, write::GzEncoder};
-use hpc_portal_doc_sites::{DocSite, Folder, Generator, Options, archive};
+use hpc_portal_doc_sites::{DocSite, Folder, Generator, Options, archive, old_address};
 
 const MARKDOWN: [&str; 40] = [
     "\n",
@@ -137,6 +137,100 @@ fn any_page_of_sphinx_keeps_its_words() {
         &RST,
         40,
     );
+}
+
+#[test]
+fn what_python_markdown_forgives_is_mended() {
+    let cases = [
+        ("-    a\n\n    b", "-   a\n\n    b"),
+        ("- a\n\n    b\n\n       - c", "-   a\n\n    b\n\n       - c"),
+        ("- a\n  - b\n\n      c", "- a\n  - b\n\n      c"),
+        ("a\n\n```\n\nb", "a\n\n\n\nb"),
+        ("```md\n```sh\nls\n```\n```", "````md\n```sh\nls\n```\n````"),
+        ("!!! note\n    ```\nout\n    ```", "!!! note\n    ```\n    out\n    ```"),
+        ("- a\n\n    <center>\n        [b](https://c)\n    </center>", "- a\n\n    [b](https://c)"),
+        ("<center>![a](https://b)</center>", "[Picture: a](https://b)"),
+        ("<iframe srcdoc='x'></iframe>\n\nb", "b"),
+        ("<p>a</p>## B", "<p>a</p>\n\n## B"),
+        ("---\ntags: [gpu]\n---\n[TAGS]", "## gpu\n\n- [Home](/docs/index)"),
+    ];
+
+    for (written, expected) in cases {
+        let files = [("mkdocs.yml", "site_name: A"), ("docs/index.md", written)];
+        let site = convert(files.map(|(path, text)| (path.to_owned(), text.into())).into())
+            .expect("it converts");
+
+        assert_eq!(site.pages[0].body.trim_end(), expected);
+    }
+}
+
+#[test]
+fn what_the_old_site_hides_is_not_published() {
+    let sphinx = [
+        ("conf.py", ""),
+        ("index.rst", ".. only:: html\n\n   Shown\n\n.. only:: internal\n\n   Secret"),
+    ];
+    let jekyll = [
+        ("_config.yml", "exclude: ['*.own.md']"),
+        ("a.md", "Shown"),
+        ("_private/b.md", "Secret"),
+        ("c.own.md", "Secret"),
+    ];
+
+    for files in [&sphinx[..], &jekyll] {
+        let site = convert(
+            files
+                .iter()
+                .map(|(path, text)| ((*path).to_owned(), text.as_bytes().to_vec()))
+                .collect(),
+        );
+        let text: String =
+            site.expect("it converts").pages.into_iter().map(|page| page.body).collect();
+
+        assert_eq!(text.trim(), "Shown");
+    }
+}
+
+#[test]
+fn a_small_site_cannot_multiply_itself() {
+    let site = |name: &str, text: String| {
+        let files = [
+            ("mkdocs.yml", "site_name: A".to_owned()),
+            ("docs/a.md", "\n".repeat(100_000) + "a"),
+            (name, text),
+        ];
+        convert(files.map(|(path, text)| (path.to_owned(), text.into())).into())
+    };
+
+    assert!(site("docs/.pages", format!("nav: [{}]", "., ".repeat(20))).is_ok());
+    assert!(site("docs/b.md", " ".repeat(100_000) + "--8<-- 'a.md'").is_err());
+}
+
+#[test]
+fn sphinxs_prologue_cards_icons_and_stubs_are_understood() {
+    let settings = "rst_prolog = open('names.txt').read()\nrst_prolog += '''\n.. |br| raw:: html\n\n   <br />\n'''";
+    let files = [
+        ("conf.py", settings),
+        ("names.txt", ".. |Centre| replace:: The centre"),
+        (
+            "index.rst",
+            ":fas:`rocket` Top\n=================\n\n|Centre| |br| |Lost|\n\n.. card:: Go\n   :link: old\n   :link-type: doc\n",
+        ),
+        (
+            "old.rst",
+            ".. raw:: html\n\n   <meta http-equiv=\"refresh\" content=\"0; URL=new.html\" />\n",
+        ),
+        ("new.rst", "Text"),
+    ];
+
+    let site = convert(files.map(|(path, text)| (path.to_owned(), text.into())).into())
+        .expect("it converts");
+
+    let [top, new] = site.pages.as_slice() else { panic!("the stub is no page") };
+    assert_eq!(top.title, "Top");
+    assert_eq!(top.body, "The centre <br /> \\|Lost\\|\n\n!!! note \"[Go](/docs/new)\"\n");
+    assert_eq!(new.old_addresses, ["/new", "/old"]);
+    assert_eq!(old_address::normalise("/en/latest/old.html"), "/old");
 }
 
 #[test]
