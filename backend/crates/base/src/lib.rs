@@ -7,6 +7,7 @@ pub mod host_key;
 pub mod media_types;
 pub mod per_user;
 pub mod process;
+pub mod program;
 pub mod secret;
 pub mod slugs;
 pub mod slurm_client;

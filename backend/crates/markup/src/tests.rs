@@ -1,14 +1,25 @@
 //! Whole texts, from Markdown to HTML.
 
-use crate::{Element, draw, parse, walk};
+use crate::{CodeBlock, Element, draw, parse, walk};
 
-/// The HTML on one line. A block of code is shown with what was read from its fence.
-fn html(markdown: &str) -> String {
-    let document = parse(markdown).unwrap();
-    let page = draw::Draft::new(&document.nodes, "secret").finish("t", &mut |block| {
+struct PlainHost;
+
+impl draw::Host for PlainHost {
+    /// Shows what was read from the block's fence.
+    fn code(&mut self, block: &CodeBlock) -> String {
         let title = block.title.as_deref().unwrap_or_default();
         format!("[{}|{title}|{:?}|{}]", block.language, block.annotations, block.text)
-    });
+    }
+
+    fn lay_out(&mut self, diagram: &str) -> Option<String> {
+        draw::diagram::lay_out(diagram).ok()
+    }
+}
+
+/// The HTML on one line.
+fn html(markdown: &str) -> String {
+    let document = parse(markdown).unwrap();
+    let page = draw::Draft::new(&document.nodes, "secret").finish("t", &mut PlainHost);
 
     page.replace('\n', "").replace(" rel=\"noopener noreferrer\"", "")
 }
@@ -152,6 +163,10 @@ fn maths_diagrams_and_icons_need_no_scripts_or_styles() {
         for banned in ["style", "<img", "{ .lg }", "<em>"] {
             assert!(!page.contains(banned), "{page}");
         }
+    }
+
+    for command in ["\\hat", "\\sqrt", "\\'"] {
+        assert!(html(&format!("$${} x$$", command.repeat(1990 / command.len()))).contains('x'));
     }
 
     let arrows: String = (0..100).map(|number| format!("a{number} --> b\n")).collect();

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use hpc_portal_base::{secret, slugs::slug_of};
 use hpc_portal_markup::{
-    CodeBlock, Element, Node, TooIntricate, draw::Draft, is_anchor, parse, plain_text, walk,
-    walk_mut,
+    CodeBlock, Element, Node, TooIntricate,
+    draw::{Draft, Host},
+    is_anchor, parse, plain_text, walk, walk_mut,
 };
 use pulldown_cmark::HeadingLevel;
 
-use super::{Quotes, code, reader};
+use super::{Quotes, code, diagrams, reader};
 use crate::content::{Site, html_tree};
 
 /// Where a text stands.
@@ -53,9 +54,17 @@ impl Document {
 
     /// HTML that is safe, whoever wrote the text. `name` tells it from other texts on its page.
     pub fn html(&self, name: &str) -> String {
-        let mut budget = code::Budget::default();
-        Draft::new(&self.nodes, &secret::id())
-            .finish(name, &mut |block| code::draw(block, &mut budget))
+        Draft::new(&self.nodes, &secret::id()).finish(name, &mut code::Budget::default())
+    }
+}
+
+impl Host for code::Budget {
+    fn code(&mut self, block: &CodeBlock) -> String {
+        code::draw(block, self)
+    }
+
+    fn lay_out(&mut self, diagram: &str) -> Option<String> {
+        diagrams::lay_out(diagram)
     }
 }
 

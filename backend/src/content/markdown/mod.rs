@@ -3,6 +3,7 @@
 
 mod cache;
 mod code;
+pub mod diagrams;
 mod document;
 mod figures;
 mod highlight;

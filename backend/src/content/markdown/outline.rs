@@ -1,10 +1,6 @@
 //! What is in a text, without drawing it: for tables of contents, search and the checks.
 
-use hpc_portal_markup::{
-    CodeBlock, Element, Node,
-    draw::{diagram, math},
-    html_tags, plain_text,
-};
+use hpc_portal_markup::{CodeBlock, Element, Node, draw, html_tags, plain_text};
 use pulldown_cmark::Event;
 
 use super::{Quotes, RenderContext, code, document::Document, reader};
@@ -51,6 +47,7 @@ impl Outline {
         outline.faults.extend(document.fault.map(|fault| fault.to_string()));
         outline.read(&document.nodes, document.top_heading);
 
+        outline.faults.extend(draw::faults(&document.nodes).into_iter().map(|(_, fault)| fault));
         outline.faults.extend(document.quotes.faults());
         Self { quotes: document.quotes, ..outline }
     }
@@ -84,13 +81,7 @@ impl Outline {
                 }
                 Element::Anchor(id) => self.anchors.push(id.clone()),
                 Element::Code(block) => self.read_code(block),
-                Element::Math { tex, is_block } => {
-                    self.add_text(tex);
-                    self.add_fault("A formula", math::draw(tex, *is_block).err());
-                }
-                Element::Diagram(source) => {
-                    self.add_fault("A diagram", diagram::check(source).err())
-                }
+                Element::Math { tex, .. } => self.add_text(tex),
                 _ => {}
             }
 
@@ -146,9 +137,5 @@ impl Outline {
         if self.text.ends_with(|sign: char| !sign.is_whitespace()) {
             self.text.push(' ');
         }
-    }
-
-    fn add_fault(&mut self, what: &str, reason: Option<String>) {
-        self.faults.extend(reason.map(|reason| format!("{what} is shown as code: {reason}.")));
     }
 }

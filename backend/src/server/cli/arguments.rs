@@ -10,7 +10,9 @@ use hpc_portal_shared::names::{SystemName, UserName};
 use sqlx::AnyPool;
 
 use crate::{
-    benchmarks, database,
+    benchmarks,
+    content::markdown::diagrams,
+    database,
     identity::{feeds, tokens::publishing},
     server::{demo, doctor},
 };
@@ -101,6 +103,9 @@ pub enum Command {
         #[command(flatten)]
         arguments: ImportArguments,
     },
+
+    #[command(hide = true, long_flag = diagrams::LAYOUT_FLAG)]
+    LayOutDiagram,
 
     /// Print what the portal reads in a tool's output, as JSON
     Parse {

@@ -17,6 +17,7 @@ use tokio::net::TcpListener;
 
 use self::arguments::{Cli, Command};
 use super::{demo, doctor, lifecycle};
+use crate::content::markdown::diagrams;
 
 pub async fn run() -> Result<()> {
     let command = Cli::parse().command;
@@ -43,6 +44,7 @@ pub async fn run() -> Result<()> {
         Command::Demo(arguments) => demo::run(arguments).await,
         Command::LoginLink { file, user, role } => access::login_link(&file, &user, role).await,
         Command::Import { file, arguments } => content::import(&file, arguments).await,
+        Command::LayOutDiagram => diagrams::print_layout(),
         Command::Parse { file } => tools::parse(&file),
         Command::ImportBenchmark { file, system, files, labels } => {
             tools::import_benchmarks(&file, &system, &files, &labels).await

@@ -2,7 +2,7 @@
 
 use hpc_portal_markup::{
     Element,
-    draw::{diagram, icon, math},
+    draw::{self, icon},
     parse, pattern, walk,
 };
 
@@ -14,7 +14,10 @@ pub(super) fn note(draft: &mut Draft) {
         Ok(document) => document,
         Err(fault) => return notes.add("", fault.to_string()),
     };
-    let mut diagrams = 0;
+
+    for (source, fault) in draw::faults(&document.nodes) {
+        notes.add(source, fault);
+    }
 
     walk(&document.nodes, &mut |node| match &node.element {
         Element::Text(text) => {
@@ -31,19 +34,6 @@ pub(super) fn note(draft: &mut Draft) {
         }
         Element::InlineCode(code) => note_user_name(code, notes),
         Element::Code(block) => note_user_name(&block.text, notes),
-        Element::Math { tex, is_block } => {
-            if let Err(reason) = math::draw(tex, *is_block) {
-                notes.add(tex, format!("A formula is shown as code: {reason}."));
-            }
-        }
-        Element::Diagram(source) => {
-            diagrams += 1;
-            if diagrams > diagram::MAX_PER_TEXT {
-                notes.add(source, "A diagram is shown as code: the page has too many.");
-            } else if let Err(reason) = diagram::check(source) {
-                notes.add(source, format!("A diagram is shown as code: {reason}."));
-            }
-        }
         Element::Icon(name) if icon::find(name).is_none() => {
             notes.add(name, format!("The icon {} is left out.", quoted(name)));
         }

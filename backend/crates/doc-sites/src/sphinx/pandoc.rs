@@ -1,16 +1,9 @@
 //! Running pandoc, which may read nothing but the text that it is given.
 
-use std::{
-    env,
-    io::{ErrorKind, Read, Seek, Write},
-    path::Path,
-    process::{Child, Command, ExitStatus},
-    sync::Mutex,
-    thread,
-    time::{Duration, Instant},
-};
+use std::{io::ErrorKind, path::Path, process::Command, sync::Mutex, thread, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use hpc_portal_base::program;
 use hpc_portal_markup::pattern;
 use pandoc_ast::Pandoc;
 
@@ -62,13 +55,13 @@ pub(super) fn read_all(
     Ok(documents)
 }
 
-fn read(prepared: Prepared, folder: &Folder, program: &Path) -> Result<(Document, Notes)> {
+fn read(prepared: Prepared, folder: &Folder, pandoc: &Path) -> Result<(Document, Notes)> {
     let Prepared { file, text, directives, mut notes, .. } = prepared;
-    let (mut json, warnings) = run(program, &text, &file)?;
+    let (mut json, warnings) = run(pandoc, &text, &file)?;
 
     let definitions = stand_ins(&text, &warnings, &mut notes);
     if !definitions.is_empty() {
-        (json, _) = run(program, &format!("{text}\n\n{definitions}"), &file)?;
+        (json, _) = run(pandoc, &format!("{text}\n\n{definitions}"), &file)?;
     }
 
     folder.charge(json.len())?;
@@ -113,51 +106,15 @@ fn as_written<'a>(name: &'a str, text: &'a str) -> &'a str {
     text.split('|').find(|part| part.eq_ignore_ascii_case(name)).unwrap_or(name)
 }
 
-/// Returns what pandoc prints, and its warnings. With files for its streams, no pipe can fill up.
-fn run(program: &Path, text: &str, file: &str) -> Result<(String, String)> {
-    let mut input = tempfile::tempfile()?;
-    input.write_all(text.as_bytes())?;
-    input.rewind()?;
-
-    let streams = [tempfile::tempfile()?, tempfile::tempfile()?];
-    let started = Command::new(program)
-        .args(ARGUMENTS)
-        .env_clear()
-        .envs(env::var_os("PATH").map(|path| ("PATH", path)))
-        .stdin(input)
-        .stdout(streams[0].try_clone()?)
-        .stderr(streams[1].try_clone()?)
-        .spawn();
-
-    let child = match started {
+/// Returns what pandoc prints, and its warnings.
+fn run(pandoc: &Path, text: &str, file: &str) -> Result<(String, String)> {
+    let outcome = match program::run(Command::new(pandoc).args(ARGUMENTS), text, TIME_LIMIT) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => {
             bail!("a Sphinx site needs pandoc 2.15 or later, and it is not installed")
         }
-        started => started.context("cannot start pandoc")?,
+        outcome => outcome.with_context(|| format!("{file}: pandoc cannot read it"))?,
     };
-    let status = wait(child).with_context(|| file.to_owned())?;
 
-    let [output, warnings] = streams.map(|mut stream| {
-        let mut printed = String::new();
-        stream.rewind().and_then(|()| stream.read_to_string(&mut printed)).map(|_| printed)
-    });
-    let warnings = warnings?;
-
-    ensure!(status.success(), "{file}: pandoc cannot read it: {}", warnings.trim());
-    Ok((output?, warnings))
-}
-
-fn wait(mut child: Child) -> Result<ExitStatus> {
-    let deadline = Instant::now() + TIME_LIMIT;
-
-    while Instant::now() < deadline {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
-        }
-        thread::sleep(Duration::from_millis(2));
-    }
-
-    child.kill()?;
-    child.wait()?;
-    bail!("pandoc has not read it within {} seconds", TIME_LIMIT.as_secs())
+    ensure!(outcome.is_success, "{file}: pandoc cannot read it: {}", outcome.errors.trim());
+    Ok((outcome.output, outcome.errors))
 }

@@ -20,14 +20,14 @@ const ATTRIBUTES: &str = "alignment-baseline clip-rule cx cy d dominant-baseline
     points r refX refY rx ry stop-color stroke stroke-dasharray stroke-linecap stroke-linejoin \
     stroke-opacity stroke-width text-anchor textLength transform viewBox width x x1 x2 y y1 y2";
 
-/// A diagram as safe HTML, or why it cannot be drawn. `name` goes before each id in it.
-pub fn draw(source: &str, name: &str) -> Result<String, String> {
-    let svg = sanitise(&without_panic(|| to_svg(source))?, name.to_owned());
+/// A diagram that is laid out, as safe HTML. `name` goes before each id in it.
+pub(super) fn figure(source: &str, svg: &str, name: &str) -> String {
+    let svg = sanitise(svg, name.to_owned());
     let text = encode_text(source.trim_end());
-    Ok(format!(
+    format!(
         "<figure class=\"diagram\"><div role=\"img\" aria-label=\"A diagram. Its text follows.\">{svg}</div>\
          <details><summary>As text</summary><pre>{text}</pre></details></figure>"
-    ))
+    )
 }
 
 /// Why a diagram cannot be drawn, as far as that shows without laying it out.
@@ -38,6 +38,11 @@ pub fn check(source: &str) -> Result<(), String> {
 fn read(source: &str) -> Result<Graph, String> {
     if source.len() > MAX_BYTES {
         return Err("it has more than 8,000 characters".to_owned());
+    }
+
+    // Each `&` multiplies the arrows.
+    if source.matches('&').count() > MAX_PARTS {
+        return Err(format!("it has more than {MAX_PARTS} boxes and arrows"));
     }
 
     let graph =
@@ -57,7 +62,8 @@ fn with_plain_labels(source: &str) -> String {
     pattern!(r#"[\[({|]"[^"]*""#).replace_all(&without_tags, join_lines).into_owned()
 }
 
-fn to_svg(source: &str) -> Result<String, String> {
+/// A diagram as SVG that is not yet safe. This can take any time and memory.
+pub fn lay_out(source: &str) -> Result<String, String> {
     let graph = read(source)?;
 
     // The reader's fonts are not the server's, so measuring with these would gain nothing.

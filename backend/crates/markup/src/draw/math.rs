@@ -1,6 +1,6 @@
 //! LaTeX as MathML, which browsers draw without scripts.
 
-use std::sync::LazyLock;
+use std::{sync::LazyLock, thread};
 
 use ammonia::Builder;
 use pulldown_latex::{Parser, RenderConfig, Storage, config::DisplayMode, push_mathml};
@@ -8,9 +8,12 @@ use pulldown_latex::{Parser, RenderConfig, Storage, config::DisplayMode, push_ma
 use super::without_panic;
 use crate::pattern;
 
-/// The parser recurses for nested groups, so this also bounds its stack.
+pub const MAX_PER_TEXT: usize = 2000;
 const MAX_BYTES: usize = 2000;
 const MAX_DEPTH: usize = 20;
+/// The parser recurses for each command in `\hat\hat x`. A formula with more gets a stack of its own.
+const MAX_COMMANDS_ON_ANY_STACK: usize = 8;
+const OWN_STACK_BYTES: usize = 256 << 20;
 
 const TAGS: &str = "math merror mfrac mi mmultiscripts mn mo mover mpadded mphantom mroot mrow ms \
     mspace msqrt mstyle msub msubsup msup mtable mtd mtext mtr munder munderover";
@@ -39,8 +42,19 @@ pub fn draw(tex: &str, is_block: bool) -> Result<String, String> {
         return Err("it defines a command".to_owned());
     }
 
-    let mathml = without_panic(|| to_mathml(tex, is_block))?;
+    let convert = || without_panic(|| to_mathml(tex, is_block));
+    let is_short = tex.matches('\\').count() <= MAX_COMMANDS_ON_ANY_STACK;
+
+    let mathml = if is_short { convert() } else { on_own_stack(convert) }?;
     Ok(SANITISER.clean(&mathml).to_string())
+}
+
+fn on_own_stack(convert: impl FnOnce() -> Result<String, String> + Send) -> Result<String, String> {
+    thread::scope(|scope| {
+        let thread =
+            thread::Builder::new().stack_size(OWN_STACK_BYTES).spawn_scoped(scope, convert);
+        thread.map_err(|cause| cause.to_string())?.join().unwrap_or_else(|_| Err(String::new()))
+    })
 }
 
 fn to_mathml(tex: &str, is_block: bool) -> Result<String, String> {

@@ -4,13 +4,25 @@
 //! names no author can guess.
 
 pub mod diagram;
+mod faults;
 pub mod icon;
-pub mod math;
+mod math;
 mod sanitiser;
 mod widgets;
 mod writer;
 
+pub use faults::faults;
+
 use crate::{CodeBlock, Node};
+
+/// What the caller draws itself.
+pub trait Host {
+    /// A block of code as safe HTML.
+    fn code(&mut self, block: &CodeBlock) -> String;
+
+    /// What `diagram::lay_out` gives, if it ends within the caller's limits.
+    fn lay_out(&mut self, diagram: &str) -> Option<String>;
+}
 
 /// A text as HTML that is not yet safe, with a slot for each widget.
 pub struct Draft<'a> {
@@ -32,8 +44,8 @@ impl<'a> Draft<'a> {
     }
 
     /// The safe HTML. `name` tells this text's tabs from those of another on the same page.
-    pub fn finish(self, name: &str, draw_code: &mut dyn FnMut(&CodeBlock) -> String) -> String {
-        self.widgets.fill_slots(&sanitiser::clean(&self.html), name, draw_code)
+    pub fn finish(self, name: &str, host: &mut dyn Host) -> String {
+        self.widgets.fill_slots(&sanitiser::clean(&self.html), name, host)
     }
 }
 

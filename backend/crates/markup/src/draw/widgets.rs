@@ -2,7 +2,7 @@
 
 use html_escape::encode_text;
 
-use super::{diagram, icon, math};
+use super::{Host, diagram, icon, math};
 use crate::CodeBlock;
 
 const SLOT_END: &str = "\"></span>";
@@ -43,13 +43,8 @@ impl<'a> Widgets<'a> {
     }
 
     /// Puts each widget in place of its slot.
-    pub fn fill_slots(
-        &self,
-        html: &str,
-        name: &str,
-        draw_code: &mut dyn FnMut(&CodeBlock) -> String,
-    ) -> String {
-        let mut painter = Painter { name, draw_code, diagrams: 0, icons: 0 };
+    pub fn fill_slots(&self, html: &str, name: &str, host: &mut dyn Host) -> String {
+        let mut painter = Painter { name, host, diagrams: 0, formulas: 0, icons: 0 };
         let mut parts = html.split(&self.slot_start);
         let mut page = parts.next().unwrap_or_default().to_owned();
 
@@ -69,8 +64,9 @@ impl<'a> Widgets<'a> {
 
 struct Painter<'a> {
     name: &'a str,
-    draw_code: &'a mut dyn FnMut(&CodeBlock) -> String,
+    host: &'a mut dyn Host,
     diagrams: usize,
+    formulas: usize,
     icons: usize,
 }
 
@@ -80,9 +76,8 @@ impl Painter<'_> {
             Widget::HeadingAnchor(id) => format!(
                 "<a class=\"anchor\" id=\"{id}\" href=\"#{id}\" aria-label=\"Link to this section\"></a>"
             ),
-            Widget::Code(block) => (self.draw_code)(block),
-            Widget::Math { tex, is_block } => math::draw(tex, is_block)
-                .unwrap_or_else(|_| format!("<code>{}</code>", encode_text(tex))),
+            Widget::Code(block) => self.host.code(block),
+            Widget::Math { tex, is_block } => self.formula(tex, is_block),
             Widget::Diagram(source) => self.diagram(source),
             Widget::Icon(name) => self.icon(name),
             Widget::TabSwitch { group, is_checked } => {
@@ -92,16 +87,26 @@ impl Painter<'_> {
         }
     }
 
-    /// A diagram that cannot be drawn is shown as code.
+    fn formula(&mut self, tex: &str, is_block: bool) -> String {
+        self.formulas += 1;
+
+        let mathml = (self.formulas <= math::MAX_PER_TEXT).then(|| math::draw(tex, is_block).ok());
+        mathml.flatten().unwrap_or_else(|| format!("<code>{}</code>", encode_text(tex)))
+    }
+
     fn diagram(&mut self, source: &str) -> String {
         self.diagrams += 1;
 
-        if self.diagrams <= diagram::MAX_PER_TEXT
-            && let Ok(html) = diagram::draw(source, &format!("{}-{}", self.name, self.diagrams))
-        {
-            return html;
+        if self.diagrams <= diagram::MAX_PER_TEXT && diagram::check(source).is_ok() {
+            if let Some(svg) = self.host.lay_out(source) {
+                return diagram::figure(source, &svg, &format!("{}-{}", self.name, self.diagrams));
+            }
+            // One text may reach the limits only once.
+            self.diagrams = diagram::MAX_PER_TEXT;
         }
-        (self.draw_code)(&CodeBlock::new("text", source.to_owned()))
+
+        let title = Some("A diagram that cannot be drawn".to_owned());
+        self.host.code(&CodeBlock { title, ..CodeBlock::new("text", source.to_owned()) })
     }
 
     fn icon(&mut self, name: &str) -> String {

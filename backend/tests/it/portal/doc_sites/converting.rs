@@ -301,3 +301,12 @@ async fn jekylls_dated_posts_become_news() {
     visitor.get("/docs/about").await.has(post);
     assert_eq!(visitor.get("/hardware/2024/05/17/new-gpus.html").await.header("location"), post);
 }
+
+#[tokio::test]
+async fn a_diagram_that_takes_all_memory_is_shown_as_code() {
+    let portal = portal_with("jekyll").await;
+    let text = "# Blocks\n\n```mermaid\nblock-beta\ncolumns 99999999999\na:99999999 b\n```\n";
+    portal.api("admin").await.write("blocks", text).await;
+
+    portal.visitor().get("/docs/blocks").await.has("A diagram that cannot be drawn");
+}
