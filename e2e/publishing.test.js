@@ -94,7 +94,7 @@ test("a visitor filters and compares systems, and reads the rest", async (t) => 
   const page = await newPage(t, browser);
 
   await visitAndInspect(page, "/systems/tribe", "tribe");
-  assert.equal(await page.locator("figure > svg").count(), 3);
+  assert.equal(await page.locator("figure.chart > svg").count(), 3);
   await visitAndInspect(page, "/compare?system=castor&system=tribe", "compare");
 
   for (const section of ["docs", "news", "calendar", "software"]) {

@@ -11,7 +11,7 @@ async fn init_writes_private_settings_that_work_and_never_overwrites() {
     portal.run(&["init", "-c", "new.toml", "--example-site", "site"]).unwrap();
     let mode = fs::metadata(portal.path("new.toml")).unwrap().permissions().mode();
     assert_eq!(mode & 0o777, 0o600);
-    assert_has(&portal.run(&["import", "-c", "new.toml", "site"]).unwrap(), "33 published");
+    assert_has(&portal.run(&["import", "-c", "new.toml", "site"]).unwrap(), "36 published");
 
     fs::write(portal.path("new.toml"), "# mine").unwrap();
     assert_has(&portal.run(&["init", "-c", "new.toml"]).unwrap_err(), "already exists");

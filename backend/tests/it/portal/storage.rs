@@ -98,7 +98,9 @@ async fn a_full_file_count_is_named_and_the_portal_keeps_working() {
     alice.get("/files").await.expect(200);
     alice.api().await.submit("#!/bin/sh\n#SBATCH -t1 -o /dev/null\ntrue").await;
 
-    portal.sign_in("bob").await.get("/storage").await.lacks("500,000").lacks("/project/hp2c");
+    // An example system's default quota has the same figure.
+    let seen_by_bob = portal.sign_in("bob").await.get("/storage").await.lacks("/project/hp2c");
+    assert!(!seen_by_bob.text.replace("50 GB, 500,000 files", "").contains("500,000"));
     portal
         .visitor()
         .get("/storage")

@@ -31,7 +31,7 @@ const CALLS: [(&str, &str); 7] = [
         "GET ~/files, POST ~/files, PATCH ~/files, DELETE ~/files, GET ~/files/content, PUT ~/files/content,
          GET ~/files/text, PUT ~/files/text, POST ~/storage/keep",
     ),
-    ("content", "GET /content/x/x, PUT /content/x/x"),
+    ("content", "GET /content/x/x, PUT /content/x/x, POST /content/import"),
     (
         "admin",
         "GET /audit, GET /people, PATCH /people/x, GET ~/differences, POST ~/benchmarks, POST ~/benchmarks/runs,

@@ -1,13 +1,11 @@
 //! Reads the paths and words that Rust files use. It works on tokens, so it sees into macros
 //! and passes over comments and texts.
 
-use std::{
-    collections::BTreeSet,
-    env, fs,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeSet, env, fs, path::PathBuf};
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
+use crate::support::rust_files;
 
 pub struct Source {
     /// The file's path below `backend/src`.
@@ -42,21 +40,6 @@ pub fn all() -> Vec<Source> {
     }
     assert!(sources.len() > 100, "{} is not the source", root.display());
     sources
-}
-
-fn rust_files(folder: &Path) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-
-    for entry in fs::read_dir(folder).unwrap() {
-        let path = entry.unwrap().path();
-        if path.is_dir() {
-            files.extend(rust_files(&path));
-        } else if path.extension().is_some_and(|extension| extension == "rs") {
-            files.push(path);
-        }
-    }
-    files.sort();
-    files
 }
 
 pub fn imports(sources: &[Source]) -> Vec<Import> {

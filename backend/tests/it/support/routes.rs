@@ -3,14 +3,11 @@
 //! It works on tokens, so it sees into macros and passes over comments and texts. A route in a form
 //! that it cannot follow is an error, and is never left out.
 
-use std::{
-    collections::BTreeSet,
-    fs,
-    path::{Path, PathBuf},
-    sync::LazyLock,
-};
+use std::{collections::BTreeSet, fs, path::Path, sync::LazyLock};
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
+use super::rust_files;
 
 /// The one nested router is under this path, and holds every `#[utoipa::path]` handler.
 const API_PREFIX: &str = "/api/v1";
@@ -41,20 +38,6 @@ fn read_all() -> BTreeSet<String> {
     }
 
     find_routes(&files).unwrap_or_else(|error| panic!("the tests would miss a route in {error}"))
-}
-
-fn rust_files(folder: &Path) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-
-    for entry in fs::read_dir(folder).unwrap() {
-        let path = entry.unwrap().path();
-        if path.is_dir() {
-            files.extend(rust_files(&path));
-        } else if path.extension().is_some_and(|extension| extension == "rs") {
-            files.push(path);
-        }
-    }
-    files
 }
 
 fn find_routes(files: &[SourceFile]) -> Result<BTreeSet<String>, String> {
