@@ -16,9 +16,16 @@ const CODE_ROLES: &str = "attr class code command const data envvar exc file fun
 impl Writer<'_> {
     pub(super) fn inlines(&mut self, inlines: &[Inline]) -> String {
         let mut text = String::new();
+        let mut rest = inlines;
 
-        for inline in inlines {
-            let next = self.inline(inline);
+        while let [inline, after @ ..] = rest {
+            let next = if let Some((before, role, argument)) = missed_role(rest) {
+                rest = &after[1..];
+                escape(before) + &self.role(role, &argument)
+            } else {
+                rest = after;
+                self.inline(inline)
+            };
 
             // `!` before a link would make a picture of it.
             if text.ends_with('!') && next.starts_with('[') {
@@ -148,7 +155,7 @@ impl Writer<'_> {
         }
 
         // The time's format follows it in round brackets.
-        if role == "localtime" {
+        if role.starts_with("localtime") {
             return escape(target.split(" (").next().unwrap_or(target));
         }
 
@@ -180,6 +187,25 @@ impl Writer<'_> {
     /// How a link names a file.
     pub(super) fn address_of(&self, file: &str) -> String {
         destination(&format!("/{}", folder::below(self.outlines.root, file).unwrap_or(file)))
+    }
+}
+
+/// pandoc leaves as text a role's domain, and a role's name with more than letters and hyphens.
+/// If `inlines` starts with either, this gives the text before it, the role and its argument.
+fn missed_role(inlines: &[Inline]) -> Option<(&str, &str, String)> {
+    match inlines {
+        [Inline::Str(text), Inline::Span((_, classes, _), inner), ..]
+            if classes.iter().any(|class| class == "title-ref") =>
+        {
+            let (_, [before, role]) = pattern!(r"^(\W*):(\w[\w.:+-]*):$").captures(text)?.extract();
+            Some((before, role, words(inner)))
+        }
+        [Inline::Str(text), Inline::Code(attributes, argument), ..] => {
+            let role = value_of(attributes, "role")?;
+            let (_, [before]) = pattern!(r"^(\W*):\w+$").captures(text)?.extract();
+            Some((before, role, argument.clone()))
+        }
+        _ => None,
     }
 }
 

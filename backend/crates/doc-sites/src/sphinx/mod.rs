@@ -66,6 +66,14 @@ pub fn read(folder: &Folder, settings_file: &str, options: &Options) -> Result<D
     }
 
     let includers = drop_fragments(&mut prepared, &files, &settings, &mut notes);
+    let mut redirects = settings.redirects(folder)?;
+    // Sphinx serves each fragment as a page too.
+    for (fragment, includer) in &includers {
+        if files.contains(&fragment.as_str()) {
+            redirects.push((served_path(&settings.root, fragment), includer.clone()));
+        }
+    }
+
     let (documents, page_notes): (Vec<Document>, Vec<Notes>) =
         pandoc::read_all(prepared, folder, options)?.into_iter().unzip();
     let outlines = Outlines::new(&documents, &files, includers, &settings.root);
@@ -82,7 +90,7 @@ pub fn read(folder: &Folder, settings_file: &str, options: &Options) -> Result<D
     Ok(Drafts {
         pages,
         menu: toctree::menu(&outlines, &settings.first_page),
-        redirects: settings.redirects(folder)?,
+        redirects,
         heading_id: outline::docutils_id,
         root: settings.root,
         name: settings.project,

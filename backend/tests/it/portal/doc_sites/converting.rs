@@ -237,6 +237,7 @@ async fn a_site_of_sphinx_moves_in_through_pandoc() {
             "guide/jobs.rst, line 59: The role “odd” is not known",
             "guide/jobs.rst, line 61: The directive “carousel” is not known",
             "guide/jobs.rst, line 63: “/../outside.txt” is left out",
+            "The role “h5_group” is not known",
             "3 published",
         ],
     );
@@ -269,6 +270,7 @@ async fn a_site_of_sphinx_moves_in_through_pandoc() {
             "At best.",
             "missing_",
             "Kept words",
+            "Call <code>submit</code> (results).",
             "/centre/manual/edit/main/guide/jobs.rst",
         ],
     )
@@ -277,7 +279,9 @@ async fn a_site_of_sphinx_moves_in_through_pandoc() {
     .lacks("!!!")
     .lacks("A secret");
 
-    assert_eq!(visitor.get("/guide/jobs.html").await.header("location"), "/docs/manual/guide/jobs");
+    for old_path in ["/guide/jobs.html", "/fragment.html"] {
+        assert_eq!(visitor.get(old_path).await.header("location"), "/docs/manual/guide/jobs");
+    }
 }
 
 #[tokio::test]
