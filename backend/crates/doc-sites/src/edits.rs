@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hpc_portal_markup::verbatim_ranges;
+use hpc_portal_markup::{Element, parse, verbatim_ranges, walk};
 use regex::{Captures, Regex};
 
 #[derive(Default)]
@@ -59,6 +59,17 @@ pub fn replace_in_prose(
         }
     }
     edits.apply(&markdown)
+}
+
+/// Where the code is, in order.
+pub fn code_spans(markdown: &str) -> Vec<Range<usize>> {
+    let mut code = Vec::new();
+    walk(&parse(markdown).map(|document| document.nodes).unwrap_or_default(), &mut |node| {
+        if matches!(node.element, Element::Code(_)) {
+            code.push(node.span.clone());
+        }
+    });
+    code
 }
 
 /// Whether an offset is in one of the ranges, which are in order.

@@ -3,14 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use hpc_portal_markup::{Element, Node, html_tags, parse, pattern, walk};
+use hpc_portal_markup::{Element, Node, html_tags, parse, pattern};
 use html_escape::encode_double_quoted_attribute;
 use regex::Regex;
 
 use super::settings::Settings;
 use crate::{
     draft::{Notes, quoted},
-    edits::{Edits, inline_code, is_within, replace_in_prose},
+    edits::{Edits, code_spans, inline_code, is_within, replace_in_prose},
 };
 
 const MAX_ABBREVIATIONS: usize = 2000;
@@ -56,7 +56,7 @@ pub(super) fn convert(mut markdown: String, settings: &Settings, notes: &mut Not
     markdown
 }
 
-/// Drops the lines that hold only a tag which a plugin reads, such as `<quiz>` and `</quiz>`.
+/// Drops the lines that hold only a tag which a plugin reads, such as `<gallery>` and `</gallery>`.
 fn drop_plugin_tags(markdown: String, notes: &mut Notes) -> String {
     let end_tags = pattern!(r"(?m)^</([a-z-]+)> *$").captures_iter(&markdown);
     let mut names: Vec<String> = end_tags.map(|found| found[1].to_owned()).collect();
@@ -68,13 +68,7 @@ fn drop_plugin_tags(markdown: String, notes: &mut Notes) -> String {
         return markdown;
     }
 
-    let mut code = Vec::new();
-    walk(&parse(&markdown).map(|document| document.nodes).unwrap_or_default(), &mut |node| {
-        if matches!(node.element, Element::Code(_)) {
-            code.push(node.span.clone());
-        }
-    });
-
+    let code = code_spans(&markdown);
     let mut edits = Edits::default();
     for found in pattern!(r"(?m)^</?([a-z-]+)> *$").captures_iter(&markdown) {
         let span = found.get_match().range();

@@ -6,6 +6,7 @@ mod folder_menu;
 mod html_blocks;
 mod nav;
 mod python_markdown;
+mod quizzes;
 mod settings;
 mod snippets;
 mod tags;
@@ -57,8 +58,11 @@ pub fn read(folder: &Folder, settings_file: Option<&str>, options: &Options) -> 
         snippets::insert(&mut draft, folder, &settings, options)?;
         apply_header(&mut draft, &header);
 
-        let body = to_commonmark(std::mem::take(&mut draft.page.body));
-        draft.page.body = extensions::convert(body, &settings, &mut draft.notes);
+        let mut body = std::mem::take(&mut draft.page.body);
+        if settings.plugins.contains_key("mkdocs_quiz") {
+            body = quizzes::convert(body);
+        }
+        draft.page.body = extensions::convert(to_commonmark(body), &settings, &mut draft.notes);
         folder.charge(draft.page.body.len())?;
 
         tags.add(&draft, &header, &settings.docs_dir);

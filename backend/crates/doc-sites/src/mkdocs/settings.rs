@@ -11,7 +11,7 @@ use crate::{Folder, Note, draft::quoted, finish::is_index_page, folder, yaml};
 /// The plugins whose work the portal does, or that add nothing to a page's text.
 const HARMLESS_PLUGINS: &str = "autorefs awesome-nav awesome-pages blog git-authors git-committers \
     git-revision-date git-revision-date-localized glightbox macros mermaid2 minify offline \
-    open-in-new-tab optimize privacy redirects search section-index social tags";
+    mkdocs_quiz open-in-new-tab optimize privacy redirects search section-index social tags";
 
 pub(super) struct Settings {
     /// The path of `mkdocs.yml`. It is empty for a folder that has none.

@@ -314,3 +314,33 @@ async fn a_diagram_that_takes_all_memory_is_shown_as_code() {
 
     portal.visitor().get("/docs/blocks").await.has("A diagram that cannot be drawn");
 }
+
+#[tokio::test]
+async fn a_quiz_becomes_a_question_with_a_folded_answer() {
+    let portal = portal_with("jekyll").await;
+    fs::remove_dir_all(portal.path("site")).unwrap();
+    write(&portal, "mkdocs.yml", "site_name: Course\nplugins: [mkdocs_quiz]\n");
+    write(
+        &portal,
+        "docs/index.md",
+        "<quiz>\nWhich submits?\n- [x] sbatch\n- [] squeue\n> It only lists.\n</quiz>\n\n\
+         <quiz>\nCancel with [[scancel]].\n</quiz>\n\n```\n<quiz>\nAn example\n</quiz>\n```\n",
+    );
+    portal.run(&["import", "site", "--publish"]).unwrap();
+
+    let page = portal.visitor().get("/docs/index").await.has("&#60;quiz&#62;\nAn example");
+    let (question, rest) = page.text.split_once("<summary>Answer").unwrap();
+
+    assert_has(question, "<li>sbatch</li>\n<li>squeue</li>");
+    assert!(!question.contains("It only lists"));
+    assert_lines(
+        rest,
+        &[
+            "<strong>Right:</strong> sbatch",
+            "<strong>Wrong:</strong> squeue",
+            "It only lists.",
+            "Cancel with ….",
+            "<code>scancel</code>",
+        ],
+    );
+}
