@@ -106,12 +106,13 @@ pub fn view(shell: &Shell, slug: &str) -> Result<Response, Failure> {
 
     // An imported page that has links leads on by itself.
     let leads_on = doc.source.is_some() && !outline.links.is_empty();
-    let children = match position {
+    let mut children = match position {
         _ if leads_on => Vec::new(),
         _ if slug == FRONT_PAGE && doc.menu.is_some() => tiles(shell, tree, None),
         Some(position) => tiles(shell, tree, Some(position)),
         None => Vec::new(),
     };
+    children.retain(|tile| tile.url.strip_prefix("/docs/") != Some(slug));
 
     Ok(page(&DocPage {
         shell,

@@ -329,6 +329,7 @@ async fn a_quiz_becomes_a_question_with_a_folded_answer() {
     portal.run(&["import", "site", "--publish"]).unwrap();
 
     let page = portal.visitor().get("/docs/index").await.has("&#60;quiz&#62;\nAn example");
+    let page = page.lacks("class=\"tiles");
     let (question, rest) = page.text.split_once("<summary>Answer").unwrap();
 
     assert_has(question, "<li>sbatch</li>\n<li>squeue</li>");
