@@ -47,7 +47,7 @@ async fn fixed_script(alice: &Caller, id: &str) -> String {
 }
 
 /// A cluster that kills jobs over their memory, and where alice has two QOS with short time limits.
-fn strict_cluster(release: Release) -> Cluster {
+fn strict_cluster(release: Release) -> cluster::OwnCluster {
     let settings =
         ["JobAcctGatherParams=OverMemoryKill", "JobAcctGatherFrequency=task=1", "JobRequeue=0"];
     let cluster = cluster::own("failures", release, 3, &settings);

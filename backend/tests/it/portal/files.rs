@@ -46,7 +46,7 @@ pub(super) fn page_url(name: &str, path: &str) -> String {
 }
 
 /// Starts a cluster called `name` and a portal on it, and returns them with alice's API client.
-async fn start(name: &str) -> (Cluster, Portal, Caller) {
+async fn start(name: &str) -> (cluster::OwnCluster, Portal, Caller) {
     let cluster = cluster::own(name, Release::V24_11, 2, &[]);
     let portal = Portal::start(&castor_over_ssh(&cluster)).await;
     let alice = portal.api("alice").await;

@@ -163,7 +163,7 @@ fn script_for_sbatch(release: Release, name: &str, script: &str) -> String {
 }
 
 /// Starts a cluster that has all that the cases name, and on which their jobs stay in the queue.
-fn start_cluster_for_cases(release: Release) -> Cluster {
+fn start_cluster_for_cases(release: Release) -> cluster::OwnCluster {
     let cluster =
         cluster::own("same-job", release, 4, &["Licenses=solver:4", "AllowSpecResourcesUsage=yes"]);
 

@@ -1,6 +1,7 @@
 //! Real Slurm clusters. Their processes end with the test executable.
 
 use std::{
+    ops::Deref,
     path::{Path, PathBuf},
     process::Command,
     sync::OnceLock,
@@ -10,10 +11,34 @@ use hpc_portal_sandbox::{Cluster, Options, Release};
 
 use super::eventually;
 
+/// A test's cluster. Dropping it leaves its logs, and removes its database: a hundred of those
+/// would take gigabytes.
+pub struct OwnCluster {
+    cluster: Cluster,
+    // Declared last, so that MariaDB has ended first.
+    _database: RemovedOnDrop,
+}
+
+impl Deref for OwnCluster {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.cluster
+    }
+}
+
+struct RemovedOnDrop(PathBuf);
+
+impl Drop for RemovedOnDrop {
+    fn drop(&mut self) {
+        std::fs::remove_dir_all(&self.0).ok();
+    }
+}
+
 /// A cluster of four nodes that many tests use at once. Keep jobs small, and leave the settings
 /// alone.
 pub fn shared(release: Release) -> &'static Cluster {
-    static CLUSTERS: [OnceLock<Cluster>; 2] = [OnceLock::new(), OnceLock::new()];
+    static CLUSTERS: [OnceLock<OwnCluster>; 2] = [OnceLock::new(), OnceLock::new()];
 
     let index = usize::from(release == Release::V24_11);
     CLUSTERS[index].get_or_init(|| own("shared", release, 4, &[]))
@@ -21,14 +46,17 @@ pub fn shared(release: Release) -> &'static Cluster {
 
 /// A private cluster, for a test that stops daemons or changes settings. Its logs stay in
 /// `target/tmp`.
-pub fn own(name: &str, release: Release, nodes: u16, settings: &[&str]) -> Cluster {
+pub fn own(name: &str, release: Release, nodes: u16, settings: &[&str]) -> OwnCluster {
     let state_dir = unused_state_dir(name, release);
     let mut copy = Command::new("cp");
     copy.arg("--archive").arg(initial_state(release)).arg(&state_dir);
     assert!(copy.status().unwrap().success());
 
+    let database = RemovedOnDrop(state_dir.join("var/db"));
     let extra_settings = settings.iter().map(|line| line.to_string()).collect();
-    Cluster::start(&Options { release, state_dir, nodes, extra_settings }).unwrap()
+    let cluster = Cluster::start(&Options { release, state_dir, nodes, extra_settings }).unwrap();
+
+    OwnCluster { cluster, _database: database }
 }
 
 /// The state that each cluster of a release starts from. It is made once in each run of the tests.

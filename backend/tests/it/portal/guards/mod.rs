@@ -91,7 +91,7 @@ struct Scene {
     callers: Vec<Callers>,
     /// The id of the owner's running job.
     job: String,
-    _cluster: Cluster,
+    _cluster: cluster::OwnCluster,
 }
 
 fn settings(cluster: &Cluster) -> String {
