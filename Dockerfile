@@ -1,10 +1,12 @@
 # The last stage is the portal's image. docker-compose.yml also builds a Slurm and an OpenID provider to try it with.
 
 FROM rust:1-bookworm AS build
-RUN rustup target add wasm32-unknown-unknown
+RUN rustup target add wasm32-unknown-unknown \
+    && apt-get update \
+    && apt-get install --yes --no-install-recommends nodejs npm
 WORKDIR /source
 COPY . .
-RUN PORTAL_WASM=require cargo build --release --locked --workspace
+RUN PORTAL_WASM=require PORTAL_LIBRARIES=require cargo build --release --locked --workspace
 
 FROM debian:bookworm-slim AS base
 RUN apt-get update \

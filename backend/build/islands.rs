@@ -1,83 +1,32 @@
-//! Builds the `frontend` crate for the browser and leaves `islands.js`, `islands_bg.wasm` and its
-//! Brotli form in `OUT_DIR`. They are empty when the browser half is left out.
+//! Builds the `frontend` crate for the browser, as `islands.js`, `islands_bg.wasm` and its Brotli
+//! form. They are empty when the islands are left out.
 //!
 //! - `PORTAL_WASM`: `auto` (the default), `require` or `skip`
 //! - `PORTAL_WASM_RUSTC`: a rustc that has the wasm32-unknown-unknown standard library
 
 use std::{
-    env,
-    error::Error,
-    fs,
+    env, fs,
     path::{Path, PathBuf},
     process::Command,
 };
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use crate::{Result, is_release, mode::Mode};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 
-fn main() -> Result<()> {
-    let out = PathBuf::from(env::var("OUT_DIR")?);
-    let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("..");
-
-    println!("cargo::rerun-if-env-changed=PORTAL_WASM");
+pub fn build(root: &Path, out: &Path) -> Result<()> {
     println!("cargo::rerun-if-env-changed=PORTAL_WASM_RUSTC");
-    // The embedding macros notice a changed file, but not a new one.
-    for input in
-        ["backend/job-templates", "example-site", "frontend", "migrations", "shared", "Cargo.lock"]
-    {
-        println!("cargo::rerun-if-changed={}", root.join(input).display());
-    }
 
-    copy_static(&root, &out)?;
-
-    let mode = env::var("PORTAL_WASM").unwrap_or_default();
-    // `cargo clippy` has an OUT_DIR of its own, so skipping there never affects a real build.
-    let is_only_a_check = env::var_os("CLIPPY_ARGS").is_some() && mode != "require";
-    if mode != "skip" && !is_only_a_check {
+    let mode = Mode::read("PORTAL_WASM");
+    if mode != Mode::Skip {
         match wasm_rustc() {
-            Ok(rustc) => return bind(&compile(&root, &rustc, &out)?, &out),
-            Err(why) if mode == "require" => println!("cargo::error={why}"),
-            Err(why) => println!("cargo::warning=building without live updates: {why}"),
+            Ok(rustc) => return bind(&compile(root, &rustc, out)?, out),
+            Err(why) => mode.report_missing("live updates", &why),
         }
     }
 
     for name in ["islands.js", "islands_bg.wasm", "islands_bg.wasm.br", "input.wasm"] {
         fs::write(out.join(name), "")?;
-    }
-    Ok(())
-}
-
-fn is_release() -> bool {
-    env::var("PROFILE").is_ok_and(|profile| profile == "release")
-}
-
-/// The executable embeds a copy of `static`, so that Rust does not watch the folder itself.
-/// A debug build reads the folder when it starts, and needs no new copy after an edit.
-fn copy_static(root: &Path, out: &Path) -> Result<()> {
-    if is_release() {
-        println!("cargo::rerun-if-changed={}", root.join("static").display());
-    }
-
-    let copy = out.join("static");
-    if copy.exists() {
-        fs::remove_dir_all(&copy)?;
-    }
-    copy_folder(&root.join("static"), &copy)
-}
-
-fn copy_folder(from: &Path, to: &Path) -> Result<()> {
-    fs::create_dir(to)?;
-
-    for entry in fs::read_dir(from)? {
-        let entry = entry?;
-        let target = to.join(entry.file_name());
-
-        if entry.file_type()?.is_dir() {
-            copy_folder(&entry.path(), &target)?;
-        } else {
-            fs::copy(entry.path(), target)?;
-        }
     }
     Ok(())
 }

@@ -48,7 +48,13 @@ has_wasm_target() {
   [ -d "$("$1" --print target-libdir --target "$wasm_target" 2>/dev/null)" ]
 }
 
-# Finds or fetches a Rust that builds for the browser. backend/build.rs reads PORTAL_WASM_RUSTC.
+# The build then fails, rather than leave out the browser's libraries.
+need_npm() {
+  need_commands node=nodejs npm=npm
+  export PORTAL_LIBRARIES=require
+}
+
+# Finds or fetches a Rust that builds for the browser. backend/build reads PORTAL_WASM_RUSTC.
 need_wasm() {
   local second_rust=$cache/wasm-rust
   if has_wasm_target "${PORTAL_WASM_RUSTC:-rustc}"; then

@@ -1,4 +1,5 @@
-//! Styles, scripts and the islands, embedded in the executable; and the centre's accent and logo.
+//! Styles, scripts, libraries and the islands, embedded in the executable; and the centre's accent
+//! and logo.
 
 use std::{
     collections::BTreeMap,
@@ -21,6 +22,7 @@ use super::encoded::Encoded;
 use crate::app::App;
 
 static EMBEDDED: Dir<'_> = include_dir!("$OUT_DIR/static");
+static LIBRARIES: Dir<'_> = include_dir!("$OUT_DIR/libraries");
 const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../static");
 
 const ISLANDS_JS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/islands.js"));
@@ -73,6 +75,7 @@ static STYLES: LazyLock<Vec<u8>> = LazyLock::new(|| {
 /// Every file that is served under `/assets/`, by name.
 static FILES: LazyLock<BTreeMap<String, &[u8]>> = LazyLock::new(|| {
     let mut files = static_files("");
+    files.extend(LIBRARIES.files().map(|file| (file_name(file.path()), file.contents())));
     files.insert("portal.css".to_owned(), &STYLES);
     files.insert("islands.js".to_owned(), ISLANDS_JS);
     files.insert("islands.wasm".to_owned(), ISLANDS_WASM);
@@ -101,6 +104,10 @@ pub fn url(name: &str) -> String {
 
 pub fn has_islands() -> bool {
     !ISLANDS_WASM.is_empty()
+}
+
+pub fn has_libraries() -> bool {
+    !LIBRARIES.entries().is_empty()
 }
 
 pub fn router() -> Router<App> {

@@ -10,7 +10,7 @@ use axum::{
 use crate::app::App;
 
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; \
-                           connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+                           font-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 /// Adds the protective headers that a handler has not set itself.
 pub async fn protect(State(app): State<App>, request: Request, next: Next) -> Response {

@@ -84,6 +84,10 @@ impl Shell {
         assets::has_islands()
     }
 
+    pub fn has_libraries(&self) -> bool {
+        assets::has_libraries()
+    }
+
     pub fn menu(&self) -> Vec<MenuEntry> {
         let navigation = self.app.features.get::<Navigation>();
         (navigation.menu)(self)
