@@ -121,6 +121,20 @@ test("alice runs a two-GPU job, watches it without reloading, and cancels a seco
   await page.getByRole("link", { name: "over-ssh" }).waitFor();
   await inspect(page, "my-jobs");
 
+  // A browser has six connections to a site, so each filter must close the stream of the one before.
+  for (const typed of ["o", "ov", "ove", "over", "over-", "over-s", "over-ss"]) {
+    await page.getByLabel("Name, id or project").fill(typed);
+    await page.waitForURL((url) => url.searchParams.get("q") === typed);
+  }
+  demo.run("alice", "sbatch", "--job-name=over-ssh-again", "--hold", "--wrap=true");
+  await page.getByRole("link", { name: "over-ssh-again" }).waitFor();
+  assert.deepEqual(await page.locator("tbody th a").allInnerTexts(), ["over-ssh-again", "over-ssh"]);
+
+  await page.locator("h1").click();
+  await page.keyboard.type("/two-gp");
+  await page.getByRole("option", { name: /two-gpus.*completed/ }).click();
+  await waitForState(page, "Completed");
+
   await page.goto(demo.url);
   await inspect(page, "home");
 });

@@ -55,6 +55,32 @@ async function readPoint(chart, index) {
   return { x: Number(x), y: Number(y), bytes: numberAt(/at ([\d,]+)/), bandwidth: numberAt(/: ([\d,.]+)/) };
 }
 
+/** Moves the pointer to a share of the way across a chart. */
+async function pointAt(chart, share) {
+  const area = chart.locator(".u-over");
+  const { width } = await area.boundingBox();
+  await area.hover({ position: { x: 1 + share * (width - 2), y: 40 } });
+}
+
+async function dragAcross(chart, from, to) {
+  await pointAt(chart, from);
+  await chart.page().mouse.down();
+  await pointAt(chart, to);
+  await chart.page().mouse.up();
+}
+
+/** The message sizes that a chart reads out at its left edge and its right. */
+async function sizesAtBothEnds(chart) {
+  const sizes = [];
+
+  for (const share of [0, 1]) {
+    await pointAt(chart, share);
+    const readout = await chart.locator("output").textContent();
+    sizes.push(readout.split("\n")[0]);
+  }
+  return sizes;
+}
+
 /** How far the middle one of three numbers is along the way from the first to the last. */
 function shareOfWay([first, middle, last]) {
   return (middle - first) / (last - first);
@@ -152,17 +178,19 @@ test("Run now sends NetPIPE through Slurm, and its curve appears", async (t) => 
   await inspect(page, "benchmarks");
 });
 
-test("a chart gives its values to the pointer, the keys and a spreadsheet", async (t) => {
+test("a chart zooms, and gives its values to the pointer, the keys and a spreadsheet", async (t) => {
   const page = await open(t, null, "/systems/tribe/benchmarks");
   const chart = page.locator("figure").first();
 
-  await chart.locator("> svg").focus();
+  await chart.locator(".plot").focus();
   await page.keyboard.press("ArrowRight");
-  await page.keyboard.press("ArrowDown");
-  assert.equal(await chart.locator("output").textContent(), "QLogic MPI: 3.6084 MB/s at 2 bytes");
+  assert.match(await chart.locator("output").textContent(), /^2 bytes\n[^]*QLogic MPI: 3.6084 MB\/s/);
 
-  await chart.locator(".point").nth(7).hover({ force: true });
-  assert.match(await chart.locator("output").textContent(), /MB\/s at 128 bytes/);
+  assert.deepEqual(await sizesAtBothEnds(chart), ["1 bytes", "2,097,152 bytes"]);
+  await dragAcross(chart, 1 / 3, 2 / 3);
+  assert.deepEqual(await sizesAtBothEnds(chart), ["128 bytes", "16,384 bytes"]);
+  await page.keyboard.press("0");
+  assert.deepEqual(await sizesAtBothEnds(chart), ["1 bytes", "2,097,152 bytes"]);
   await inspect(page, "benchmarks-tribe");
 
   await chart.getByText("Show as a table").click();

@@ -85,6 +85,12 @@ async function signInWithKeys(t, account) {
       await Promise.all([page.waitForEvent("load"), activate(link)]);
     },
 
+    async choose(group, name) {
+      const menu = page.getByRole("navigation", { name: "Main" });
+      await activate(menu.locator("summary", { hasText: group }));
+      await Promise.all([page.waitForEvent("load"), activate(menu.getByRole("link", { name, exact: true }))]);
+    },
+
     async type(label, text) {
       await tabTo(page.getByLabel(label, { exact: true }));
       await page.keyboard.press("Control+A");
@@ -94,13 +100,13 @@ async function signInWithKeys(t, account) {
 }
 
 test("a student finds her way in, runs out of GPU memory, and keeps her files", async (t) => {
-  const { follow, press, see, type } = await signInWithKeys(t, "alice");
+  const { choose, follow, press, see, type } = await signInWithKeys(t, "alice");
 
   await follow("Castor");
   await follow("Access");
   await see("ProxyJump alice@ela.example.org");
 
-  await follow("My jobs");
+  await choose("Jobs", "My jobs");
   await follow("Submit a job");
   await type("Script", OUT_OF_MEMORY_SCRIPT);
   await press("Use --gres=gpu:2");
@@ -108,7 +114,7 @@ test("a student finds her way in, runs out of GPU memory, and keeps her files", 
   await see("More --mem will not help");
   await follow("Run again");
 
-  await follow("Storage");
+  await choose("Data", "Storage");
   await follow("See which, and keep them");
   await press("Keep all");
   await see("Completed");
@@ -122,8 +128,8 @@ test("an MPI user learns why his job waits, shortens it, and asks for help", asy
   const crash = "--wrap=echo 'Segmentation fault'; kill -SEGV $$";
   demo.run("bob", "sbatch", "--job-name=solver", "--nodes=2", "--time=2:00:00", crash);
 
-  const { follow, press, see, type, unfold } = await signInWithKeys(t, "bob");
-  await follow("My jobs");
+  const { choose, follow, press, see, type, unfold } = await signInWithKeys(t, "bob");
+  await choose("Jobs", "My jobs");
   await follow("solver");
   await see("maintenance");
 
@@ -139,7 +145,7 @@ test("an MPI user learns why his job waits, shortens it, and asks for help", asy
 test("an admin publishes a note, shuts someone out, and finds both in the audit log", async (t) => {
   const carol = await newPage(t, browser);
   await signInToDemo(carol, demo, "carol");
-  const { page, follow, press, see, type } = await signInWithKeys(t, "admin");
+  const { page, choose, follow, press, see, type } = await signInWithKeys(t, "admin");
 
   await page.goto(`${demo.url}/admin/docs/edit`);
   await type("Title", "Firmware");
@@ -147,7 +153,7 @@ test("an admin publishes a note, shuts someone out, and finds both in the audit 
   await press("Publish");
   await page.waitForURL(`${demo.url}/docs/firmware`);
 
-  await follow("Admin");
+  await choose("Admin", "Overview");
   await follow("People Map or disable someone");
   await inspect(page, "people");
 
@@ -162,7 +168,7 @@ test("an admin publishes a note, shuts someone out, and finds both in the audit 
   await carol.reload();
   await carol.getByRole("link", { name: "Sign in" }).first().waitFor();
 
-  await follow("Admin");
+  await choose("Admin", "Overview");
   await follow("Audit log Who did what");
   await page.getByRole("row", { name: /admin Published .*firmware/ }).waitFor();
   await page.getByRole("row", { name: /admin Disabled carol/ }).waitFor();

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
-import { follow, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
+import { choose, follow, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
 import { startDemo } from "./support/portal.js";
 
 /** What to type under each label. The hostlist lacks its closing bracket. */
@@ -36,7 +36,7 @@ test("an admin creates, previews and publishes a system, and a visitor finds it"
   await signInToDemo(admin, demo, "admin");
   await visitAndInspect(admin, "/admin", "admin");
 
-  await follow(admin, "Systems");
+  await choose(admin, "Systems", "All systems");
   await follow(admin, "Add a system");
   await admin.getByLabel("Name", { exact: true }).fill("Pollux");
   await admin.getByLabel("Description").fill("It has {{gpus}} GPUs in all.");

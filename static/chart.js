@@ -1,82 +1,186 @@
-// Reads out the point of a chart that is nearest the pointer, or that the arrow keys have reached.
+// Draws each of the server's charts again with uPlot, to give zoom and the values under the pointer or the keys.
 
-/** @param {EventTarget | null} target */
-function enclosingPlot(target) {
-  if (!(target instanceof Element)) return null;
+import { readModel } from "./chart-data.js";
+import { optionsFor, wholeRange } from "./chart-options.js";
+import uPlot from "./uplot.js";
 
-  return target.closest(".chart > svg[tabindex]");
-}
+const ZOOM_STEP = 2;
+const KEYS_HELP = "The arrow keys read its values, plus and minus zoom, and 0 shows all.";
 
-/** @param {Element} plotOrLine */
-function pointsOf(plotOrLine) {
-  return [...plotOrLine.querySelectorAll(".point")];
-}
+class Chart {
+  /** @param {HTMLElement} figure */
+  constructor(figure) {
+    this.model = readModel(figure);
+    const options = optionsFor(figure, this.model);
+    this.wholeRange = wholeRange(this.model);
 
-/**
- * @param {Element} plot
- * @param {Element | undefined} point
- */
-function showPoint(plot, point) {
-  const output = plot.parentElement?.querySelector("output");
-  if (!point || !output) return;
+    this.frame = document.createElement("div");
+    this.frame.className = "plot";
+    this.frame.tabIndex = 0;
+    this.frame.role = "application";
+    this.frame.ariaLabel = `${this.model.title}. ${KEYS_HELP}`;
+    figure.querySelector(":scope > svg")?.after(this.frame);
 
-  plot.querySelector(".shown")?.classList.remove("shown");
-  point.classList.add("shown");
-  output.textContent = point.textContent;
-}
+    /** @type {Partial<uPlot.Options>} */
+    const behaviour = {
+      cursor: { ...options.cursor, bind: { dblclick: () => () => this.showAll() } },
+      hooks: { ...options.hooks, setCursor: [(plot) => this.readOut(plot)] },
+    };
+    const data = /** @type {uPlot.AlignedData} */ ([this.model.xValues, ...this.model.columns]);
 
-/**
- * @param {Element[]} points
- * @param {{x: number, y: number}} position
- */
-function nearestPoint(points, position) {
-  const distances = points.map((point) => {
-    const box = point.getBoundingClientRect();
-    return Math.hypot(box.x + box.width / 2 - position.x, box.y + box.height / 2 - position.y);
-  });
+    this.readout = document.createElement("output");
+    this.plot = new uPlot({ ...options, ...behaviour, ...this.size() }, data, this.frame);
+    this.plot.over.append(this.readout);
 
-  return points[distances.indexOf(Math.min(...distances))];
-}
-
-/**
- * Left and right go from point to point. Up and down go from line to line.
- * @param {Element} plot
- * @param {Element} shown
- * @param {string} key
- */
-function pointAfterKey(plot, shown, key) {
-  if (key === "ArrowLeft" || key === "ArrowRight") {
-    const points = pointsOf(plot);
-    const step = key === "ArrowRight" ? 1 : -1;
-    return points[points.indexOf(shown) + step];
+    figure.querySelector("footer")?.append(this.zoomButtons());
+    this.listen();
   }
 
-  const line = shown.parentElement;
-  const otherLine = key === "ArrowDown" ? line?.nextElementSibling : line?.previousElementSibling;
-  if (!otherLine) return undefined;
+  size() {
+    return { width: this.frame.clientWidth, height: this.frame.clientHeight };
+  }
 
-  return nearestPoint(pointsOf(otherLine), shown.getBoundingClientRect());
+  listen() {
+    new ResizeObserver(() => this.plot.setSize(this.size())).observe(this.frame);
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.plot.redraw(false));
+
+    this.frame.addEventListener("keydown", (event) => this.press(event));
+    this.frame.addEventListener("blur", () => this.plot.setCursor({ left: -10, top: -10 }));
+    this.frame.addEventListener("focus", () => {
+      if (this.frame.matches(":focus-visible")) {
+        this.moveTo(this.plot.posToIdx(0));
+      }
+    });
+  }
+
+  zoomButtons() {
+    /** @type {[string, string, () => void][]} */
+    const actions = [
+      ["+", "Zoom in", () => this.zoom(1 / ZOOM_STEP)],
+      ["−", "Zoom out", () => this.zoom(ZOOM_STEP)],
+      ["All", "Show all", () => this.showAll()],
+    ];
+    const group = document.createElement("span");
+    group.className = "zoom";
+
+    for (const [text, label, action] of actions) {
+      const button = document.createElement("button");
+      button.type = "button";
+      button.className = "button small quiet";
+      button.textContent = text;
+      button.ariaLabel = `${label}: ${this.model.title}`;
+      button.title = `${label}. You can also drag across the chart.`;
+      button.addEventListener("click", action);
+      group.append(button);
+    }
+    return group;
+  }
+
+  /** @param {uPlot} plot */
+  readOut(plot) {
+    const index = plot.cursor.idx ?? null;
+    if (index === null) {
+      this.readout.textContent = "";
+      return;
+    }
+
+    const values = this.model.columns.flatMap((column, series) => {
+      const value = column[index];
+      return value === null ? [] : [this.model.describeValue(series, value)];
+    });
+    const lines = [this.model.describeX(index), ...(values.length > 0 ? values : ["Not measured"])];
+
+    this.readout.textContent = lines.join("\n");
+    this.readout.classList.toggle("on-the-left", (plot.cursor.left ?? 0) > plot.over.clientWidth / 2);
+  }
+
+  /** @param {number} index */
+  moveTo(index) {
+    const x = this.model.xValues[index];
+    if (x === undefined) return;
+
+    const { min = x, max = x } = this.plot.scales.x;
+    if (x < min || x > max) {
+      this.showAll();
+    }
+    this.plot.setCursor({ left: this.plot.valToPos(x, "x"), top: 10 });
+  }
+
+  /**
+   * Goes to the next x that differs, since several points can share one.
+   * @param {1 | -1} direction
+   */
+  step(direction) {
+    const { xValues } = this.model;
+    const from = this.plot.cursor.idx ?? 0;
+
+    let index = from;
+    while (xValues[index] === xValues[from]) {
+      index += direction;
+    }
+    this.moveTo(index);
+  }
+
+  /**
+   * Zooms about the point that is read out, or else about the middle.
+   * @param {number} factor Below 1, it zooms in.
+   */
+  zoom(factor) {
+    const width = this.plot.over.clientWidth;
+    const index = this.plot.cursor.idx ?? null;
+    const centre = index === null ? width / 2 : this.plot.valToPos(this.model.xValues[index], "x");
+
+    const min = Math.max(this.plot.posToVal(centre - centre * factor, "x"), this.wholeRange.min);
+    const max = Math.min(this.plot.posToVal(centre + (width - centre) * factor, "x"), this.wholeRange.max);
+    this.setRange({ min, max });
+  }
+
+  showAll() {
+    this.setRange(this.wholeRange);
+    return null;
+  }
+
+  /** @param {{min: number, max: number}} range */
+  setRange(range) {
+    // A batch takes effect at once, so that the cursor can be placed next.
+    this.plot.batch(() => this.plot.setScale("x", range));
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    /** @type {Record<string, () => void>} */
+    const actions = {
+      ArrowLeft: () => this.step(-1),
+      ArrowRight: () => this.step(1),
+      "+": () => this.zoom(1 / ZOOM_STEP),
+      "=": () => this.zoom(1 / ZOOM_STEP),
+      "-": () => this.zoom(ZOOM_STEP),
+      0: () => this.showAll(),
+    };
+
+    // With Ctrl, these keys zoom the whole page.
+    if (event.key in actions && !event.ctrlKey && !event.metaKey && !event.altKey) {
+      event.preventDefault();
+      actions[event.key]();
+    }
+  }
 }
 
-document.addEventListener("pointermove", (event) => {
-  const plot = enclosingPlot(event.target);
-  if (!plot) return;
+/** @returns {Promise<unknown>} */
+function loadStyles() {
+  const link = document.createElement("link");
+  link.rel = "stylesheet";
+  link.href = new URL("uplot.css", import.meta.url).href;
+  document.head.append(link);
 
-  showPoint(plot, nearestPoint(pointsOf(plot), event));
-});
+  return new Promise((onLoad) => link.addEventListener("load", onLoad));
+}
 
-document.addEventListener("focusin", (event) => {
-  const plot = enclosingPlot(event.target);
-  if (!plot) return;
+// A canvas keeps the typeface that it was drawn with.
+await Promise.all([loadStyles(), document.fonts.ready]);
 
-  showPoint(plot, plot.querySelector(".shown") ?? pointsOf(plot)[0]);
-});
-
-document.addEventListener("keydown", (event) => {
-  const plot = enclosingPlot(event.target);
-  const shown = plot?.querySelector(".shown");
-  if (!plot || !shown || !event.key.startsWith("Arrow")) return;
-
-  event.preventDefault();
-  showPoint(plot, pointAfterKey(plot, shown, event.key));
-});
+for (const figure of document.querySelectorAll("figure")) {
+  if ("chart" in figure.dataset) {
+    new Chart(figure);
+  }
+}

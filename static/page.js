@@ -1,10 +1,15 @@
 // Small comforts for every page. Each page works without them.
 
-import "./chart.js";
 import "./docs.js";
 import "./import.js";
+import "./popovers.js";
+import "./search.js";
 import "./unsaved.js";
 import "./upload.js";
+
+if (document.querySelector("[data-filters]")) void import("./filters.js");
+if (document.querySelector("[data-sortable]")) void import("./tables.js");
+if (document.querySelector("[data-libraries] [data-chart]")) void import("./chart.js");
 
 const COPY_FEEDBACK_MS = 2000;
 
@@ -84,19 +89,8 @@ async function copyTextBefore(button) {
   }, COPY_FEEDBACK_MS);
 }
 
-/** @param {Element | null} clicked A popover that contains this element stays open. */
-function closePopovers(clicked) {
-  for (const popover of document.querySelectorAll(".popover[open]")) {
-    if (!popover.contains(clicked)) {
-      popover.removeAttribute("open");
-    }
-  }
-}
-
 document.addEventListener("click", ({ target }) => {
   if (!(target instanceof Element)) return;
-
-  closePopovers(target);
 
   const copyButton = target.closest("[data-copy]");
   if (copyButton) {
@@ -104,13 +98,14 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
-document.addEventListener("keydown", ({ key }) => {
-  if (key !== "Escape") return;
+// What a reader has folded away stays so.
+for (const fold of document.querySelectorAll("details")) {
+  const name = fold.dataset.remember;
+  if (!name) continue;
 
-  const focusedPopover = document.activeElement?.closest(".popover");
-  focusedPopover?.querySelector("summary")?.focus();
-  closePopovers(null);
-});
+  fold.open = localStorage.getItem(`folded:${name}`) !== "true";
+  fold.addEventListener("toggle", () => localStorage.setItem(`folded:${name}`, String(!fold.open)));
+}
 
 // On a shared computer, the next person must not find this one's draft.
 if (location.pathname === "/auth/signed-out") {

@@ -55,17 +55,8 @@ async function reportMemory(report, portal) {
   });
 }
 
-async function reportSizes(report, portal) {
+async function reportIslands(report, portal) {
   const assets = await assetsOf(portal, SYSTEM_PAGE);
-
-  const withoutIslands = assets.filter((path) => !path.includes("islands"));
-  const firstView = await kilobytes(portal, [SYSTEM_PAGE, ...withoutIslands]);
-  report({
-    work: "First view of a system page, before islands",
-    target: "60 kB",
-    measured: `${round(firstView)} kB`,
-    isMet: firstView <= 60,
-  });
 
   const folder = assets.find((path) => path.startsWith("/assets/")).replace(/[^/]+$/, "");
   const islands = await kilobytes(portal, [`${folder}islands.js`, `${folder}islands.wasm`]);
@@ -79,7 +70,7 @@ export async function pages(report) {
   report({ work: "A system page, as a visitor", target: "1/2 of nginx", measured: text, isMet: share >= 1 / 2 });
 
   await reportMemory(report, portal);
-  await reportSizes(report, portal);
+  await reportIslands(report, portal);
 }
 
 function inventWord(random) {

@@ -19,6 +19,12 @@ const LOOKS = [
   { width: 1280, colorScheme: "light" },
 ];
 
+/** The browser's own font size, which is 16 px unless the reader has raised it. */
+const LARGE_TEXTS = [
+  { width: 375, fontSize: 20 },
+  { width: 1280, fontSize: 32 },
+];
+
 function findChromium() {
   return execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
 }
@@ -69,6 +75,13 @@ export function follow(page, name) {
   return page.getByRole("link", { name, exact: true }).first().click();
 }
 
+/** Unfolds a group of the main menu, and follows one of its links. */
+export async function choose(page, group, name) {
+  const menu = page.getByRole("navigation", { name: "Main" });
+  await menu.locator("summary", { hasText: group }).click();
+  await menu.getByRole("link", { name, exact: true }).click();
+}
+
 /** Returns the download that `action` starts. */
 export async function downloadFrom(page, action) {
   const [download] = await Promise.all([page.waitForEvent("download"), action()]);
@@ -97,13 +110,28 @@ async function assertFitsWidth(page, width, label) {
   assert.ok(account.y < brand.y + brand.height, `${label} has the account below the site's name`);
 }
 
+async function assertFitsLargeText(page, name) {
+  const devTools = await page.context().newCDPSession(page);
+  const setFontSize = (standard) => devTools.send("Page.setFontSizes", { fontSizes: { standard } });
+
+  for (const { width, fontSize } of LARGE_TEXTS) {
+    await page.setViewportSize({ width, height: HEIGHT });
+    await setFontSize(fontSize);
+    await page.waitForFunction((size) => getComputedStyle(document.documentElement).fontSize === `${size}px`, fontSize);
+
+    await assertFitsWidth(page, width, `${name}-${width} with large text`);
+  }
+  await setFontSize(16);
+}
+
 /**
- * Runs axe-core and saves a screenshot, wide and at 375 px, light and dark.
+ * Tries large text. Then runs axe-core and saves a screenshot, wide and at 375 px, light and dark.
  * All test files save into one folder, so no two may use the same `name`.
  */
 export async function inspect(page, name) {
   await hydrated(page);
   await page.evaluate(axe.source);
+  await assertFitsLargeText(page, name);
 
   for (const { width, colorScheme } of LOOKS) {
     await page.setViewportSize({ width, height: HEIGHT });

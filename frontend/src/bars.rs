@@ -2,9 +2,11 @@
 
 use hpc_portal_shared::{
     chart::{Axis, Scale},
+    timestamp::Timestamp,
     words,
 };
 use leptos::{prelude::*, svg};
+use serde_json::json;
 
 const WIDTH: f64 = 520.0;
 const LEFT: f64 = 44.0;
@@ -17,6 +19,20 @@ type Bar = (String, Option<f64>);
 /// Draws the chart. A bar that is `None` was not measured. The scale reaches at least to
 /// `least_top`.
 pub fn bars(title: &str, least_top: f64, bars: &[(String, Option<f64>)]) -> impl IntoView + use<> {
+    bars_over_time(title, least_top, bars, &[])
+}
+
+/// Draws the chart as `bars` does. With the start of each bar, `static/chart.js` can draw it again
+/// on a time axis that zooms.
+pub fn bars_over_time(
+    title: &str,
+    least_top: f64,
+    bars: &[(String, Option<f64>)],
+    starts: &[Timestamp],
+) -> impl IntoView + use<> {
+    let data = json!({ "title": title, "least_top": least_top, "bars": bars, "starts": starts });
+    let data = (!starts.is_empty()).then(|| data.to_string());
+
     let values = bars.iter().filter_map(|(_, value)| *value);
     let scale = Scale::new(&Axis::default(), values.chain([least_top]));
 
@@ -25,7 +41,7 @@ pub fn bars(title: &str, least_top: f64, bars: &[(String, Option<f64>)]) -> impl
     let description = format!("{title}. The values are in the table below.");
 
     view! {
-        <figure class="chart card bars">
+        <figure class="chart card bars" data-chart=data>
             <figcaption>
                 <strong>{title.to_owned()}</strong>
             </figcaption>
@@ -35,12 +51,14 @@ pub fn bars(title: &str, least_top: f64, bars: &[(String, Option<f64>)]) -> impl
                 {tick_labels(&scale)}
                 {end_labels(bars)}
             </svg>
-            <details>
-                <summary>"Show as a table"</summary>
-                <table>
-                    <tbody>{bars.iter().map(table_row).collect_view()}</tbody>
-                </table>
-            </details>
+            <footer>
+                <details>
+                    <summary>"Show as a table"</summary>
+                    <table>
+                        <tbody>{bars.iter().map(table_row).collect_view()}</tbody>
+                    </table>
+                </details>
+            </footer>
         </figure>
     }
 }

@@ -23,33 +23,29 @@ pub fn chart(chart: &Chart) -> impl IntoView + use<> {
     chart_with_csv(chart, None)
 }
 
-/// Draws the chart, with a link to its data. `static/chart.js` reads out the point under the
-/// pointer or the keys.
+/// Draws the chart, with a link to its data. `static/chart.js` draws it again from `data-chart`,
+/// with zoom and the values under the pointer or the keys.
 pub fn chart_with_csv(chart: &Chart, csv_url: Option<String>) -> impl IntoView + use<> {
     let plot = Plot::new(chart);
-    let description = format!(
-        "{}. The arrow keys read its values, which are also in the table below.",
-        chart.title
-    );
+    let description = format!("{}. The values are in the table below.", chart.title);
     let csv_link = csv_url.map(|url| {
         view! { <a href=url aria-label=format!("{} as CSV", chart.title)>"CSV"</a> }
     });
 
     view! {
-        <figure class="chart card">
+        <figure class="chart card" data-chart=serde_json::to_string(chart).ok()>
             <figcaption>
                 <strong>{chart.title.clone()}</strong>
                 <ul>{chart.series.iter().enumerate().map(legend_item).collect_view()}</ul>
             </figcaption>
             <p class="hint">{axis_title(&chart.y)}</p>
-            <svg viewBox=format!("0 0 {WIDTH} {HEIGHT}") role="img" tabindex="0" aria-label=description>
+            <svg viewBox=format!("0 0 {WIDTH} {HEIGHT}") role="img" aria-label=description>
                 <path class="grid" d=plot.grid() />
                 {plot.x_labels()}
                 {plot.y_labels()}
                 {plot.lines(chart)}
             </svg>
             <p class="hint across">{axis_title(&chart.x)}</p>
-            <output></output>
             <footer>
                 <details>
                     <summary>"Show as a table"</summary>

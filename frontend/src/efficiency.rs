@@ -63,7 +63,7 @@ fn figure_and_detail(measure: Measure, format_amount: FormatAmount) -> (String, 
     };
 
     let figure = if is_fraction(percent) { "<1%".to_owned() } else { format!("{percent:.0}%") };
-    (figure, format!(" {} of {}", amount(used), amount(held)))
+    (figure, format!(" used: {} of {}", amount(used), amount(held)))
 }
 
 fn is_fraction(value: f64) -> bool {

@@ -59,7 +59,7 @@ impl Controls {
             view! {
                 <details class="popover">
                     <summary class="button">{title}</summary>
-                    {form(action, content)}
+                    <dialog open>{form(action, content)}</dialog>
                 </details>
             }
         };

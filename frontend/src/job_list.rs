@@ -24,8 +24,18 @@ pub enum ListKind {
 }
 
 #[island]
-pub fn LiveJobs(initial: JobList, csrf_token: String) -> impl IntoView {
-    let stream_url = format!("/live/jobs?page={}", initial.page);
+pub fn LiveJobs(
+    initial: JobList,
+    csrf_token: String,
+    /// The page's own address, with its filters.
+    #[prop(optional)]
+    url: Option<String>,
+    #[prop(optional)] is_filtered: Option<bool>,
+) -> impl IntoView {
+    let url = url.unwrap_or_else(|| format!("/jobs?page={}", initial.page));
+    let stream_url = format!("/live{url}");
+    let is_filtered = is_filtered.unwrap_or(false);
+    let pager = move |list: &JobList| widgets::pager(&url, list.page, list.pages);
     let list = RwSignal::new(initial);
     let selection = Selection::default();
     let has_active = move || list.read().jobs.iter().any(|view| view.job.is_active());
@@ -34,42 +44,39 @@ pub fn LiveJobs(initial: JobList, csrf_token: String) -> impl IntoView {
         {stream::follow(stream_url, move |next| list.set(next))}
         <form method="post" action="/jobs/cancel" class="stack">
             <input type="hidden" name="csrf_token" value=csrf_token />
-            <div>{move || own_jobs(list.get(), Some(selection))}</div>
+            <div>
+                {move || own_jobs(list.get(), Some(selection), is_filtered)}
+                {move || pager(&list.read())}
+            </div>
             <details class="popover from-left" hidden=move || !has_active()>
                 <summary class="button">"Cancel the ticked jobs…"</summary>
-                <div>
+                <dialog open>
                     <p>"They stop at once. Work that they have not saved is lost."</p>
                     <button class="button danger">"Yes, cancel them"</button>
-                </div>
+                </dialog>
             </details>
         </form>
     }
 }
 
-/// The viewer's jobs, with the notices above them and the way to more below.
-pub fn own_jobs(list: JobList, selection: Option<Selection>) -> impl IntoView {
-    let JobList { jobs, more, page, pages, notices } = list;
-    let empty = (pages == 0 && notices.is_empty()).then(no_jobs);
-
-    // The home page shows a few, and only My jobs has pages.
-    let has_pages = selection.is_some();
-    let pager = has_pages.then(|| widgets::pager("/jobs", page, pages));
-    let not_shown = (more > 0 && !has_pages)
-        .then(|| widgets::hint(format!("{} not shown.", words::count(more as u64, "more job"))));
+/// The viewer's jobs, with the notices above them.
+pub fn own_jobs(list: JobList, selection: Option<Selection>, is_filtered: bool) -> impl IntoView {
+    let JobList { jobs, pages, notices, .. } = list;
+    let empty = (pages == 0 && notices.is_empty()).then(|| no_jobs(is_filtered));
 
     view! {
         {notices.into_iter().map(widgets::warning).collect_view()}
         {empty}
         {table(jobs, ListKind::Mine(selection))}
-        {not_shown}
-        {pager}
     }
 }
 
-fn no_jobs() -> impl IntoView {
+fn no_jobs(is_filtered: bool) -> impl IntoView {
+    let title = if is_filtered { "No jobs match" } else { "No jobs in the last seven days" };
+
     view! {
         <div class="card empty">
-            <p><strong>"No jobs in the last seven days"</strong></p>
+            <p><strong>{title}</strong></p>
             <p>"Jobs appear here as soon as you submit them, in the browser or over SSH."</p>
             <a class="button" href="/jobs/new">"Submit a job"</a>
         </div>

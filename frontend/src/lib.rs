@@ -23,7 +23,7 @@ mod stream;
 mod widgets;
 
 pub use array_page::LiveArray;
-pub use bars::bars;
+pub use bars::{bars, bars_over_time};
 pub use chart::{chart, chart_with_csv};
 pub use composer::Composer;
 pub use health::{LiveHealth, health_board, health_board_at};
@@ -32,7 +32,7 @@ pub use job_page::LiveJob;
 pub use nodes::LiveNodes;
 pub use overview::LiveOverview;
 pub use queue::live_queue;
-pub use status::LiveStatus;
+pub use status::{LiveStatus, meter};
 pub use widgets::state_badge;
 
 #[cfg(target_arch = "wasm32")]

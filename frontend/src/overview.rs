@@ -2,11 +2,11 @@
 
 use hpc_portal_shared::{
     live::{JobList, Overview, SystemStatus},
-    urls,
+    urls, words,
 };
 use leptos::prelude::*;
 
-use crate::{job_list, status, stream};
+use crate::{job_list, status, stream, widgets};
 
 #[island]
 pub fn LiveOverview(initial: Overview) -> impl IntoView {
@@ -15,11 +15,11 @@ pub fn LiveOverview(initial: Overview) -> impl IntoView {
 
     view! {
         {stream::follow("/live/overview".to_owned(), move |next| overview.set(next))}
+        {move || overview.get().jobs.map(my_jobs)}
         <section class="section">
             <h2>"Free now"</h2>
             <div class="stack">{systems}</div>
         </section>
-        {move || overview.get().jobs.map(my_jobs)}
     }
 }
 
@@ -33,13 +33,18 @@ fn system_card(status: SystemStatus) -> impl IntoView {
 }
 
 fn my_jobs(list: JobList) -> impl IntoView {
+    let not_shown = (list.more > 0).then(|| {
+        widgets::hint(format!("{} not shown.", words::count(list.more as u64, "more job")))
+    });
+
     view! {
         <section class="section">
             <header>
                 <h2>"My jobs"</h2>
                 <a href="/jobs">"All my jobs"</a>
             </header>
-            {job_list::own_jobs(list, None)}
+            {job_list::own_jobs(list, None, false)}
+            {not_shown}
         </section>
     }
 }

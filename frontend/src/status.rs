@@ -92,12 +92,26 @@ pub fn meter(label: String, share: Share) -> impl IntoView {
             <dd>
                 <strong>{words::grouped(share.free)}</strong>
                 {detail}
-                <progress
-                    aria-hidden="true"
-                    max=share.total.to_string()
-                    value=share.free.to_string()
-                ></progress>
+                {bar(share)}
             </dd>
         </div>
+    }
+}
+
+/// A bar that fills with what is in use, as all meters do, and then with what is unavailable.
+fn bar(share: Share) -> impl IntoView {
+    let used = share.total.saturating_sub(share.free + share.unavailable);
+
+    view! {
+        <svg
+            class="meter"
+            viewBox=format!("0 0 {} 1", share.total)
+            preserveAspectRatio="none"
+            aria-hidden="true"
+        >
+            <path class="unavailable" d=format!("M{used} 0h{}v1H{used}", share.unavailable) />
+            <path class="used" d=format!("M0 0h{used}v1H0") />
+        </svg>
+        <small class="meter-key">{format!("{} in use", words::grouped(used))}</small>
     }
 }

@@ -1,6 +1,6 @@
 //! A page's one event stream.
 
-use std::{cell::RefCell, rc::Rc, time::Duration};
+use std::{cell::RefCell, time::Duration};
 
 use leptos::prelude::*;
 use serde::de::DeserializeOwned;
@@ -8,6 +8,11 @@ use wasm_bindgen::{JsCast, closure::Closure};
 use web_sys::{EventSource, MessageEvent};
 
 const RECONNECT_INTERVAL: Duration = Duration::from_secs(5);
+
+thread_local! {
+    /// An island that takes another's place, as when a list is filtered, takes over the stream.
+    static CONNECTION: RefCell<Option<Connection>> = const { RefCell::new(None) };
+}
 
 /// Hands each event to `receive`, and returns a warning that shows while the stream is broken.
 pub fn follow<T, F>(url: String, receive: F) -> impl IntoView + use<T, F>
@@ -56,11 +61,15 @@ fn parse_event<T: DeserializeOwned>(event: &MessageEvent) -> Option<T> {
 
 /// Refreshes the connection now, at intervals, and whenever the tab is shown or hidden.
 fn keep_open(connection: Connection) {
-    let connection = Rc::new(connection);
-    let refresh = move || connection.refresh();
+    let is_first = CONNECTION.replace(Some(connection)).is_none();
+    let refresh = || CONNECTION.with_borrow(|current| current.iter().for_each(Connection::refresh));
 
     refresh();
-    set_interval(refresh.clone(), RECONNECT_INTERVAL);
+    if !is_first {
+        return;
+    }
+
+    set_interval(refresh, RECONNECT_INTERVAL);
 
     let on_visibility_change = Closure::<dyn Fn()>::new(refresh).into_js_value();
     document().set_onvisibilitychange(Some(on_visibility_change.unchecked_ref()));
@@ -71,6 +80,14 @@ struct Connection {
     on_message: Closure<dyn Fn(MessageEvent)>,
     on_error: Closure<dyn Fn()>,
     source: RefCell<Option<EventSource>>,
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let Some(source) = self.source.take() {
+            source.close();
+        }
+    }
 }
 
 impl Connection {

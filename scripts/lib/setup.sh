@@ -54,6 +54,13 @@ need_npm() {
   export PORTAL_LIBRARIES=require
 }
 
+need_e2e_packages() {
+  if [ ! e2e/node_modules/.package-lock.json -nt e2e/package-lock.json ]; then
+    say "Installing the browser tests' npm packages"
+    npm --prefix e2e ci --no-audit --no-fund
+  fi
+}
+
 # Finds or fetches a Rust that builds for the browser. backend/build reads PORTAL_WASM_RUSTC.
 need_wasm() {
   local second_rust=$cache/wasm-rust

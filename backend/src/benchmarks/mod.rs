@@ -18,4 +18,4 @@ mod store;
 mod trends;
 
 pub use api::router as api;
-pub use pages::{highlights, router};
+pub use pages::{Highlights, highlights, router};

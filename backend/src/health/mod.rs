@@ -7,6 +7,7 @@ mod changes;
 mod counters;
 pub mod findings;
 mod forget;
+mod glance;
 mod history;
 mod intake;
 mod judging;
@@ -22,6 +23,7 @@ mod topics;
 mod uptime;
 
 pub use api::router as api;
+pub use glance::{Glance, glance, state_of};
 pub use intake::Intake;
 pub use monitor::Monitor;
 pub use pages::router;

@@ -4,20 +4,56 @@ use std::{cmp::Reverse, sync::Arc};
 
 use futures_util::future::join_all;
 use hpc_portal_api_types::{jobs::JobPage, people::Person};
-use hpc_portal_cluster::Cluster;
+use hpc_portal_cluster::{
+    Cluster,
+    selection::{Order, Selection, Stage},
+};
 use hpc_portal_shared::{
     job,
     job::{Job, JobId, JobView, Phase, Row},
     live::JobList,
     names::UserName,
 };
+use serde::{Deserialize, Serialize};
 
 use super::{listing::Listing, submit::reconcile};
 use crate::{app::App, web::paging::Paging};
 
-/// One page of the person's own jobs on every system: running, waiting, then ended, the newest of
-/// each first.
-pub async fn mine(app: &App, person: &Person, mut paging: Paging, per_page: usize) -> JobList {
+/// Which of a person's own jobs to list, and in which order.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OwnJobs {
+    /// Part of a name, or a whole id or project.
+    pub q: String,
+    pub state: Stage,
+    /// `Order::Queue` is running, waiting, then ended, the newest of each first.
+    pub sort: Order,
+}
+
+impl Default for OwnJobs {
+    fn default() -> Self {
+        Self { q: String::new(), state: Stage::All, sort: Order::Queue }
+    }
+}
+
+impl OwnJobs {
+    pub fn is_filtered(&self) -> bool {
+        !self.q.trim().is_empty() || self.state != Stage::All
+    }
+
+    fn selection(&self) -> Selection {
+        Selection { words: self.q.trim().to_lowercase(), stage: self.state, ..Selection::default() }
+    }
+}
+
+/// One page of the person's own jobs on every system.
+pub async fn mine(
+    app: &App,
+    person: &Person,
+    wanted: &OwnJobs,
+    mut paging: Paging,
+    per_page: usize,
+) -> JobList {
     let mut notices = reconcile::notices(app, person).await;
     let reads = app.clusters.values().map(|cluster| Listing::read(cluster, person));
     let listings = join_all(reads).await;
@@ -30,9 +66,16 @@ pub async fn mine(app: &App, person: &Person, mut paging: Paging, per_page: usiz
         rows.extend(job::fold(listing.own_jobs()).into_iter().map(|row| (listing, row)));
     }
 
-    rows.sort_by_key(|(_, Row { job, .. })| {
-        Reverse((job.phase() == Phase::Running, job.is_active(), job.submitted_at, job.id))
-    });
+    let selection = wanted.selection();
+    rows.retain(|(_, row)| selection.admits(row));
+
+    if wanted.sort == Order::Queue {
+        rows.sort_by_key(|(_, Row { job, .. })| {
+            Reverse((job.phase() == Phase::Running, job.is_active(), job.submitted_at, job.id))
+        });
+    } else {
+        rows.sort_by(|(_, left), (_, right)| wanted.sort.compare(left.job, right.job));
+    }
     let rows = paging.cut(rows, per_page);
 
     JobList {

@@ -29,6 +29,7 @@ use axum::Router;
 pub use body_limit::script_body_limit;
 pub use find::FoundJob;
 pub use output::byte_range;
+pub use review::soonest;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::app::App;

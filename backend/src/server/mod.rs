@@ -2,6 +2,7 @@
 
 mod api;
 pub mod cli;
+mod components;
 mod demo;
 mod doctor;
 #[cfg(any(test, fuzzing))]

@@ -1,59 +1,139 @@
 //! The main menu and the tabs of a system's pages.
 
 use hpc_portal_api_types::people::Role;
+use hpc_portal_base::config::MenuName;
 use hpc_portal_shared::names::SystemName;
 
-use crate::web::{MenuEntry, Navigation, Shell, Tab};
+use crate::web::{Icon, MenuEntry, MenuGroup, Navigation, Shell, Tab};
 
 pub const NAVIGATION: Navigation = Navigation { menu, system_tabs };
 
-fn menu(shell: &Shell) -> Vec<MenuEntry> {
-    let site = &shell.published;
-    let entry =
-        |path, label| MenuEntry { path, label, is_current: is_under(shell.address(), path) };
+/// The group of the pages whose addresses start so.
+const GROUP_BY_PATH: [(&str, MenuName); 15] = [
+    ("/systems", MenuName::Systems),
+    ("/compare", MenuName::Systems),
+    ("/status", MenuName::Systems),
+    ("/health", MenuName::Systems),
+    ("/benchmarks", MenuName::Systems),
+    ("/jobs", MenuName::Jobs),
+    ("/usage", MenuName::Jobs),
+    ("/notices", MenuName::Jobs),
+    ("/files", MenuName::Data),
+    ("/storage", MenuName::Data),
+    ("/docs", MenuName::Help),
+    ("/software", MenuName::Help),
+    ("/news", MenuName::Help),
+    ("/calendar", MenuName::Help),
+    ("/admin", MenuName::Admin),
+];
 
-    let mut menu = vec![entry("/systems", "Systems"), entry("/status", "Status")];
-    if !shell.app.clusters.is_empty() {
-        menu.push(entry("/jobs", "My jobs"));
-    }
-    if shell.unix_name().is_some() && !shell.file_systems().is_empty() {
-        menu.push(entry("/files", "Files"));
-    }
-    if site.systems.values().any(|system| !system.storage.is_empty()) {
-        menu.push(entry("/storage", "Storage"));
-    }
-
-    menu.push(entry("/docs", "Docs"));
-    if !site.software.is_empty() {
-        menu.push(entry("/software", "Software"));
-    }
-    menu.push(entry("/news", "News"));
-    menu.push(entry("/calendar", "Calendar"));
-    menu.push(entry("/search", "Search"));
-
+/// The groups that have a link for this viewer. A centre's own links follow the portal's.
+fn menu(shell: &Shell) -> Vec<MenuGroup<'_>> {
+    let current = group_of(shell.address());
+    let mut all = vec![
+        (MenuName::Systems, "Systems", systems_entries()),
+        (MenuName::Jobs, "Jobs", jobs_entries(shell)),
+        (MenuName::Data, "Data", data_entries(shell)),
+        (MenuName::Help, "Help", help_entries(shell)),
+    ];
     if shell.has_role(Role::Editor) {
-        menu.push(entry("/admin", "Admin"));
+        all.push((MenuName::Admin, "Admin", admin_entries(shell)));
     }
-    menu
+
+    let mut groups = Vec::new();
+    for (name, label, mut entries) in all {
+        for link in shell.site().links.iter().filter(|link| link.menu == name) {
+            entries.push(entry(Icon::Link, &link.url, &link.label, &link.about));
+        }
+
+        if !entries.is_empty() {
+            groups.push(MenuGroup { label, entries, is_current: current == Some(name) });
+        }
+    }
+    groups
 }
 
-/// Whether the page at `address` belongs under the menu entry that leads to `section`.
-fn is_under(address: &str, section: &str) -> bool {
-    if is_about_jobs(address) { section == "/jobs" } else { address.starts_with(section) }
-}
-
-fn is_about_jobs(address: &str) -> bool {
+fn group_of(address: &str) -> Option<MenuName> {
     let is_a_job = address.starts_with("/systems/") && address.contains("/jobs/");
-    is_a_job || ["/jobs", "/usage", "/notices"].iter().any(|prefix| address.starts_with(prefix))
+    if is_a_job {
+        return Some(MenuName::Jobs);
+    }
+
+    GROUP_BY_PATH.into_iter().find(|(path, _)| address.starts_with(path)).map(|(_, name)| name)
+}
+
+fn entry<'a>(icon: Icon, url: &'a str, label: &'a str, about: &'a str) -> MenuEntry<'a> {
+    MenuEntry { url, label, about, icon }
+}
+
+fn systems_entries() -> Vec<MenuEntry<'static>> {
+    vec![
+        entry(Icon::Systems, "/systems", "All systems", "Hardware, access and partitions"),
+        entry(Icon::Status, "/status", "Status", "What is up, and its uptime"),
+        entry(Icon::Health, "/health", "Node health", "Which nodes have a fault"),
+        entry(Icon::Benchmarks, "/benchmarks", "Benchmarks", "Results, and what has slowed"),
+    ]
+}
+
+fn jobs_entries(shell: &Shell) -> Vec<MenuEntry<'static>> {
+    if shell.app.clusters.is_empty() {
+        return Vec::new();
+    }
+
+    vec![
+        entry(Icon::Jobs, "/jobs", "My jobs", "Running, waiting and ended"),
+        entry(Icon::Submit, "/jobs/new", "Submit a job", "Checked before it is sent"),
+        entry(Icon::Templates, "/jobs/templates", "Templates", "Scripts to start from"),
+        entry(Icon::Usage, "/usage", "Usage", "Hours, limits and fair-share"),
+    ]
+}
+
+fn data_entries(shell: &Shell) -> Vec<MenuEntry<'static>> {
+    let mut entries = Vec::new();
+
+    if shell.unix_name().is_some() && !shell.file_systems().is_empty() {
+        entries.push(entry(Icon::Files, "/files", "Files", "Browse, edit and upload"));
+    }
+    if shell.published.systems.values().any(|system| !system.storage.is_empty()) {
+        entries.push(entry(Icon::Storage, "/storage", "Storage", "Tiers, quotas and purges"));
+    }
+    entries
+}
+
+fn help_entries(shell: &Shell) -> Vec<MenuEntry<'static>> {
+    let mut entries = vec![entry(Icon::Docs, "/docs", "Docs", "Guides and reference")];
+
+    if !shell.published.software.is_empty() {
+        entries.push(entry(Icon::Software, "/software", "Software", "Modules to load"));
+    }
+    entries.push(entry(Icon::News, "/news", "News", "What has changed"));
+    entries.push(entry(Icon::Calendar, "/calendar", "Calendar", "Maintenance and courses"));
+    entries
+}
+
+fn admin_entries(shell: &Shell) -> Vec<MenuEntry<'static>> {
+    let mut entries = vec![entry(Icon::Admin, "/admin", "Overview", "Write, check and publish")];
+
+    if shell.has_role(Role::Admin) {
+        entries.extend([
+            entry(Icon::Import, "/admin/import", "Import", "Docs, blogs and modules"),
+            entry(Icon::People, "/admin/people", "People", "Map or disable someone"),
+            entry(Icon::Audit, "/admin/audit", "Audit log", "Who did what"),
+        ]);
+    }
+    entries
 }
 
 fn system_tabs(shell: &Shell, system: &SystemName) -> Vec<Tab> {
-    let mut tabs = vec![("", "About"), ("/access", "Access")];
+    let mut tabs = vec![
+        ("", "About"),
+        ("/health", "Health"),
+        ("/benchmarks", "Benchmarks"),
+        ("/access", "Access"),
+    ];
 
     if shell.takes_jobs(system) {
         tabs.extend([("/nodes", "Nodes"), ("/queue", "Queue"), ("/utilisation", "Utilisation")]);
     }
-
-    tabs.extend([("/health", "Health"), ("/benchmarks", "Benchmarks")]);
     tabs
 }

@@ -6,7 +6,7 @@ use axum::{
     routing::{MethodRouter, any},
 };
 
-use super::{api, home};
+use super::{api, components, home};
 use crate::{
     app::App,
     benchmarks, files, health, jobs, nodes,
@@ -30,6 +30,7 @@ pub fn service(app: &App) -> MethodRouter {
 fn routes(app: &App) -> Router {
     let features = Router::new()
         .merge(home::router())
+        .merge(components::router())
         .merge(publishing::router(app))
         .merge(jobs::router(app))
         .merge(nodes::router())

@@ -23,18 +23,12 @@ const HOME_PAGE_CHECK: CheckPolicy =
     CheckPolicy { max_age_seconds: DAY as u64, timeout: Duration::from_secs(2) };
 const COPY_COMMANDS: [&str; 5] = ["cp ", "mv ", "rsync ", "scp ", "tar "];
 
-/// The warnings for the home page, each with the address of the page that says more.
-pub async fn for_home(reader: Reader<'_>) -> sqlx::Result<Vec<(String, &'static str)>> {
-    let quota_warnings = quotas::for_reader(reader).await?.warnings();
-
+/// The home page's warnings about files that will be purged.
+pub async fn of_purges(reader: Reader<'_>) -> sqlx::Result<Vec<String>> {
     let purged = tiers::purged(reader);
     let checks = purged.iter().map(|(user, tier)| purge_warning(reader.app, user, tier));
-    let purge_warnings = try_join_all(checks).await?;
 
-    let mut warnings = Vec::new();
-    warnings.extend(quota_warnings.into_iter().map(|text| (text, "/storage")));
-    warnings.extend(purge_warnings.into_iter().flatten().map(|text| (text, "/storage/purge")));
-    Ok(warnings)
+    Ok(try_join_all(checks).await?.into_iter().flatten().collect())
 }
 
 /// The warning for one tier. The file system is asked only whether a known warning still holds, so

@@ -1,5 +1,6 @@
 //! What was used: by a person, by a project, and of each system.
 
+pub mod allocations;
 mod api;
 mod csv;
 mod export;

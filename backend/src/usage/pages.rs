@@ -11,11 +11,12 @@ use axum::{
 };
 use hpc_portal_api_types::usage::{Run, Standing, Usage, UtilisationPeriod};
 use hpc_portal_base::clock;
-use hpc_portal_frontend::{bars, state_badge};
+use hpc_portal_frontend::{bars_over_time, state_badge};
 use hpc_portal_shared::{
     job::Job,
     names::{ProjectName, SystemName},
     submission::Cost,
+    timestamp::Timestamp,
     urls, words,
 };
 use jiff::tz::TimeZone;
@@ -80,11 +81,13 @@ async fn show_usage(
     query.to = usage.days[usage.days.len() - 1].name.clone();
     let query_string = serde_urlencoded::to_string(&query).unwrap_or_default();
 
+    let charts = usage_charts(&usage, &shell.site().zone);
+
     Ok(page(&UsagePage {
         shell,
         query,
         projects: usage.standings.iter().map(|standing| standing.project.clone()).collect(),
-        charts: usage_charts(&usage),
+        charts,
         usage,
         runs,
         paging,
@@ -93,13 +96,17 @@ async fn show_usage(
 }
 
 /// Draws the days of each measure that is not zero throughout.
-fn usage_charts(usage: &Usage) -> Vec<String> {
+fn usage_charts(usage: &Usage, zone: &TimeZone) -> Vec<String> {
+    let starts: Option<Vec<Timestamp>> =
+        usage.days.iter().map(|day| clock::parse(&day.name, zone)).collect();
+    let starts = starts.unwrap_or_default();
+
     let chart = |title: &str, measure: fn(&Cost) -> f64| {
         let columns: Vec<(String, Option<f64>)> =
             usage.days.iter().map(|day| (day.name.clone(), Some(measure(&day.used)))).collect();
 
         let is_used = measure(&usage.total) > 0.0;
-        is_used.then(|| islands::render(|| bars(title, 0.0, &columns)))
+        is_used.then(|| islands::render(|| bars_over_time(title, 0.0, &columns, &starts)))
     };
 
     let cost_title = format!("Cost each day, in {}", usage.total.currency);
@@ -152,6 +159,7 @@ fn utilisation_charts(
     time_format: &str,
     zone: &TimeZone,
 ) -> Vec<String> {
+    let starts: Vec<Timestamp> = periods.iter().map(|period| period.start).collect();
     let label = |period: &UtilisationPeriod| {
         clock::local(period.start, zone).strftime(time_format).to_string()
     };
@@ -161,7 +169,7 @@ fn utilisation_charts(
             periods.iter().map(|period| (label(period), percent(period))).collect();
 
         let is_measured = columns.iter().any(|(_, value)| value.is_some());
-        is_measured.then(|| islands::render(|| bars(&title, 100.0, &columns)))
+        is_measured.then(|| islands::render(|| bars_over_time(&title, 100.0, &columns, &starts)))
     };
 
     let charts = [

@@ -14,6 +14,15 @@ use hpc_portal_slurm::Share;
 
 /// Returns the standing in each of the user's projects, or `None` while Slurm cannot say.
 pub(super) async fn read(user: &ClusterUser, person: &Person) -> Option<Vec<Standing>> {
+    read_limits(user, person, |_| true).await
+}
+
+/// The same as `read`, with only the limits that are wanted.
+pub(super) async fn read_limits(
+    user: &ClusterUser,
+    person: &Person,
+    is_wanted: fn(&Limit) -> bool,
+) -> Option<Vec<Standing>> {
     let (mut associations, qos) = user.associations_and_qos().await?;
     associations.dedup_by(|left, right| left.account == right.account);
 
@@ -25,7 +34,7 @@ pub(super) async fn read(user: &ClusterUser, person: &Person) -> Option<Vec<Stan
     let active_jobs =
         queue.outage.is_none().then(|| queue.iter().filter(|job| job.is_active()).collect());
 
-    let state = SlurmState { user, shares: &shares, qos: &qos, active_jobs };
+    let state = SlurmState { user, shares: &shares, qos: &qos, active_jobs, is_wanted };
     Some(associations.iter().map(|association| state.standing(association)).collect())
 }
 
@@ -39,6 +48,7 @@ struct SlurmState<'a> {
     qos: &'a [Qos],
     /// The jobs that wait or run, or `None` while the queue is not current.
     active_jobs: Option<Vec<&'a Job>>,
+    is_wanted: fn(&Limit) -> bool,
 }
 
 impl SlurmState<'_> {
@@ -122,6 +132,9 @@ impl SlurmState<'_> {
         share: Option<&Share>,
         counted_jobs: Option<JobFilter>,
     ) -> Option<Allowance> {
+        if !(self.is_wanted)(limit) {
+            return None;
+        }
         let description = format!("{holder}: {}", limit.in_words());
 
         match limit.scope {

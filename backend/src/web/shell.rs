@@ -17,7 +17,7 @@ use hpc_portal_base::{
 };
 use hpc_portal_shared::{names::SystemName, timestamp::Timestamp};
 
-use super::{MenuEntry, Navigation, Preview, Tab, assets, done};
+use super::{MenuGroup, Navigation, Preview, Tab, assets, done};
 use crate::{
     app::{App, banners::Banners},
     content::{
@@ -88,7 +88,7 @@ impl Shell {
         assets::has_libraries()
     }
 
-    pub fn menu(&self) -> Vec<MenuEntry> {
+    pub fn menu(&self) -> Vec<MenuGroup<'_>> {
         let navigation = self.app.features.get::<Navigation>();
         (navigation.menu)(self)
     }

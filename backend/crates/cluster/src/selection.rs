@@ -84,7 +84,7 @@ impl Order {
         }
     }
 
-    pub(super) fn compare(self, left: &Job, right: &Job) -> Ordering {
+    pub fn compare(self, left: &Job, right: &Job) -> Ordering {
         (self.key(left), left.id).cmp(&(self.key(right), right.id))
     }
 }

@@ -1,6 +1,7 @@
-//! The pages of benchmarks: a system's results, one run, and the form for an import.
+//! The pages of benchmarks: the centre's, a system's results, one run, and the form for an import.
 
 mod import;
+mod overview;
 mod run;
 mod system;
 
@@ -9,7 +10,7 @@ use axum::{
     routing::{get, post},
 };
 use hpc_portal_api_types::people::Role;
-pub use system::highlights;
+pub use system::{Highlights, highlights};
 
 use crate::{
     app::App,
@@ -22,6 +23,7 @@ pub fn router(app: &App) -> Router<App> {
         .layer(web::import_body_limit(app, Senders::People(Role::Admin)));
 
     Router::new()
+        .route("/benchmarks", get(overview::show))
         .route("/systems/{system}/benchmarks", get(system::show))
         .route("/systems/{system}/benchmarks/import", import_form)
         .route("/systems/{system}/benchmarks/runs", post(run::start))

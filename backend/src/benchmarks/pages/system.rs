@@ -126,15 +126,30 @@ async fn comparison_options(
     Ok(options)
 }
 
-/// The first few charts as HTML, for the system's own page.
-pub async fn highlights(app: &App, system: &SystemName) -> sqlx::Result<Vec<String>> {
+/// What a system's own page shows of its benchmarks.
+#[derive(Default)]
+pub struct Highlights {
+    /// The first few charts, as HTML.
+    pub charts: Vec<String>,
+    /// A few of the latest results, worst first, and no two of the same test.
+    pub trends: Vec<Trend>,
+}
+
+pub async fn highlights(app: &App, system: &SystemName) -> sqlx::Result<Highlights> {
     let runs = store::list(&app.db, system).await?;
     if runs.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Highlights::default());
     }
 
     let figures = workers::run(|| charts::figures(&[Side::unlabelled(&runs)])).await;
-    Ok(figures.iter().take(MAX_HIGHLIGHTS).map(|figure| draw(system, "", figure)).collect())
+    let charts = figures.iter().take(MAX_HIGHLIGHTS).map(|figure| draw(system, "", figure));
+
+    let mut trends = workers::run(|| trends::latest(&runs)).await;
+    let mut titles = BTreeSet::new();
+    trends.retain(|trend| titles.insert(trend.measure.title.clone()));
+    trends.truncate(MAX_HIGHLIGHTS);
+
+    Ok(Highlights { charts: charts.collect(), trends })
 }
 
 /// Renders a chart, with a link to its points as CSV.

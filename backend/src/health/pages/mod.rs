@@ -1,7 +1,9 @@
-//! The pages of health: the centre's status, a system's board, one node, and the form for a paste.
+//! The pages of health: the centre's status and nodes, a system's board, one node, and the form for
+//! a paste.
 
 mod inventory;
 mod node;
+mod overview;
 mod paste;
 mod status;
 mod system;
@@ -24,6 +26,7 @@ pub fn router(app: &App) -> Router<App> {
 
     Router::new()
         .route("/status", get(status::show))
+        .route("/health", get(overview::show))
         .route("/systems/{system}/health", get(system::show))
         .route("/live/systems/{system}/health", get(system::stream))
         .route("/systems/{system}/health/nodes/{name}", get(node::show).post(node::acknowledge))

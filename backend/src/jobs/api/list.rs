@@ -104,7 +104,8 @@ pub(super) async fn list_my_jobs(
     viewer: Viewer,
     Query(paging): Query<Paging>,
 ) -> Json<MyJobs> {
-    let list = list::mine(&app, &viewer.person, paging, MAX_LISTED_JOBS).await;
+    let list =
+        list::mine(&app, &viewer.person, &list::OwnJobs::default(), paging, MAX_LISTED_JOBS).await;
 
     Json(MyJobs { items: list.jobs, pages: list.pages, notices: list.notices })
 }

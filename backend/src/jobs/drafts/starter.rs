@@ -18,12 +18,24 @@ done
 /// A short first job, which asks for a GPU on a system that has any.
 pub fn starter(snapshot: &Snapshot) -> Draft {
     let has_gpus = snapshot.nodes.iter().any(|node| !node.gpus.is_empty());
+    Draft { script: starter_script(has_gpus), ..Draft::default() }
+}
 
-    let script = if has_gpus {
-        edit::set(STARTER_SCRIPT, 0, "gpus-per-node", "1")
-            .replace("for step", "echo \"CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES\"\nfor step")
-    } else {
-        STARTER_SCRIPT.to_owned()
-    };
+/// The same job in one partition. It asks for a GPU if that has any.
+pub fn starter_in(snapshot: &Snapshot, partition: &str) -> Draft {
+    let mut nodes = snapshot.nodes.iter();
+    let has_gpus = nodes
+        .any(|node| !node.gpus.is_empty() && node.partitions.iter().any(|name| name == partition));
+
+    let script = edit::set(&starter_script(has_gpus), 0, "partition", partition);
     Draft { script, ..Draft::default() }
+}
+
+fn starter_script(has_gpus: bool) -> String {
+    if !has_gpus {
+        return STARTER_SCRIPT.to_owned();
+    }
+
+    edit::set(STARTER_SCRIPT, 0, "gpus-per-node", "1")
+        .replace("for step", "echo \"CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES\"\nfor step")
 }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The value and the label of each `Stage`, in the order in which they are declared.
-const STAGE_OPTIONS: [(&str, &str); 6] = [
+pub(super) const STAGE_OPTIONS: [(&str, &str); 6] = [
     ("active", "Running or waiting"),
     ("running", "Running"),
     ("waiting", "Waiting"),

@@ -3,16 +3,15 @@
 use hpc_portal_api_types::{error::ErrorCode, jobs::JobCheck, people::Person};
 use hpc_portal_cluster::ClusterUser;
 use hpc_portal_shared::{
-    job::{Job, Phase},
     live::Review,
     names::SystemName,
     sbatch::Reading,
-    submission::{Assessment, Draft, NodeKind, Offer, Problem, Severity, interactive_command},
+    submission::{Assessment, Draft, Offer, Problem, Severity, interactive_command},
     words,
 };
 use hpc_portal_slurm::{Version, limitations};
 
-use super::{directories, named_nodes};
+use super::{directories, named_nodes, room};
 use crate::{
     app::{App, systems},
     failure::Failure,
@@ -127,26 +126,16 @@ impl Examined {
             return None;
         }
 
-        let nodes = user.cluster.snapshot().nodes.clone();
-        let free_resources = |whole_nodes_only: bool| {
-            nodes
-                .iter()
-                .filter(|node| node.takes_jobs() && !(whole_nodes_only && node.used_cores > 0))
-                .map(NodeKind::unused_part_of)
-                .collect()
-        };
-
         let can_run = !self.offer.assess(&self.reading).problems.iter().any(Problem::is_error);
-        Some(can_run && self.offer.has_room(&self.reading, free_resources))
+        Some(can_run && room::has_room(&self.offer, &self.reading, &user.cluster.snapshot().nodes))
     }
 
     /// A sentence on whether the job could start now.
     fn start_forecast(&self, user: &ClusterUser) -> String {
         let partitions = self.offer.partitions_for(&self.reading);
-        let snapshot = user.cluster.snapshot();
-        let competitors = snapshot.jobs.iter().filter(|job| waits_for_room_in(job, &partitions));
+        let competitors = room::competitors(&user.cluster.snapshot(), &partitions);
 
-        match (self.has_room(user), competitors.count() as u64) {
+        match (self.has_room(user), competitors) {
             (None, _) => "Slurm cannot be asked whether it could start now.".to_owned(),
             (Some(false), _) => {
                 "It could not start right now. Ask for less, or for a shorter time.".to_owned()
@@ -160,10 +149,4 @@ impl Examined {
             ),
         }
     }
-}
-
-fn waits_for_room_in(job: &Job, partitions: &[&str]) -> bool {
-    job.phase() == Phase::Waiting
-        && matches!(job.reason.as_deref(), Some("Resources" | "Priority"))
-        && job.partitions().any(|name| partitions.contains(&name))
 }

@@ -3,5 +3,7 @@
 mod directories;
 mod examine;
 mod named_nodes;
+mod room;
+pub mod soonest;
 
 pub use examine::{Examined, apply_force, check, check_size, examine, unsupported_by};

@@ -3,5 +3,6 @@
 pub mod api;
 mod pages;
 mod query;
+mod suggestions;
 
 pub use pages::router;

@@ -1,11 +1,14 @@
-//! The search page.
+//! The search page, and the suggestions below the search box.
 
 use askama::Template;
 use axum::{Router, extract::Query, response::Response, routing::get};
 use hpc_portal_api_types::search::Hit;
 use hpc_portal_shared::words;
 
-use super::query::SearchQuery;
+use super::{
+    query::SearchQuery,
+    suggestions::{self, Suggestions},
+};
 use crate::{
     app::App,
     content::records::Kind,
@@ -13,7 +16,7 @@ use crate::{
 };
 
 pub fn router() -> Router<App> {
-    Router::new().route("/search", get(show))
+    Router::new().route("/search", get(show)).route("/live/search", get(suggest))
 }
 
 #[derive(Template)]
@@ -21,6 +24,8 @@ pub fn router() -> Router<App> {
 struct SearchPage {
     shell: Shell,
     query: String,
+    /// The viewer's jobs that match. They are shown on the first page.
+    jobs: Suggestions,
     hits: Vec<Hit>,
     paging: Paging,
 }
@@ -42,5 +47,34 @@ async fn show(
     Query(mut paging): Query<Paging>,
 ) -> Result<Response, AppError> {
     let hits = query.find_hits(&shell.published, shell.clearance(), &mut paging).await?;
-    Ok(page(&SearchPage { shell, query: query.q, hits, paging }))
+    let jobs = if paging.number() == 1 {
+        suggestions::jobs(&shell.app, shell.viewer.as_ref(), &query.q).await
+    } else {
+        Suggestions::default()
+    };
+
+    Ok(page(&SearchPage { shell, query: query.q, jobs, hits, paging }))
+}
+
+#[derive(Template)]
+#[template(path = "search_suggestions.html")]
+struct SuggestionList {
+    query: String,
+    found: Suggestions,
+}
+
+async fn suggest(shell: Shell, Query(query): Query<SearchQuery>) -> Result<Response, AppError> {
+    let mut paging = Paging::default();
+    let (hits, jobs) = tokio::join!(
+        query.find_hits(&shell.published, shell.clearance(), &mut paging),
+        suggestions::jobs(&shell.app, shell.viewer.as_ref(), &query.q),
+    );
+
+    let menu_entries = shell.menu().into_iter().flat_map(|group| group.entries);
+    let mut items = suggestions::pages(menu_entries, &query.q);
+    items.extend(suggestions::hits(hits?));
+    items.extend(jobs.items);
+
+    let found = Suggestions { items, gap: jobs.gap };
+    Ok(page(&SuggestionList { query: query.q, found }))
 }

@@ -6,6 +6,7 @@ mod cluster;
 mod database;
 mod health;
 mod limits;
+mod links;
 mod load;
 mod mail;
 mod secret;
@@ -27,6 +28,7 @@ pub use self::{
     database::{Database, DatabaseSettings},
     health::{Alerts, Health},
     limits::{Limits, Retention, Storage},
+    links::{MenuLink, MenuName},
     load::{for_signer, from_file, from_table},
     mail::Mail,
     secret::Secret,

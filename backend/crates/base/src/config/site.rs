@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
-use super::read_file;
+use super::{MenuLink, read_file};
 use crate::media_types::media_type;
 
 #[derive(Debug, Deserialize)]
@@ -22,6 +22,9 @@ pub struct Site {
     /// The unit in which the systems' rates are given.
     pub currency: String,
     pub time_zone: String,
+    /// The text at the foot of each page, in Markdown.
+    pub footer: String,
+    pub links: Vec<MenuLink>,
     #[serde(skip, default = "utc")]
     pub zone: TimeZone,
     #[serde(skip)]
@@ -46,6 +49,8 @@ impl Default for Site {
             help_email: None,
             currency: "compute units".to_owned(),
             time_zone: "UTC".to_owned(),
+            footer: String::new(),
+            links: Vec::new(),
             zone: utc(),
             logo: None,
         }
@@ -69,6 +74,10 @@ impl Site {
             "site.help_email: write an address, such as help@example.org"
         );
         ensure!(is_hex_colour(&self.accent), "site.accent: write a colour such as \"#2457c5\"");
+
+        for link in &self.links {
+            link.validate()?;
+        }
 
         if let Some(file) = &self.logo_file {
             self.logo = Some(Logo::read(file, dir)?);

@@ -109,7 +109,9 @@ fn titles_by_file(menu: &[menu::Entry]) -> HashMap<&str, &str> {
     let mut titles = HashMap::new();
 
     menu::walk(menu, &mut |entry| {
-        if let (Some(file), Some(title)) = (&entry.target, &entry.title) {
+        if let Some(file) = &entry.target
+            && let Some(title) = &entry.title
+        {
             titles.entry(file.as_str()).or_insert(title.as_str());
         }
     });

@@ -80,7 +80,9 @@ impl Settings {
                 .split_whitespace()
                 .map(|name| name.trim_matches(['"', '\'']).trim_end_matches(".rst"));
 
-            if let (Some(old), Some(new)) = (names.next(), names.next()) {
+            if let Some(old) = names.next()
+                && let Some(new) = names.next()
+            {
                 redirects.push((old.to_owned(), folder::child(&self.root, &format!("{new}.rst"))));
             }
         }

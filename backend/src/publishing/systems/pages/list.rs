@@ -21,6 +21,8 @@ struct ListPage {
     /// The systems with enough on record to fill a card.
     described: Vec<Card>,
     others: Vec<Card>,
+    /// The systems that are gone, and have too little on record for a card.
+    retired: Vec<Card>,
 }
 
 pub(super) async fn list(
@@ -28,11 +30,14 @@ pub(super) async fn list(
     shell: Shell,
     Query(filter): Query<SystemFilter>,
 ) -> Response {
-    let (described, others) = Record::all(&shell.published)
+    let (mut described, undescribed): (Vec<Card>, Vec<Card>) = Record::all(&shell.published)
         .into_iter()
         .filter(|record| filter.admits(&record.system))
-        .map(|record| Card::new(&app, record))
+        .map(|record| Card::new(&app, &shell.published, record))
         .partition(Card::is_described);
 
-    page(&ListPage { shell, filter, described, others })
+    described.sort_by_key(|card| (!card.takes_jobs, card.is_retired()));
+    let (retired, others) = undescribed.into_iter().partition(Card::is_retired);
+
+    page(&ListPage { shell, filter, described, others, retired })
 }

@@ -18,21 +18,21 @@ use leptos::view;
 
 use crate::{
     app::{App, systems::Record},
-    benchmarks,
+    benchmarks::{self, Highlights},
     content::{
         markdown::{ANY_USER, RenderContext},
         records::{
             Kind,
-            system::{facts, tier_rules},
+            system::{facts, scale, tier_rules},
         },
     },
     failure::Failure,
-    islands,
+    health, islands,
     publishing::systems::{
         card::Card,
         drawing::{NodeDrawing, SystemDrawing},
     },
-    web::{AppError, Shell, page, streams},
+    web::{AppError, Icon, Shell, page, streams},
 };
 
 /// A section that any system's page may have.
@@ -83,8 +83,8 @@ struct SystemPage<'a> {
     new_job_url: String,
     /// The HTML of the status island, for a system that has a Slurm.
     live: Option<String>,
-    /// The HTML of each benchmark chart.
-    charts: Vec<String>,
+    health: health::Glance,
+    benchmarks: Highlights,
 }
 
 impl SystemPage<'_> {
@@ -107,8 +107,28 @@ impl SystemPage<'_> {
             Topic::Hardware => !system.node_groups.is_empty() || !system.networks.is_empty(),
             Topic::Partitions => !system.partitions.is_empty(),
             Topic::Software => system.software != Software::default() || !system.drivers.is_empty(),
-            Topic::Benchmarks => !self.charts.is_empty(),
+            Topic::Benchmarks => !self.benchmarks.charts.is_empty(),
         }
+    }
+
+    /// Whether there is any health, benchmark or storage to show at a glance.
+    fn has_glance(&self) -> bool {
+        self.health.is_watched()
+            || !self.benchmarks.trends.is_empty()
+            || !self.card.system.storage.is_empty()
+    }
+
+    /// A tier's size, and what could lose its files: `1.4 PB · purged · no backup`.
+    fn tier_summary(&self, tier: &StorageTier) -> String {
+        let size = tier.size_tb.map(scale::terabytes);
+        let backup = match tier.backed_up {
+            Some(true) => "backed up",
+            Some(false) => "no backup",
+            None => "backup not stated",
+        };
+
+        let parts = [size.as_deref(), tier.is_purged().then_some("purged"), Some(backup)];
+        parts.into_iter().flatten().collect::<Vec<&str>>().join(" · ")
     }
 
     /// The sections that the centre has added, each with its anchor.
@@ -207,10 +227,12 @@ pub async fn view(shell: &Shell, name: &SystemName) -> Result<Response, Failure>
 
     let status = record.status(app);
     let live = status.map(|initial| islands::render(|| view! { <LiveStatus initial /> }));
-    let card = Card::new(app, record);
-    let charts = benchmarks::highlights(app, name).await?;
+    let card = Card::new(app, &shell.published, record);
+    let health = health::glance(app, &shell.published, name);
+    let benchmarks = benchmarks::highlights(app, name).await?;
+    let new_job_url = urls::new_job(name);
 
-    Ok(page(&SystemPage { shell, card, new_job_url: urls::new_job(name), live, charts }))
+    Ok(page(&SystemPage { shell, card, new_job_url, live, health, benchmarks }))
 }
 
 pub(super) async fn stream_status(

@@ -1,0 +1,157 @@
+//! The home page: a dashboard for a researcher, and the centre at a glance for anyone else.
+
+mod attention;
+mod dashboard;
+
+use askama::Template;
+use axum::{Router, extract::State, response::Response, routing::get};
+use dashboard::Dashboard;
+use hpc_portal_api_types::{health::ServiceState, news::Post, people::Role};
+use hpc_portal_base::clock;
+use hpc_portal_frontend::LiveOverview;
+use hpc_portal_shared::{
+    live::Overview,
+    names::SystemName,
+    system::{Status, Totals},
+    words,
+};
+use leptos::view;
+
+use crate::{
+    app::{
+        App, schedule,
+        systems::{Record, Scheduled},
+    },
+    content::records::system::facts::{self, Facts},
+    identity::Viewer,
+    islands,
+    jobs::{self, list::OwnJobs},
+    publishing::{news, systems::Card},
+    storage::quotas,
+    usage::allocations,
+    web::{AppError, Icon, Shell, page, paging::Paging, streams},
+};
+
+const MAX_LISTED_EVENTS: usize = 3;
+const MAX_LISTED_POSTS: usize = 3;
+const MAX_LISTED_JOBS: usize = 6;
+
+pub fn router() -> Router<App> {
+    Router::new().route("/", get(show)).route("/live/overview", get(stream))
+}
+
+#[derive(Template)]
+#[template(path = "home/index.html")]
+struct Home<'a> {
+    shell: Shell,
+    coming: Vec<schedule::Entry>,
+    posts: Vec<(&'a str, &'a Post)>,
+    /// The HTML of the live overview, if any system takes jobs.
+    live: Option<String>,
+    /// The systems that are not retired, and those that take jobs first.
+    cards: Vec<Card>,
+    /// `None` for someone who has no cluster account.
+    dashboard: Option<Dashboard>,
+    /// The system to start on, for someone who has no jobs.
+    newcomer_on: Option<SystemName>,
+}
+
+impl Home<'_> {
+    /// The state of the watched system that fares worst, and a sentence on it.
+    fn centre_state(&self) -> Option<(ServiceState, String)> {
+        let watched = self.cards.iter().filter_map(|card| Some((card.state?, &card.system.name)));
+        let worst = watched.clone().map(|(state, _)| state).min()?;
+
+        let names = watched.filter(|(state, _)| *state == worst).map(|(_, name)| name.clone());
+        let names = words::listed(&names.collect::<Vec<String>>());
+        Some((worst, format!("{}: {names}", worst.label())))
+    }
+
+    /// The sums over the systems that are described and in service. A sum with an unknown term is
+    /// left out.
+    fn centre_totals(&self) -> Facts {
+        let is_counted =
+            |card: &&Card| card.is_described() && card.system.status != Some(Status::Planned);
+        let all: Vec<Totals> =
+            self.cards.iter().filter(is_counted).map(|card| card.system.totals()).collect();
+        if all.is_empty() {
+            return Facts::new();
+        }
+
+        facts::totals(&Totals {
+            nodes: all.iter().map(|totals| totals.nodes).sum(),
+            cores: all.iter().map(|totals| totals.cores).sum(),
+            gpus: all.iter().map(|totals| totals.gpus).sum(),
+            gpu_fp64_tflops: all.iter().map(|totals| totals.gpu_fp64_tflops).sum(),
+            ..Totals::default()
+        })
+    }
+}
+
+async fn show(
+    State(app): State<App>,
+    shell: Shell,
+    viewer: Option<Viewer>,
+) -> Result<Response, AppError> {
+    let site = shell.published.clone();
+    let scheduled = Scheduled::all(&app, &site);
+    let (initial, dashboard) = tokio::join!(
+        overview(&app, viewer.as_ref(), &scheduled),
+        Dashboard::read(&app, &site, viewer.as_ref()),
+    );
+
+    let has_jobs = initial.jobs.as_ref().is_some_and(|list| !list.jobs.is_empty());
+    let is_newcomer = viewer.is_some() && !has_jobs && !shell.has_role(Role::Editor);
+    let newcomer_on = if is_newcomer { app.clusters.keys().next().cloned() } else { None };
+
+    let live = if initial.systems.is_empty() {
+        None
+    } else {
+        Some(islands::render(|| view! { <LiveOverview initial /> }))
+    };
+
+    let mut posts = news::readable(&site, shell.clearance());
+    posts.truncate(MAX_LISTED_POSTS);
+    news::draw_teasers(&site, &posts).await;
+
+    let coming = schedule::entries(&app, &site)
+        .into_iter()
+        .filter(|entry| entry.event.end > clock::now())
+        .take(MAX_LISTED_EVENTS)
+        .collect();
+
+    let records = Record::all(&site).into_iter();
+    let mut cards: Vec<Card> = records.map(|record| Card::new(&app, &site, record)).collect();
+    cards.retain(|card| !card.is_retired());
+    cards.sort_by_key(|card| !card.takes_jobs);
+
+    Ok(page(&Home { shell, coming, posts, live, cards, dashboard: dashboard?, newcomer_on }))
+}
+
+async fn stream(State(app): State<App>, viewer: Option<Viewer>) -> Result<Response, AppError> {
+    let site = app.published().await?;
+    let scheduled = Scheduled::all(&app, &site);
+
+    Ok(streams::follow(app.clone(), viewer.clone(), move || {
+        let app = app.clone();
+        let viewer = viewer.clone();
+        let scheduled = scheduled.clone();
+        async move { Some(overview(&app, viewer.as_ref(), &scheduled).await) }
+    }))
+}
+
+/// The state of each system that takes jobs, and the viewer's jobs if they can have any.
+async fn overview(app: &App, viewer: Option<&Viewer>, scheduled: &[Scheduled]) -> Overview {
+    let jobs = if let Some(Viewer { person, .. }) = viewer
+        && person.unix_name.is_some()
+        && !scheduled.is_empty()
+    {
+        let all = OwnJobs::default();
+        Some(jobs::list::mine(app, person, &all, Paging::default(), MAX_LISTED_JOBS).await)
+    } else {
+        None
+    };
+
+    let systems = scheduled.iter().filter_map(|system| system.status(app)).collect();
+    Overview { systems, jobs }
+}
