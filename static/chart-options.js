@@ -43,6 +43,14 @@ function timeLabels(ticks, step, timeZone) {
 }
 
 /**
+ * A log axis has far more ticks than labels, and a line at each would hide the data.
+ * @type {uPlot.Axis.Filter}
+ */
+function labelledTicks(plot, ticks, axisIndex, space, step) {
+  return plot.axes[axisIndex].filter?.(plot, ticks, axisIndex, space, step) ?? ticks;
+}
+
+/**
  * A linear scale includes zero, so that small differences do not look large.
  * @param {Model} model
  * @returns {uPlot.Scale}
@@ -140,7 +148,8 @@ export function optionsFor(figure, model) {
   const timeZone = (model.barWidth && document.body.dataset.zone) || "UTC";
   const isBinary = model.x.log && areBinary(model.xValues);
 
-  const grid = { stroke: colourOf(figure.querySelector(".grid"), "stroke"), width: 1 };
+  /** @type {uPlot.Axis.Grid} */
+  const grid = { stroke: colourOf(figure.querySelector(".grid"), "stroke"), width: 1, filter: labelledTicks };
   const axis = { font: FONT, stroke: colourOf(figure.querySelector("text"), "fill"), grid, ticks: { show: false } };
 
   /** @type {(isBinaryAxis: boolean) => uPlot.Axis.DynamicValues} */

@@ -94,8 +94,14 @@ export async function signInToDemo(page, demo, account) {
   await page.waitForURL(`${demo.url}/`);
 }
 
-async function assertAccessible(page, label) {
-  const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
+/** The dark differs from the light only in its colours, so it needs only the rules on those. */
+async function assertAccessible(page, colorScheme, label) {
+  const options = { preload: false, resultTypes: ["violations"] };
+  if (colorScheme === "dark") {
+    options.runOnly = ["color-contrast", "link-in-text-block"];
+  }
+
+  const { violations } = await page.evaluate((axeOptions) => window.axe.run(axeOptions), options);
   const described = violations.map(({ id, nodes }) => `${id}: ${nodes.map((node) => node.html)}`);
 
   assert.deepEqual(described, [], label);
@@ -141,7 +147,7 @@ export async function inspect(page, name) {
     const path = join(ROOT, "e2e/screenshots", `${label}.png`);
     await page.screenshot({ path, fullPage: true, caret: "initial" });
 
-    await assertAccessible(page, label);
+    await assertAccessible(page, colorScheme, label);
     await assertFitsWidth(page, width, label);
   }
 }

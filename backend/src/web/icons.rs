@@ -32,7 +32,6 @@ icons! {
     Checks = LuShieldCheck,
     Diagnosis = LuStethoscope,
     Docs = LuBookOpen,
-    Empty = LuInbox,
     Failed = LuCircleX,
     Files = LuFolder,
     Fine = LuCircleCheck,

@@ -72,8 +72,8 @@ async fn suggest(shell: Shell, Query(query): Query<SearchQuery>) -> Result<Respo
 
     let menu_entries = shell.menu().into_iter().flat_map(|group| group.entries);
     let mut items = suggestions::pages(menu_entries, &query.q);
-    items.extend(suggestions::hits(hits?));
     items.extend(jobs.items);
+    items.extend(suggestions::hits(hits?));
 
     let found = Suggestions { items, gap: jobs.gap };
     Ok(page(&SuggestionList { query: query.q, found }))

@@ -1,4 +1,4 @@
-//! What the search box offers as someone types: pages of the menu, hits, and their own jobs.
+//! What the search box offers as someone types: pages of the menu, their own jobs, and hits.
 
 use std::time::Duration;
 

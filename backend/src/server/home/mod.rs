@@ -35,6 +35,7 @@ use crate::{
 const MAX_LISTED_EVENTS: usize = 3;
 const MAX_LISTED_POSTS: usize = 3;
 const MAX_LISTED_JOBS: usize = 6;
+const MAX_LISTED_SYSTEMS: usize = 6;
 
 pub fn router() -> Router<App> {
     Router::new().route("/", get(show)).route("/live/overview", get(stream))
@@ -48,7 +49,7 @@ struct Home<'a> {
     posts: Vec<(&'a str, &'a Post)>,
     /// The HTML of the live overview, if any system takes jobs.
     live: Option<String>,
-    /// The systems that are not retired, and those that take jobs first.
+    /// The systems that are not retired. Those that take jobs come first, then the described ones.
     cards: Vec<Card>,
     /// `None` for someone who has no cluster account.
     dashboard: Option<Dashboard>,
@@ -63,8 +64,14 @@ impl Home<'_> {
         let worst = watched.clone().map(|(state, _)| state).min()?;
 
         let names = watched.filter(|(state, _)| *state == worst).map(|(_, name)| name.clone());
-        let names = words::listed(&names.collect::<Vec<String>>());
-        Some((worst, format!("{}: {names}", worst.label())))
+        let names: Vec<String> = names.collect();
+        let verb = if names.len() == 1 { "is" } else { "are" };
+
+        let sentence = match worst {
+            ServiceState::Unknown => format!("The state of {} is unknown", words::listed(&names)),
+            _ => format!("{} {verb} {}", words::listed(&names), worst.label().to_lowercase()),
+        };
+        Some((worst, sentence))
     }
 
     /// The sums over the systems that are described and in service. A sum with an unknown term is
@@ -78,13 +85,18 @@ impl Home<'_> {
             return Facts::new();
         }
 
-        facts::totals(&Totals {
+        let sums = facts::totals(&Totals {
             nodes: all.iter().map(|totals| totals.nodes).sum(),
             cores: all.iter().map(|totals| totals.cores).sum(),
             gpus: all.iter().map(|totals| totals.gpus).sum(),
             gpu_fp64_tflops: all.iter().map(|totals| totals.gpu_fp64_tflops).sum(),
             ..Totals::default()
-        })
+        });
+        [vec![("Systems", all.len().to_string())], sums].concat()
+    }
+
+    fn listed_cards(&self) -> &[Card] {
+        &self.cards[..self.cards.len().min(MAX_LISTED_SYSTEMS)]
     }
 }
 
@@ -123,7 +135,7 @@ async fn show(
     let records = Record::all(&site).into_iter();
     let mut cards: Vec<Card> = records.map(|record| Card::new(&app, &site, record)).collect();
     cards.retain(|card| !card.is_retired());
-    cards.sort_by_key(|card| !card.takes_jobs);
+    cards.sort_by_key(|card| (!card.takes_jobs, !card.is_described()));
 
     Ok(page(&Home { shell, coming, posts, live, cards, dashboard: dashboard?, newcomer_on }))
 }
