@@ -115,8 +115,8 @@ test("the menu, the search box and charts work without JavaScript", async (t) =>
   await page.locator("ol.entries mark").first().waitFor();
 });
 
-test("the first view of a system's page is light, with its typeface and its charts", async (t) => {
-  for (const [system, hasCharts] of [["castor", false], ["tribe", true]]) {
+test("the first view of a system's page is light, with its typeface", async (t) => {
+  for (const system of ["castor", "daint", "tribe"]) {
     const page = await open(t, `/systems/${system}`);
     const files = await page.evaluate(() => {
       const entries = [...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")];
@@ -127,6 +127,6 @@ test("the first view of a system's page is light, with its typeface and its char
 
     t.diagnostic(`${system}: ${bytes} bytes`);
     assert.ok(bytes < MAX_FIRST_VIEW_BYTES, `${system} takes ${bytes} bytes`);
-    assert.deepEqual([loads("inter-latin"), loads("uplot"), loads("codemirror")], [true, hasCharts, false]);
+    assert.deepEqual([loads("inter-latin"), loads("uplot"), loads("codemirror")], [true, false, false]);
   }
 });

@@ -9,7 +9,17 @@ import "./upload.js";
 
 if (document.querySelector("[data-filters]")) void import("./filters.js");
 if (document.querySelector("[data-sortable]")) void import("./tables.js");
-if (document.querySelector("[data-libraries] [data-chart]")) void import("./chart.js");
+
+// Charts are often far down a page, and their library is as large as the rest of it.
+const chartWatcher = new IntersectionObserver((entries) => {
+  if (entries.some((entry) => entry.isIntersecting)) {
+    chartWatcher.disconnect();
+    void import("./chart.js");
+  }
+});
+for (const chart of document.querySelectorAll("[data-libraries] [data-chart]")) {
+  chartWatcher.observe(chart);
+}
 
 const COPY_FEEDBACK_MS = 2000;
 

@@ -25,6 +25,15 @@ pub struct Soonest {
     pub places: Vec<Place>,
     /// The systems of which Slurm cannot say.
     pub unknown: Vec<SystemName>,
+    /// The systems on which the person is in no project.
+    pub without_project: Vec<SystemName>,
+}
+
+/// Why a system has no place to offer.
+enum Gap {
+    /// Slurm does not show its partitions and nodes.
+    Unknown,
+    NoProject,
 }
 
 /// A partition that would take the person's job.
@@ -44,6 +53,12 @@ pub enum Prospect {
     /// There is room, but Slurm may be keeping it for a job that waits.
     Perhaps,
     Later,
+}
+
+impl Soonest {
+    pub fn is_empty(&self) -> bool {
+        self.places.is_empty() && self.unknown.is_empty() && self.without_project.is_empty()
+    }
 }
 
 impl Prospect {
@@ -95,8 +110,9 @@ pub async fn soonest(app: &App, site: &Published, person: &Person) -> Soonest {
 
     for (system, places) in app.clusters.keys().zip(join_all(reads).await) {
         match places {
-            Some(places) => soonest.places.extend(places),
-            None => soonest.unknown.push(system.clone()),
+            Ok(places) => soonest.places.extend(places),
+            Err(Gap::Unknown) => soonest.unknown.push(system.clone()),
+            Err(Gap::NoProject) => soonest.without_project.push(system.clone()),
         }
     }
 
@@ -107,23 +123,25 @@ pub async fn soonest(app: &App, site: &Published, person: &Person) -> Soonest {
     soonest
 }
 
-/// Returns `None` while Slurm does not show the system's partitions and nodes.
 async fn on_system(
     app: &App,
     site: &Published,
     cluster: &Arc<Cluster>,
     person: &Person,
-) -> Option<Vec<Place>> {
-    let Ok(user) = ClusterUser::new(cluster, person) else { return Some(Vec::new()) };
+) -> Result<Vec<Place>, Gap> {
+    let Ok(user) = ClusterUser::new(cluster, person) else { return Ok(Vec::new()) };
 
     let offer = systems::offer(app, site, &user).await;
     if !offer.knows_room() {
-        return None;
+        return Err(Gap::Unknown);
+    }
+    if offer.associations.as_ref().is_some_and(Vec::is_empty) {
+        return Err(Gap::NoProject);
     }
 
     let snapshot = cluster.snapshot();
     let names = offer.partitions.iter().map(|partition| partition.name.as_str());
-    Some(names.filter_map(|name| try_partition(cluster, &snapshot, &offer, name)).collect())
+    Ok(names.filter_map(|name| try_partition(cluster, &snapshot, &offer, name)).collect())
 }
 
 /// Returns `None` if the partition would refuse the job.

@@ -46,7 +46,8 @@ async fn the_dashboard_and_the_search_box_follow_the_cluster_and_show_only_ones_
     assert!(home.between("Needs attention", "</section>").contains(&format!("Job {failed} “")));
 
     bob.get("/").await.has("There is no warning for you").lacks("GPU-hours in all");
-    places_with(&portal.sign_in("carol").await, "No partition would take").await;
+    let carol = portal.sign_in("carol").await;
+    assert_eq!(places_with(&carol, "You are in no project").await, [""; 0]);
 
     alice.get("/jobs/new?system=castor&partition=debug").await.has("--partition=debug");
     let planted = alice.get("/jobs/new?system=castor&partition=gpu%0Aevil").await;
