@@ -51,9 +51,10 @@ async function launch(folder, args, readyText) {
   return { pid: child.pid, stop };
 }
 
-export async function startDemo(nodeCount) {
+export async function startDemo(nodeCount, ...moreOptions) {
   const folder = mkdtempSync(join(tmpdir(), "hpc-portal-e2e-"));
-  const running = await launch(folder, ["demo", "--listen", "127.0.0.1:0", "--nodes", `${nodeCount}`], "Ctrl-C");
+  const options = ["--listen", "127.0.0.1:0", "--nodes", `${nodeCount}`, ...moreOptions];
+  const running = await launch(folder, ["demo", ...options], "Ctrl-C");
   const demo = JSON.parse(readFileSync(join(folder, ".demo/demo.json"), "utf8"));
 
   /** Runs a command on the demo's cluster, and returns its output. */
