@@ -3,13 +3,16 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
 import { hydrated, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
+import { editor } from "./support/editor.js";
 import { startDemo } from "./support/portal.js";
 
 /** It prints a long log, waits for the file `go`, and then calls a command whose module is not loaded. */
 const FAILING_SCRIPT = `#!/bin/bash
 #SBATCH -t5 -G1 -J greet -e errors
 seq 30000
+printf '\\e[32mready\\e[0m at https://example.org/run.\\n'
 until [ -e go ]; do sleep 0.2; done
+echo Ready again
 hello
 `;
 
@@ -77,12 +80,21 @@ test("the queue and the node map follow the cluster", async (t) => {
 
 test("a failure is explained and told, and runs again with its fix", async (t) => {
   const page = await open(t, "alice", "/jobs/new");
-  await page.getByLabel("Script", { exact: true }).fill(FAILING_SCRIPT);
+  await editor(page, "Script").fill(FAILING_SCRIPT);
   await press(page, "Submit job");
   await press(page, "Notify me");
   await page.getByRole("button", { name: "Stop notifying me" }).waitFor();
 
+  const log = page.locator(".output").first();
+  await log.locator(".ansi-green", { hasText: "ready" }).waitFor();
+  assert.equal(await log.locator("samp a").getAttribute("href"), "https://example.org/run");
+  await log.getByLabel("Search the output").fill("ready");
+  await log.getByText("1 of 1").waitFor();
+
   demo.run("alice", "touch", "go");
+  await log.getByText("1 of 2").waitFor();
+  await log.getByLabel("Previous match").click();
+  await log.getByText("2 of 2").waitFor();
   await page.getByText("A command was not found").waitFor();
   await page.locator(".output", { hasText: "Errors" }).getByText("hello: command not found").waitFor();
   await page.getByRole("button", { name: "Stop notifying me" }).waitFor({ state: "hidden" });
@@ -93,6 +105,9 @@ test("a failure is explained and told, and runs again with its fix", async (t) =
   await page.getByRole("link", { name: "Start" }).click();
   assert.match(await page.locator("samp").textContent(), /^1\n2\n/);
   await page.goto(page.url().replace(/before=\d+/, "before=100"));
+  await page.getByLabel("Search the output").fill("23");
+  await page.getByRole("link", { name: "Line 23" }).click();
+  await page.waitForURL(/#stdout-23$/);
   await inspect(page, "job-output");
 
   await page.goto(jobUrl);

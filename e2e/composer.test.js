@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
 import { hydrated, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
+import { editor } from "./support/editor.js";
 import { startDemo } from "./support/portal.js";
 
 const FAULTY_SCRIPT = `#!/bin/bash
@@ -46,7 +47,7 @@ before(async () => {
 after(() => Promise.all([browser?.close(), demo?.stop()]));
 
 function scriptField(page) {
-  return page.getByLabel("Script", { exact: true });
+  return editor(page, "Script");
 }
 
 function finding(page, text) {
@@ -81,17 +82,23 @@ test("form and script follow each other, and checks offer fixes", async (t) => {
   await scriptField(page).fill(FAULTY_SCRIPT);
   assert.equal(await page.getByLabel("GPUs per node").inputValue(), "3");
   await finding(page, "Line 4: No node can ever fit this").waitFor();
+  await page.locator(".cm-lintRange-error", { hasText: "--gres=gpu:3" }).waitFor();
+  await page.locator(".cm-lint-marker-error").first().waitFor();
   await inspect(page, "composer-problems");
 
   await press(page, "Use --gres=gpu:2");
   await press(page, "Use 1536M");
   await press(page, "Move it up");
 
+  await scriptField(page).press("Control+z");
+  await finding(page, "Move it up").waitFor();
+  await scriptField(page).press("Control+y");
+
   await page.getByLabel("Time limit").fill("");
   await page.getByLabel("Time limit").pressSequentially("1:30:00");
   await page.getByLabel("GPU type").selectOption({ label: "m2090 · 6 GB · 8 free" });
   await page.getByLabel("Project").selectOption("biology");
-  assert.equal(await scriptField(page).inputValue(), MENDED_SCRIPT);
+  assert.equal(await page.locator("#script").inputValue(), MENDED_SCRIPT);
   await page.getByText("it uses 3 core-hours and 3 GPU-hours, or 33 example credits").waitFor();
 
   await page.getByLabel("Submit from").fill("new/run");
@@ -108,6 +115,28 @@ test("form and script follow each other, and checks offer fixes", async (t) => {
 
   await page.getByRole("link", { name: "Run again" }).click();
   await waitForScript(page, "# my note");
+});
+
+test("the editor completes options, projects and modules, and a text area does without it", async (t) => {
+  const page = await openComposer(t);
+  await scriptField(page).fill("#!/bin/bash\n");
+
+  for (const [typed, offered] of [["#SBATCH --acc", "--account"], ["b", "biology"], ["\nml hel", "hello/1.0"]]) {
+    await page.keyboard.type(typed);
+    await page.getByRole("listbox").getByRole("option", { name: offered }).first().click();
+  }
+  assert.equal(await page.locator("#script").inputValue(), "#!/bin/bash\n#SBATCH --account=biology\nml hello/1.0");
+  assert.equal(await page.getByLabel("Project").inputValue(), "biology");
+
+  await page.route("**/codemirror.js", () => assert.fail("A build without libraries has no such file"));
+  await page.route("**/jobs/new*", async (route) => {
+    const response = await route.fetch();
+    await route.fulfill({ response, body: (await response.text()).replace(" data-libraries", "") });
+  });
+  await page.reload();
+  await waitForScript(page, "biology");
+  await page.getByLabel("Script", { exact: true }).fill("#!/bin/bash\n#SBATCH -N 2\n");
+  assert.equal(await page.getByLabel("Nodes").inputValue(), "2");
 });
 
 test("an uploaded draft survives a reload and an ended sign-in", async (t) => {
@@ -156,7 +185,7 @@ test("fields and fixes work without JavaScript", async (t) => {
   await press(page, "Use --cpus-per-task=12");
 
   await page.getByText("No problems").waitFor();
-  assert.match(await scriptField(page).inputValue(), /^#SBATCH --cpus-per-task=12$/m);
+  assert.match(await page.locator("#script").inputValue(), /^#SBATCH --cpus-per-task=12$/m);
 });
 
 test("a script becomes a template with a typed parameter", async (t) => {

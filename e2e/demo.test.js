@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
 import { follow, hydrated, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
+import { editor } from "./support/editor.js";
 import { shownJobId } from "./support/jobs.js";
 import { startDemo } from "./support/portal.js";
 
@@ -36,7 +37,7 @@ async function submitWithTwoGpus(page, name, script) {
   await page.goto(`${demo.url}/jobs/new`);
   await hydrated(page);
 
-  await page.getByLabel("Script", { exact: true }).fill(script);
+  await editor(page, "Script").fill(script);
   await page.getByLabel("Job name").fill(name);
   await page.getByLabel("GPUs per node").fill("2");
   await press(page, "Submit job");

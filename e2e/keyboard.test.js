@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
 import { hydrated, inspect, launchBrowser, newPage, signInToDemo } from "./support/browser.js";
+import { editor } from "./support/editor.js";
 import { fixture, lspciWithNarrowLink, startDemo } from "./support/portal.js";
 
 const MAX_TAB_PRESSES = 150;
@@ -23,12 +24,12 @@ before(async () => {
 after(() => Promise.all([browser?.close(), demo?.stop()]));
 
 function hasFocus(target) {
-  return target.first().evaluate((element) => element === document.activeElement);
+  return target.first().evaluate((element) => element.matches(":focus"));
 }
 
 function showsFocus(target) {
   return target.first().evaluate((element) => {
-    const outlined = element.closest(".editor") ?? element;
+    const outlined = (element.getRootNode().host ?? element).closest(".editor") ?? element;
     return getComputedStyle(outlined).outlineStyle !== "none";
   });
 }
@@ -86,7 +87,7 @@ async function signInWithKeys(t, account) {
     },
 
     async type(label, text) {
-      await tabTo(page.getByLabel(label, { exact: true }));
+      await tabTo(label === "Script" ? editor(page, label) : page.getByLabel(label, { exact: true }));
       await page.keyboard.press("Control+A");
       await page.keyboard.insertText(text);
     },

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
 import { follow, inspect, launchBrowser, newPage, press, signInToDemo } from "./support/browser.js";
+import { editor } from "./support/editor.js";
 import { startDemo } from "./support/portal.js";
 
 /** What to type under each label. The hostlist lacks its closing bracket. */
@@ -39,7 +40,7 @@ test("an admin creates, previews and publishes a system, and a visitor finds it"
   await follow(admin, "Systems");
   await follow(admin, "Add a system");
   await admin.getByLabel("Name", { exact: true }).fill("Pollux");
-  await admin.getByLabel("Description").fill("It has {{gpus}} GPUs in all.");
+  await editor(admin, "Description").fill("It has {{gpus}} GPUs in all.");
   await press(admin, "Add: Node group");
   for (const [label, value] of Object.entries(FAULTY_NODE_GROUP)) {
     await admin.getByLabel(label, { exact: true }).fill(value);
@@ -67,12 +68,30 @@ test("an admin creates, previews and publishes a system, and a visitor finds it"
   const notes = { name: "notes.md", mimeType: "text/markdown", buffer: Buffer.from("# My notes") };
   await visitAndInspect(admin, "/admin/import", "admin-import");
   await admin.getByLabel("Files").setInputFiles(notes);
+  await admin.locator(".drop[data-chosen='notes.md']").waitFor();
   await press(admin, "Import");
   await admin.getByText("1 saved as drafts").waitFor();
 
   await visitAndInspect(admin, "/admin/docs", "admin-list");
   await visitAndInspect(admin, "/admin/uploads", "admin-uploads");
   await visitAndInspect(admin, "/docs/operations/ofed-runbook", "runbook");
+});
+
+test("a page is previewed while it is typed, also after the portal did not answer", async (t) => {
+  const page = await newPage(t, browser);
+  await signInToDemo(page, demo, "admin");
+  await page.goto(`${demo.url}/admin/docs/edit`);
+  const preview = page.locator(".live-preview").first();
+
+  await page.route("**/live/preview", (route) => route.abort(), { times: 1 });
+  await editor(page, "Text").fill("Hello");
+  await preview.getByText("The portal does not answer").waitFor();
+
+  await editor(page, "Text").fill('## Title\n\n=== "Linux"\n\n    It has **{{castor.gpus}} GPUs**.\n');
+  await preview.locator("strong", { hasText: "64 GPUs" }).waitFor();
+  assert.equal(await preview.getByRole("status").textContent(), "");
+  assert.equal(await page.locator("form.record").evaluate((form) => form.querySelectorAll("#title, [type=radio]").length), 1);
+  await inspect(page, "admin-live-preview");
 });
 
 test("a reader copies a command, and opens a page's script in the composer", async (t) => {
@@ -86,7 +105,7 @@ test("a reader copies a command, and opens a page's script in the composer", asy
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), script);
 
   await follow(page, "Open in the composer");
-  const scriptInComposer = await page.getByLabel("Script", { exact: true }).inputValue();
+  const scriptInComposer = await page.locator("#script").inputValue();
   assert.equal(scriptInComposer.trim(), script);
 });
 

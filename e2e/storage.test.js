@@ -13,6 +13,7 @@ import {
   press,
   signInToDemo,
 } from "./support/browser.js";
+import { editor } from "./support/editor.js";
 import { startDemo } from "./support/portal.js";
 import { until } from "./support/processes.js";
 
@@ -153,7 +154,7 @@ test("an edit is not saved over a newer version", async (t) => {
   await inspect(page, "file-text");
 
   await follow(page, "Edit");
-  await page.getByLabel("Text").fill("\nmine\n");
+  await editor(page, "Text").fill("\nmine\n");
   demo.run("bob", "sh", "-c", "echo two >> edit.sh");
   await press(page, "Save");
   await page.getByText("has changed since you opened it").waitFor();
@@ -164,7 +165,7 @@ test("an edit is not saved over a newer version", async (t) => {
   assert.equal(demo.run("bob", "sh", "-c", "wc -c < edit.sh"), "6");
 
   await follow(page, "Edit");
-  await page.getByLabel("Text").fill("not to be lost");
+  await editor(page, "Text").fill("not to be lost");
   await page.context().clearCookies();
   await press(page, "Save");
   await page.getByText("Your sign-in has ended").waitFor();
@@ -191,8 +192,8 @@ test("an upload shows how far it is", async (t) => {
 test("a page with unsaved text asks before it is left", async (t) => {
   const page = await open(t, "bob", "/files/edit?path=unsaved.txt");
   await hydrated(page);
-  await page.getByLabel("Text").click();
-  await page.getByLabel("Text").fill("mine");
+  await editor(page, "Text").click();
+  await editor(page, "Text").fill("mine");
   await assertAsksBeforeLeaving(page);
 
   const unexpectedDialogs = [];

@@ -6,6 +6,12 @@ import "./import.js";
 import "./unsaved.js";
 import "./upload.js";
 
+// These load only on a page that has their element.
+if (document.querySelector("[data-libraries] .code-editor")) void import("./editor.js");
+if (document.querySelector(".live-preview")) void import("./live-preview.js");
+if (document.querySelector(".drop")) void import("./drop-zone.js");
+if (document.querySelector("log-search")) void import("./log.js");
+
 const COPY_FEEDBACK_MS = 2000;
 
 /**

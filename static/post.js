@@ -25,6 +25,11 @@ export function post(url, body, onProgress) {
  */
 export function refusalOf(request) {
   const errorPage = request.status >= 400 ? request.responseXML : null;
+  return messageIn(errorPage) ?? "The connection broke, or your sign-in has ended.";
+}
+
+/** @param {Document | null} errorPage */
+export function messageIn(errorPage) {
   const message = errorPage?.querySelector("#refusal") ?? errorPage?.querySelector("main h1 + p");
-  return message?.textContent ?? "The connection broke, or your sign-in has ended.";
+  return message?.textContent ?? undefined;
 }

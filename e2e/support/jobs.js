@@ -1,5 +1,6 @@
 // Steps that several tests take with jobs.
 import { hydrated, press } from "./browser.js";
+import { editor } from "./editor.js";
 
 const GPU_SCRIPT = `#!/bin/bash
 #SBATCH --gpus=1 --time=5
@@ -16,7 +17,8 @@ export async function runGpuJob(page, url) {
   await page.goto(`${url}/jobs/new`);
   await hydrated(page);
 
-  await page.locator("textarea[name=script]").fill(GPU_SCRIPT);
+  const hasEditor = (await page.locator("html[data-libraries]").count()) > 0;
+  await (hasEditor ? editor(page, "Script") : page.locator("#script")).fill(GPU_SCRIPT);
   await press(page, "Submit job");
   await page.getByText(/alice has GPU \d/).waitFor();
 

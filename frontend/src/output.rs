@@ -85,12 +85,20 @@ impl Log {
             <section class="card flush output">
                 <header>
                     <h2>{heading}</h2>
+                    // `static/log.js` fills this in.
+                    <log-search data-stream=stream hidden=move || self.is_empty()></log-search>
                     {links}
                 </header>
                 {move || self.note().map(widgets::hint)}
                 // The inner element keeps a first blank line, which HTML drops straight after <pre>.
-                <pre node_ref=pane tabindex="0" hidden=move || self.is_empty() on:scroll=on_scroll>
-                    <samp>{move || terminal::plain_text(&self.raw.read())}</samp>
+                <pre
+                    node_ref=pane
+                    tabindex="0"
+                    data-from-start=move || self.skipped_bytes.get() == 0
+                    hidden=move || self.is_empty()
+                    on:scroll=on_scroll
+                >
+                    <samp inner_html=move || terminal::html(&self.raw.read())></samp>
                 </pre>
             </section>
         }

@@ -3,7 +3,8 @@
 mod api;
 mod array;
 mod body_limit;
-pub mod composer;
+pub mod completions;
+mod composer;
 mod control;
 pub mod diagnose;
 mod drafts;

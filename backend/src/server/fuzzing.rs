@@ -57,7 +57,7 @@ fn batch_script(text: &str) {
 
 fn slurm_values(text: &str) {
     gres::total(&gres::gpus(text));
-    terminal::plain_text(text);
+    terminal::html(text);
 
     let _ = gres::tres_total(text);
     let _ = units::seconds(text);

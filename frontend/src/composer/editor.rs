@@ -1,4 +1,5 @@
-//! The script, with numbered lines.
+//! The script, with numbered lines. Where it can, `static/editor.js` shows a richer editor in
+//! their place, and keeps the text area up to date.
 
 use hpc_portal_shared::{
     sbatch,
@@ -6,7 +7,7 @@ use hpc_portal_shared::{
 };
 use leptos::{ev::Event, html::Textarea, prelude::*};
 use wasm_bindgen::{JsCast, closure::Closure};
-use web_sys::{FileReader, HtmlInputElement};
+use web_sys::{EventTarget, FileReader, HtmlInputElement};
 
 use super::State;
 
@@ -40,6 +41,7 @@ pub(super) fn editor(state: State) -> impl IntoView {
                     id="script"
                     name="script"
                     node_ref=textarea
+                    data-language="shell"
                     rows=rows
                     wrap="off"
                     spellcheck="false"
@@ -47,6 +49,7 @@ pub(super) fn editor(state: State) -> impl IntoView {
                     inner_html=html
                     on:input=move |event| state.script.set(event_target_value(&event))
                 ></textarea>
+                <div class="code-editor"></div>
             </div>
         </section>
     }
@@ -68,8 +71,14 @@ fn keep_in_sync(state: State, textarea: NodeRef<Textarea>, initial_script: Strin
             state.script.set(shown);
         } else {
             textarea.set_value(&script);
+            announce_change(&textarea);
         }
     });
+}
+
+/// Tells the richer editor of a new value, which the browser does only for what is typed.
+fn announce_change(textarea: &EventTarget) -> Option<bool> {
+    textarea.dispatch_event(&Event::new("change").ok()?).ok()
 }
 
 /// The lines' numbers, with a mark before each that has a problem.

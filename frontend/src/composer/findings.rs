@@ -92,7 +92,8 @@ fn problem_item(state: State, problem: Problem) -> impl IntoView {
     let location = problem.line.map(|line| format!("Line {line}: ")).unwrap_or_default();
 
     view! {
-        <li>
+        // The editor's gutter reads its marks from this list.
+        <li data-line=problem.line>
             <span class=class>{severity}</span>
             <span>{location + &problem.message}</span>
             {problem.fix.map(|fix| fix_button(state, *fix))}

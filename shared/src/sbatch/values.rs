@@ -243,27 +243,27 @@ fn is_distribution(text: &str) -> bool {
         || (levels.split(':').count() <= 3 && levels.split(':').all(is_level))
 }
 
+pub const MAIL_EVENTS: [&str; 12] = [
+    "BEGIN",
+    "END",
+    "FAIL",
+    "INVALID_DEPEND",
+    "REQUEUE",
+    "STAGE_OUT",
+    "TIME_LIMIT",
+    "TIME_LIMIT_90",
+    "TIME_LIMIT_80",
+    "TIME_LIMIT_50",
+    "ARRAY_TASKS",
+    "NONE",
+];
+
 /// The events of a `--mail-type`, with `ALL` written out. Unknown names are left out.
 pub fn mail_events(text: &str) -> Vec<&'static str> {
-    const EVENTS: [&str; 12] = [
-        "BEGIN",
-        "END",
-        "FAIL",
-        "INVALID_DEPEND",
-        "REQUEUE",
-        "STAGE_OUT",
-        "TIME_LIMIT",
-        "TIME_LIMIT_90",
-        "TIME_LIMIT_80",
-        "TIME_LIMIT_50",
-        "ARRAY_TASKS",
-        "NONE",
-    ];
-
     let events_named =
-        |name: &str| match EVENTS.iter().position(|event| event.eq_ignore_ascii_case(name)) {
-            Some(index) => &EVENTS[index..=index],
-            None if name.eq_ignore_ascii_case("all") => &EVENTS[..6],
+        |name: &str| match MAIL_EVENTS.iter().position(|event| event.eq_ignore_ascii_case(name)) {
+            Some(index) => &MAIL_EVENTS[index..=index],
+            None if name.eq_ignore_ascii_case("all") => &MAIL_EVENTS[..6],
             None => &[],
         };
 

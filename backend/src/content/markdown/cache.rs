@@ -30,6 +30,15 @@ pub struct Drawing {
 }
 
 impl Drawing {
+    /// Draws a text on this thread, without the cache.
+    pub fn new(site: &Site, markdown: &str, context: RenderContext) -> Self {
+        let document = Document::read(site, context, markdown);
+        let html = document.html(&secret::hash(markdown)[..NAME_LENGTH]);
+        TEXTS_DRAWN.inc();
+
+        Self { html, outline: Outline::of(document) }
+    }
+
     /// The HTML as one reader sees it.
     pub fn html_for(&self, user: Option<&str>) -> String {
         reader::fill_in(&self.html, user)
@@ -81,11 +90,7 @@ impl Slot {
             return drawing;
         }
 
-        let document = Document::read(site, context, markdown);
-        let html = document.html(&secret::hash(markdown)[..NAME_LENGTH]);
-        TEXTS_DRAWN.inc();
-
-        let drawing = Arc::new(Drawing { html, outline: Outline::of(document) });
+        let drawing = Arc::new(Drawing::new(site, markdown, context));
         *self.drawing.lock().unwrap_or_else(PoisonError::into_inner) = Some(drawing.clone());
         drawing
     }

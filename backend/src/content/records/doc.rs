@@ -12,7 +12,7 @@ use super::{
     require_title,
 };
 
-pub const BODY: Input = Input::new("body", "Text", Kind::Code(22))
+pub const BODY: Input = Input::new("body", "Text", Kind::Markdown(22))
     .hint("Markdown. {{user}} is the reader's name, and {{SYSTEM.gpus}} a figure from a record. A picture is ![what it shows](/media/NAME).");
 
 pub const VISIBILITY: Input =
@@ -35,7 +35,7 @@ pub const INPUTS: &[Input] = &[
     Input::new("order", "Place in the menu", Kind::Number).hint("Lower numbers come first"),
     BODY,
     Input::section("The menu below it"),
-    Input::new("menu", "Menu", Kind::Code(8))
+    Input::new("menu", "Menu", Kind::Markdown(8))
         .hint("A Markdown list of links, such as - [Arrays](/docs/jobs/arrays). Without one, the menu follows the addresses."),
     SOURCE_SECTION,
     SOURCE,

@@ -20,7 +20,7 @@ pub const INPUTS: &[Input] = &[
     Input::new("reservation", "Slurm reservation", Kind::Text)
         .hint("The entry then follows its times and nodes"),
     Input::new("location", "Place", Kind::Text),
-    Input::new("body", "Text", Kind::Code(8)).hint("Markdown"),
+    Input::new("body", "Text", Kind::Markdown(8)).hint("Markdown"),
 ];
 
 impl Item for Event {

@@ -23,8 +23,10 @@ pub enum Kind {
     Lines,
     /// A list of systems, each with a box to tick.
     Systems,
-    /// A text in a box with this many rows.
-    Code(u8),
+    /// Markdown, in a box with this many rows.
+    Markdown(u8),
+    /// A batch script, in a box with this many rows.
+    Script(u8),
     /// The name of an uploaded picture.
     Picture,
     /// No field, but the start of a part of the form that folds. It lasts until the next.

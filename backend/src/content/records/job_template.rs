@@ -31,7 +31,7 @@ const PARAMETER: &[Input] = &[
 pub const INPUTS: &[Input] = &[
     Input::new("title", "Title", Kind::Text),
     Input::new("about", "What it is for", Kind::Text),
-    Input::new("script", "Script", Kind::Code(14))
+    Input::new("script", "Script", Kind::Script(14))
         .hint("Use a parameter as {{name}} in an #SBATCH line, and as \"$name\" in a command."),
     Input::new("arguments", "Arguments", Kind::Text).hint("For the script. They can use {{name}}."),
     Input::new("directory", "Submit from", Kind::Text).hint("Without one, the user's home"),

@@ -1,5 +1,6 @@
 //! The pages and forms that are about jobs.
 
+mod completions;
 pub mod composer;
 mod control;
 mod help;
@@ -25,6 +26,7 @@ pub fn router(app: &App) -> Router<App> {
 
     Router::new()
         .route("/jobs", get(my_jobs::show))
+        .route("/live/completions", get(completions::list))
         .route("/live/jobs", get(my_jobs::stream))
         .route("/systems/{system}/queue", get(queue::show))
         .route("/live/systems/{system}/queue", get(queue::stream))

@@ -85,9 +85,22 @@ impl Control {
     pub fn rows(&self) -> Option<u8> {
         match self.input.kind {
             Kind::Lines => Some(3),
-            Kind::Code(rows) => Some(rows),
+            Kind::Markdown(rows) | Kind::Script(rows) => Some(rows),
             _ => None,
         }
+    }
+
+    /// The language that the browser's editor colours, if the field has one.
+    pub fn language(&self) -> Option<&'static str> {
+        match self.input.kind {
+            Kind::Markdown(_) => Some("markdown"),
+            Kind::Script(_) => Some("shell"),
+            _ => None,
+        }
+    }
+
+    pub fn has_preview(&self) -> bool {
+        matches!(self.input.kind, Kind::Markdown(_))
     }
 
     pub fn is_picture(&self) -> bool {
@@ -105,7 +118,7 @@ impl Control {
     }
 
     pub fn is_wide(&self) -> bool {
-        matches!(self.input.kind, Kind::Code(_))
+        self.language().is_some()
     }
 }
 

@@ -114,7 +114,7 @@ fn parse_field(kind: Kind, typed: &str, zone: &TimeZone) -> Result<Value, String
         Kind::Lines | Kind::Systems => {
             Ok(text.lines().map(str::trim).filter(|line| !line.is_empty()).collect())
         }
-        Kind::Code(_) => Ok(typed.into()),
+        Kind::Markdown(_) | Kind::Script(_) => Ok(typed.into()),
         _ => Ok(text.into()),
     }
 }

@@ -182,3 +182,16 @@ async fn nothing_that_an_editor_writes_or_uploads_runs() {
     portal.sign_in("bob").await.get("/media/a.js").await.expect(404);
     erin.get("/media/a.js").await.has("evil()");
 }
+
+#[tokio::test]
+async fn a_text_is_drawn_safely_while_it_is_typed_up_to_the_limit() {
+    let portal = Portal::start("[limits]\npage_bytes = 2048").await;
+    let erin = portal.sign_in_as("erin", "editor").await;
+
+    let text = "**Ten** files<script>alert(1)</script>";
+    let drawn = erin.post_form("/live/preview", &[("text", text)]).await;
+    drawn.expect(200).has("<strong>Ten</strong>").lacks("<script");
+
+    let refused = erin.post_form("/live/preview", &[("text", &"a".repeat(2049))]).await;
+    refused.expect(413).has("larger than the limit of 2 KiB");
+}

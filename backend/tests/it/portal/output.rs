@@ -82,7 +82,11 @@ async fn odd_output_is_shown_as_text_paged_and_downloaded_whole() {
     let page = format!("/systems/castor/jobs/{id}");
     let log = cluster.home_on_host("alice").join(format!("slurm-{id}.out"));
 
-    alice.get(&page).await.has("300000\n99%\n&lt;i&gt;red \u{fffd}").lacks("<i>red");
+    alice
+        .get(&page)
+        .await
+        .has("300000\n99%\n<span class=\"ansi-red\">&lt;i&gt;red</span> \u{fffd}");
+    alice.get(&format!("{page}/output")).await.has("ansi-red").lacks("<i>red");
     let beginning = alice.get(&format!("{page}/output?before=100")).await;
     beginning.has("<samp>first\n1\n").lacks("Earlier").has("Later");
 

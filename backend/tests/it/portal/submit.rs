@@ -131,3 +131,24 @@ async fn slurm_has_the_last_word_when_the_person_insists() {
         refused.has("is a folder").has("Use logs/slurm-%j.out");
     }
 }
+
+#[tokio::test]
+async fn the_editor_is_offered_only_what_a_job_can_use() {
+    let portal = Portal::on(cluster::shared(Release::V24_11)).await;
+    let admin = portal.sign_in_as("root-admin", "admin").await.api().await;
+    let package = json!({ "name": "fftw", "modules": ["gcc/13 fftw/3"], "default": "fftw/3" });
+    admin.publish("software", "castor", &json!({ "packages": [package] })).await;
+
+    let alice = portal.sign_in("alice").await;
+    let offered = alice.get("/live/completions?system=castor").await.expect(200).json();
+    let options = offered["options"].as_array().unwrap();
+    let option = |name: &str| options.iter().find(|option| option["name"] == name);
+
+    assert_eq!(offered["modules"], json!([{ "label": "gcc/13 fftw/3", "detail": "default" }]));
+    assert!(option("account").unwrap()["values"].to_string().contains("biology"));
+    assert_eq!(option("hold").unwrap()["needs_value"], false);
+    assert_eq!(option("wrap"), None);
+
+    let elsewhere = alice.get("/live/completions?system=pollux").await;
+    elsewhere.expect(200).has("mail-type").lacks("fftw").lacks("biology");
+}

@@ -2,7 +2,7 @@
 
 use crate::content::records::inputs::{
     Input,
-    Kind::{Choice, Code, Group, Lines, List, Number, Picture, Text, YesNo},
+    Kind::{Choice, Group, Lines, List, Markdown, Number, Picture, Text, YesNo},
 };
 
 pub const STATUSES: &[(&str, &str)] = &[
@@ -141,8 +141,8 @@ const ACCESS: &[Input] = &[
     Input::new("login_host", "Login host", Text),
     Input::new("jump_host", "Jump host", Text),
     Input::new("identity_file", "SSH identity file", Text).hint("Such as ~/.ssh/centre-key"),
-    Input::new("rules", "Who may use it, and how", Code(4)).hint("Markdown"),
-    Input::new("apply", "How to apply", Code(3)).hint("Markdown"),
+    Input::new("rules", "Who may use it, and how", Markdown(4)).hint("Markdown"),
+    Input::new("apply", "How to apply", Markdown(3)).hint("Markdown"),
     Input::new("host_keys", "SSH host keys", Lines).hint("As ssh-keyscan prints them"),
 ];
 
@@ -185,8 +185,10 @@ const RATES: &[Input] = &[
 const PICTURE: &[Input] =
     &[Input::new("file", "Picture", Picture), Input::new("caption", "Caption", Text)];
 
-const SECTION: &[Input] =
-    &[Input::new("title", "Heading", Text), Input::new("body", "Text", Code(10)).hint("Markdown")];
+const SECTION: &[Input] = &[
+    Input::new("title", "Heading", Text),
+    Input::new("body", "Text", Markdown(10)).hint("Markdown"),
+];
 
 pub const INPUTS: &[Input] = &[
     Input::new("name", "Name", Text),
@@ -194,7 +196,7 @@ pub const INPUTS: &[Input] = &[
     Input::new("parent", "Part of", Text).hint("The address of another system"),
     Input::new("status", "Status", Choice(STATUSES)),
     Input::new("summary", "Summary", Text).hint("One sentence, for lists"),
-    Input::new("description", "Description", Code(6))
+    Input::new("description", "Description", Markdown(6))
         .hint("Markdown. Quote totals as {{nodes}}, {{cores}}, {{gpus}} and {{memory_gb}}."),
     Input::section("Nodes"),
     Input::new("node_groups", "Node groups", List("Node group", NODE_GROUP))
@@ -213,5 +215,5 @@ pub const INPUTS: &[Input] = &[
     Input::section("Pictures and more text"),
     Input::new("pictures", "Pictures", List("Picture", PICTURE)),
     Input::new("sections", "More sections", List("Section", SECTION)),
-    Input::new("credit", "Sources", Code(2)).hint("Markdown"),
+    Input::new("credit", "Sources", Markdown(2)).hint("Markdown"),
 ];

@@ -4,6 +4,7 @@ mod edit;
 mod history;
 mod import;
 mod list;
+mod live_preview;
 mod overview;
 mod preview;
 mod published;
@@ -26,7 +27,7 @@ pub fn router(app: &App) -> Router<App> {
         .merge(list::router())
         .merge(history::router())
         .merge(preview::router())
-        .merge(edit::router().layer(page_limit))
+        .merge(edit::router().merge(live_preview::router()).layer(page_limit))
         .merge(uploads::router().layer(file_limit(Role::Editor)))
         .merge(import::router().layer(file_limit(Role::Admin)))
 }
