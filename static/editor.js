@@ -29,6 +29,35 @@ const ODD_SPACES = /[\u00a0\u2000-\u200a\u202f\u3000]/;
 const KEYS = [{ key: "Enter", run: insertNewlineKeepIndent }, ...defaultKeymap, ...historyKeymap, ...searchKeymap];
 
 /**
+ * Typing over a selection, Chromium would copy its colours into an inline style, which the content security policy
+ * forbids. So the editor makes that change itself.
+ */
+const typingOverSelection = EditorView.domEventHandlers({
+  beforeinput(event, view) {
+    // The editor's own selection can lag behind the browser's. Only in Chromium has a shadow root this method.
+    const selected = /** @type {Partial<Document>} */ (view.root).getSelection?.();
+    const range = selected?.rangeCount ? selected.getRangeAt(0) : undefined;
+    if (event.inputType !== "insertText" || !event.data || view.composing || !range || range.collapsed) return false;
+
+    const from = view.posAtDOM(range.startContainer, range.startOffset);
+    const to = view.posAtDOM(range.endContainer, range.endOffset);
+    const insert = view.state.toText(event.data);
+
+    const selection = { anchor: from + insert.length };
+    view.dispatch({ changes: { from, to, insert }, selection, userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
+
+/** Tells the page how far down the text is scrolled, from 0 to 1, so that a preview can follow. */
+const tellingOfScrolls = EditorView.domEventObservers({
+  scroll(_event, { scrollDOM }) {
+    const detail = scrollDOM.scrollTop / Math.max(scrollDOM.scrollHeight - scrollDOM.clientHeight, 1);
+    scrollDOM.dispatchEvent(new CustomEvent("editor-scroll", { detail, bubbles: true, composed: true }));
+  },
+});
+
+/**
  * The one replacement that makes `after` of `before`. The cursor keeps its place outside of it.
  * @param {string} before
  * @param {string} after
@@ -85,7 +114,7 @@ function attributesLike(textarea) {
     tabindex: "0",
     "aria-label": textarea.labels[0]?.textContent ?? "",
     "aria-description": note?.textContent ?? "",
-    "aria-invalid": textarea.getAttribute("aria-invalid") ?? "false",
+    ...(textarea.ariaInvalid && { "aria-invalid": textarea.ariaInvalid }),
   });
 }
 
@@ -94,8 +123,9 @@ function extensionsFor(textarea) {
   const { fileName = "", language = languageOfFile(fileName, textarea.value) } = textarea.dataset;
   const isProse = language === "markdown";
   const checks = textarea.form?.querySelector(".checks ul");
+  const toolbar = textarea.form?.querySelector(".toolbar");
 
-  const forProse = [EditorView.lineWrapping, EditorView.contentAttributes.of({ spellcheck: "true" })];
+  const forProse = [EditorView.lineWrapping, EditorView.contentAttributes.of({ spellcheck: "true" }), tellingOfScrolls];
   const forCode = [bracketMatching(), highlightSpecialChars({ addSpecialChars: ODD_SPACES })];
 
   return [
@@ -109,6 +139,9 @@ function extensionsFor(textarea) {
     isProse ? forProse : forCode,
     language === "shell" ? scriptCompletion(textarea.form) : [],
     keymap.of(KEYS),
+    typingOverSelection,
+    // The form's buttons stick to the bottom of the window, and must not hide the cursor.
+    EditorView.scrollMargins.of(() => ({ bottom: toolbar?.clientHeight ?? 0 })),
     attributesLike(textarea),
     writingTo(textarea),
   ];

@@ -82,6 +82,10 @@ async function startPreview(pane) {
   prose.className = "prose";
   followAnchorsIn(root);
 
+  pane.parentElement?.addEventListener("editor-scroll", (event) => {
+    host.scrollTop = /** @type {CustomEvent<number>} */ (event).detail * (host.scrollHeight - host.clientHeight);
+  });
+
   let timer = 0;
   let isDrawing = false;
 

@@ -91,7 +91,7 @@ class LogSearch {
   /** @param {number} index */
   #choose(index) {
     const total = this.#matches.length;
-    currentMatches.delete(this.#ranges[this.#current]);
+    this.#ranges.forEach((range) => currentMatches.delete(range));
     this.#current = index;
 
     const noMatch = this.field.value ? "No matches" : "";

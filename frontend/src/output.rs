@@ -66,8 +66,12 @@ impl Log {
 
         let pane = NodeRef::<Pre>::new();
         let is_following = StoredValue::new(true);
-        Effect::new(move |_| {
+        Effect::new(move |has_run: Option<()>| {
             self.raw.track();
+            if has_run.is_none() && is_line_linked(stream) {
+                is_following.set_value(false);
+            }
+
             if let Some(pane) = pane.get()
                 && is_following.get_value()
             {
@@ -137,4 +141,9 @@ impl Log {
             None
         }
     }
+}
+
+/// Whether the page's address leads to a line of this log, as `#stdout-12` does.
+fn is_line_linked(stream: &str) -> bool {
+    location_hash().is_some_and(|anchor| anchor.starts_with(stream))
 }

@@ -3,8 +3,8 @@
 mod api;
 mod array;
 mod body_limit;
-pub mod completions;
-mod composer;
+mod completions;
+pub mod composer;
 mod control;
 pub mod diagnose;
 mod drafts;
