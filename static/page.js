@@ -1,8 +1,9 @@
 // Small comforts for every page. Each page works without them.
 
-import "./chart.js";
 import "./docs.js";
 import "./import.js";
+import "./popovers.js";
+import "./search.js";
 import "./unsaved.js";
 import "./upload.js";
 
@@ -11,6 +12,19 @@ if (document.querySelector("[data-libraries] .code-editor")) void import("./edit
 if (document.querySelector(".live-preview")) void import("./live-preview.js");
 if (document.querySelector(".drop")) void import("./drop-zone.js");
 if (document.querySelector("log-search")) void import("./log.js");
+if (document.querySelector("[data-filters]")) void import("./filters.js");
+if (document.querySelector("[data-sortable]")) void import("./tables.js");
+
+// Charts are often far down a page, and their library is as large as the rest of it.
+const chartWatcher = new IntersectionObserver((entries) => {
+  if (entries.some((entry) => entry.isIntersecting)) {
+    chartWatcher.disconnect();
+    void import("./chart.js");
+  }
+});
+for (const chart of document.querySelectorAll("[data-libraries] [data-chart]")) {
+  chartWatcher.observe(chart);
+}
 
 const COPY_FEEDBACK_MS = 2000;
 
@@ -90,19 +104,8 @@ async function copyTextBefore(button) {
   }, COPY_FEEDBACK_MS);
 }
 
-/** @param {Element | null} clicked A popover that contains this element stays open. */
-function closePopovers(clicked) {
-  for (const popover of document.querySelectorAll(".popover[open]")) {
-    if (!popover.contains(clicked)) {
-      popover.removeAttribute("open");
-    }
-  }
-}
-
 document.addEventListener("click", ({ target }) => {
   if (!(target instanceof Element)) return;
-
-  closePopovers(target);
 
   const copyButton = target.closest("[data-copy]");
   if (copyButton) {
@@ -110,13 +113,14 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
-document.addEventListener("keydown", ({ key }) => {
-  if (key !== "Escape") return;
+// What a reader has folded away stays so.
+for (const fold of document.querySelectorAll("details")) {
+  const name = fold.dataset.remember;
+  if (!name) continue;
 
-  const focusedPopover = document.activeElement?.closest(".popover");
-  focusedPopover?.querySelector("summary")?.focus();
-  closePopovers(null);
-});
+  fold.open = localStorage.getItem(`folded:${name}`) !== "true";
+  fold.addEventListener("toggle", () => localStorage.setItem(`folded:${name}`, String(!fold.open)));
+}
 
 // On a shared computer, the next person must not find this one's draft.
 if (location.pathname === "/auth/signed-out") {
