@@ -7,6 +7,11 @@ import "./search.js";
 import "./unsaved.js";
 import "./upload.js";
 
+// These load only on a page that has their element.
+if (document.querySelector("[data-libraries] .code-editor")) void import("./editor.js");
+if (document.querySelector(".live-preview")) void import("./live-preview.js");
+if (document.querySelector(".drop")) void import("./drop-zone.js");
+if (document.querySelector("log-search")) void import("./log.js");
 if (document.querySelector("[data-filters]")) void import("./filters.js");
 if (document.querySelector("[data-sortable]")) void import("./tables.js");
 

@@ -66,8 +66,12 @@ impl Log {
 
         let pane = NodeRef::<Pre>::new();
         let is_following = StoredValue::new(true);
-        Effect::new(move |_| {
+        Effect::new(move |has_run: Option<()>| {
             self.raw.track();
+            if has_run.is_none() && is_line_linked(stream) {
+                is_following.set_value(false);
+            }
+
             if let Some(pane) = pane.get()
                 && is_following.get_value()
             {
@@ -85,12 +89,20 @@ impl Log {
             <section class="card flush output">
                 <header>
                     <h2>{heading}</h2>
+                    // `static/log.js` fills this in.
+                    <log-search data-stream=stream hidden=move || self.is_empty()></log-search>
                     {links}
                 </header>
                 {move || self.note().map(widgets::hint)}
                 // The inner element keeps a first blank line, which HTML drops straight after <pre>.
-                <pre node_ref=pane tabindex="0" hidden=move || self.is_empty() on:scroll=on_scroll>
-                    <samp>{move || terminal::plain_text(&self.raw.read())}</samp>
+                <pre
+                    node_ref=pane
+                    tabindex="0"
+                    data-from-start=move || self.skipped_bytes.get() == 0
+                    hidden=move || self.is_empty()
+                    on:scroll=on_scroll
+                >
+                    <samp inner_html=move || terminal::html(&self.raw.read())></samp>
                 </pre>
             </section>
         }
@@ -129,4 +141,9 @@ impl Log {
             None
         }
     }
+}
+
+/// Whether the page's address leads to a line of this log, as `#stdout-12` does.
+fn is_line_linked(stream: &str) -> bool {
+    location_hash().is_some_and(|anchor| anchor.starts_with(stream))
 }

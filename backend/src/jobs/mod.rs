@@ -3,6 +3,7 @@
 mod api;
 mod array;
 mod body_limit;
+mod completions;
 pub mod composer;
 mod control;
 pub mod diagnose;
