@@ -16,8 +16,9 @@ type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 /// What the islands and libraries are built from, and the embedded folders: the embedding macros
 /// notice a changed file, but not a new one.
-const INPUTS: [&str; 10] = [
+const INPUTS: [&str; 11] = [
     "backend/job-templates",
+    "backend/lived-in",
     "example-site",
     "frontend/Cargo.toml",
     "frontend/libraries/build.js",

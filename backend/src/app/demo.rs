@@ -5,4 +5,6 @@ pub struct Demo {
     pub secret: String,
     /// The Slurm release that runs, or why none does.
     pub slurm: Result<String, String>,
+    /// Whether its past weeks are generated, and its queues are kept busy.
+    pub is_lived_in: bool,
 }

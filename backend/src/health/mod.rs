@@ -25,4 +25,5 @@ pub use api::router as api;
 pub use intake::Intake;
 pub use monitor::Monitor;
 pub use pages::router;
+pub use store::uptime::{DaySamples, SampleCounts, add_missing_days};
 pub use task::run;

@@ -16,3 +16,4 @@ pub mod utilisation;
 
 pub use api::router as api;
 pub use pages::router;
+pub use store::{UtilisationRow, add_missing_utilisation, delete_day_sums};

@@ -87,9 +87,18 @@ pub(super) async fn delete_expired_day_sums(db: &AnyPool, now: Timestamp) -> sql
     Ok(())
 }
 
+/// Has all days of a system summed anew, because its accounting has changed.
+pub async fn delete_day_sums(db: &AnyPool, system: &SystemName) -> sqlx::Result<()> {
+    sqlx::query("DELETE FROM usage_days WHERE system = $1")
+        .bind(system.as_str())
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
 /// One sample of a system's cores and GPUs, or the sum of all samples of an hour.
 #[derive(sqlx_macros::FromRow)]
-pub(super) struct UtilisationRow {
+pub struct UtilisationRow {
     /// When the hour starts, in seconds since 1970.
     pub hour: i64,
     pub cores: i64,
@@ -120,6 +129,31 @@ pub(super) async fn add_utilisation(
     .execute(db)
     .await?;
     Ok(())
+}
+
+/// Stores the sums of those hours in which the system was not sampled.
+pub async fn add_missing_utilisation(
+    db: &AnyPool,
+    system: &SystemName,
+    hours: &[UtilisationRow],
+) -> sqlx::Result<()> {
+    let mut transaction = db.begin().await?;
+
+    for sums in hours {
+        sqlx::query(
+            "INSERT INTO utilisation (system, hour, cores, used_cores, gpus, used_gpus)
+             VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
+        )
+        .bind(system.as_str())
+        .bind(sums.hour)
+        .bind(sums.cores)
+        .bind(sums.used_cores)
+        .bind(sums.gpus)
+        .bind(sums.used_gpus)
+        .execute(&mut *transaction)
+        .await?;
+    }
+    transaction.commit().await
 }
 
 pub(super) async fn utilisation_since(

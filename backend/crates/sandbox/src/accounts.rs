@@ -1,5 +1,7 @@
 //! The cluster's Unix accounts and projects.
 
+use crate::Setup;
+
 pub struct Account {
     pub name: &'static str,
     pub uid: u32,
@@ -7,7 +9,7 @@ pub struct Account {
 
 pub const SLURM: Account = Account { name: "slurm", uid: 61004 };
 
-pub const ACCOUNTS: [Account; 8] = [
+const ACCOUNTS: [Account; 8] = [
     Account { name: "root", uid: 0 },
     Account { name: "alice", uid: 61001 },
     Account { name: "bob", uid: 61002 },
@@ -26,29 +28,56 @@ pub struct Project {
 }
 
 /// The cluster's projects. A member's first project is their default. `carol` is in none.
-pub const PROJECTS: [Project; 3] = [
+const PROJECTS: [Project; 3] = [
     Project { name: "hp2c", gid: 62001, fair_share: 60, members: &["alice"] },
     Project { name: "biology", gid: 62002, fair_share: 40, members: &["alice", "bob"] },
     Project { name: "operations", gid: 62003, fair_share: 1, members: &["bench"] },
 ];
 
+/// The accounts that make a cluster busy. No one signs in as them.
+pub const RESIDENTS: [Account; 3] = [
+    Account { name: "dana", uid: 61011 },
+    Account { name: "emil", uid: 61012 },
+    Account { name: "farah", uid: 61013 },
+];
+
+const RESIDENTS_PROJECTS: [Project; 2] = [
+    Project { name: "climate", gid: 62011, fair_share: 120, members: &["dana", "emil"] },
+    Project { name: "materials", gid: 62012, fair_share: 80, members: &["farah"] },
+];
+
+impl Setup {
+    /// The cluster's accounts, of which root is the first.
+    pub(crate) fn accounts(self) -> impl Iterator<Item = &'static Account> {
+        let residents: &[Account] = if self.has_residents { &RESIDENTS } else { &[] };
+        ACCOUNTS.iter().chain(residents)
+    }
+
+    pub(crate) fn projects(self) -> impl Iterator<Item = &'static Project> {
+        let of_residents: &[Project] = if self.has_residents { &RESIDENTS_PROJECTS } else { &[] };
+        PROJECTS.iter().chain(of_residents)
+    }
+}
+
 /// The text of `/etc/passwd`.
-pub fn passwd() -> String {
+pub fn passwd(setup: Setup) -> String {
+    let homes = setup.machine.homes();
+
     let mut text = String::new();
-    for Account { name, uid } in ACCOUNTS {
-        text += &format!("{name}:x:{uid}:{uid}::/home/{name}:/bin/bash\n");
+    for Account { name, uid } in setup.accounts() {
+        text += &format!("{name}:x:{uid}:{uid}::{homes}/{name}:/bin/bash\n");
     }
 
     text + "sshd:x:61099:65534::/run/sshd:/bin/false\nnobody:x:65534:65534::/:/bin/false\n"
 }
 
 /// The text of `/etc/group`: a group for each account, and one for each project.
-pub fn group() -> String {
+pub fn group(setup: Setup) -> String {
     let mut text = String::new();
-    for Account { name, uid } in ACCOUNTS {
+    for Account { name, uid } in setup.accounts() {
         text += &format!("{name}:x:{uid}:\n");
     }
-    for Project { name, gid, members, .. } in PROJECTS {
+    for Project { name, gid, members, .. } in setup.projects() {
         text += &format!("{name}:x:{gid}:{}\n", members.join(","));
     }
 
@@ -61,6 +90,23 @@ pub fn registration_script() -> String {
     for Project { name, fair_share, members, .. } in PROJECTS {
         script += &format!("sacctmgr -Qi add account {name} fairshare={fair_share}\n");
         script += &format!("sacctmgr -Qi add user {} account={name}\n", members.join(","));
+    }
+    script
+}
+
+/// A shell script that enters the residents and their projects, where accounting lacks them.
+pub fn residents_script() -> String {
+    let mut script = String::from(
+        "set -e\nknown=$(sacctmgr -nP list associations format=account,user)\n\
+         has() { echo \"$known\" | grep -q \"^$1\"; }\n",
+    );
+
+    for Project { name, fair_share, members, .. } in RESIDENTS_PROJECTS {
+        let members = members.join(",");
+        script += &format!(
+            "has '{name}|' || sacctmgr -Qi add account {name} fairshare={fair_share}\n\
+             has '{name}|.' || sacctmgr -Qi add user {members} account={name}\n"
+        );
     }
     script
 }

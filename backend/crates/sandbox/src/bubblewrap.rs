@@ -4,17 +4,15 @@ use std::{env::consts::ARCH, fs, path::Path, process::Command};
 
 use anyhow::{Context, Result};
 
-use crate::has_separate_users;
+use crate::{Machine, has_separate_users};
 
-/// Folders of the state, and where the cluster sees them.
-const MOUNTS: [(&str, &str); 9] = [
+/// Folders of the state, and where every cluster sees them.
+const MOUNTS: [(&str, &str); 7] = [
     ("etc", "/etc"),
     ("run", "/run"),
     ("opt", "/opt/cluster"),
     ("bin", "/usr/local/bin"),
     ("var", "/var/lib/cluster"),
-    ("home", "/home"),
-    ("scratch", "/scratch"),
     ("project", "/project"),
     ("store", "/store"),
 ];
@@ -25,7 +23,7 @@ pub struct Bubblewrap {
 }
 
 impl Bubblewrap {
-    pub fn new(tree: &Path, state: &Path) -> Result<Self> {
+    pub fn new(tree: &Path, state: &Path, machine: Machine) -> Result<Self> {
         let libraries = tree.join(format!("usr/lib/{ARCH}-linux-gnu"));
         let loader = fs::read_dir(&libraries)?
             .filter_map(Result::ok)
@@ -40,8 +38,10 @@ impl Bubblewrap {
             path_text(&tree.join("usr/bin/bwrap"))?,
         ];
 
-        words.extend(["--ro-bind".into(), path_text(tree)?, "/".into()]);
-        for (folder, mount) in MOUNTS {
+        words.extend(root_options(tree, machine)?);
+
+        let storage = [("home", machine.homes()), ("scratch", machine.scratch_mount())];
+        for (folder, mount) in MOUNTS.into_iter().chain(storage) {
             words.extend(["--bind".into(), path_text(&state.join(folder))?, mount.into()]);
         }
 
@@ -78,6 +78,26 @@ impl Bubblewrap {
              exec {words} --bind /proc /proc /opt/cluster/login \"$@\"\n"
         ))
     }
+}
+
+/// The options that make the tree the cluster's root.
+fn root_options(tree: &Path, machine: Machine) -> Result<Vec<String>> {
+    if machine == Machine::Castor {
+        return Ok(vec!["--ro-bind".into(), path_text(tree)?, "/".into()]);
+    }
+
+    // The tree is read-only and has only Castor's mount points, so this root is made of its parts.
+    let mut words = Vec::new();
+    for folder in ["opt", "usr", "var"] {
+        words.extend(["--ro-bind".into(), path_text(&tree.join(folder))?, format!("/{folder}")]);
+    }
+    for link in ["bin", "lib", "lib64", "sbin"] {
+        words.extend(["--symlink".into(), format!("usr/{link}"), format!("/{link}")]);
+    }
+
+    // Bubblewrap would close the folders above a mount point to all but root.
+    words.extend(["--dir".into(), machine.scratch_mount().into()]);
+    Ok(words)
 }
 
 fn path_text(path: &Path) -> Result<String> {

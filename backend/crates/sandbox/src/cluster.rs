@@ -12,21 +12,12 @@ use std::{
 use anyhow::{Result, bail, ensure};
 
 use crate::{
-    Release, Sshd, accounts, bubblewrap::Bubblewrap, has_separate_users, ports::Ports,
-    slurm_conf::node_name, sshd, state::State, supervisor::Supervisor,
+    Accounting, Machine, Options, Setup, Sshd, accounts, bubblewrap::Bubblewrap,
+    has_separate_users, ports::Ports, sshd, state::State, supervisor::Supervisor,
 };
 
 const START_TIMEOUT: Duration = Duration::from_secs(90);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
-
-pub struct Options {
-    pub release: Release,
-    pub state_dir: PathBuf,
-    /// The number of nodes, from 2 to 32.
-    pub nodes: u16,
-    /// More lines for `slurm.conf`.
-    pub extra_settings: Vec<String>,
-}
 
 /// A running cluster. Dropping it ends its processes at once; `stop` lets them save first.
 pub struct Cluster {
@@ -39,15 +30,29 @@ pub struct Cluster {
 impl Cluster {
     /// Fetches Slurm if need be, and returns when every node is up.
     pub fn start(options: &Options) -> Result<Self> {
-        let cluster = Self::spawn(options)?;
-        cluster.boot(options.nodes)?;
+        Self::start_with(options, Setup::default(), |_| Ok(()))
+    }
+
+    /// The same as [`Self::start`]. `give_past` runs while accounting is up and the controller is not.
+    pub fn start_with(
+        options: &Options,
+        setup: Setup,
+        give_past: impl FnOnce(&Accounting) -> Result<()>,
+    ) -> Result<Self> {
+        let cluster = Self::spawn(options, setup)?;
+        cluster.start_munge()?;
+        cluster.start_accounting()?;
+
+        give_past(&Accounting::new(&cluster, &cluster.state, options.release))?;
+
+        cluster.start_scheduling(options.nodes)?;
         Ok(cluster)
     }
 
     /// Makes a cluster's state as far as its accounting database, and leaves nothing running.
     /// That is most of the work of a first start, so clusters start sooner from copies of it.
     pub fn initialise(options: &Options) -> Result<()> {
-        let cluster = Self::spawn(options)?;
+        let cluster = Self::spawn(options, Setup::default())?;
         cluster.start_munge()?;
         cluster.start_accounting()?;
 
@@ -58,15 +63,15 @@ impl Cluster {
     }
 
     /// Prepares the state, and starts the supervisor but no daemon.
-    fn spawn(options: &Options) -> Result<Self> {
+    fn spawn(options: &Options, setup: Setup) -> Result<Self> {
         ensure!((2..=32).contains(&options.nodes), "a cluster has 2 to 32 nodes");
 
         let tree = options.release.fetch()?;
-        let state = State::open(options)?;
+        let state = State::open(options, setup)?;
         let ports = Ports::claim()?;
         state.prepare(options, &ports)?;
 
-        let bubblewrap = Bubblewrap::new(&tree, &state.dir)?;
+        let bubblewrap = Bubblewrap::new(&tree, &state.dir, setup.machine)?;
         state.write_file("slurm", &bubblewrap.login_script()?, 0o700, 0)?;
 
         let environment =
@@ -77,13 +82,10 @@ impl Cluster {
         Ok(Self { supervisor: Mutex::new(supervisor), state, ports })
     }
 
-    fn boot(&self, nodes: u16) -> Result<()> {
-        self.start_munge()?;
-        self.start_accounting()?;
-
+    fn start_scheduling(&self, nodes: u16) -> Result<()> {
         self.start_daemon("slurmctld")?;
         for number in 1..=nodes {
-            self.start_daemon(&node_name(number))?;
+            self.start_daemon(&self.machine().node_name(number))?;
         }
         self.start_daemon("slurmrestd")?;
         self.wait_for("slurmctld", || self.are_all_nodes_up())?;
@@ -93,9 +95,9 @@ impl Cluster {
 
     /// Starts root's munged. Where the accounts share one user, each needs its own to vouch for it.
     fn start_munge(&self) -> Result<()> {
-        let daemon_count = if has_separate_users() { 1 } else { accounts::ACCOUNTS.len() };
+        let daemon_count = if has_separate_users() { 1 } else { usize::MAX };
 
-        for account in &accounts::ACCOUNTS[..daemon_count] {
+        for account in self.state.setup.accounts().take(daemon_count) {
             let daemon = format!("munged-{}", account.name);
             let folder =
                 if account.uid == 0 { "munge".into() } else { format!("munge-{}", account.name) };
@@ -124,11 +126,15 @@ impl Cluster {
         if self.state.is_new() {
             self.run("root", &["sh", "-c", &accounts::registration_script()])?;
         }
+        if self.state.setup.has_residents {
+            self.run("root", &["sh", "-c", &accounts::residents_script()])?;
+        }
         Ok(())
     }
 
     fn are_all_nodes_up(&self) -> bool {
-        let sinfo = ["sinfo", "--noheader", "--Node", "--partition=gpu", "--format=%t"];
+        let partition = self.machine().default_partition();
+        let sinfo = ["sinfo", "--noheader", "--Node", "--partition", partition, "--format=%t"];
         let Ok(states) = self.run("root", &sinfo) else { return false };
 
         states.lines().all(|state| !state.contains('*') && state != "unk")
@@ -226,11 +232,15 @@ impl Cluster {
         self.state.dir.join("etc/passwd")
     }
 
+    pub fn machine(&self) -> Machine {
+        self.state.setup.machine
+    }
+
     pub fn state_dir(&self) -> &Path {
         &self.state.dir
     }
 
-    /// Where this machine keeps what the cluster sees as `/home/USER`.
+    /// Where this machine keeps what the cluster sees as a user's home.
     pub fn home_on_host(&self, user: &str) -> PathBuf {
         self.state.dir.join("home").join(user)
     }

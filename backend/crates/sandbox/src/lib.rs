@@ -1,13 +1,16 @@
-//! A real, private Slurm cluster shaped like Castor, for the demo and the tests.
+//! A real, private Slurm cluster shaped like Castor or Daint, for the demo and the tests.
 //!
 //! Debian's packages are unpacked into a root tree, and the daemons run in it under bubblewrap, on
 //! loopback. They share one PID namespace, whose first process lives only while a pipe from this
 //! process is open, so even `kill -9` leaves nothing behind.
 
+mod accounting;
 mod accounts;
 mod bubblewrap;
 mod cluster;
 pub mod hardware;
+mod machine;
+mod options;
 mod ports;
 mod release;
 mod slurm_conf;
@@ -15,7 +18,10 @@ mod sshd;
 mod state;
 mod supervisor;
 
-pub use cluster::{Cluster, Options};
+pub use accounting::{Accounting, Ending, PastJob};
+pub use cluster::Cluster;
+pub use machine::{Machine, NodeShape};
+pub use options::{Options, Setup};
 pub use release::Release;
 pub use sshd::Sshd;
 

@@ -27,6 +27,14 @@ impl Release {
         }
     }
 
+    /// The number at the start of the files in which this release saves its state.
+    pub(crate) fn protocol_version(self) -> u16 {
+        match self {
+            Self::V22_05 => 38 << 8,
+            Self::V24_11 => 42 << 8,
+        }
+    }
+
     /// The sandbox's SPANK plugin, as this release loads it.
     pub(crate) fn plugin(self) -> &'static [u8] {
         match self {

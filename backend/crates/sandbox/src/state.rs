@@ -11,8 +11,8 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::{
-    Options,
-    accounts::{self, ACCOUNTS, PROJECTS, SLURM},
+    Options, Setup,
+    accounts::{self, RESIDENTS, SLURM},
     has_separate_users,
     ports::Ports,
     slurm_conf,
@@ -34,13 +34,14 @@ const INSIDE_SCRIPTS: [(&str, &str); 7] = [
 
 pub struct State {
     pub dir: PathBuf,
+    pub setup: Setup,
     /// What the saved state was made with. Written once the first start has succeeded.
     stamp: String,
     _lock: File,
 }
 
 impl State {
-    pub fn open(options: &Options) -> Result<Self> {
+    pub fn open(options: &Options, mut setup: Setup) -> Result<Self> {
         let dir = std::path::absolute(&options.state_dir)?;
         fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
         fs::set_permissions(&dir, Permissions::from_mode(0o700))?;
@@ -55,7 +56,10 @@ impl State {
             bail!("{} holds the state of {saved}; use another state folder", dir.display());
         }
 
-        Ok(Self { dir, stamp, _lock: lock })
+        // Their jobs may still be in the queue, and Slurm cannot start those of an unknown user.
+        setup.has_residents |= dir.join("home").join(RESIDENTS[0].name).exists();
+
+        Ok(Self { dir, setup, stamp, _lock: lock })
     }
 
     pub fn is_new(&self) -> bool {
@@ -90,6 +94,8 @@ impl State {
     }
 
     fn make_folders(&self) -> io::Result<()> {
+        let scratch = self.setup.machine.scratch_folder();
+
         let world_readable = [
             "etc",
             "etc/slurm",
@@ -101,7 +107,7 @@ impl State {
             "project",
             "store",
             "scratch",
-            "scratch/castor",
+            scratch,
             "opt/apps",
             "opt/modules",
             "opt/modules/hello",
@@ -117,8 +123,8 @@ impl State {
             self.make_folder(path, 0o700, SLURM.uid, SLURM.uid)?;
         }
 
-        for account in ACCOUNTS {
-            for parent in ["home/", "scratch/castor/", "run/munge-"] {
+        for account in self.setup.accounts() {
+            for parent in ["home/", &format!("{scratch}/"), "run/munge-"] {
                 self.make_folder(
                     &format!("{parent}{}", account.name),
                     0o700,
@@ -128,7 +134,7 @@ impl State {
             }
         }
 
-        for project in PROJECTS {
+        for project in self.setup.projects() {
             for parent in ["project", "store"] {
                 self.make_folder(&format!("{parent}/{}", project.name), 0o2770, 0, project.gid)?;
             }
@@ -137,20 +143,23 @@ impl State {
     }
 
     fn write_configuration(&self, options: &Options, ports: &Ports) -> io::Result<()> {
+        let machine = self.setup.machine;
+
         let files: [(&str, &str); 7] = [
-            ("etc/passwd", &accounts::passwd()),
-            ("etc/group", &accounts::group()),
+            ("etc/passwd", &accounts::passwd(self.setup)),
+            ("etc/group", &accounts::group(self.setup)),
             ("etc/profile", include_str!("../inside/profile")),
             ("etc/hosts", "127.0.0.1 localhost\n"),
-            ("etc/slurm/slurm.conf", &slurm_conf::slurm(options, ports)),
-            ("etc/slurm/gres.conf", slurm_conf::GRES),
+            ("etc/slurm/slurm.conf", &slurm_conf::slurm(options, machine, ports)),
+            ("etc/slurm/gres.conf", &slurm_conf::gres(machine)),
             ("etc/slurm/cgroup.conf", slurm_conf::cgroup(options.release)),
         ];
         for (path, text) in files {
             self.write_file(path, text, 0o644, 0)?;
         }
 
-        for (name, device) in slurm_conf::GPU_DEVICES {
+        let gpus = usize::from(machine.node_shape().gpus);
+        for (name, device) in &slurm_conf::GPU_DEVICES[..gpus] {
             symlink(device, self.dir.join("etc/slurm").join(name))?;
         }
         Ok(())
@@ -214,9 +223,15 @@ impl State {
         set_access(&path, mode, uid, gid)
     }
 
-    pub fn write_file(&self, path: &str, text: &str, mode: u32, uid: u32) -> io::Result<()> {
+    pub fn write_file(
+        &self,
+        path: &str,
+        contents: impl AsRef<[u8]>,
+        mode: u32,
+        uid: u32,
+    ) -> io::Result<()> {
         let path = self.dir.join(path);
-        fs::write(&path, text)?;
+        fs::write(&path, contents)?;
         set_access(&path, mode, uid, uid)
     }
 }

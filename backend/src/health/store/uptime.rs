@@ -60,6 +60,27 @@ pub async fn add_sample(
     Ok(())
 }
 
+/// Stores the counts of those days on which a part was not sampled.
+pub async fn add_missing_days(db: &AnyPool, days: &[DaySamples]) -> sqlx::Result<()> {
+    let mut transaction = db.begin().await?;
+
+    for DaySamples { system, part, day, counts } in days {
+        sqlx::query(
+            "INSERT INTO uptime (system, part, day, up, degraded, down)
+             VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
+        )
+        .bind(system.as_str())
+        .bind(part)
+        .bind(day)
+        .bind(counts.up)
+        .bind(counts.degraded)
+        .bind(counts.down)
+        .execute(&mut *transaction)
+        .await?;
+    }
+    transaction.commit().await
+}
+
 pub async fn since(db: &AnyPool, first_day: &str) -> sqlx::Result<Vec<DaySamples>> {
     let rows: Vec<UptimeRow> =
         sqlx::query_as("SELECT system, part, day, up, degraded, down FROM uptime WHERE day >= $1")

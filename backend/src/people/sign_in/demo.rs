@@ -16,7 +16,7 @@ pub struct Account {
     role: Role,
 }
 
-pub const ACCOUNTS: [Account; 4] = [
+pub const ACCOUNTS: [Account; 5] = [
     Account {
         name: "alice",
         about: "A researcher in two projects, hp2c and biology. Start here.",
@@ -27,6 +27,11 @@ pub const ACCOUNTS: [Account; 4] = [
         name: "carol",
         about: "New: has a cluster account, but no project yet.",
         role: Role::User,
+    },
+    Account {
+        name: "editor",
+        about: "Writes the docs and the news, and has no cluster account.",
+        role: Role::Editor,
     },
     Account {
         name: "admin",

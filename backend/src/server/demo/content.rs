@@ -4,17 +4,10 @@ use anyhow::{Result, anyhow};
 use hpc_portal_base::clock;
 use hpc_portal_sandbox::Cluster;
 use hpc_portal_shared::names::SystemName;
-use include_dir::Dir;
 use jiff::{Span, civil::Date};
 
-use super::EXAMPLE_SITE;
-use crate::{
-    app::App,
-    audit::Actor,
-    publishing::import_export::{self, Files},
-};
-
-const AUTHOR: Actor = Actor::Command("demo");
+use super::{EXAMPLE_SITE, files};
+use crate::{app::App, publishing::import_export::Files};
 
 /// Publishes the site and the cluster's modules. What was edited in an earlier run is left alone.
 pub async fn publish(app: &App, cluster: Option<&Cluster>) -> Result<()> {
@@ -33,36 +26,19 @@ pub async fn publish(app: &App, cluster: Option<&Cluster>) -> Result<()> {
 }
 
 async fn publish_example_site(app: &App) -> Result<()> {
-    let mut files = coming_events(app);
-    add_files(&EXAMPLE_SITE, &mut files);
+    let mut site = coming_events(app);
+    site.extend(files::below(&EXAMPLE_SITE));
 
-    import(app, &files, None).await
+    files::import(app, &site, None).await
 }
 
-async fn publish_modules(app: &App, cluster: &Cluster) -> Result<()> {
+/// Publishes the modules that the cluster's Lmod finds.
+pub async fn publish_modules(app: &App, cluster: &Cluster) -> Result<()> {
     let spider = ["bash", "-lc", "$LMOD_DIR/spider -o spider-json $MODULEPATH"];
     let modules = cluster.run("portal", &spider)?;
-    let files = Files::from([("modules.json".to_owned(), modules.into_bytes())]);
+    let list = Files::from([("modules.json".to_owned(), modules.into_bytes())]);
 
-    import(app, &files, Some(&SystemName::new("castor"))).await
-}
-
-async fn import(app: &App, files: &Files, system: Option<&SystemName>) -> Result<()> {
-    let bundle = import_export::read(files, system, &app.config)?;
-
-    bundle.store(&app.db, AUTHOR).await.map_err(|error| anyhow!(error.message))?;
-    Ok(())
-}
-
-/// Adds every file in `dir` and below it.
-fn add_files(dir: &Dir, files: &mut Files) {
-    for file in dir.files() {
-        files.insert(file.path().to_string_lossy().into_owned(), file.contents().to_vec());
-    }
-
-    for subfolder in dir.dirs() {
-        add_files(subfolder, files);
-    }
+    files::import(app, &list, Some(&SystemName::new(cluster.machine().system()))).await
 }
 
 /// The calendar's entries. They are dated from today, because fixed dates would soon be past.

@@ -1,7 +1,11 @@
 //! `hpc-portal demo`: the example site on a real, private Slurm.
 
 mod api_tokens;
+mod clusters;
 mod content;
+mod files;
+mod lived_in;
+mod populate;
 mod probes;
 mod run;
 mod settings;

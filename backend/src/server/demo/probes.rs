@@ -1,11 +1,15 @@
-//! The real probe, run on generated nodes that have three faults.
+//! The real probe, run on generated nodes that have faults: three on Castor, and one on Daint.
 
 use std::{path::Path, time::Duration};
 
 use anyhow::{Result, anyhow};
 use futures_util::future::try_join_all;
 use hpc_portal_probe::{Destination, collect};
-use hpc_portal_sandbox::hardware::{FABRIC_CARD, NodeTree};
+use hpc_portal_sandbox::{
+    Machine,
+    hardware::{FABRIC_CARD, NodeTree},
+};
+use hpc_portal_shared::hostlist;
 
 use crate::{
     app::App,
@@ -13,8 +17,6 @@ use crate::{
     identity::feeds::{self, Purpose},
 };
 
-const SYSTEM: &str = "castor";
-const TOKEN_NAME: &str = "The demo's probes";
 const REPORT_INTERVAL: Duration = Duration::from_secs(30);
 const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -23,30 +25,35 @@ struct Node {
     options: collect::Options,
 }
 
-/// Generates the nodes in `dir`, and starts the task that reports on them.
-pub async fn start(app: &App, dir: &Path) -> Result<()> {
-    let token = replace_token(app).await?;
-    let url = app.config.url("").parse()?;
-    let portal = Destination::new(url, SYSTEM.to_owned(), token, None, TIMEOUT)?;
-
+/// Generates a machine's first `count` nodes in `dir`, and starts the task that reports on them.
+pub async fn start(app: &App, dir: &Path, machine: Machine, count: u16) -> Result<()> {
     let mut nodes = Vec::new();
-    for number in 1..=32 {
-        nodes.push(create_node(dir, number)?);
+    for number in 1..=count {
+        nodes.push(create_node(dir, machine, number)?);
     }
+
+    let token = replace_token(app, machine, &nodes).await?;
+    let url = app.config.url("").parse()?;
+    let portal = Destination::new(url, machine.system().to_owned(), token, None, TIMEOUT)?;
 
     tokio::spawn(keep_reporting(portal, nodes));
     Ok(())
 }
 
 /// Makes a feed token in place of the last start's.
-async fn replace_token(app: &App) -> Result<String> {
-    feeds::revoke_named(&app.db, TOKEN_NAME).await?;
+async fn replace_token(app: &App, machine: Machine, nodes: &[Node]) -> Result<String> {
+    let token_name = match machine {
+        Machine::Castor => "The demo's probes",
+        Machine::Daint => "The demo's probes on Daint",
+    };
+    feeds::revoke_named(&app.db, token_name).await?;
 
+    let names: Vec<&str> = nodes.iter().map(|node| node.name.as_str()).collect();
     let request = feeds::Request {
         purpose: Purpose::Health,
-        system: SYSTEM.into(),
-        nodes: "castor[01-32]".to_owned(),
-        name: TOKEN_NAME.to_owned(),
+        system: machine.system().into(),
+        nodes: hostlist::compress(&names),
+        name: token_name.to_owned(),
     };
     request
         .grant(&app.db, Actor::Command("demo"), &app.config.limits)
@@ -54,15 +61,22 @@ async fn replace_token(app: &App) -> Result<String> {
         .map_err(|error| anyhow!(error.message))
 }
 
-fn create_node(dir: &Path, number: u32) -> Result<Node> {
-    let name = format!("castor{number:02}");
-    let tree = NodeTree::create(&dir.join("nodes").join(&name), &name)?;
-    let options = collect::Options {
-        root: tree.root.clone(),
-        timeout: TIMEOUT,
-        mounts: Vec::new(),
-        ignored: Vec::new(),
-    };
+fn create_node(dir: &Path, machine: Machine, number: u16) -> Result<Node> {
+    let name = machine.node_name(number);
+    let root = dir.join("nodes").join(&name);
+
+    match machine {
+        Machine::Castor => create_for_castor(&root, &name, number)?,
+        Machine::Daint => create_for_daint(&root, &name, number)?,
+    }
+
+    let options =
+        collect::Options { root, timeout: TIMEOUT, mounts: Vec::new(), ignored: Vec::new() };
+    Ok(Node { name, options })
+}
+
+fn create_for_castor(root: &Path, name: &str, number: u16) -> Result<()> {
+    let tree = NodeTree::create(root, name)?;
 
     match number {
         7 => tree.write(&format!("{FABRIC_CARD}/current_link_width"), "4")?,
@@ -70,7 +84,17 @@ fn create_node(dir: &Path, number: u32) -> Result<Node> {
         23 => keep_busy(tree)?,
         _ => {}
     }
-    Ok(Node { name, options })
+    Ok(())
+}
+
+fn create_for_daint(root: &Path, name: &str, number: u16) -> Result<()> {
+    let mut celsius = [0, 3, 1, 4].map(|offset| 52 + offset + u32::from(number) * 5 % 9);
+    if number == 4 {
+        celsius[2] = 91;
+    }
+
+    NodeTree::create_for_daint(root, name, celsius)?;
+    Ok(())
 }
 
 /// Gives the node a load, and a process whose use of the processor goes on growing.

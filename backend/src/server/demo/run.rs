@@ -11,15 +11,16 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
 use hpc_portal_base::secret;
-use hpc_portal_sandbox::{self as sandbox, Cluster, Release};
+use hpc_portal_sandbox::{Cluster, Release};
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use super::{api_tokens, content, probes, settings, storage};
-use crate::{
-    app::{App, Demo},
-    server::lifecycle,
+use super::{
+    api_tokens,
+    clusters::{self, Wishes},
+    populate, settings,
 };
+use crate::{app::Demo, server::lifecycle};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -35,6 +36,9 @@ pub struct Arguments {
     /// Slurm's release: 22.05 or 24.11
     #[arg(long, default_value = "24.11", value_name = "RELEASE")]
     slurm: Release,
+    /// Adds a second cluster, jobs of several users, and weeks of generated history
+    #[arg(long)]
+    lived_in: bool,
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
@@ -46,11 +50,16 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     fs::remove_file(&ready_file).ok();
 
     let listener = listen(arguments.listen).await?;
-    let started = start_slurm(&arguments, &dir).await;
-    let cluster = started.as_ref().ok();
-    write_slurm_script(&dir, cluster)?;
+    let wishes = Wishes {
+        release: arguments.slurm,
+        nodes: arguments.nodes,
+        is_lived_in: arguments.lived_in,
+    };
+    let started = clusters::start(wishes, &dir).await;
+    let running = started.as_deref().unwrap_or_default();
+    let clusters: Vec<&Cluster> = running.iter().map(|running| &*running.cluster).collect();
 
-    let config = settings::build(&dir, listener.local_addr()?, cluster)?;
+    let config = settings::build(&dir, listener.local_addr()?, &clusters)?;
     let secret = secret::generate();
     let url = config.url("");
     let sign_in_url = config.url(&format!("/auth/demo/{secret}"));
@@ -59,16 +68,21 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         Err(why) => Err(why.clone()),
     };
 
-    let app = lifecycle::open(config, Some(Demo { secret, slurm })).await?;
-    populate(&app, &dir, cluster).await?;
+    let demo = Demo { secret, slurm, is_lived_in: arguments.lived_in };
+    let app = lifecycle::open(config, Some(demo)).await?;
+    populate::all(&app, &dir, running).await?;
     let tokens = api_tokens::replace_all(&app).await?;
 
-    let details = json!({
+    let mut details = json!({
         "url": url,
         "sign_in_url": sign_in_url,
-        "slurm": dir.join("slurm"),
+        "slurm": write_slurm_script(&dir.join("slurm"), clusters.first().copied())?,
         "tokens": tokens,
     });
+    if let Some(daint) = clusters.get(1) {
+        details["slurm_daint"] = json!(write_slurm_script(&dir.join("slurm-daint"), Some(daint))?);
+    }
+
     let announce = || {
         write_private(&ready_file, &format!("{details:#}\n"), 0o600)?;
         println!("\nThe demo is ready. Open this link to sign in:\n\n    {sign_in_url}\n");
@@ -78,9 +92,9 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let served = lifecycle::serve(&app, listener, announce).await;
 
     fs::remove_file(&ready_file).ok();
-    if let Ok(cluster) = started {
+    if let Ok(running) = started {
         println!("Stopping Slurm…");
-        tokio::task::spawn_blocking(move || cluster.stop()).await??;
+        clusters::stop(running).await?;
     }
     served
 }
@@ -102,18 +116,6 @@ fn lock_state_folder(dir: &Path) -> Result<File> {
     Ok(lock)
 }
 
-/// Gives the portal something to show: content, health reports, files and quotas.
-async fn populate(app: &App, dir: &Path, cluster: Option<&Cluster>) -> Result<()> {
-    content::publish(app, cluster).await?;
-    probes::start(app, dir).await?;
-
-    if let Some(cluster) = cluster {
-        storage::plant_old_files(cluster)?;
-        tokio::spawn(storage::feed_quotas(app.clone(), cluster.state_dir().to_owned()));
-    }
-    Ok(())
-}
-
 async fn listen(address: Option<SocketAddr>) -> Result<TcpListener> {
     let Some(address) = address else {
         return match TcpListener::bind("127.0.0.1:8080").await {
@@ -129,46 +131,15 @@ async fn listen(address: Option<SocketAddr>) -> Result<TcpListener> {
     TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
 }
 
-/// Returns the running cluster, or why there is none.
-async fn start_slurm(arguments: &Arguments, dir: &Path) -> Result<Cluster, String> {
-    let release = arguments.slurm;
-    let nodes = arguments.nodes;
-
-    if !release.is_fetched() {
-        println!(
-            "Unpacking Slurm {release} from Debian's packages into a cache folder (once; about 400 MB)…"
-        );
-    }
-    println!(
-        "Starting a private Slurm {release} with {nodes} nodes. Its GPUs are stand-ins: Slurm schedules them, but they cannot compute."
-    );
-    if !sandbox::has_separate_users() {
-        println!("Without root, every account's jobs run as you, and can read each other's files.");
-    }
-
-    let options = sandbox::Options {
-        release,
-        nodes,
-        state_dir: dir.join("cluster"),
-        extra_settings: Vec::new(),
-    };
-    let started = tokio::task::spawn_blocking(move || Cluster::start(&options)).await;
-
-    started.map_err(anyhow::Error::from).flatten().map_err(|cause| {
-        eprintln!(
-            "\nSlurm could not start, so the demo serves the site without jobs:\n{cause:#}\nMend that, and start the demo again."
-        );
-        format!("{cause:#}")
-    })
-}
-
-/// Writes the script `slurm`, which runs a command on the cluster as one of its users.
-fn write_slurm_script(dir: &Path, cluster: Option<&Cluster>) -> Result<()> {
+/// Writes a script that runs a command on the cluster as one of its users, and returns its path.
+fn write_slurm_script(path: &Path, cluster: Option<&Cluster>) -> Result<PathBuf> {
     let script = match cluster {
         Some(cluster) => fs::read_to_string(cluster.login_script())?,
         None => "#!/bin/sh\necho 'This demo runs without Slurm.' >&2\nexit 1\n".to_owned(),
     };
-    write_private(&dir.join("slurm"), &script, 0o700)
+
+    write_private(path, &script, 0o700)?;
+    Ok(path.to_owned())
 }
 
 /// Writes a file so that it appears whole or not at all.

@@ -7,20 +7,20 @@ use hpc_portal_base::{
     config::{self, Config},
     text_file,
 };
-use hpc_portal_sandbox::{self as sandbox, Cluster, Sshd};
+use hpc_portal_sandbox::{self as sandbox, Cluster, Machine, Sshd};
 use serde_json::{Value, json};
 
 use super::EXAMPLE_SITE;
 
-pub fn build(dir: &Path, listen: SocketAddr, cluster: Option<&Cluster>) -> Result<Config> {
+pub fn build(dir: &Path, listen: SocketAddr, clusters: &[&Cluster]) -> Result<Config> {
     let site = EXAMPLE_SITE.get_file("site.toml").context("the example site has no site.toml")?;
     let mut settings = json!({
         "site": text_file::toml(site.contents())?,
         "server": { "listen": listen },
     });
 
-    if let Some(cluster) = cluster {
-        settings["clusters"]["castor"] = cluster_settings(cluster)?;
+    for cluster in clusters {
+        settings["clusters"][cluster.machine().system()] = cluster_settings(cluster)?;
     }
 
     // No overrides: variables meant for a real portal must not point the demo at its database.
@@ -35,11 +35,14 @@ fn cluster_settings(cluster: &Cluster) -> Result<Value> {
         "jwt_key_file": cluster.jwt_key_file(),
         "poll_user": "portal",
         "poll_seconds": 1,
-        "default_partition": "gpu",
-        "benchmark_user": "bench",
-        "benchmarks": { "netpipe": { "setup": sandbox::NETPIPE_SETUP } },
+        "default_partition": cluster.machine().default_partition(),
         "plugin_options": plugin["plugin_options"],
     });
+
+    if cluster.machine() == Machine::Castor {
+        settings["benchmark_user"] = json!("bench");
+        settings["benchmarks"] = json!({ "netpipe": { "setup": sandbox::NETPIPE_SETUP } });
+    }
 
     let has_ssh_client = Command::new("ssh").arg("-V").output().is_ok();
     if has_ssh_client && sandbox::has_separate_users() {

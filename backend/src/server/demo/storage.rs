@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
-use hpc_portal_sandbox::Cluster;
+use hpc_portal_sandbox::{Cluster, Machine};
 use hpc_portal_shared::names::SystemName;
 
 use crate::{app::App, storage::quotas};
@@ -29,7 +29,7 @@ struct ExampleQuota {
 const USERS: &[&str] = &["alice", "bob", "carol"];
 const PROJECTS: &[&str] = &["hp2c", "biology"];
 
-const QUOTAS: [ExampleQuota; 4] = [
+const CASTOR_QUOTAS: [ExampleQuota; 4] = [
     ExampleQuota {
         tier: "/home",
         folder: "home",
@@ -64,6 +64,26 @@ const QUOTAS: [ExampleQuota; 4] = [
     },
 ];
 
+/// These are the default quotas of Daint's record.
+const DAINT_QUOTAS: [ExampleQuota; 2] = [
+    ExampleQuota {
+        tier: "/users",
+        folder: "home",
+        scope: "usr",
+        owners: USERS,
+        max_kib: 50 << 20,
+        max_files: 500_000,
+    },
+    ExampleQuota {
+        tier: "/capstor/scratch",
+        folder: "scratch/cscs",
+        scope: "usr",
+        owners: USERS,
+        max_kib: 150 << 30,
+        max_files: 1_000_000,
+    },
+];
+
 /// Gives each account one file that is about to be purged, the first time.
 pub fn plant_old_files(cluster: &Cluster) -> Result<()> {
     let script = "[ -e .planted ] || { touch .planted; cd /scratch/castor/$USER; mkdir -p last-month
@@ -76,14 +96,18 @@ pub fn plant_old_files(cluster: &Cluster) -> Result<()> {
 }
 
 /// Measures the folders below `dir` again and again, and feeds their sizes in as quotas.
-pub async fn feed_quotas(app: App, dir: PathBuf) {
+pub async fn feed_quotas(app: App, machine: Machine, dir: PathBuf) {
+    let system = SystemName::new(machine.system());
+    let limits: &[ExampleQuota] = match machine {
+        Machine::Castor => &CASTOR_QUOTAS,
+        Machine::Daint => &DAINT_QUOTAS,
+    };
+
     loop {
-        let text = tokio::task::block_in_place(|| quota_report(&dir));
+        let text = tokio::task::block_in_place(|| quota_report(&dir, limits));
 
         let labels = quotas::Labels::default();
-        if let Err(error) =
-            quotas::feed(&app.db, &SystemName::new("castor"), text.as_bytes(), &labels).await
-        {
+        if let Err(error) = quotas::feed(&app.db, &system, text.as_bytes(), &labels).await {
             tracing::warn!(error.message, "the demo's quotas were refused");
         }
 
@@ -92,14 +116,14 @@ pub async fn feed_quotas(app: App, dir: PathBuf) {
 }
 
 /// Every owner's usage and limits, as `lfs quota` would print them.
-fn quota_report(dir: &Path) -> String {
+fn quota_report(dir: &Path, limits: &[ExampleQuota]) -> String {
     let mut report = String::new();
 
-    for ExampleQuota { tier, folder, scope, owners, max_kib, max_files } in QUOTAS {
+    for ExampleQuota { tier, folder, scope, owners, max_kib, max_files } in limits {
         let hard_kib = max_kib * 2;
         let hard_files = max_files * 2;
 
-        for owner in owners {
+        for owner in *owners {
             let (kib, files) = measure(&dir.join(folder).join(owner));
             report += &format!(
                 "Disk quotas for {scope} {owner}\n\

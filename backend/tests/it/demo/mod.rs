@@ -1,5 +1,7 @@
 //! `hpc-portal demo`, as a process. The walk through its pages is in `e2e/`.
 
+mod lived_in;
+
 use std::{
     fs,
     os::unix::{

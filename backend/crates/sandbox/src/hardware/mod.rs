@@ -1,4 +1,6 @@
-//! Generated sysfs and proc trees of Castor's nodes, for the real probe to read.
+//! Generated sysfs and proc trees of nodes, for the real probe to read.
+
+mod daint;
 
 use std::{
     fs, io,
@@ -18,28 +20,35 @@ pub struct NodeTree {
 }
 
 impl NodeTree {
-    /// Creates a healthy, idle node. It has all that must raise no alarm: GPUs whose links have
-    /// slowed, a narrow bridge and on-board card, a virtual function, and ports that are not cabled.
+    /// Creates a healthy, idle node of Castor. It has all that must raise no alarm: GPUs whose links
+    /// have slowed, a narrow bridge and on-board card, a virtual function, and ports that are not cabled.
     pub fn create(root: &Path, name: &str) -> io::Result<Self> {
-        fs::remove_dir_all(root).ok();
-        let tree = Self { root: root.to_owned(), created_at: Instant::now() };
+        let tree = Self::create_empty(root, name)?;
 
         tree.write_pci_devices()?;
-        tree.write_cpus()?;
+        tree.write_cpus(2, 6)?;
         for (path, text) in FILES {
             tree.write(path, text)?;
         }
         for tier in ["scratch", "project", "store"] {
             fs::create_dir_all(root.join(tier))?;
         }
-        tree.write("proc/sys/kernel/hostname", &format!("{name}.example.org"))?;
-        tree.process(1, "systemd", 0, 0, "/init.scope")?;
 
         let name_sum: u32 = name.bytes().map(u32::from).sum();
         let gpu_report = nvidia_smi_xml(38 + name_sum % 7);
         tree.program("nvidia-smi", &format!("cat <<'XML'\n{gpu_report}\nXML"))?;
         tree.program("ofed_info", "echo MLNX_OFED_LINUX-4.9-7.1.0.0:")?;
 
+        Ok(tree)
+    }
+
+    /// Replaces what is at `root` with a node that has only a name and its first process.
+    fn create_empty(root: &Path, name: &str) -> io::Result<Self> {
+        fs::remove_dir_all(root).ok();
+        let tree = Self { root: root.to_owned(), created_at: Instant::now() };
+
+        tree.write("proc/sys/kernel/hostname", &format!("{name}.example.org"))?;
+        tree.process(1, "systemd", 0, 0, "/init.scope")?;
         Ok(tree)
     }
 
@@ -66,11 +75,12 @@ impl NodeTree {
         Ok(())
     }
 
-    fn write_cpus(&self) -> io::Result<()> {
-        for cpu in 0..12 {
+    fn write_cpus(&self, sockets: u16, cores_per_socket: u16) -> io::Result<()> {
+        for cpu in 0..sockets * cores_per_socket {
+            let socket = cpu / cores_per_socket;
             let dir = format!("sys/devices/system/cpu/cpu{cpu}");
             self.write(&format!("{dir}/topology/thread_siblings_list"), &cpu.to_string())?;
-            self.write(&format!("{dir}/topology/physical_package_id"), &(cpu / 6).to_string())?;
+            self.write(&format!("{dir}/topology/physical_package_id"), &socket.to_string())?;
             self.write(&format!("{dir}/cpufreq/scaling_governor"), "performance")?;
         }
         Ok(())
