@@ -17,6 +17,7 @@ use crate::{
     identity::feeds::{self, Purpose},
 };
 
+const DAINT_LOGIN_NODES: u16 = 4;
 const REPORT_INTERVAL: Duration = Duration::from_secs(30);
 const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -25,11 +26,31 @@ struct Node {
     options: collect::Options,
 }
 
+impl Node {
+    /// A node whose tree is in the demo's folder.
+    fn at(dir: &Path, name: String) -> Self {
+        let root = dir.join("nodes").join(&name);
+        let options =
+            collect::Options { root, timeout: TIMEOUT, mounts: Vec::new(), ignored: Vec::new() };
+
+        Self { name, options }
+    }
+}
+
 /// Generates a machine's first `count` nodes in `dir`, and starts the task that reports on them.
 pub async fn start(app: &App, dir: &Path, machine: Machine, count: u16) -> Result<()> {
     let mut nodes = Vec::new();
     for number in 1..=count {
         nodes.push(create_node(dir, machine, number)?);
+    }
+
+    // Daint's record names its login nodes, which would otherwise show as unknown.
+    if machine == Machine::Daint {
+        for number in 1..=DAINT_LOGIN_NODES {
+            let node = Node::at(dir, format!("daint-ln{number:03}"));
+            NodeTree::create_for_daint(&node.options.root, &node.name, [36, 38, 35, 37])?;
+            nodes.push(node);
+        }
     }
 
     let token = replace_token(app, machine, &nodes).await?;
@@ -62,17 +83,13 @@ async fn replace_token(app: &App, machine: Machine, nodes: &[Node]) -> Result<St
 }
 
 fn create_node(dir: &Path, machine: Machine, number: u16) -> Result<Node> {
-    let name = machine.node_name(number);
-    let root = dir.join("nodes").join(&name);
+    let node = Node::at(dir, machine.node_name(number));
 
     match machine {
-        Machine::Castor => create_for_castor(&root, &name, number)?,
-        Machine::Daint => create_for_daint(&root, &name, number)?,
+        Machine::Castor => create_for_castor(&node.options.root, &node.name, number)?,
+        Machine::Daint => create_for_daint(&node.options.root, &node.name, number)?,
     }
-
-    let options =
-        collect::Options { root, timeout: TIMEOUT, mounts: Vec::new(), ignored: Vec::new() };
-    Ok(Node { name, options })
+    Ok(node)
 }
 
 fn create_for_castor(root: &Path, name: &str, number: u16) -> Result<()> {

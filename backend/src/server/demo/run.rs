@@ -59,7 +59,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let running = started.as_deref().unwrap_or_default();
     let clusters: Vec<&Cluster> = running.iter().map(|running| &*running.cluster).collect();
 
-    let config = settings::build(&dir, listener.local_addr()?, &clusters)?;
+    let config = settings::build(&dir, listener.local_addr()?, &clusters, arguments.lived_in)?;
     let secret = secret::generate();
     let url = config.url("");
     let sign_in_url = config.url(&format!("/auth/demo/{secret}"));

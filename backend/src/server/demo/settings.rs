@@ -12,7 +12,12 @@ use serde_json::{Value, json};
 
 use super::EXAMPLE_SITE;
 
-pub fn build(dir: &Path, listen: SocketAddr, clusters: &[&Cluster]) -> Result<Config> {
+pub fn build(
+    dir: &Path,
+    listen: SocketAddr,
+    clusters: &[&Cluster],
+    is_lived_in: bool,
+) -> Result<Config> {
     let site = EXAMPLE_SITE.get_file("site.toml").context("the example site has no site.toml")?;
     let mut settings = json!({
         "site": text_file::toml(site.contents())?,
@@ -20,7 +25,13 @@ pub fn build(dir: &Path, listen: SocketAddr, clusters: &[&Cluster]) -> Result<Co
     });
 
     for cluster in clusters {
-        settings["clusters"][cluster.machine().system()] = cluster_settings(cluster)?;
+        let mut section = cluster_settings(cluster)?;
+
+        // The others' jobs are what makes a queue worth looking at.
+        if is_lived_in {
+            section["jobs_visible_to"] = json!("users");
+        }
+        settings["clusters"][cluster.machine().system()] = section;
     }
 
     // No overrides: variables meant for a real portal must not point the demo at its database.

@@ -123,7 +123,7 @@ async fn it_opens_on_a_centre_at_work_and_a_second_start_repeats_nothing() {
 
     assert_history_is_there(&alice).await;
     let regressed = regressed_benchmarks(&alice).await;
-    assert_eq!(regressed, [r#"daint: "NCCL all-reduce bus bandwidth" "regressed""#]);
+    assert_eq!(regressed, [r#"daint: "NCCL all_reduce bus bandwidth" "regressed""#]);
 
     alice.get("/api/v1/systems/daint/files?path=/users/alice/surrogate").await.has("README.md");
     assert_eq!(read(&demo.api("editor"), "me").await["role"], "editor");

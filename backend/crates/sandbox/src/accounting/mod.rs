@@ -29,6 +29,12 @@ impl<'a> Accounting<'a> {
         self.database.last_activity(comment)
     }
 
+    /// Drops the records of the jobs that have not ended, and whose command line has this in it.
+    /// After a crash, such jobs would count as having run until now.
+    pub fn forget_unfinished_jobs(&self, command_part: &str) -> Result<()> {
+        self.database.hide_unfinished_jobs(command_part)
+    }
+
     /// Records all of the jobs or none, and returns the id of the first. The others follow it.
     pub fn add_jobs(&self, jobs: &[PastJob], comment: &str) -> Result<u32> {
         let first_id = self.database.highest_job_id()? + 1;
@@ -44,6 +50,15 @@ impl<'a> Accounting<'a> {
 
     /// Makes these jobs all that counts against fair shares and against limits on minutes.
     pub fn set_usage(&self, jobs: &[PastJob], now: i64) -> Result<()> {
+        // A new controller reads the usage before it registers the GPUs, and would drop theirs.
+        if self.database.add_gpu_resources()? {
+            self.database.cluster.stop_daemon("slurmdbd")?;
+            self.database.cluster.start_daemon("slurmdbd")?;
+        }
+
+        // With this file, the controller would age the new usage by the time for which it was down.
+        fs::remove_file(self.state.dir.join("var/controller/priority_last_decay_ran")).ok();
+
         let associations = self.database.associations()?;
         let bytes = usage_file::encode(self.release, &associations, jobs, now);
 

@@ -1,7 +1,7 @@
 //! A job that never ran, as accounting is to remember it.
 
-/// The ids of the resources that accounting tracks. Those of the GPUs follow from their order in
-/// `AccountingStorageTRES`.
+/// The ids of the resources that accounting tracks. Those of the GPUs are what the controller
+/// gives them too, by their order in `AccountingStorageTRES`.
 pub(super) mod tres {
     pub const CPU: u32 = 1;
     pub const MEMORY: u32 = 2;

@@ -46,6 +46,28 @@ impl Database<'_> {
         Ok(answer.trim().parse().ok())
     }
 
+    /// Adds the GPUs to the resources that accounting knows. Returns whether they were missing.
+    pub fn add_gpu_resources(&self) -> Result<bool> {
+        let gpu_type = self.state.setup.machine.node_shape().gpu_type;
+
+        let added = self.run(&format!(
+            "INSERT IGNORE INTO tres_table (creation_time, id, type, name) VALUES
+             (UNIX_TIMESTAMP(), {}, 'gres', 'gpu'), (UNIX_TIMESTAMP(), {}, 'gres', 'gpu:{gpu_type}');
+             SELECT ROW_COUNT();",
+            tres::GPU,
+            tres::TYPED_GPU
+        ))?;
+        Ok(added.trim() != "0")
+    }
+
+    pub fn hide_unfinished_jobs(&self, command_part: &str) -> Result<()> {
+        self.run(&format!(
+            "UPDATE demo_job_table SET deleted = 1 WHERE time_end = 0 AND INSTR(submit_line, {}) > 0;",
+            quoted(command_part)
+        ))
+        .map(drop)
+    }
+
     pub fn highest_job_id(&self) -> Result<u32> {
         let answer = self.run("SELECT COALESCE(MAX(id_job), 0) FROM demo_job_table;")?;
         Ok(answer.trim().parse()?)

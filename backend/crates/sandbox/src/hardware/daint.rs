@@ -1,4 +1,4 @@
-//! The tree of one of Daint's Grace Hopper nodes. Its versions are examples.
+//! The trees of Daint's Grace Hopper nodes. Their versions are examples.
 
 use std::{fs, io, path::Path};
 
@@ -23,7 +23,7 @@ const FILES: [(&str, &str); 9] = [
 ];
 
 impl NodeTree {
-    /// Creates a node whose GPUs have these temperatures.
+    /// Creates a node of Daint whose GPUs have these temperatures.
     pub fn create_for_daint(root: &Path, name: &str, celsius: [u32; 4]) -> io::Result<Self> {
         let tree = Self::create_empty(root, name)?;
 
@@ -41,6 +41,12 @@ impl NodeTree {
             let dir = format!("sys/bus/pci/devices/00{module}9:01:00.0");
             for (file, id) in [("class", "0x030200"), ("vendor", "0x10de"), ("device", "0x2342")] {
                 tree.write(&format!("{dir}/{file}"), id)?;
+            }
+
+            // The data goes over NVLink, so one lane is all that such a GPU has.
+            for which in ["max", "current"] {
+                tree.write(&format!("{dir}/{which}_link_speed"), "16.0 GT/s PCIe")?;
+                tree.write(&format!("{dir}/{which}_link_width"), "1")?;
             }
         }
 

@@ -16,7 +16,7 @@ const NOTE: &str = "An example: the demo generated these figures, and nothing wa
 
 /// The regression began so many nights before the demo's first day, and lasts.
 const REGRESSED_NIGHTS: i32 = 4;
-const SPEED_WHEN_REGRESSED: f64 = 0.78;
+const BANDWIDTH_WHEN_REGRESSED: f64 = 0.78;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Tool {
@@ -93,10 +93,11 @@ pub async fn fill(app: &App, first_day: Date, today: Date) -> Result<()> {
         let mut random = Rng::with_seed(ran_at.0.unsigned_abs());
         for test in &TESTS {
             let is_regressed = test.tool == Tool::NcclAllReduce && night >= first_bad_night;
-            let level = if is_regressed { SPEED_WHEN_REGRESSED } else { 1.0 };
-            let speed = level * (0.985 + 0.03 * random.f64());
+            let share = if is_regressed { BANDWIDTH_WHEN_REGRESSED } else { 1.0 };
+            let that_night = Test { megabytes_per_s: test.megabytes_per_s * share, ..*test };
 
-            runs.push(test.run(app, &time, speed)?);
+            let speed = 0.985 + 0.03 * random.f64();
+            runs.push(that_night.run(app, &time, speed)?);
         }
     }
 

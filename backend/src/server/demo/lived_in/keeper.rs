@@ -39,7 +39,9 @@ impl Keeper {
         // A demo that was killed has left its jobs, which were sized for that start's nodes.
         queue.cancel_all()?;
         queue.spare_debug_nodes()?;
-        queue.top_up()?;
+        for _ in 0..2 {
+            queue.top_up()?;
+        }
 
         let (running, stopped) = mpsc::channel();
         let thread = thread::spawn(move || queue.keep_busy(&stopped));
@@ -107,7 +109,7 @@ impl Queue {
         Ok(())
     }
 
-    /// Submits whatever the queue lacks, with one sign-in for each user.
+    /// Submits one job of each script of which the queue has too few, so that their owners take turns.
     fn top_up(&mut self) -> Result<()> {
         let active = self.active_jobs()?;
         let are_brief_due =
@@ -126,7 +128,7 @@ impl Queue {
             };
             let present = active.get(&install::script_path(work)).map_or(0, BTreeSet::len);
 
-            for _ in present..wanted {
+            if present < wanted {
                 *scripts.entry(&work.user).or_default() += &self.submit_commands(work);
             }
         }

@@ -32,6 +32,7 @@ pub fn start(mut options: Options, machine: Machine) -> Result<(Arc<Cluster>, Li
 
     let mut added = Vec::new();
     let cluster = Cluster::start_with(&options, setup, |accounting| {
+        accounting.forget_unfinished_jobs(install::INSTALLED)?;
         added = add_missing_jobs(accounting, &jobs, now)?;
         accounting.set_usage(&counted, now)
     })?;
