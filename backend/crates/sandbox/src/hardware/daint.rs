@@ -1,6 +1,6 @@
 //! The trees of Daint's Grace Hopper nodes. Their versions are examples.
 
-use std::{fs, io, path::Path};
+use std::{fs, io, os::unix::fs::symlink, path::Path};
 
 use super::NodeTree;
 use crate::Machine;
@@ -34,10 +34,9 @@ impl NodeTree {
             fs::create_dir_all(root.join(tier))?;
         }
 
-        let shape = Machine::Daint.node_shape();
-        tree.write_cpus(shape.sockets, shape.cores_per_socket)?;
+        tree.link_cpus()?;
 
-        for module in 0..shape.gpus {
+        for module in 0..Machine::Daint.node_shape().gpus {
             let dir = format!("sys/bus/pci/devices/00{module}9:01:00.0");
             for (file, id) in [("class", "0x030200"), ("vendor", "0x10de"), ("device", "0x2342")] {
                 tree.write(&format!("{dir}/{file}"), id)?;
@@ -52,6 +51,22 @@ impl NodeTree {
 
         tree.program("nvidia-smi", &format!("cat <<'XML'\n{}\nXML", nvidia_smi_xml(celsius)))?;
         Ok(tree)
+    }
+
+    /// The files of 288 cores are slow to make, so the nodes share those of one tree beside them.
+    fn link_cpus(&self) -> io::Result<()> {
+        let shared_root = self.root.with_file_name("daint-cpus");
+        let done = shared_root.join("done");
+
+        if !done.exists() {
+            let shape = Machine::Daint.node_shape();
+            Self::create_empty(&shared_root, "")?
+                .write_cpus(shape.sockets, shape.cores_per_socket)?;
+            fs::write(done, "")?;
+        }
+
+        fs::create_dir_all(self.root.join("sys/devices"))?;
+        symlink("../../../daint-cpus/sys/devices/system", self.root.join("sys/devices/system"))
     }
 }
 
