@@ -27,4 +27,5 @@ pub use glance::{Glance, glance, state_of};
 pub use intake::Intake;
 pub use monitor::Monitor;
 pub use pages::router;
+pub use store::uptime::{DaySamples, SampleCounts, add_missing_days};
 pub use task::run;
