@@ -2,6 +2,7 @@
 import { join } from "node:path";
 
 import { hydrated, launchBrowser, signInToDemo } from "./support/browser.js";
+import { editor } from "./support/editor.js";
 import { ROOT, startDemo } from "./support/portal.js";
 
 const TIMEOUT_MS = 120_000;
@@ -25,7 +26,7 @@ const PICTURES = {
   composer: {
     path: "/jobs/new?system=daint",
     async prepare(page) {
-      await page.locator(".cm-content").fill(FAULTY_SCRIPT);
+      await editor(page, "Script").fill(FAULTY_SCRIPT);
       await page.locator(".cm-lint-marker-error").waitFor();
     },
   },

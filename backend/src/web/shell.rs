@@ -88,6 +88,10 @@ impl Shell {
         assets::has_libraries()
     }
 
+    pub fn is_lived_in_demo(&self) -> bool {
+        self.app.demo.as_ref().is_some_and(|demo| demo.is_lived_in)
+    }
+
     pub fn menu(&self) -> Vec<MenuGroup<'_>> {
         let navigation = self.app.features.get::<Navigation>();
         (navigation.menu)(self)
