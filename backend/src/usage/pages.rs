@@ -118,9 +118,12 @@ fn usage_charts(usage: &Usage, zone: &TimeZone) -> Vec<String> {
     charts.into_iter().flatten().collect()
 }
 
-/// Formats an amount so that a little is not rounded to nothing.
+/// Formats an amount so that a little is not rounded to nothing, and a lot has no decimals.
 fn amount(value: &f64) -> String {
-    if *value > 0.0 && *value < 0.005 { "<0.01".to_owned() } else { words::figure(*value) }
+    if *value > 0.0 && *value < 0.005 {
+        return "<0.01".to_owned();
+    }
+    words::figure(if *value >= 1000.0 { value.round() } else { *value })
 }
 
 fn badge(job: &Job) -> String {

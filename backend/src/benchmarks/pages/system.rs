@@ -7,7 +7,7 @@ use axum::{
     extract::{Path, Query},
     response::Response,
 };
-use hpc_portal_api_types::{benchmarks::Trend, people::Role};
+use hpc_portal_api_types::{benchmarks::{Trend, Verdict}, people::Role};
 use hpc_portal_base::{config::Suite, workers};
 use hpc_portal_frontend::chart_with_csv;
 use hpc_portal_shared::{names::SystemName, words};
@@ -46,6 +46,11 @@ struct SystemPage {
 }
 
 impl SystemPage {
+    /// The few regressions that are named above the charts.
+    fn regressions(&self) -> impl Iterator<Item = &Trend> {
+        self.trends.iter().filter(|trend| trend.verdict == Verdict::Regressed).take(MAX_HIGHLIGHTS)
+    }
+
     /// The suites that can be run on this system, each with its name.
     fn suites(&self) -> Vec<(&String, &Suite)> {
         match self.shell.app.clusters.get(&self.system) {
