@@ -187,7 +187,7 @@ test("a chart zooms, and gives its values to the pointer, the keys and a spreads
   assert.match(await chart.locator("output").textContent(), /^2 bytes\n[^]*QLogic MPI: 3.6084 MB\/s/);
 
   assert.deepEqual(await sizesAtBothEnds(chart), ["1 bytes", "2,097,152 bytes"]);
-  await dragAcross(chart, 1 / 3, 2 / 3);
+  await dragAcross(chart, 0.32, 0.68);
   assert.deepEqual(await sizesAtBothEnds(chart), ["128 bytes", "16,384 bytes"]);
   await page.keyboard.press("0");
   assert.deepEqual(await sizesAtBothEnds(chart), ["1 bytes", "2,097,152 bytes"]);
