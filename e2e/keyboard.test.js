@@ -79,7 +79,7 @@ async function signInWithKeys(t, account) {
     page,
     press: (name) => activate(page.getByRole("button", { name, exact: true })),
     unfold: (text) => activate(page.locator("summary", { hasText: text })),
-    see: (text) => page.getByText(text).first().waitFor(),
+    see: (text) => page.getByText(text).filter({ visible: true }).first().waitFor(),
 
     async follow(name) {
       const link = page.getByRole("link", { name, exact: true });

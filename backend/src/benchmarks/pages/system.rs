@@ -7,7 +7,10 @@ use axum::{
     extract::{Path, Query},
     response::Response,
 };
-use hpc_portal_api_types::{benchmarks::{Trend, Verdict}, people::Role};
+use hpc_portal_api_types::{
+    benchmarks::{Trend, Verdict},
+    people::Role,
+};
 use hpc_portal_base::{config::Suite, workers};
 use hpc_portal_frontend::chart_with_csv;
 use hpc_portal_shared::{names::SystemName, words};
