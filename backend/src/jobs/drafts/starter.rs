@@ -1,7 +1,10 @@
 //! The script that the composer offers to someone who brings none.
 
 use hpc_portal_cluster::Snapshot;
-use hpc_portal_shared::{sbatch::edit, submission::Draft};
+use hpc_portal_shared::{names::SystemName, sbatch::edit, submission::Draft};
+
+use super::OpenedDraft;
+use crate::{app::App, failure::Failure};
 
 const STARTER_SCRIPT: &str = r#"#!/bin/bash
 #SBATCH --job-name=my-job
@@ -29,6 +32,21 @@ pub fn starter_in(snapshot: &Snapshot, partition: &str) -> Draft {
 
     let script = edit::set(&starter_script(has_gpus), 0, "partition", partition);
     Draft { script, ..Draft::default() }
+}
+
+/// Opens the starter in a partition that an address names.
+pub fn open_starter_in(
+    app: &App,
+    system: &SystemName,
+    partition: &str,
+) -> Result<OpenedDraft, Failure> {
+    let snapshot = app.cluster(system)?.snapshot();
+
+    // An address must not be able to put any other text into a script.
+    if !snapshot.partitions.iter().any(|known| known.name == partition) {
+        return Err(Failure::not_found(format!("Slurm shows no partition “{partition}”.")));
+    }
+    Ok(OpenedDraft { draft: starter_in(&snapshot, partition), notice: None })
 }
 
 fn starter_script(has_gpus: bool) -> String {

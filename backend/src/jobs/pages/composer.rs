@@ -188,7 +188,7 @@ pub(super) async fn show(
         let site = preview::previewed_site(&shell, person, query.preview.as_deref()).await?;
         Some(open_published_script(&shell, &site, id).await)
     } else {
-        query.partition.map(|partition| open_starter_in(&app, &system, &partition))
+        query.partition.map(|partition| drafts::open_starter_in(&app, &system, &partition))
     };
 
     match opened {
@@ -200,20 +200,6 @@ pub(super) async fn show(
         None => {}
     }
     Ok(render(shell, prefill).await?)
-}
-
-fn open_starter_in(
-    app: &App,
-    system: &SystemName,
-    partition: &str,
-) -> Result<OpenedDraft, Failure> {
-    let snapshot = app.cluster(system)?.snapshot();
-
-    // An address must not be able to put any other text into a script.
-    if !snapshot.partitions.iter().any(|known| known.name == partition) {
-        return Err(Failure::not_found(format!("Slurm shows no partition “{partition}”.")));
-    }
-    Ok(OpenedDraft { draft: drafts::starter_in(&snapshot, partition), notice: None })
 }
 
 /// Opens a script from one of the site's pages, as this viewer reads it there.
