@@ -7,6 +7,8 @@ import uPlot from "./uplot.js";
 
 /** Series differ by their dashes too. `8-charts.css` gives the legend the same. */
 const DASHES = [[], [6, 3], [2, 3], [9, 3, 2, 3]];
+const MIN_BARS_SHOWN = 5;
+const DAYS_BETWEEN_TICKS = [1, 2, 4, 7, 15, 30, 90, 365];
 const FONT = "12px Inter, system-ui, sans-serif";
 const DAY_SECONDS = 86_400;
 const YEAR_SECONDS = 365 * DAY_SECONDS;
@@ -88,8 +90,19 @@ export function wholeRange({ xValues, barWidth, x }) {
  * @returns {uPlot.Scale}
  */
 function xScale(model, isBinary) {
+  const whole = wholeRange(model);
+  const leastSpan = Math.min((model.barWidth ?? 0) * MIN_BARS_SHOWN, whole.max - whole.min);
+
+  /** @type {uPlot.Range.Function} */
+  function range(_, low, high) {
+    if (high - low >= leastSpan) return [low, high];
+
+    const start = Math.min(Math.max((low + high - leastSpan) / 2, whole.min), whole.max - leastSpan);
+    return [start, start + leastSpan];
+  }
+
   /** @type {uPlot.Scale} */
-  const linear = { ...wholeRange(model), time: model.x.time, range: (_, low, high) => [low, high] };
+  const linear = { ...whole, time: model.x.time, range };
 
   return model.x.log ? { ...linear, distr: 3, log: isBinary ? 2 : 10 } : linear;
 }
@@ -157,6 +170,10 @@ export function optionsFor(figure, model) {
   /** @type {uPlot.Axis.DynamicValues} */
   const xLabels = model.x.time ? (_, ticks, _axis, _space, step) => timeLabels(ticks, step, timeZone) : numberLabels(isBinary);
 
+  // A bar that stands for a day has no time of day. A day is an hour shorter when the clocks go forward.
+  const isDaily = (model.barWidth ?? 0) > DAY_SECONDS / 2;
+  const xSteps = isDaily ? { incrs: DAYS_BETWEEN_TICKS.map((days) => days * DAY_SECONDS) } : {};
+
   return {
     legend: { show: false },
     cursor: { y: false, points: { size: 9 } },
@@ -164,7 +181,7 @@ export function optionsFor(figure, model) {
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), timeZone),
     scales: { x: xScale(model, isBinary), y: yScale(model) },
     axes: [
-      { ...axis, values: xLabels, size: model.x.time ? 42 : 28, space: 64, grid: { ...grid, show: !model.barWidth } },
+      { ...axis, ...xSteps, values: xLabels, size: model.x.time ? 42 : 28, space: 64, grid: { ...grid, show: !model.barWidth } },
       { ...axis, values: numberLabels(false), size: 46, space: 36 },
     ],
     series: [{}, ...seriesOf(figure, model)],

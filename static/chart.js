@@ -5,6 +5,7 @@ import { optionsFor, wholeRange } from "./chart-options.js";
 import uPlot from "./uplot.js";
 
 const ZOOM_STEP = 2;
+const READOUT_GAP = 12;
 const KEYS_HELP = "The arrow keys read its values, plus and minus zoom, and 0 shows all.";
 
 class Chart {
@@ -91,7 +92,13 @@ class Chart {
     const lines = [this.model.describeX(index), ...(values.length > 0 ? values : ["Not measured"])];
 
     this.readout.textContent = lines.join("\n");
-    this.readout.classList.toggle("on-the-left", (plot.cursor.left ?? 0) > plot.over.clientWidth / 2);
+
+    // It follows the cursor, on the side that has more room.
+    const cursor = plot.cursor.left ?? 0;
+    const isOnTheLeft = cursor > plot.over.clientWidth / 2;
+    const left = isOnTheLeft ? cursor - READOUT_GAP - this.readout.offsetWidth : cursor + READOUT_GAP;
+    const lastLeft = plot.over.clientWidth - this.readout.offsetWidth;
+    this.readout.style.left = `${Math.max(Math.min(left, lastLeft), 0)}px`;
   }
 
   /** @param {number} index */
@@ -101,7 +108,8 @@ class Chart {
 
     const { min = x, max = x } = this.plot.scales.x;
     if (x < min || x > max) {
-      this.showAll();
+      const width = this.plot.over.clientWidth;
+      this.showPixels(this.plot.valToPos(x, "x") - width / 2, this.plot.valToPos(x, "x") + width / 2);
     }
     this.plot.setCursor({ left: this.plot.valToPos(x, "x"), top: 10 });
   }
@@ -130,8 +138,21 @@ class Chart {
     const index = this.plot.cursor.idx ?? null;
     const centre = index === null ? width / 2 : this.plot.valToPos(this.model.xValues[index], "x");
 
-    const min = Math.max(this.plot.posToVal(centre - centre * factor, "x"), this.wholeRange.min);
-    const max = Math.min(this.plot.posToVal(centre + (width - centre) * factor, "x"), this.wholeRange.max);
+    const [first, last] = this.plot.series[0].idxs ?? [0, 0];
+    const showsFewPoints = last - first < 2;
+    if (factor < 1 && showsFewPoints) return;
+
+    this.showPixels(centre - centre * factor, centre + (width - centre) * factor);
+  }
+
+  /**
+   * Shows what now lies between two distances from the plot's left edge, as far as there is data.
+   * @param {number} left
+   * @param {number} right
+   */
+  showPixels(left, right) {
+    const min = Math.max(this.plot.posToVal(left, "x"), this.wholeRange.min);
+    const max = Math.min(this.plot.posToVal(right, "x"), this.wholeRange.max);
     this.setRange({ min, max });
   }
 

@@ -87,6 +87,7 @@ async function startPreview(pane) {
   });
 
   let timer = 0;
+  let drawnText = textarea.value;
   let isDrawing = false;
 
   /** @param {number} delay */
@@ -100,12 +101,19 @@ async function startPreview(pane) {
     if (isDrawing) return updateAfter(DEBOUNCE_MS);
 
     isDrawing = true;
+    const text = textarea.value;
     const { html, failure, mayPass } = await draw(textarea);
     isDrawing = false;
 
     notice.textContent = failure ? `The preview is out of date. ${failure}` : "";
     if (html !== undefined) {
       show(prose, html);
+
+      // What is added at the end would otherwise grow out of sight.
+      if (text !== drawnText && text.startsWith(drawnText.trimEnd())) {
+        host.scrollTop = host.scrollHeight;
+      }
+      drawnText = text;
     }
     if (mayPass) {
       updateAfter(RETRY_MS);

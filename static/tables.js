@@ -63,14 +63,23 @@ function addFilter(table) {
 
   const count = document.createElement("output");
   count.className = "hint";
-  count.textContent = `${rows.length} rows`;
 
   const input = document.createElement("input");
   input.type = "search";
   input.placeholder = "Filter the rows";
   input.ariaLabel = input.placeholder;
+
+  const apply = () => {
+    const shown = showMatching(rows, input.value);
+    count.textContent = shown === rows.length ? `${shown} rows` : `${shown} of ${rows.length} rows`;
+  };
+
+  // The browser's history keeps the filter through a reload, and for the way back.
+  input.value = history.state?.tableFilter ?? "";
+  apply();
   input.addEventListener("input", () => {
-    count.textContent = `${showMatching(rows, input.value)} of ${rows.length} rows`;
+    history.replaceState({ tableFilter: input.value }, "");
+    apply();
   });
 
   const bar = document.createElement("div");

@@ -100,7 +100,14 @@ pub fn meter(label: String, share: Share) -> impl IntoView {
 
 /// A bar that fills with what is in use, as all meters do, and then with what is unavailable.
 fn bar(share: Share) -> impl IntoView {
-    let used = share.total.saturating_sub(share.free + share.unavailable);
+    let available = share.total.saturating_sub(share.unavailable);
+    let used = available.saturating_sub(share.free);
+
+    // Jobs go on running on a node that drains, and those are not counted here.
+    let mut key = format!("{} in use", words::grouped(used));
+    if share.unavailable > 0 {
+        key += &format!(", of the {} available", words::grouped(available));
+    }
 
     view! {
         <svg
@@ -112,6 +119,6 @@ fn bar(share: Share) -> impl IntoView {
             <path class="unavailable" d=format!("M{used} 0h{}v1H{used}", share.unavailable) />
             <path class="used" d=format!("M0 0h{used}v1H0") />
         </svg>
-        <small class="meter-key">{format!("{} in use", words::grouped(used))}</small>
+        <small class="meter-key">{key}</small>
     }
 }

@@ -2,7 +2,7 @@
 
 use hpc_portal_api_types::health::ServiceState;
 use hpc_portal_shared::{
-    health::{Board, Finding, Severity},
+    health::{Board, Finding, NodeHealth, Severity},
     names::SystemName,
 };
 
@@ -13,6 +13,7 @@ use super::{
 use crate::{app::App, content::Published};
 
 const MAX_LISTED_FINDINGS: usize = 3;
+const MAX_DRAWN_NODES: usize = 1000;
 
 pub struct Glance {
     pub system: SystemName,
@@ -60,6 +61,12 @@ impl Glance {
         let count = |state| self.board.nodes.iter().filter(|node| node.state == state).count();
         let counts = Severity::ALL.map(|state| (state, count(state) as u64));
         counts.into_iter().filter(|(_, nodes)| *nodes > 0).collect()
+    }
+
+    /// Each node, unless they are too many to draw on a card, or none has reported.
+    pub fn drawn_nodes(&self) -> &[NodeHealth] {
+        let is_drawn = self.board.reported_at.is_some() && self.board.nodes.len() <= MAX_DRAWN_NODES;
+        if is_drawn { &self.board.nodes } else { &[] }
     }
 
     /// The worst few findings that no one has acknowledged.

@@ -6,7 +6,7 @@ use hpc_portal_api_types::health::{ReportSource, ServiceState};
 use hpc_portal_base::config::Config;
 use hpc_portal_cluster::Cluster;
 use hpc_portal_probe::judge;
-use hpc_portal_shared::{health::Severity, names::SystemName, words};
+use hpc_portal_shared::{cluster::Partition, health::Severity, names::SystemName, words};
 
 use super::monitor::{Monitor, SystemHealth};
 use crate::{app::App, content::Published};
@@ -76,6 +76,10 @@ fn scheduler_and_nodes(cluster: &Cluster) -> Vec<PartStatus> {
 
     let scheduler = match status.outage {
         Some(outage) => PartStatus::new("scheduler", ServiceState::Down, outage),
+        None if are_all_closed(&snapshot.partitions) => {
+            let detail = "Slurm answers, but none of its partitions is up.".to_owned();
+            PartStatus::new("scheduler", ServiceState::Down, detail)
+        }
         None => PartStatus::new("scheduler", ServiceState::Up, "Slurm answers.".to_owned()),
     };
 
@@ -88,6 +92,11 @@ fn scheduler_and_nodes(cluster: &Cluster) -> Vec<PartStatus> {
     };
 
     vec![scheduler, PartStatus::new("nodes", state_by_share(working, nodes.total), detail)]
+}
+
+/// Whether no new job can start. A Slurm that hides its partitions does not tell.
+fn are_all_closed(partitions: &[Partition]) -> bool {
+    !partitions.is_empty() && partitions.iter().all(|partition| partition.state != "UP")
 }
 
 /// The nodes of a system without Slurm. `recorded_nodes` is how many its record has, or 0.

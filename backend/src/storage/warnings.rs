@@ -31,18 +31,13 @@ pub async fn of_purges(reader: Reader<'_>) -> sqlx::Result<Vec<String>> {
     Ok(try_join_all(checks).await?.into_iter().flatten().collect())
 }
 
-/// The warning for one tier. The file system is asked only whether a known warning still holds, so
-/// most visits cost it nothing.
+/// The warning for one tier. It is scanned once a day. In between, the file system is asked only
+/// whether a known warning still holds, so most visits cost it nothing.
 async fn purge_warning(
     app: &App,
     user: &ClusterUser,
     tier: &StorageTier,
 ) -> sqlx::Result<Option<String>> {
-    let stored = purge::stored_list(&app.db, &user.cluster.system, &tier.mount, &user.name).await?;
-    if stored.is_none_or(|list| list.total == 0) {
-        return Ok(None);
-    }
-
     let current = purge::current_list(app, user, tier, HOME_PAGE_CHECK).await?;
     Ok(current.and_then(|list| purge::warning_with_gap(app, &list)))
 }

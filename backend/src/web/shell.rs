@@ -102,6 +102,10 @@ impl Shell {
         (navigation.system_tabs)(self, system)
     }
 
+    pub fn system_summary(&self, system: &SystemName) -> Option<&str> {
+        self.published.systems.get(system.as_str())?.summary.as_deref()
+    }
+
     pub fn system_slugs(&self) -> BTreeSet<SystemName> {
         self.app.system_slugs(&self.published)
     }

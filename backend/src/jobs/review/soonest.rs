@@ -41,6 +41,10 @@ pub struct Place {
     pub system: SystemName,
     pub partition: String,
     pub prospect: Prospect,
+    /// What the centre says the partition is for.
+    pub purpose: Option<String>,
+    /// What the checks say would hold the job up, such as maintenance.
+    obstacle: Option<String>,
     availability: Availability,
     /// How many jobs wait for room here. `None` where the queue is private or not current.
     competitors: Option<u64>,
@@ -80,8 +84,12 @@ impl Prospect {
 }
 
 impl Place {
-    /// What is free and who waits: `3 GPUs free, 2 jobs waiting`.
+    /// What is in the way, or else what is free and who waits: `3 GPUs free, 2 jobs waiting`.
     pub fn detail(&self) -> String {
+        if let Some(obstacle) = &self.obstacle {
+            return obstacle.clone();
+        }
+
         let Availability { gpus, cores, .. } = self.availability;
         let free = if gpus.total > 0 {
             words::count(gpus.free, "GPU")
@@ -116,11 +124,20 @@ pub async fn soonest(app: &App, site: &Published, person: &Person) -> Soonest {
         }
     }
 
+    for place in &mut soonest.places {
+        place.purpose = purpose_of(site, place);
+    }
+
     soonest.places.sort_by_key(|place| {
         let Availability { gpus, cores, .. } = place.availability;
         (place.prospect, place.competitors, Reverse((gpus.free, cores.free)))
     });
     soonest
+}
+
+fn purpose_of(site: &Published, place: &Place) -> Option<String> {
+    let notes = &site.systems.get(place.system.as_str())?.partitions;
+    notes.iter().find(|note| note.name == place.partition)?.purpose.clone()
 }
 
 async fn on_system(
@@ -152,7 +169,8 @@ fn try_partition(
     partition: &str,
 ) -> Option<Place> {
     let reading = drafts::starter_in(snapshot, partition).read();
-    if offer.assess(&reading).problems.iter().any(Problem::is_error) {
+    let problems = offer.assess(&reading).problems;
+    if problems.iter().any(Problem::is_error) {
         return None;
     }
 
@@ -166,6 +184,7 @@ fn try_partition(
         Prospect::Perhaps
     };
 
+    let warning = problems.into_iter().next().map(|problem| problem.message);
     let is_in_partition = |node: &&Node| node.partitions.iter().any(|name| name == partition);
     let nodes = snapshot.nodes.iter().filter(is_in_partition);
 
@@ -173,6 +192,8 @@ fn try_partition(
         system: cluster.system.clone(),
         partition: partition.to_owned(),
         prospect,
+        purpose: None,
+        obstacle: warning.filter(|_| prospect == Prospect::Later),
         availability: Availability::of(nodes),
         competitors,
     })

@@ -72,6 +72,7 @@ async fn suggest(shell: Shell, Query(query): Query<SearchQuery>) -> Result<Respo
 
     let menu_entries = shell.menu().into_iter().flat_map(|group| group.entries);
     let mut items = suggestions::pages(menu_entries, &query.q);
+    items.extend(suggestions::nodes(&shell.app, &query.q));
     items.extend(jobs.items);
     items.extend(suggestions::hits(hits?));
 

@@ -1,6 +1,7 @@
-//! What the search box offers as someone types: pages of the menu, their own jobs, and hits.
+//! What the search box offers as someone types: pages of the menu, nodes, their own jobs, and hits.
 
-use std::time::Duration;
+use std::{collections::HashSet, sync::Arc, time::Duration};
+use hpc_portal_cluster::Cluster;
 
 use hpc_portal_api_types::search::Hit;
 use hpc_portal_shared::{job::JobView, urls};
@@ -36,14 +37,16 @@ pub struct Suggestion {
     pub detail_html: String,
 }
 
-/// The menu's entries in which a word starts as was typed.
+/// The menu's entries in whose label or description a word starts as was typed.
 pub fn pages<'a>(entries: impl Iterator<Item = MenuEntry<'a>>, typed: &str) -> Vec<Suggestion> {
     let start = format!(" {}", typed.trim().to_lowercase());
     if start.trim().is_empty() {
         return Vec::new();
     }
 
-    let matches = |entry: &MenuEntry| format!(" {}", entry.label.to_lowercase()).contains(&start);
+    let matches = |entry: &MenuEntry| {
+        format!(" {} {}", entry.label, entry.about).to_lowercase().contains(&start)
+    };
     let suggest = |entry: MenuEntry| Suggestion {
         icon: entry.icon,
         section: "Go to",
@@ -54,7 +57,28 @@ pub fn pages<'a>(entries: impl Iterator<Item = MenuEntry<'a>>, typed: &str) -> V
     entries.filter(matches).take(MAX_PAGES).map(suggest).collect()
 }
 
-pub fn hits(hits: Vec<Hit>) -> impl Iterator<Item = Suggestion> {
+/// The node of exactly this name, on each system that has one.
+pub fn nodes(app: &App, typed: &str) -> Vec<Suggestion> {
+    let name = typed.trim();
+    let has_node = |cluster: &&Arc<Cluster>| {
+        cluster.snapshot().nodes.iter().any(|node| node.name == name)
+    };
+    let suggest = |cluster: &Arc<Cluster>| Suggestion {
+        icon: Icon::Systems,
+        section: "Nodes",
+        title: name.to_owned(),
+        url: urls::node(&cluster.system, name),
+        detail_html: html_escape::encode_text(&format!("On {}", cluster.system)).into_owned(),
+    };
+
+    app.clusters.values().filter(has_node).map(suggest).collect()
+}
+
+pub fn hits(mut hits: Vec<Hit>) -> impl Iterator<Item = Suggestion> {
+    // A package is found once for each system that has it.
+    let mut packages = HashSet::new();
+    hits.retain(|hit| hit.kind != Kind::Software.name() || packages.insert(hit.title.clone()));
+
     hits.into_iter().take(MAX_HITS).map(from_hit)
 }
 
@@ -69,6 +93,10 @@ fn from_hit(hit: Hit) -> Suggestion {
     };
     let (title, url) = match hit.section {
         Some(section) => (format!("{} › {}", hit.title, section.title), section.url),
+        None if kind == Some(Kind::Software) => {
+            let query = serde_urlencoded::to_string([("q", &hit.title)]).unwrap_or_default();
+            (hit.title, format!("/software?{query}"))
+        }
         None => (hit.title, hit.url),
     };
 

@@ -96,7 +96,11 @@ impl Home<'_> {
     }
 
     fn listed_cards(&self) -> &[Card] {
-        &self.cards[..self.cards.len().min(MAX_LISTED_SYSTEMS)]
+        // A bare name is shown only where no system has more.
+        let described = self.cards.iter().filter(|card| card.is_described()).count();
+        let count = if described > 0 { described } else { self.cards.len() };
+
+        &self.cards[..count.min(MAX_LISTED_SYSTEMS)]
     }
 }
 

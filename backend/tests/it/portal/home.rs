@@ -46,8 +46,13 @@ async fn the_dashboard_and_the_search_box_follow_the_cluster_and_show_only_ones_
     assert!(home.between("Needs attention", "</section>").contains(&format!("Job {failed} “")));
 
     bob.get("/").await.has("There is no warning for you").lacks("GPU-hours in all");
+    cluster.sh("carol", "touch -d '28 days ago' /scratch/castor/carol/old");
     let carol = portal.sign_in("carol").await;
     assert_eq!(places_with(&carol, "You are in no project").await, [""; 0]);
+    eventually("the purge to be told", async || {
+        carol.get("/").await.text.contains("/storage/purge").then_some(())
+    })
+    .await;
 
     alice.get("/jobs/new?system=castor&partition=debug").await.has("--partition=debug");
     let planted = alice.get("/jobs/new?system=castor&partition=gpu%0Aevil").await;
@@ -60,6 +65,13 @@ async fn the_dashboard_and_the_search_box_follow_the_cluster_and_show_only_ones_
     }
     alice.get("/jobs?state=running").await.has("No jobs match").lacks(&failed_url);
     portal.visitor().get("/live/search?q=relax").await.has("Nothing matches");
+
+    portal.visitor().get("/live/search?q=castor03").await.has("/systems/castor/nodes/castor03");
+    alice.get(&format!("/jobs?q={failed}_1")).await.has(&failed_url);
+
+    cluster.sh("root", "for name in $(sinfo -ho %R); do scontrol update partition=$name state=down; done");
+    places_with(&bob, "is down. The job will wait").await;
+    portal.visitor().get("/").await.has("Castor is down");
 
     cluster.stop_daemon("slurmrestd").unwrap();
     assert_eq!(places_with(&bob, "Slurm does not say what is free").await, [""; 0]);
