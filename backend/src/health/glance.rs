@@ -65,7 +65,8 @@ impl Glance {
 
     /// Each node, unless they are too many to draw on a card, or none has reported.
     pub fn drawn_nodes(&self) -> &[NodeHealth] {
-        let is_drawn = self.board.reported_at.is_some() && self.board.nodes.len() <= MAX_DRAWN_NODES;
+        let is_drawn =
+            self.board.reported_at.is_some() && self.board.nodes.len() <= MAX_DRAWN_NODES;
         if is_drawn { &self.board.nodes } else { &[] }
     }
 

@@ -44,7 +44,8 @@ impl OwnJobs {
     fn selection(&self) -> Selection {
         // An array is one row, so a task's id finds its array.
         let typed = self.q.trim();
-        let words = typed.parse().map_or_else(|_| typed.to_lowercase(), |id: JobId| id.job.to_string());
+        let words =
+            typed.parse().map_or_else(|_| typed.to_lowercase(), |id: JobId| id.job.to_string());
 
         Selection { words, stage: self.state, ..Selection::default() }
     }

@@ -107,7 +107,7 @@ fn help_entries(shell: &Shell) -> Vec<MenuEntry<'static>> {
         entries.push(entry(Icon::Software, "/software", "Software", "Modules to load"));
     }
     entries.push(entry(Icon::News, "/news", "News", "What has changed"));
-    entries.push(entry(Icon::Calendar, "/calendar", "Calendar", "Maintenance and courses"));
+    entries.push(entry(Icon::Calendar, "/calendar", "Calendar", "Maintenance and events"));
     entries
 }
 

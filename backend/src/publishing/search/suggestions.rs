@@ -1,9 +1,9 @@
 //! What the search box offers as someone types: pages of the menu, nodes, their own jobs, and hits.
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
-use hpc_portal_cluster::Cluster;
 
 use hpc_portal_api_types::search::Hit;
+use hpc_portal_cluster::Cluster;
 use hpc_portal_shared::{job::JobView, urls};
 
 use crate::{
@@ -60,9 +60,8 @@ pub fn pages<'a>(entries: impl Iterator<Item = MenuEntry<'a>>, typed: &str) -> V
 /// The node of exactly this name, on each system that has one.
 pub fn nodes(app: &App, typed: &str) -> Vec<Suggestion> {
     let name = typed.trim();
-    let has_node = |cluster: &&Arc<Cluster>| {
-        cluster.snapshot().nodes.iter().any(|node| node.name == name)
-    };
+    let has_node =
+        |cluster: &&Arc<Cluster>| cluster.snapshot().nodes.iter().any(|node| node.name == name);
     let suggest = |cluster: &Arc<Cluster>| Suggestion {
         icon: Icon::Systems,
         section: "Nodes",

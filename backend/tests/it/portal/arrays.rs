@@ -173,7 +173,7 @@ async fn my_jobs_has_pages_and_shows_running_jobs_first() {
     .await;
 
     assert!(first_page.between("<tbody>", "</tr>").contains("the-running-one"));
-    first_page.has("href=\"/jobs?page=2\"").lacks("held-1.");
+    first_page.has("href=\"/jobs?q=&amp;state=all&amp;sort=queue&amp;page=2\"").lacks("held-1.");
 
     alice.get("/jobs?page=2").await.has("held-1.").lacks("the-running-one");
     alice.get("/").await.has("the-running-one");

@@ -78,7 +78,7 @@ async fn tribes_three_charts_show_all_166_points() {
 
     for path in ["/systems/tribe", "/systems/tribe/benchmarks"] {
         let page = portal.visitor().get(path).await.has("Multi-host latency by node count").text;
-        assert_eq!(page.matches("<figure class=\"chart").count(), 3);
+        assert_eq!(page.matches("class=\"chart card").count(), 3);
         assert_eq!(page.matches("class=\"point\"").count(), 166);
     }
 

@@ -69,7 +69,10 @@ async fn the_dashboard_and_the_search_box_follow_the_cluster_and_show_only_ones_
     portal.visitor().get("/live/search?q=castor03").await.has("/systems/castor/nodes/castor03");
     alice.get(&format!("/jobs?q={failed}_1")).await.has(&failed_url);
 
-    cluster.sh("root", "for name in $(sinfo -ho %R); do scontrol update partition=$name state=down; done");
+    cluster.sh(
+        "root",
+        "for name in $(sinfo -ho %R); do scontrol update partition=$name state=down; done",
+    );
     places_with(&bob, "is down. The job will wait").await;
     portal.visitor().get("/").await.has("Castor is down");
 
