@@ -15,8 +15,10 @@ const QUOTA_ERROR: &str = "OSError: [Errno 122] Disk quota exceeded";
 const KEY_ERROR: &str = "KeyError: lr";
 
 /// A new name for a log, so that each test has a file of its own on the shared cluster.
+/// It has no digits: a name that holds a job's id is taken for that job's alone.
 fn log_name() -> String {
-    format!("log-{:x}x", getrandom::u64().unwrap())
+    let letters: String = std::iter::repeat_with(fastrand::lowercase).take(12).collect();
+    format!("log-{letters}")
 }
 
 fn failing_script(options: &str, line: &str) -> String {
