@@ -94,6 +94,21 @@ test("a page is previewed while it is typed, also after the portal did not answe
   await inspect(page, "admin-live-preview");
 });
 
+test("several lines that come at once change nothing else in a long page, and the preview shows them", async (t) => {
+  const page = await newPage(t, browser);
+  await signInToDemo(page, demo, "admin");
+  await page.goto(`${demo.url}/admin/docs/edit`);
+
+  const text = "A paragraph.\n\n```sh\nls\n```\n\n".repeat(40);
+  await editor(page, "Text").fill(text);
+  await page.locator(".live-preview").getByText("A paragraph.").nth(39).waitFor();
+  await page.keyboard.press("Control+End");
+  await page.keyboard.insertText("\n\n## Added\n\nNew words.");
+
+  await page.locator(".live-preview").getByText("New words.").waitFor();
+  assert.equal(await page.locator("textarea").first().inputValue(), `${text}\n\n## Added\n\nNew words.`);
+});
+
 test("a reader copies a command, and opens a page's script in the composer", async (t) => {
   const page = await newPage(t, browser, { permissions: ["clipboard-read", "clipboard-write"] });
   await signInToDemo(page, demo, "alice");

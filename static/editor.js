@@ -29,15 +29,17 @@ const ODD_SPACES = /[\u00a0\u2000-\u200a\u202f\u3000]/;
 const KEYS = [{ key: "Enter", run: insertNewlineKeepIndent }, ...defaultKeymap, ...historyKeymap, ...searchKeymap];
 
 /**
- * Typing over a selection, Chromium would copy its colours into an inline style, which the content security policy
- * forbids. So the editor makes that change itself.
+ * The editor makes two kinds of change itself. Typing over a selection, Chromium would copy its colours into an inline
+ * style, which the content security policy forbids. Given several lines at once, as by dictation, it can lose a line
+ * break elsewhere in a long text.
  */
-const typingOverSelection = EditorView.domEventHandlers({
+const insertingItself = EditorView.domEventHandlers({
   beforeinput(event, view) {
     // The editor's own selection can lag behind the browser's. Only in Chromium has a shadow root this method.
     const selected = /** @type {Partial<Document>} */ (view.root).getSelection?.();
     const range = selected?.rangeCount ? selected.getRangeAt(0) : undefined;
-    if (event.inputType !== "insertText" || !event.data || view.composing || !range || range.collapsed) return false;
+    if (event.inputType !== "insertText" || !event.data || view.composing || !range) return false;
+    if (range.collapsed && !event.data.includes("\n")) return false;
 
     const from = view.posAtDOM(range.startContainer, range.startOffset);
     const to = view.posAtDOM(range.endContainer, range.endOffset);
@@ -139,7 +141,7 @@ function extensionsFor(textarea) {
     isProse ? forProse : forCode,
     language === "shell" ? scriptCompletion(textarea.form) : [],
     keymap.of(KEYS),
-    typingOverSelection,
+    insertingItself,
     // The form's buttons stick to the bottom of the window, and must not hide the cursor.
     EditorView.scrollMargins.of(() => ({ bottom: toolbar?.clientHeight ?? 0 })),
     attributesLike(textarea),

@@ -77,6 +77,14 @@ async fn assert_history_is_there(alice: &Caller) {
     assert_eq!([days_in("up"), days_in("down")], [88, 1]);
 }
 
+async fn assert_the_tours_script_has_a_fix(alice: &Caller) {
+    let file = "/api/v1/systems/castor/files/content?path=/home/alice/lysozyme/first-try.sh";
+    let script = alice.get(file).await.expect(200).text;
+
+    let check = alice.post_json("/api/v1/systems/castor/jobs/check", &json!({ "script": script }));
+    check.await.expect(200).has("Use --gpus-per-node=2");
+}
+
 async fn regressed_benchmarks(caller: &Caller) -> Vec<String> {
     let mut titles = Vec::new();
 
@@ -122,6 +130,7 @@ async fn it_opens_on_a_centre_at_work_and_a_second_start_repeats_nothing() {
     alice.get(&analysis).await.has("gpu_memory");
 
     assert_history_is_there(&alice).await;
+    assert_the_tours_script_has_a_fix(&alice).await;
     let regressed = regressed_benchmarks(&alice).await;
     assert_eq!(regressed, [r#"daint: "NCCL all_reduce bus bandwidth" "regressed""#]);
 

@@ -1,7 +1,6 @@
 #!/bin/bash
 #SBATCH --job-name=first-try
 #SBATCH --time=0:10:00
-#SBATCH --partition=gpus
 #SBATCH --gpus-per-node=4
 
 module load job-report
