@@ -81,8 +81,9 @@ async fn assert_the_tours_script_has_a_fix(alice: &Caller) {
     let file = "/api/v1/systems/castor/files/content?path=/home/alice/lysozyme/first-try.sh";
     let script = alice.get(file).await.expect(200).text;
 
-    let check = alice.post_json("/api/v1/systems/castor/jobs/check", &json!({ "script": script }));
-    check.await.expect(200).has("Use --gpus-per-node=2");
+    let draft = json!({ "script": script });
+    let check = alice.post_json("/api/v1/systems/castor/jobs/check", &draft).await;
+    check.expect(200).has("Use --gpus-per-node=2");
 }
 
 async fn regressed_benchmarks(caller: &Caller) -> Vec<String> {
