@@ -2,6 +2,7 @@
 
 import { readModel } from "./chart-data.js";
 import { optionsFor, wholeRange } from "./chart-options.js";
+import { loadStyleSheet } from "./style-sheets.js";
 import uPlot from "./uplot.js";
 
 const ZOOM_STEP = 2;
@@ -187,18 +188,8 @@ class Chart {
   }
 }
 
-/** @returns {Promise<unknown>} */
-function loadStyles() {
-  const link = document.createElement("link");
-  link.rel = "stylesheet";
-  link.href = new URL("uplot.css", import.meta.url).href;
-  document.head.append(link);
-
-  return new Promise((onLoad) => link.addEventListener("load", onLoad));
-}
-
 // A canvas keeps the typeface that it was drawn with.
-await Promise.all([loadStyles(), document.fonts.ready]);
+await Promise.all([loadStyleSheet(document.head, "uplot.css"), document.fonts.ready]);
 
 for (const figure of document.querySelectorAll("figure")) {
   if ("chart" in figure.dataset) {

@@ -20,7 +20,7 @@ import {
 import { scriptCompletion } from "./editor-completion.js";
 import { colours, languageOfFile } from "./editor-languages.js";
 import { problemsFrom } from "./editor-problems.js";
-import { attachStyledRoot } from "./styled-root.js";
+import { attachStyledRoot } from "./style-sheets.js";
 
 /** Spaces that look like the usual one, and that a shell takes for letters. */
 const ODD_SPACES = /[\u00a0\u2000-\u200a\u202f\u3000]/;

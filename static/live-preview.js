@@ -1,7 +1,7 @@
 // Shows Markdown as the server draws it, beside the text area in which it is typed.
 
 import { messageIn } from "./post.js";
-import { attachStyledRoot } from "./styled-root.js";
+import { attachStyledRoot } from "./style-sheets.js";
 
 const DEBOUNCE_MS = 300;
 const RETRY_MS = 5000;
