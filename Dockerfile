@@ -22,7 +22,7 @@ COPY deploy/compose/*.sh /opt/compose/
 
 FROM base AS slurm
 RUN apt-get update && apt-get install --yes --no-install-recommends debian-archive-keyring jq
-COPY --from=build /source/target/release/hpc-portal-sandbox /usr/local/bin/
+COPY --from=build /source/target/release/hpc-portal-sandbox /source/target/release/hpc-portal-probe /usr/local/bin/
 
 FROM node:20-bookworm-slim AS provider
 WORKDIR /opt/compose

@@ -1,4 +1,4 @@
-# The portal, its signer and registrar, PostgreSQL, a real Slurm and an OpenID provider, to try on one machine. See docs/demo.md.
+# The portal, its signer and registrar, PostgreSQL, a real Slurm with a collector, and an OpenID provider, on one machine. See docs/demo.md.
 #   docker compose up --build --detach
 #   docker compose exec provider cat /stack/secrets/people    # the password of alice, bob and admin
 
@@ -23,6 +23,7 @@ services:
       - secrets:/stack/secrets
       - socket:/stack/socket
       - registrar:/stack/registrar
+      - feeds:/stack/feeds
 
   slurm:
     build: { context: ., target: slurm }
@@ -38,6 +39,7 @@ services:
       - slurm:/stack/slurm
       - keys:/stack/keys
       - settings:/stack/settings
+      - feeds:/stack/feeds:ro
     healthcheck:
       <<: *often
       test: [CMD, sh, -c, "test -e /stack/slurm/ready && /stack/slurm/cluster/slurm root scontrol ping"]
@@ -123,6 +125,7 @@ services:
       - settings:/stack/settings:ro
       - socket:/stack/socket:ro
       - registrar:/stack/registrar:ro
+      - feeds:/stack/feeds
     depends_on:
       postgres: { condition: service_healthy }
       provider: { condition: service_healthy }
@@ -133,6 +136,7 @@ services:
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8080/readyz"]
 
 volumes:
+  feeds:
   keys:
   postgres:
   registrar:

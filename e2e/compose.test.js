@@ -41,7 +41,7 @@ function servicesWhere(condition) {
 async function newStack() {
   const folder = newFolder();
   chmodSync(folder, 0o755);
-  for (const name of ["bin", "keys", "registrar", "secrets", "settings", "slurm", "socket"]) {
+  for (const name of ["bin", "feeds", "keys", "registrar", "secrets", "settings", "slurm", "socket"]) {
     mkdirSync(join(folder, name));
   }
 
@@ -49,8 +49,9 @@ async function newStack() {
   cpSync(join(ROOT, "deploy/compose"), join(folder, "compose"), { recursive: true });
   execFileSync("npm", ["ci", "--omit=dev", "--no-audit", "--no-fund"], { cwd: join(folder, "compose") });
   copyFileSync(EXECUTABLE, join(folder, "bin/hpc-portal"));
-  copyFileSync(`${EXECUTABLE}-connector`, join(folder, "bin/hpc-portal-connector"));
-  copyFileSync(`${EXECUTABLE}-sandbox`, join(folder, "bin/hpc-portal-sandbox"));
+  for (const helper of ["connector", "probe", "sandbox"]) {
+    copyFileSync(`${EXECUTABLE}-${helper}`, join(folder, `bin/hpc-portal-${helper}`));
+  }
   copyFileSync(process.execPath, join(folder, "bin/node"));
   writeFileSync(join(folder, "passwd"), readFileSync("/etc/passwd", "utf8") + ACCOUNTS);
 
@@ -135,7 +136,7 @@ test("ports are on loopback, only Slurm and the signer have the keys, and each s
   assert.deepEqual(withSecretVariables, []);
 });
 
-test("the services' commands make a stack that runs a GPU job and a terminal", needsRoot("separate users need root"), async (t) => {
+test("the services' commands make a stack that runs a GPU job and a measured terminal", needsRoot("separate users need root"), async (t) => {
   const stack = await newStack();
 
   // The tests' PostgreSQL stands in for the image. Its socket is in a private folder.
@@ -168,6 +169,10 @@ test("the services' commands make a stack that runs a GPU job and a terminal", n
   const terminal = await startAndOpen(page, "Terminal");
   await connected(terminal);
   await runInTerminal(terminal, "echo $USER-$((6 * 7))", "alice-42");
+
+  await page.goto(`${url}/jobs?state=running`);
+  await page.locator(".job-list tbody th a").click();
+  await page.locator(".use-chart", { hasText: "Memory" }).waitFor({ timeout: 90_000 });
 
   const options = { cwd: stack.folder, env: environmentOf(stack, services.portal), encoding: "utf8" };
   const doctor = spawnSync("unshare", unshareArguments(stack, "portal", ["hpc-portal", "doctor"]), options);

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Serves, and starts an empty database off with the example site.
+# Serves. At its first start it imports the example site, and makes the collector's token.
 set -euo pipefail
 
 scratch=$(mktemp -d)
@@ -10,5 +10,11 @@ if [ ! -d "$scratch/now/systems" ]; then
   hpc-portal import "$scratch/site" >/dev/null
 fi
 rm -r "$scratch"
+
+token_file=${STACK:-/stack}/feeds/jobs
+if [ ! -s "$token_file" ]; then
+  token=$(hpc-portal feed-token jobs castor --nodes "castor[01-32]" --name "The collector")
+  (umask 077 && echo "$token" >"$token_file")
+fi
 
 exec hpc-portal serve

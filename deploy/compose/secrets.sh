@@ -1,16 +1,18 @@
 #!/bin/bash
-# Makes the stack's passwords, once, and the folders for the signer's and the registrar's sockets.
+# Makes the stack's passwords, once, and the folders for its sockets and feed tokens.
 set -euo pipefail
 cd "${STACK:-/stack}"
 umask 027
 
 # docker-compose.yml runs the services with these numbers.
+portal_uid=61100
 signer_uid=61101
 registrar_uid=61102
 portal_gid=61100
 
 install -d -m 750 -o "$signer_uid" -g "$portal_gid" socket
 install -d -m 750 -o "$registrar_uid" -g "$portal_gid" registrar
+install -d -m 700 -o "$portal_uid" -g "$portal_gid" feeds
 
 for name in postgres client people; do
   if [ ! -s "secrets/$name" ]; then

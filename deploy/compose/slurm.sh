@@ -1,6 +1,7 @@
 #!/bin/bash
-# Runs a real Slurm, hands its keys to the signer, and writes the portal's settings.
+# Runs a real Slurm and its collector, hands its keys to the signer, and writes the portal's settings.
 set -euo pipefail
+scripts=$(dirname "$(realpath "$0")")
 cd "${STACK:-/stack}"
 export HPC_PORTAL_CACHE=${HPC_PORTAL_CACHE:-$PWD/slurm/cache}
 
@@ -8,6 +9,9 @@ export HPC_PORTAL_CACHE=${HPC_PORTAL_CACHE:-$PWD/slurm/cache}
 signer_uid=61101
 
 stop_cluster() {
+  if [ -n "${collector_pid:-}" ]; then
+    kill "$collector_pid" || true
+  fi
   if kill "$cluster_pid" 2>/dev/null; then
     wait "$cluster_pid"
   fi
@@ -78,6 +82,9 @@ port = $(fact .ssh.port)
 ca_key_file = "../keys/ssh-ca"
 host_keys = ["$(fact .ssh.host_key)"]
 END
+
+"$scripts/collector.sh" "$(fact .root)" &
+collector_pid=$!
 
 touch slurm/ready
 wait "$cluster_pid"

@@ -15,8 +15,9 @@ use tokio_util::sync::CancellationToken;
 use super::{Demo, FeatureState};
 use crate::{
     content::{self, Published},
+    database::SharedReads,
     failure::Failure,
-    identity::{Lookups, feeds},
+    identity::feeds,
 };
 
 pub type App = Arc<Opaque<Portal>>;
@@ -26,7 +27,7 @@ pub struct Portal {
     pub db: AnyPool,
     /// The clusters, by the system that each one schedules.
     pub clusters: BTreeMap<SystemName, Arc<Cluster>>,
-    pub logins: Lookups,
+    pub reads: SharedReads,
     pub feed_hostlists: feeds::Hostlists,
     pub content: content::Cache,
     pub tasks: Tasks,

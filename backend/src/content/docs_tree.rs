@@ -78,8 +78,7 @@ impl DocsTree {
 }
 
 /// Whether two versions of a page give the same tree.
-pub(super) fn has_same_place(earlier: Option<&Doc>, later: Option<&Doc>) -> bool {
-    let (Some(earlier), Some(later)) = (earlier, later) else { return false };
+pub(super) fn has_same_place(earlier: &Doc, later: &Doc) -> bool {
     let Doc { title, visibility, order, menu, source, summary: _, body: _ } = earlier;
 
     *title == later.title

@@ -49,7 +49,10 @@ impl Published {
         let changed_docs = differing_docs(&self.docs, &site.docs);
         self.drawings.forget_replaced(&self.site, &site, &changed_docs);
 
-        let keeps_place = |slug: &&str| docs_tree::has_same_place(self.doc(slug), site.doc(slug));
+        let keeps_place = |slug: &&str| {
+            let versions = self.doc(slug).zip(site.doc(slug));
+            versions.is_some_and(|(earlier, later)| docs_tree::has_same_place(earlier, later))
+        };
         let keeps_menu = self.redirects == site.redirects && changed_docs.iter().all(keeps_place);
         let trees = if keeps_menu { self.trees.clone() } else { Default::default() };
 

@@ -37,7 +37,7 @@ pub async fn all_due_paths(
     mount: &str,
 ) -> Result<Vec<String>, Failure> {
     let user = person.unix_name.clone().unwrap_or_default();
-    let list = purge::stored_list(&app.db, system, mount, &user).await?;
+    let list = purge::stored_list(&app.reads, system, mount, &user).await?;
     let files = list.map(|list| list.files).unwrap_or_default();
 
     if files.is_empty() {
@@ -145,7 +145,8 @@ async fn time_limit_hours(
     tier: &StorageTier,
     sources: &[String],
 ) -> sqlx::Result<u64> {
-    let list = purge::stored_list(&app.db, &user.cluster.system, &tier.mount, &user.name).await?;
+    let list =
+        purge::stored_list(&app.reads, &user.cluster.system, &tier.mount, &user.name).await?;
     let listed_files = list.map(|list| list.files).unwrap_or_default();
 
     let wanted: HashSet<&String> = sources.iter().collect();

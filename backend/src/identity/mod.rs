@@ -6,5 +6,4 @@ pub mod people;
 pub mod tokens;
 pub mod viewer;
 
-pub use lookups::Lookups;
 pub use viewer::Viewer;

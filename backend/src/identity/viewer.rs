@@ -2,7 +2,8 @@
 
 use hpc_portal_api_types::people::Person;
 
-use super::Lookups;
+use super::lookups;
+use crate::database::SharedReads;
 
 /// A handler that takes a `Viewer` demands a sign-in or a token. `Option<Viewer>` lets visitors in.
 #[derive(Clone)]
@@ -21,8 +22,8 @@ impl Viewer {
         self.csrf_token.as_deref()
     }
 
-    pub async fn is_still_signed_in(&self, logins: &Lookups) -> bool {
-        let login = logins.find(self.secret_hash.clone()).await;
+    pub async fn is_still_signed_in(&self, reads: &SharedReads) -> bool {
+        let login = lookups::find(reads, &self.secret_hash).await;
         matches!(login, Ok(Some(_)))
     }
 }

@@ -58,50 +58,72 @@ pub async fn mine(
     app: &App,
     person: &Person,
     wanted: &OwnJobs,
-    mut paging: Paging,
+    paging: Paging,
     per_page: usize,
 ) -> JobList {
-    let mut notices = reconcile::notices(app, person).await;
-    let reads = app.clusters.values().map(|cluster| Listing::read(cluster, person));
-    let listings = join_all(reads).await;
+    OwnListings::read(app, person).await.page(wanted, paging, per_page)
+}
 
-    let mut rows: Vec<(&Listing, Row)> = Vec::new();
-    for listing in &listings {
-        if let Some(notice) = listing.notice() {
-            notices.push(format!("{}: {notice}", listing.system()));
+/// A person's own jobs on every system, from which any list of them can be made.
+pub struct OwnListings<'a> {
+    pub person: &'a Person,
+    listings: Vec<Listing<'a>>,
+    notices: Vec<String>,
+    sparks: Sparks,
+}
+
+impl<'a> OwnListings<'a> {
+    pub async fn read(app: &'a App, person: &'a Person) -> Self {
+        let mut notices = reconcile::notices(app, person).await;
+        let reads = app.clusters.values().map(|cluster| Listing::read(cluster, person));
+        let listings = join_all(reads).await;
+
+        for listing in &listings {
+            if let Some(notice) = listing.notice() {
+                notices.push(format!("{}: {notice}", listing.system()));
+            }
         }
-        rows.extend(job::fold(listing.own_jobs()).into_iter().map(|row| (listing, row)));
+
+        let sparks = match &person.unix_name {
+            Some(user) => Sparks::of(app, user).await,
+            None => Sparks::default(),
+        };
+        Self { person, listings, notices, sparks }
     }
 
-    let selection = wanted.selection();
-    rows.retain(|(_, row)| selection.admits(row));
+    pub fn page(&self, wanted: &OwnJobs, mut paging: Paging, per_page: usize) -> JobList {
+        let mut rows: Vec<(&Listing, Row)> = Vec::new();
+        for listing in &self.listings {
+            rows.extend(job::fold(listing.own_jobs()).into_iter().map(|row| (listing, row)));
+        }
 
-    if wanted.sort == Order::Queue {
-        rows.sort_by_key(|(_, Row { job, .. })| {
-            Reverse((job.phase() == Phase::Running, job.is_active(), job.submitted_at, job.id))
-        });
-    } else {
-        rows.sort_by(|(_, left), (_, right)| wanted.sort.compare(left.job, right.job));
-    }
-    let rows = paging.cut(rows, per_page);
+        let selection = wanted.selection();
+        rows.retain(|(_, row)| selection.admits(row));
 
-    let jobs: Vec<JobView> =
-        rows.into_iter().filter_map(|(listing, row)| listing.view(row)).collect();
+        if wanted.sort == Order::Queue {
+            rows.sort_by_key(|(_, Row { job, .. })| {
+                Reverse((job.phase() == Phase::Running, job.is_active(), job.submitted_at, job.id))
+            });
+        } else {
+            rows.sort_by(|(_, left), (_, right)| wanted.sort.compare(left.job, right.job));
+        }
+        let rows = paging.cut(rows, per_page);
 
-    JobList {
-        sparks: sparks_of(app, person, &jobs).await,
-        jobs,
-        more: paging.total.saturating_sub(paging.wanted(per_page).end),
-        page: paging.number(),
-        pages: paging.pages,
-        notices,
+        let jobs: Vec<JobView> =
+            rows.into_iter().filter_map(|(listing, row)| listing.view(row)).collect();
+
+        JobList {
+            sparks: sparks_of(&self.sparks, &jobs),
+            jobs,
+            more: paging.total.saturating_sub(paging.wanted(per_page).end),
+            page: paging.number(),
+            pages: paging.pages,
+            notices: self.notices.clone(),
+        }
     }
 }
 
-async fn sparks_of(app: &App, person: &Person, jobs: &[JobView]) -> BTreeMap<String, Spark> {
-    let Some(user) = &person.unix_name else { return BTreeMap::new() };
-    let sparks = Sparks::of(app, user).await;
-
+fn sparks_of(sparks: &Sparks, jobs: &[JobView]) -> BTreeMap<String, Spark> {
     let single_jobs = jobs.iter().filter(|view| view.tasks.is_none());
     let entry = |JobView { system, job, .. }: &JobView| {
         Some((urls::job(system, job.id), sparks.find(system, job)?))

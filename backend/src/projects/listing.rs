@@ -49,9 +49,10 @@ pub async fn own(app: &App, person: &Person) -> sqlx::Result<Projects> {
     )
     .await;
 
+    let memberships = members::of_user(&app.reads, name).await?;
     let mut db = app.db.acquire().await?;
     let mut list = Projects::default();
-    for member in members::of_user(&mut db, name).await? {
+    for member in memberships {
         let title = projects::find(&mut db, &member.project)
             .await?
             .map(|row| row.title)
@@ -141,7 +142,7 @@ pub async fn concerns(app: &App, person: &Person) -> sqlx::Result<Vec<(String, S
     let today = clock::today(&app.config.site.zone);
     let mut concerns = Vec::new();
 
-    let memberships = members::of_user(&mut *app.db.acquire().await?, name).await?;
+    let memberships = members::of_user(&app.reads, name).await?;
     for member in memberships.iter().filter(|member| member.state == MemberState::Invited) {
         concerns.push((
             format!("You are invited to the project {}.", member.project),

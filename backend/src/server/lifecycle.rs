@@ -14,7 +14,7 @@ use super::{navigation::NAVIGATION, retention, router};
 use crate::{
     app::{App, Demo, FeatureState, Portal},
     benchmarks, content, database, health,
-    identity::{Lookups, feeds},
+    identity::feeds,
     job_metrics, jobs, messages, operations,
     people::sign_in::{ldap::Directory, oidc::Provider},
     projects, publishing, sessions, storage, usage, web,
@@ -55,7 +55,7 @@ pub async fn open(config: Config, demo: Option<Demo>) -> Result<App> {
     let portal = Portal {
         config,
         clusters,
-        logins: Lookups::start(&tasks, db.clone()),
+        reads: database::SharedReads::start(&tasks, db.clone()),
         db,
         feed_hostlists: feeds::Hostlists::default(),
         content: content::Cache::default(),

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     app::App,
     failure::Failure,
-    identity::{Viewer, tokens},
+    identity::{Viewer, lookups, tokens},
 };
 
 const TICKET_SECONDS: i64 = 30;
@@ -94,7 +94,7 @@ async fn by_cookie(app: &App, name: &str, cookie: &str) -> Result<Option<Session
     let Some(Pass { session, login_hash }) = passes::by_cookie(&app.db, cookie).await? else {
         return Ok(None);
     };
-    let Some(login) = app.logins.find(login_hash).await? else {
+    let Some(login) = lookups::find(&app.reads, &login_hash).await? else {
         return Ok(None);
     };
 

@@ -6,6 +6,7 @@ use futures_util::{
     FutureExt,
     future::{BoxFuture, Shared},
 };
+use hpc_portal_base::clock;
 use hpc_portal_shared::{
     names::{ProjectName, SystemName, UserName},
     timestamp::Timestamp,
@@ -22,8 +23,17 @@ const MAX_COUNTS: u64 = 10_000;
 /// Each count keeps a call to slurmrestd open. A further one starts when its page next asks.
 const MAX_COUNTS_PER_READER: usize = 4;
 
-/// A count ends with the reason why Slurm did not give every day, if there is one.
-type Count = Shared<BoxFuture<'static, Result<Option<slurm::Error>, Failure>>>;
+/// A page that is open asks again within this time. An older failure is not shown.
+const MAX_FAILURE_AGE_SECONDS: u64 = 30;
+
+type Count = Shared<BoxFuture<'static, Ending>>;
+
+#[derive(Clone)]
+struct Ending {
+    at: Timestamp,
+    /// Why Slurm did not give every day, if it did not.
+    outcome: Result<Option<slurm::Error>, Failure>,
+}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
@@ -80,12 +90,18 @@ impl Counts {
         let key = Key::new(wanted, Pace::Full);
         let mut error = None;
 
+        let is_old =
+            |ending: &Ending| clock::now().seconds_since(ending.at) > MAX_FAILURE_AGE_SECONDS;
+        if self.0.get(&key).is_some_and(|count| count.peek().is_some_and(is_old)) {
+            self.0.invalidate(&key);
+        }
+
         if let Some(count) = self.join_or_start(&key, wanted)
-            && let Ok(outcome) = tokio::time::timeout(wait, count).await
+            && let Ok(ending) = tokio::time::timeout(wait, count).await
         {
             // A failure is shown once, and the next view tries again.
             self.0.invalidate(&key);
-            error = outcome?;
+            error = ending.outcome?;
         }
         Ok(Summed { days: wanted.stored().await?, error })
     }
@@ -109,7 +125,11 @@ impl Counts {
 }
 
 fn start(wanted: PastDays, pace: Pace) -> Count {
-    let count = async move { Ok(wanted.sum(pace).await?.error) }.boxed().shared();
+    let sum = async move {
+        let outcome = wanted.sum(pace).await.map(|summed| summed.error).map_err(Failure::from);
+        Ending { at: clock::now(), outcome }
+    };
+    let count = sum.boxed().shared();
 
     tokio::spawn(count.clone());
     count

@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use hpc_portal_base::clock::{self, DAY};
-use hpc_portal_cluster::ClusterUser;
+use hpc_portal_cluster::{ClusterUser, REST_PER_WORK};
 use hpc_portal_shared::{names::ProjectName, submission::Tariff};
 use hpc_portal_slurm as slurm;
 use sqlx::AnyPool;
@@ -23,8 +23,7 @@ pub(super) const MAX_RUNS_PER_READ: usize = 5000;
 /// The first read is short, because it is not yet known how many runs a day has.
 const DAYS_IN_FIRST_READ: usize = 3;
 
-/// A count that no one waits for rests this many times as long as each read took, and at least a second.
-const REST_PER_WORK: u32 = 6;
+/// A count that no one waits for rests at least this long after each read.
 const MIN_REST: Duration = Duration::from_secs(1);
 
 /// Whose days are summed, and which.

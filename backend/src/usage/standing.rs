@@ -4,7 +4,7 @@ use hpc_portal_api_types::{
     people::Person,
     usage::{Allowance, Standing},
 };
-use hpc_portal_cluster::ClusterUser;
+use hpc_portal_cluster::{ClusterUser, Queue};
 use hpc_portal_shared::{
     cluster::{Association, Limit, Qos, Resource, Scope},
     job::{Job, Phase},
@@ -31,10 +31,9 @@ pub(super) async fn read_limits(
     let shares = user.shares(&accounts).await;
 
     let queue = user.cluster.queue_for(person).await;
-    let active_jobs =
-        queue.outage.is_none().then(|| queue.iter().filter(|job| job.is_active()).collect());
+    let queue = queue.outage.is_none().then_some(&queue);
 
-    let state = SlurmState { user, shares: &shares, qos: &qos, active_jobs, is_wanted };
+    let state = SlurmState { user, shares: &shares, qos: &qos, queue, is_wanted };
     Some(associations.iter().map(|association| state.standing(association)).collect())
 }
 
@@ -46,8 +45,8 @@ struct SlurmState<'a> {
     user: &'a ClusterUser,
     shares: &'a [Share],
     qos: &'a [Qos],
-    /// The jobs that wait or run, or `None` while the queue is not current.
-    active_jobs: Option<Vec<&'a Job>>,
+    /// `None` while it is not current.
+    queue: Option<&'a Queue>,
     is_wanted: fn(&Limit) -> bool,
 }
 
@@ -158,10 +157,9 @@ impl SlurmState<'_> {
             |job: &Job| job.phase() == Phase::Running || *resource == Resource::SubmittedJobs;
 
         let amount: u64 = self
-            .active_jobs
-            .as_ref()?
+            .queue?
             .iter()
-            .filter(|job| counts(job) && holds_resource(job))
+            .filter(|job| counts(job) && job.is_active() && holds_resource(job))
             .map(|job| job.amount_of(resource) * job.task_count())
             .sum();
         Some(amount as f64)

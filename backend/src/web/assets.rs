@@ -3,10 +3,11 @@
 
 use std::{
     collections::BTreeMap,
-    fs, io, path,
+    fmt, fs, io, path,
     sync::{LazyLock, OnceLock},
 };
 
+use askama::filters::HtmlSafe;
 use axum::{
     Router,
     body::Bytes,
@@ -18,7 +19,7 @@ use axum::{
 use hpc_portal_base::{media_types::media_type, secret};
 use include_dir::{Dir, include_dir};
 
-use super::encoded::Encoded;
+use super::{Icon, encoded::Encoded, icons};
 use crate::app::App;
 
 static EMBEDDED: Dir<'_> = include_dir!("$OUT_DIR/static");
@@ -77,6 +78,7 @@ static FILES: LazyLock<BTreeMap<String, &[u8]>> = LazyLock::new(|| {
     let mut files = static_files("");
     files.extend(LIBRARIES.files().map(|file| (file_name(file.path()), file.contents())));
     files.insert("portal.css".to_owned(), &STYLES);
+    files.insert("icons.svg".to_owned(), icons::sprite().leak().as_bytes());
     files.insert("islands.js".to_owned(), ISLANDS_JS);
     files.insert("islands.wasm".to_owned(), ISLANDS_WASM);
     files
@@ -101,6 +103,18 @@ static ENCODED: LazyLock<BTreeMap<&str, OnceLock<Encoded>>> =
 pub fn url(name: &str) -> String {
     format!("/assets/{}/{name}", *VERSION)
 }
+
+impl fmt::Display for Icon {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let version = VERSION.as_str();
+        write!(
+            formatter,
+            r#"<svg class="glyph" aria-hidden="true"><use href="/assets/{version}/icons.svg#{self:?}"/></svg>"#
+        )
+    }
+}
+
+impl HtmlSafe for Icon {}
 
 pub fn has_islands() -> bool {
     !ISLANDS_WASM.is_empty()

@@ -99,7 +99,7 @@ async fn viewer_by_cookie(app: &App, request: &Parts) -> Result<Option<Viewer>, 
     let Some(cookie) = cookies::get(&app.config, &request.headers, lookups::COOKIE) else {
         return Ok(None);
     };
-    let Some(login) = app.logins.find(secret::hash(cookie)).await? else {
+    let Some(login) = lookups::find(&app.reads, &secret::hash(cookie)).await? else {
         return Ok(None);
     };
 

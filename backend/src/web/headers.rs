@@ -9,8 +9,9 @@ use axum::{
 
 use crate::app::App;
 
-const PAGE_POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; \
-                           font-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+/// The default is not `'none'`, because some browsers judge an icon's `<use>` by it.
+const PAGE_POLICY: &str = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self'; frame-src 'none'; \
+                           object-src 'none'; media-src 'none'; manifest-src 'none'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 /// Adds the protective headers that a handler has not set itself.
 pub async fn protect(State(app): State<App>, request: Request, next: Next) -> Response {
@@ -43,7 +44,8 @@ pub async fn protect(State(app): State<App>, request: Request, next: Next) -> Re
 
 /// The policy of a page that shows a user's document: it may hold pictures, and frame a PDF.
 pub fn document_policy() -> String {
-    PAGE_POLICY.replace("img-src 'self';", "img-src 'self' data:; frame-src 'self';")
+    PAGE_POLICY
+        .replace("img-src 'self'; frame-src 'none';", "img-src 'self' data:; frame-src 'self';")
 }
 
 /// Whether a response has the content security policy of the portal's own pages.

@@ -1,9 +1,5 @@
 //! The icons of the portal's own pages, from Lucide. Each stands beside words that say the same.
 
-use std::fmt;
-
-use askama::filters::HtmlSafe;
-
 macro_rules! icons {
     ($($name:ident = $drawing:ident,)*) => {
         #[derive(Clone, Copy, Debug)]
@@ -64,14 +60,12 @@ icons! {
     Warning = LuTriangleAlert,
 }
 
-impl fmt::Display for Icon {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let shapes = self.shapes();
-        write!(
-            formatter,
-            r#"<svg class="glyph" viewBox="0 0 24 24" aria-hidden="true">{shapes}</svg>"#
-        )
-    }
-}
+/// One drawing that holds every icon, each under its name. Pages only refer to it.
+pub(super) fn sprite() -> String {
+    let symbol = |icon: &Icon| {
+        format!(r#"<symbol id="{icon:?}" viewBox="0 0 24 24">{}</symbol>"#, icon.shapes())
+    };
+    let symbols: String = Icon::ALL.iter().map(symbol).collect();
 
-impl HtmlSafe for Icon {}
+    format!(r#"<svg xmlns="http://www.w3.org/2000/svg">{symbols}</svg>"#)
+}

@@ -114,7 +114,7 @@ fn send_events(app: App, viewer: Option<Viewer>, events: BoxStream<'static, Even
 /// Whether a stream may go on. A visitor's always may.
 async fn is_still_admitted(app: App, viewer: Option<Viewer>) -> bool {
     match viewer {
-        Some(viewer) => viewer.is_still_signed_in(&app.logins).await,
+        Some(viewer) => viewer.is_still_signed_in(&app.reads).await,
         None => true,
     }
 }

@@ -141,8 +141,8 @@ impl ClusterUser {
         project: Option<&ProjectName>,
     ) -> Dated {
         let reports = &self.cluster.reports;
+        let key = self.report_key(since, until, project);
         let project = project.cloned();
-        let key = ReportKey { user: self.name.clone(), since, until, project: project.clone() };
 
         if let Err(error) = self.cluster.require_accounting() {
             return Dated { error: Some(error), ..reports.last(&key) };
@@ -160,8 +160,16 @@ impl ClusterUser {
         until: Timestamp,
         project: Option<&ProjectName>,
     ) -> Dated {
-        let key = ReportKey { user: self.name.clone(), since, until, project: project.cloned() };
-        self.cluster.reports.last(&key)
+        self.cluster.reports.last(&self.report_key(since, until, project))
+    }
+
+    fn report_key(
+        &self,
+        since: Timestamp,
+        until: Timestamp,
+        project: Option<&ProjectName>,
+    ) -> ReportKey {
+        ReportKey { user: self.name.clone(), since, until, project: project.cloned() }
     }
 
     /// The same runs as `runs` gives, for an answer that is not worth caching.

@@ -13,8 +13,9 @@ use crate::{
     Cluster, JobSet,
     blocking::off_thread,
     budget::{ReadBudget, ReadPlan},
+    rankings::{self, Ranking},
     records::{self, FreshRecords, Records, into_job_set, share_record, states_of},
-    whole_read::{self, WholeRead},
+    whole_read::WholeRead,
 };
 
 /// Up to this many records, the whole queue costs about as little as asking what changed.
@@ -37,6 +38,10 @@ pub(super) struct ChangeTracker {
     backlog: Vec<u32>,
     budget: ReadBudget,
     whole_read: Option<WholeRead>,
+    /// Why the last read in the background failed, if it did.
+    whole_read_failure: Option<slurm::Error>,
+    /// What the last read in the background brought, and the polls have not yet put in.
+    rankings: Vec<Ranking>,
     /// How long the last poll waited for the whole of a long queue. The budget gives that its own
     /// rest.
     pub whole_read_time: Duration,
@@ -87,8 +92,7 @@ impl ChangeTracker {
                 let jobs = read_whole(session, last, expected_length).await?;
 
                 self.states.clear();
-                self.backlog.clear();
-                self.whole_read = None;
+                self.note_whole_arrival();
                 jobs
             }
         };
@@ -97,13 +101,32 @@ impl ChangeTracker {
         Ok(jobs)
     }
 
+    /// Whether the last poll asked what changed, rather than for every job.
+    pub fn reads_changes(&self) -> bool {
+        !self.states.is_empty()
+    }
+
     /// Whether the job has changed since its record was read.
     pub fn is_behind_on(&self, job: &Job) -> bool {
+        self.unread_changes().any(|number| [job.id.job, job.slurm_job_id].contains(number))
+    }
+
+    /// Why jobs that have changed still show their old states, if a failure is the cause.
+    pub fn failure(&self) -> Option<slurm::Error> {
+        self.unread_changes().next().and(self.whole_read_failure.clone())
+    }
+
+    fn unread_changes(&self) -> impl Iterator<Item = &u32> {
         let awaited = self.whole_read.iter().flat_map(|read| &read.awaited);
-        self.backlog
-            .iter()
-            .chain(awaited)
-            .any(|number| [job.id.job, job.slurm_job_id].contains(number))
+        self.backlog.iter().chain(awaited)
+    }
+
+    /// Forgets all that a poll's own read of the whole queue has made out of date.
+    fn note_whole_arrival(&mut self) {
+        self.backlog.clear();
+        self.rankings = Vec::new();
+        self.whole_read = None;
+        self.whole_read_failure = None;
     }
 
     async fn read_long(
@@ -129,6 +152,8 @@ impl ChangeTracker {
                 return self.await_whole(session, last, states, plan).await;
             }
             _ => {
+                // The new read compares with the records as they are now.
+                self.rankings = Vec::new();
                 let read =
                     self.whole_read.insert(WholeRead::start(cluster, last, plan, states.len()));
 
@@ -144,12 +169,18 @@ impl ChangeTracker {
         if let Some(read) = &mut self.whole_read {
             read.newer.extend(fresh.clone());
         }
-        let whole =
-            if has_whole_arrived { self.take_whole(&states, &mut fresh).await? } else { None };
+        let whole = if has_whole_arrived {
+            self.take_whole(cluster, &states, &mut fresh).await
+        } else {
+            None
+        };
 
         let last = last.clone();
         let listed = states.clone();
+        let rankings = rankings::take_portion(&mut self.rankings);
         let jobs = off_thread(move || {
+            rankings::apply(rankings, &last, &listed, &mut fresh);
+
             let older = whole.as_deref().unwrap_or(last.records());
             into_job_set(records::patch(older, &listed, fresh), last)
         })
@@ -171,7 +202,7 @@ impl ChangeTracker {
 
         self.whole_read_time = began.elapsed();
         self.budget.note_whole_read(plan, self.whole_read_time);
-        self.backlog.clear();
+        self.note_whole_arrival();
         self.states = states;
         Ok(jobs)
     }
@@ -179,23 +210,37 @@ impl ChangeTracker {
     /// Takes the records of the read in the background, and adds to `fresh` all that is newer.
     async fn take_whole(
         &mut self,
+        cluster: &Cluster,
         states: &[JobState],
         fresh: &mut FreshRecords,
-    ) -> Result<Option<Records>, slurm::Error> {
-        let Some(mut read) = self.whole_read.take() else { return Ok(None) };
+    ) -> Option<Records> {
+        let mut read = self.whole_read.take()?;
         let (outcome, duration) = read.outcome().await;
 
         // An unreadable reply cost slurmrestd as much as a good one.
         if matches!(outcome, Ok(_) | Err(slurm::Error::Unreadable { .. })) {
             self.budget.note_whole_read(read.plan, duration);
         }
-        let whole = outcome.inspect_err(|_| self.backlog.append(&mut read.awaited))?;
+
+        let jobs = match outcome {
+            Ok(jobs) => jobs,
+            Err(error) => {
+                tracing::warn!(system = cluster.system.as_str(), ?error, "cannot list the queue");
+                self.backlog.append(&mut read.awaited);
+                self.whole_read_failure = Some(error);
+                return None;
+            }
+        };
 
         for (number, job) in std::mem::take(&mut read.newer) {
             let still_listed = job.filter(|job| records::is_listed(states, job));
             fresh.entry(number).or_insert(still_listed);
         }
-        Ok(Some(whole))
+
+        let (records, rankings) = rankings::split(jobs);
+        self.rankings = rankings;
+        self.whole_read_failure = None;
+        Some(records)
     }
 
     /// Reads jobs one by one, in at most `max_calls` calls. What is left of `stale` becomes the
@@ -250,7 +295,8 @@ async fn read_whole(
     last: &Arc<JobSet>,
     expected_length: usize,
 ) -> Result<Arc<JobSet>, slurm::Error> {
-    let records = whole_read::read(session, last.clone(), expected_length).await?;
+    let known = last.clone();
+    let records = session.jobs_as(expected_length, move |job| share_record(&known, job)).await?;
 
     let last = last.clone();
     off_thread(move || into_job_set(records, last)).await

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use hpc_portal_shared::cluster::{Availability, Node, Partition, Reservation};
+use hpc_portal_shared::{
+    cluster::{Availability, Node, Partition, Reservation},
+    submission::NodeKind,
+};
 use hpc_portal_slurm::{self as slurm, Session, Version};
 
 use crate::{Cluster, Snapshot, blocking::off_thread, briefly};
@@ -33,6 +36,7 @@ impl Hidden {
 pub(super) struct Layout {
     nodes: Arc<Vec<Node>>,
     availability: Availability,
+    node_kinds: Vec<NodeKind>,
     partitions: Arc<Vec<Partition>>,
     reservations: Arc<Vec<Reservation>>,
     hidden: Hidden,
@@ -47,6 +51,7 @@ impl Layout {
     pub fn write_to(self, snapshot: &mut Snapshot) {
         snapshot.nodes = self.nodes;
         snapshot.availability = self.availability;
+        snapshot.node_kinds = Arc::new(self.node_kinds);
         snapshot.partitions = self.partitions;
         snapshot.reservations = self.reservations;
         snapshot.hidden = self.hidden;
@@ -72,11 +77,13 @@ impl Cluster {
 
         let hidden = Hidden { nodes: nodes.is_none(), partitions: partitions.is_none() };
         let nodes = Arc::new(nodes.unwrap_or_default());
-        let counted_nodes = nodes.clone();
-        let availability = off_thread(move || Availability::of(counted_nodes.iter())).await?;
+        let counted = nodes.clone();
+        let count = move || (Availability::of(counted.iter()), NodeKind::group(counted.iter()));
+        let (availability, node_kinds) = off_thread(count).await?;
 
         Ok(Layout {
             availability,
+            node_kinds,
             nodes,
             partitions: partitions.unwrap_or_default(),
             reservations: Arc::new(reservations),

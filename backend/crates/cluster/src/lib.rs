@@ -15,6 +15,7 @@ mod poller;
 mod queue;
 mod queue_index;
 mod queue_reader;
+mod rankings;
 mod read_back;
 mod recent_jobs;
 mod records;
@@ -58,6 +59,7 @@ pub use crate::{
     job_set::JobSet,
     layout::Hidden,
     offer::{Announcement, SiteFacts},
+    poller::REST_PER_WORK,
     queue::Queue,
     snapshot::{Snapshot, aged},
     timeout::{briefly, within},

@@ -11,7 +11,7 @@ use hpc_portal_shared::{
     cluster::{Association, Node, Partition, Qos, Reservation, resolve_relative_qos},
     hostlist,
     names::ProjectName,
-    submission::{Maintenance, NodeKind, Offer},
+    submission::{Maintenance, Offer},
     system::System,
     timestamp::Timestamp,
 };
@@ -67,7 +67,7 @@ impl Cluster {
 
         let offer = Offer {
             partitions: offered_partitions(&self.settings, &snapshot, &Rights::default()),
-            nodes: NodeKind::group(snapshot.nodes.iter()),
+            nodes: snapshot.node_kinds.to_vec(),
             ..basic_offer(&site, &self.settings, &snapshot)
         };
         (snapshot.layout_outage().is_none() && offer.knows_room()).then_some(offer)
@@ -87,7 +87,7 @@ impl ClusterUser {
         let rights = self.rights().boxed().await;
         let offer = Offer {
             partitions: offered_partitions(settings, &snapshot, &rights),
-            nodes: NodeKind::group(snapshot.nodes.iter()),
+            nodes: snapshot.node_kinds.to_vec(),
             associations: rights.associations.clone(),
             qos: rights.qos_in_amounts(&snapshot).or(settings.without_accounting.then(Vec::new)),
             maintenance: planned_maintenance(&snapshot, &site.announcements),

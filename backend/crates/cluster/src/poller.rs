@@ -18,9 +18,9 @@ use crate::{
     timeout::PAGE_TIMEOUT,
 };
 
-/// The rest after a read is this many times as long as the read. So each kind of read keeps
-/// slurmrestd busy a seventh of the time at most.
-pub(super) const REST_PER_WORK: u32 = 6;
+/// The usual rest after a read is this many times as long as the read, which then keeps slurmrestd
+/// busy a seventh of the time at most.
+pub const REST_PER_WORK: u32 = 6;
 
 /// A queue that is read in this time is published together with the nodes.
 const QUEUE_READ_WAIT: Duration = Duration::from_secs(3);

@@ -79,7 +79,12 @@ impl QueueReader {
         };
 
         let read_time = began.elapsed();
-        let rest = rest_after(read_time.saturating_sub(self.tracker.whole_read_time));
+        let work = read_time.saturating_sub(self.tracker.whole_read_time);
+        let rest = if self.tracker.reads_changes() {
+            rest_after_changes(work)
+        } else {
+            work * REST_PER_WORK
+        };
         self.rests_until = Some(Instant::now() + rest);
 
         // The next read may be one of the whole queue.
@@ -89,6 +94,7 @@ impl QueueReader {
             listing.write_to(snapshot, began_at);
             snapshot.queue_read =
                 Freshness::current_for(rest + (between_polls + max_read_time) * 2);
+            snapshot.queue_read.failure = self.tracker.failure();
         });
 
         // The old snapshot may be the last to hold a long queue.
@@ -174,7 +180,7 @@ impl QueueReader {
 
 /// How long to rest after asking what changed. The longest queues get less than their share, or a
 /// change would take a quarter of a minute to show.
-fn rest_after(work: Duration) -> Duration {
+fn rest_after_changes(work: Duration) -> Duration {
     let usual = work * REST_PER_WORK;
     usual.min(LONG_REST).max(work * MIN_REST_PER_WORK)
 }

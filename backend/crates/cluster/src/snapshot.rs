@@ -12,6 +12,7 @@ use hpc_portal_shared::{
     hostlist,
     live::{Load, SystemStatus},
     names::{SystemName, UserName},
+    submission::NodeKind,
     timestamp::Timestamp,
     words,
 };
@@ -31,6 +32,7 @@ pub struct Snapshot {
     pub hidden: Hidden,
     pub version: Option<slurm::Version>,
     pub(super) availability: Availability,
+    pub(super) node_kinds: Arc<Vec<NodeKind>>,
     /// When the fields above were read.
     pub checked_at: Option<Timestamp>,
     pub(super) layout_read: Freshness,

@@ -1,4 +1,4 @@
-//! Reading the whole queue. A long one is read in the background, while the polls go on.
+//! Reading the whole of a long queue in the background, while the polls go on.
 
 use std::{
     sync::Arc,
@@ -12,13 +12,16 @@ use crate::{
     Cluster, JobSet,
     blocking::task_failure,
     budget::ReadPlan,
-    records::{FreshRecords, Records, share_record},
+    rankings::{self, Compared},
+    records::FreshRecords,
 };
+
+type Outcome = Result<Vec<Compared>, slurm::Error>;
 
 /// A read of the whole queue that is under way. Dropping it ends the read.
 pub(super) struct WholeRead {
     pub plan: ReadPlan,
-    task: JoinHandle<(Result<Records, slurm::Error>, Duration)>,
+    task: JoinHandle<(Outcome, Duration)>,
     /// What was read singly since this read began. It is newer than what this read will bring.
     pub newer: FreshRecords,
     /// The numbers of the changed jobs that are left to this read.
@@ -34,11 +37,12 @@ impl WholeRead {
     ) -> Self {
         let cluster = cluster.clone();
         let last = last.clone();
+        let compare = move |job| rankings::compare(&last, job);
 
         let task = tokio::spawn(async move {
             let began = Instant::now();
-            let records = async { read(&cluster.observer().await?, last, expected_length).await };
-            (records.await, began.elapsed())
+            let jobs = async { cluster.observer().await?.jobs_as(expected_length, compare).await };
+            (jobs.await, began.elapsed())
         });
         Self { plan, task, newer: FreshRecords::new(), awaited: Vec::new() }
     }
@@ -47,8 +51,8 @@ impl WholeRead {
         self.task.is_finished()
     }
 
-    /// The records, and how long Slurm took. It is asked for once.
-    pub async fn outcome(&mut self) -> (Result<Records, slurm::Error>, Duration) {
+    /// The jobs, and how long Slurm took. It is asked for once.
+    pub async fn outcome(&mut self) -> (Outcome, Duration) {
         let ended = (&mut self.task).await;
         ended.unwrap_or_else(|cause| (Err(task_failure(cause)), Duration::ZERO))
     }
@@ -58,13 +62,4 @@ impl Drop for WholeRead {
     fn drop(&mut self) {
         self.task.abort();
     }
-}
-
-/// Reads every job. One that is unchanged shares its record with `last`.
-pub(super) async fn read(
-    session: &slurm::Session<'_>,
-    last: Arc<JobSet>,
-    expected_length: usize,
-) -> Result<Records, slurm::Error> {
-    session.jobs_as(expected_length, move |job| share_record(&last, job)).await
 }

@@ -81,6 +81,9 @@ enum Command {
         /// The time between two samples. Every second one is followed by a report
         #[arg(long, default_value_t = 30, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..=i64::from(MAX_INTERVAL_SECONDS)))]
         interval: u32,
+        /// This host runs several of Slurm's nodes. Each job is reported for its own
+        #[arg(long)]
+        several_nodes: bool,
     },
 }
 
@@ -123,10 +126,11 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
         .or_else(|| collect::host_name(&options.root))
         .context("cannot read the host name; give --node")?;
 
-    if let Some(Command::Collect { interval }) = arguments.command {
+    if let Some(Command::Collect { interval, several_nodes }) = arguments.command {
         let service = Service {
             node,
             root: options.root,
+            has_several_nodes: several_nodes,
             interval_seconds: interval,
             timeout: options.timeout,
         };

@@ -19,6 +19,7 @@ const SAMPLES_PER_REPORT: u32 = 2;
 pub struct Service {
     pub node: String,
     pub root: PathBuf,
+    pub has_several_nodes: bool,
     pub interval_seconds: u32,
     pub timeout: Duration,
 }
@@ -39,6 +40,15 @@ impl Complaint {
 }
 
 impl Service {
+    fn new_sampler(&self) -> Sampler {
+        let layout = if self.has_several_nodes {
+            Layout::of_shared_host(self.root.join("proc"))
+        } else {
+            Layout::below(&self.root)
+        };
+        Sampler::new(layout)
+    }
+
     fn sample(&self, sampler: &mut Sampler, complaint: &mut Complaint, now: i64) -> Vec<Sampled> {
         sampler.sample(now, || {
             let gpus = gpus::read(&self.root, self.timeout)?;
@@ -49,7 +59,7 @@ impl Service {
 
     /// Prints one sample of each job.
     pub fn print(&self) -> Result<()> {
-        let mut sampler = Sampler::new(Layout::below(&self.root));
+        let mut sampler = self.new_sampler();
 
         for Sampled { job, user, from_processes, sample, .. } in
             self.sample(&mut sampler, &mut Complaint::default(), now())
@@ -67,7 +77,7 @@ impl Service {
             ..SampleReport::default()
         };
         let mut backlog = Backlog::new(header);
-        let mut sampler = Sampler::new(Layout::below(&self.root));
+        let mut sampler = self.new_sampler();
         let mut about_gpus = Complaint::default();
         let mut about_portal = Complaint::default();
 

@@ -223,7 +223,12 @@ impl Cluster {
 
     /// The cluster's own `/proc`, as this machine sees it. It lists only the cluster's processes.
     pub fn proc_on_host(&self) -> Result<PathBuf> {
-        Ok(PathBuf::from(format!("/proc/{}/root/proc", self.supervisor().first_process()?)))
+        Ok(self.root_on_host()?.join("proc"))
+    }
+
+    /// Where the host finds the nodes' root folder.
+    pub fn root_on_host(&self) -> Result<PathBuf> {
+        Ok(PathBuf::from(format!("/proc/{}/root", self.supervisor().first_process()?)))
     }
 
     pub fn slurmrestd_url(&self) -> String {

@@ -25,7 +25,7 @@ async fn main() -> Result<()> {
         extra_settings: Vec::new(),
     })?;
     let sshd = if has_separate_users() { Some(cluster.start_sshd()?) } else { None };
-    println!("{}", connection_details(&cluster, sshd));
+    println!("{}", connection_details(&cluster, sshd)?);
 
     tokio::select! {
         _ = terminate.recv() => {}
@@ -34,18 +34,19 @@ async fn main() -> Result<()> {
     cluster.stop()
 }
 
-fn connection_details(cluster: &Cluster, sshd: Option<Sshd>) -> Value {
+fn connection_details(cluster: &Cluster, sshd: Option<Sshd>) -> Result<Value> {
     let ssh = sshd.map(|Sshd { port, ca_key_file, host_key }| {
         json!({ "port": port, "ca_key_file": ca_key_file, "host_key": host_key })
     });
 
-    json!({
+    Ok(json!({
         "url": cluster.slurmrestd_url(),
         "socket": cluster.slurmrestd_socket(),
         "jwt_key_file": cluster.jwt_key_file(),
         "passwd_file": cluster.passwd_file(),
         "login": cluster.login_script(),
         "sftp_command": cluster.sftp_command(),
+        "root": cluster.root_on_host()?,
         "ssh": ssh,
-    })
+    }))
 }

@@ -25,7 +25,7 @@ const TIMEOUT_PER_JOB: Duration = Duration::from_millis(2);
 pub const LONGEST_QUEUE: usize = 250_000;
 
 /// One record of the queue, as far as is needed to see that it has changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct JobState {
     /// The job's number, which `family` takes.
     pub number: u32,

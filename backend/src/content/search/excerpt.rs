@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use tantivy::snippet::SnippetGenerator;
+use super::words::Matcher;
 
-pub(super) const MAX_CHARACTERS: usize = 200;
+const MAX_CHARACTERS: usize = 200;
 /// How much of the text an excerpt shows before its first match.
 const LEAD_BYTES: usize = 60;
 
@@ -20,8 +20,6 @@ pub(super) struct Excerpt {
     pub html: String,
     /// Where in the page's text its first match is.
     pub match_offset: Option<usize>,
-    /// The part of the page's text that it shows.
-    range: Range<usize>,
 }
 
 /// A word of the text that starts with one of the query's stems.
@@ -31,53 +29,52 @@ struct Occurrence {
     stem_index: usize,
 }
 
-/// A page's excerpt. `stems` are the query's words as the index has them.
-pub(super) fn find(text: &str, stems: &[String], snippets: &SnippetGenerator) -> Excerpt {
+pub(super) fn find(text: &str, matcher: &mut Matcher) -> Excerpt {
     let scanned = &text[..text.floor_char_boundary(MAX_SCANNED_BYTES)];
-    let opening = 0..text.floor_char_boundary(MAX_STEMMED_BYTES);
 
-    // Stemming a whole page costs more than the search did, so the likeliest part is tried first.
-    let Excerpt { html, range, match_offset } = likeliest_part(scanned, stems)
-        .and_then(|part| mark_matches(text, part, snippets))
-        .or_else(|| mark_matches(text, opening, snippets))
-        .unwrap_or_else(|| unmarked_start(text));
-
-    let before = if range.start > 0 { "…" } else { "" };
-    let after = if range.end + 2 < text.len() { "…" } else { "" };
-    Excerpt { html: format!("{before}{html}{after}"), range, match_offset }
-}
-
-/// How the words with a stem start. The stem of "library" is "librari".
-pub(super) fn prefix_of(stem: &str) -> &str {
-    stem.strip_suffix('i').filter(|rest| rest.len() > 2).unwrap_or(stem)
-}
-
-/// An excerpt from one part of the text, if anything in that part matches.
-fn mark_matches(text: &str, part: Range<usize>, snippets: &SnippetGenerator) -> Option<Excerpt> {
-    let mut snippet = snippets.snippet(&text[part.clone()]);
-    if snippet.is_empty() {
-        return None;
+    // Going through a whole page costs more than the search did, so the likeliest part comes first.
+    if let Some(part) = likeliest_part(scanned, matcher.starts()) {
+        let excerpt = mark_matches(text, part, matcher);
+        if excerpt.match_offset.is_some() {
+            return excerpt;
+        }
     }
 
-    snippet.set_snippet_prefix_postfix("<mark>", "</mark>");
-    let within = snippet.fragment_range();
-    let range = part.start + within.start..part.start + within.end;
-
-    let match_offset = snippet.highlighted().first().map(|marked| range.start + marked.start);
-
-    Some(Excerpt { html: snippet.to_html(), range, match_offset })
+    let opening = &text[..text.floor_char_boundary(MAX_STEMMED_BYTES)];
+    let first_match = matcher.find_in(opening).next();
+    let part = whole_words_round(text, first_match.map_or(0, |place| place.start));
+    mark_matches(text, part, matcher)
 }
 
-fn unmarked_start(text: &str) -> Excerpt {
-    let start = &text[..text.floor_char_boundary(MAX_CHARACTERS)];
-    let html = start.replace('&', "&amp;").replace('<', "&lt;");
+fn mark_matches(text: &str, part: Range<usize>, matcher: &mut Matcher) -> Excerpt {
+    let shown = text[part.clone()].trim_end();
+    let mut html = String::with_capacity(2 * MAX_CHARACTERS);
+    let mut match_offset = None;
+    let mut written = 0;
 
-    Excerpt { html, range: 0..start.len(), match_offset: None }
+    if part.start > 0 {
+        html.push('…');
+    }
+
+    for place in matcher.find_in(shown) {
+        match_offset.get_or_insert(part.start + place.start);
+        html_escape::encode_quoted_attribute_to_string(&shown[written..place.start], &mut html);
+        written = place.end;
+
+        // A word has only letters and digits.
+        html.extend(["<mark>", &shown[place], "</mark>"]);
+    }
+    html_escape::encode_quoted_attribute_to_string(&shown[written..], &mut html);
+
+    if !text[part.end..].trim_start().is_empty() {
+        html.push('…');
+    }
+    Excerpt { html, match_offset }
 }
 
-/// The whole words round the place where the most of the stems stand together.
-fn likeliest_part(text: &str, stems: &[String]) -> Option<Range<usize>> {
-    let occurrences = find_occurrences(text, stems);
+/// The whole words round the place where the most of the starts stand together.
+fn likeliest_part<'a>(text: &str, starts: impl Iterator<Item = &'a str>) -> Option<Range<usize>> {
+    let occurrences = find_occurrences(text, starts);
 
     // Of equals `max_by_key` takes the last, and the first in the text is wanted.
     let indexes = (0..occurrences.len()).rev();
@@ -86,14 +83,14 @@ fn likeliest_part(text: &str, stems: &[String]) -> Option<Range<usize>> {
     Some(whole_words_round(text, occurrences[best].offset))
 }
 
-/// The words that start with one of the stems, in the order of the text.
-fn find_occurrences(text: &str, stems: &[String]) -> Vec<Occurrence> {
+/// The words that have one of the starts, in the order of the text.
+fn find_occurrences<'a>(text: &str, starts: impl Iterator<Item = &'a str>) -> Vec<Occurrence> {
     let lowercase = text.to_ascii_lowercase();
     let starts_word = |offset: &usize| !lowercase[..*offset].ends_with(char::is_alphanumeric);
     let mut occurrences = Vec::new();
 
-    for (stem_index, stem) in stems.iter().enumerate() {
-        let offsets = memchr::memmem::find_iter(lowercase.as_bytes(), prefix_of(stem))
+    for (stem_index, start) in starts.enumerate() {
+        let offsets = memchr::memmem::find_iter(lowercase.as_bytes(), start)
             .take(MAX_MATCHES_PER_STEM)
             .filter(starts_word)
             .take(MAX_OCCURRENCES_PER_STEM);
@@ -140,11 +137,11 @@ mod tests {
         let filler = "é filler words ".repeat(40);
         let text = format!("Library alone. {filler}The MPI libraries are here. {filler}");
 
-        let part = likeliest_part(&text, &["librari".into(), "mpi".into()]).unwrap();
+        let part = likeliest_part(&text, ["librar", "mpi"].into_iter()).unwrap();
 
         assert!(text[part.clone()].contains("The MPI libraries are here."));
         assert!(text[..part.start].ends_with(' ') && text[part.end..].starts_with(' '));
 
-        assert_eq!(likeliest_part("compile", &["mpi".into()]), None);
+        assert_eq!(likeliest_part("compile", ["mpi"].into_iter()), None);
     }
 }

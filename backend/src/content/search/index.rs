@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
+use hpc_portal_api_types::visibility::Visibility;
 use hpc_portal_base::workers;
 use hpc_portal_markup::pattern;
 use prometheus_client::metrics::counter::Counter;
@@ -75,8 +76,14 @@ impl Index {
 pub struct Snapshot {
     pub searcher: Searcher,
     pub(super) fields: Fields,
-    /// The pages, by segment and document. `None` stands for one that is deleted.
-    pub(super) pages: Vec<Vec<Option<Arc<Page>>>>,
+    /// By segment and number. `None` stands for one that is deleted.
+    pub(super) documents: Vec<Vec<Option<Document>>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Document {
+    pub visibility: Visibility,
+    pub page: Arc<Page>,
 }
 
 #[derive(Clone, Copy)]
@@ -86,7 +93,6 @@ pub(super) struct Fields {
     pub headings: Field,
     pub terms: Field,
     pub body: Field,
-    pub visibility: Field,
 }
 
 /// Splits a text into the stems that the index holds.
@@ -120,6 +126,7 @@ struct Indexer {
 
 struct IndexedPage {
     id: u64,
+    visibility: Visibility,
     page: Arc<Page>,
 }
 
@@ -140,7 +147,6 @@ impl Indexer {
             headings: schema.add_text_field("headings", text.clone()),
             terms: schema.add_text_field("terms", any_length),
             body: schema.add_text_field("body", text),
-            visibility: schema.add_u64_field("visibility", INDEXED),
         };
 
         let analysers = TokenizerManager::default();
@@ -240,16 +246,15 @@ impl Indexer {
         site: &Site,
         source: Source,
     ) -> tantivy::Result<IndexedPage> {
-        let readers = source.visibility as u64;
+        let visibility = source.visibility;
         let (page, explained) = source.read(site);
         self.last_id += 1;
 
-        let Fields { id, title, headings, terms, body, visibility } = self.fields;
+        let Fields { id, title, headings, terms, body } = self.fields;
         let mut document = doc!(
             id => self.last_id,
             title => page.title.as_str(),
             body => page.text.as_str(),
-            visibility => readers,
         );
 
         for part in inner_words(&page.title) {
@@ -264,7 +269,7 @@ impl Indexer {
         writer.add_document(document)?;
         PAGES_INDEXED.inc();
 
-        Ok(IndexedPage { id: self.last_id, page: Arc::new(page) })
+        Ok(IndexedPage { id: self.last_id, visibility, page: Arc::new(page) })
     }
 
     fn writer(&self) -> tantivy::Result<IndexWriter> {
@@ -282,16 +287,18 @@ impl Indexer {
             self.index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
         let searcher = reader.searcher();
         let all = self.pages.values().chain(self.doc_pages.values());
-        let by_id: HashMap<u64, &Arc<Page>> =
-            all.map(|indexed| (indexed.id, &indexed.page)).collect();
+        let by_id: HashMap<u64, &IndexedPage> = all.map(|indexed| (indexed.id, indexed)).collect();
 
-        let mut pages = Vec::new();
+        let mut documents = Vec::new();
         for segment in searcher.segment_readers() {
             let ids = segment.fast_fields().u64("id")?;
-            let page_of = |document| by_id.get(&ids.first(document)?).copied().cloned();
-            pages.push((0..segment.max_doc()).map(page_of).collect());
+            let document = |number| {
+                let indexed = by_id.get(&ids.first(number)?)?;
+                Some(Document { visibility: indexed.visibility, page: indexed.page.clone() })
+            };
+            documents.push((0..segment.max_doc()).map(document).collect());
         }
 
-        Ok(Snapshot { searcher, fields: self.fields, pages })
+        Ok(Snapshot { searcher, fields: self.fields, documents })
     }
 }

@@ -2,7 +2,9 @@
 
 mod excerpt;
 mod index;
-pub mod query;
+mod query;
 mod sources;
+mod words;
 
 pub use index::{Index, PAGES_INDEXED};
+pub use query::Found;

@@ -2,15 +2,10 @@
 
 use hpc_portal_api_types::people::Person;
 use hpc_portal_base::clock;
-use sqlx::{
-    Any, AnyPool, AssertSqlSafe, FromRow, Row,
-    any::{AnyArguments, AnyRow},
-    query::QueryAs,
-};
+use sqlx::{FromRow, Row, any::AnyRow};
 
-use crate::{database::CachedConnection, identity::people::PersonRow};
+use crate::{database::SharedReads, identity::people::PersonRow};
 
-#[derive(Clone)]
 pub struct Login {
     pub person: Person,
     pub secret_hash: String,
@@ -32,35 +27,16 @@ impl FromRow<'_, AnyRow> for Login {
     }
 }
 
-/// Finds the unexpired sign-ins that have one of these hashes, but none of a disabled person.
-pub async fn find_all(
-    connection: &mut CachedConnection,
-    db: &AnyPool,
-    secret_hashes: &[String],
-) -> sqlx::Result<Vec<Login>> {
-    connection.read(db, |db| Box::pin(select_logins(secret_hashes).fetch_all(db))).await
-}
-
-fn select_logins(secret_hashes: &[String]) -> QueryAs<'static, Any, Login, AnyArguments> {
-    // The list is filled up with repeats, so that a few prepared statements serve every length.
-    let length = secret_hashes.len().next_power_of_two();
-
-    // Without the casts, SQLite plans this join again at each call.
-    let placeholders: Vec<String> =
-        (0..length).map(|index| format!("CAST(${} AS TEXT)", index + 2)).collect();
-    let statement = format!(
-        "SELECT people.id, name, email, role, is_reviewer, unix_name, secret_hash, csrf_token,
+/// Finds the sign-in that has this hash, unless it has expired or its person is disabled.
+pub async fn find(reads: &SharedReads, secret_hash: &str) -> sqlx::Result<Option<Login>> {
+    let statement = "WITH wanted (reader, hash, moment) AS ($READS)
+         SELECT people.id, name, email, role, is_reviewer, unix_name, secret_hash, csrf_token,
              (SELECT counter FROM content_generation) AS content_generation,
              (SELECT COUNT(*) FROM notices WHERE notices.person_id = people.id AND unread = 1)
-                 AS unread_notices
-         FROM logins JOIN people ON people.id = logins.person_id
-         WHERE expires_at > CAST($1 AS BIGINT) AND is_disabled = 0 AND secret_hash IN ({})",
-        placeholders.join(", ")
-    );
+                 AS unread_notices,
+             reader
+         FROM wanted CROSS JOIN logins JOIN people ON people.id = logins.person_id
+         WHERE secret_hash = hash AND expires_at > moment AND is_disabled = 0";
 
-    let mut query = sqlx::query_as(AssertSqlSafe(statement)).bind(clock::now().0);
-    for hash in secret_hashes.iter().cycle().take(length) {
-        query = query.bind(hash.clone());
-    }
-    query
+    Ok(reads.fetch_all(statement, vec![secret_hash.into(), clock::now().into()]).await?.pop())
 }

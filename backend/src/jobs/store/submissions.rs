@@ -15,7 +15,7 @@ use hpc_portal_shared::{
 };
 use sqlx::{AnyPool, FromRow, Row, any::AnyRow};
 
-use crate::audit::Actor;
+use crate::{audit::Actor, database::SharedReads};
 
 /// The key of a job that is part of a session, a sweep or a pipeline, whose page is at `url`. No
 /// header can hold a line break, so no program's key is like it.
@@ -257,14 +257,14 @@ pub async fn unsettled(db: &AnyPool) -> sqlx::Result<Vec<SubmissionRecord>> {
 }
 
 /// The person's attempts of the last hour that have no job, although Slurm did not refuse them.
-pub async fn in_doubt(db: &AnyPool, person_id: &str) -> sqlx::Result<Vec<SubmissionRecord>> {
-    select_where!(
-        "person_id = $1 AND created_at > $2 AND state IN ('unknown', 'lost') ORDER BY created_at"
-    )
-    .bind(person_id)
-    .bind(clock::now().plus(-HOUR).0)
-    .fetch_all(db)
-    .await
+pub async fn in_doubt(reads: &SharedReads, person_id: &str) -> sqlx::Result<Vec<SubmissionRecord>> {
+    let statement = "WITH wanted (reader, person, cutoff) AS ($READS)
+         SELECT id, person_id, system, request_hash, job_name, comment, state, job_id, created_at, reader
+         FROM wanted CROSS JOIN submissions
+         WHERE person_id = person AND created_at > cutoff AND state IN ('unknown', 'lost')
+         ORDER BY created_at";
+
+    reads.fetch_all(statement, vec![person_id.into(), clock::now().plus(-HOUR).into()]).await
 }
 
 /// What was submitted as this job. Slurm reuses ids, so the times must agree too.

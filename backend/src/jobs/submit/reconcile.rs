@@ -126,7 +126,7 @@ fn resembles(job: &Job, submission: &SubmissionRecord) -> bool {
 
 /// What the person should know of their attempts that have no job.
 pub async fn notices(app: &App, person: &Person) -> Vec<String> {
-    match submissions::in_doubt(&app.db, &person.id).await {
+    match submissions::in_doubt(&app.reads, &person.id).await {
         Ok(submissions) => submissions.iter().map(notice_about).collect(),
         Err(cause) => {
             tracing::error!(%cause, "cannot read the submits that are in doubt");

@@ -4,7 +4,7 @@ use hpc_portal_api_types::projects::{MemberRole, MemberState};
 use hpc_portal_shared::names::{ProjectName, UserName};
 use sqlx::{AnyConnection, AnyPool, FromRow, Row, any::AnyRow};
 
-use crate::database::{self, to_word, without_nul};
+use crate::database::{self, SharedReads, to_word, without_nul};
 
 #[derive(Clone)]
 pub struct Member {
@@ -39,11 +39,12 @@ pub async fn of_project(
 }
 
 /// The projects that the user is in, or is invited to.
-pub async fn of_user(db: &mut AnyConnection, user: &UserName) -> sqlx::Result<Vec<Member>> {
-    let query = sqlx::query_as(
-        "SELECT * FROM project_members WHERE user_name = $1 AND state <> 'leaving' ORDER BY project",
-    );
-    query.bind(user.as_str()).fetch_all(db).await
+pub async fn of_user(reads: &SharedReads, user: &UserName) -> sqlx::Result<Vec<Member>> {
+    let statement = "WITH wanted (reader, name) AS ($READS)
+         SELECT project_members.*, reader FROM wanted CROSS JOIN project_members
+         WHERE user_name = name AND state <> 'leaving' ORDER BY project";
+
+    reads.fetch_all(statement, vec![user.as_str().into()]).await
 }
 
 /// The projects that the user has left, while Slurm may still have them there.

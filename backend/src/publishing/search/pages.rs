@@ -7,7 +7,7 @@ use hpc_portal_shared::words;
 
 use super::{
     query::SearchQuery,
-    suggestions::{self, Suggestions},
+    suggestions::{self, MAX_CANDIDATES, Suggestions},
 };
 use crate::{
     app::App,
@@ -64,9 +64,8 @@ struct SuggestionList {
 }
 
 async fn suggest(shell: Shell, Query(query): Query<SearchQuery>) -> Result<Response, AppError> {
-    let mut paging = Paging::default();
     let (hits, jobs) = tokio::join!(
-        query.find_hits(&shell.published, shell.clearance(), &mut paging),
+        query.find(&shell.published, shell.clearance(), MAX_CANDIDATES, suggestions::hits),
         suggestions::jobs(&shell.app, shell.viewer.as_ref(), &query.q),
     );
 
@@ -74,7 +73,7 @@ async fn suggest(shell: Shell, Query(query): Query<SearchQuery>) -> Result<Respo
     let mut items = suggestions::pages(menu_entries, &query.q);
     items.extend(suggestions::nodes(&shell.app, &query.q));
     items.extend(jobs.items);
-    items.extend(suggestions::hits(hits?));
+    items.extend(hits?);
 
     let found = Suggestions { items, gap: jobs.gap };
     Ok(page(&SuggestionList { query: query.q, found }))

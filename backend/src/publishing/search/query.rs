@@ -5,7 +5,11 @@ use hpc_portal_base::workers;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::{content::Published, failure::Failure, web::paging::Paging};
+use crate::{
+    content::{Published, search::Found},
+    failure::Failure,
+    web::paging::Paging,
+};
 
 const HITS_PER_PAGE: usize = 20;
 
@@ -25,13 +29,26 @@ impl SearchQuery {
         clearance: Visibility,
         paging: &mut Paging,
     ) -> Result<Vec<Hit>, Failure> {
+        let wanted = paging.wanted(HITS_PER_PAGE);
+
+        self.find(site, clearance, wanted.end, |found| {
+            paging.count(found.total, HITS_PER_PAGE);
+            found.hits(wanted.start).collect()
+        })
+        .await
+    }
+
+    /// Finds the best `limit` pages, and gives them to `read`. Both happen off the async threads.
+    pub async fn find<T>(
+        &self,
+        site: &Published,
+        clearance: Visibility,
+        limit: usize,
+        read: impl FnOnce(Found) -> T,
+    ) -> Result<T, Failure> {
         let index = site.index.snapshot(site).await.map_err(|cause| Failure::internal(&cause))?;
 
-        let skip = paging.skipped(HITS_PER_PAGE);
-        let outcome = workers::run(|| index.search(&self.q, clearance, skip, HITS_PER_PAGE)).await;
-        let (hits, total) = outcome.map_err(|cause| Failure::internal(&cause))?;
-
-        paging.count(total, HITS_PER_PAGE);
-        Ok(hits)
+        let outcome = workers::run(|| index.search(&self.q, clearance, limit).map(read)).await;
+        outcome.map_err(|cause| Failure::internal(&cause))
     }
 }

@@ -8,7 +8,7 @@ use hpc_portal_shared::{job::JobView, urls};
 
 use crate::{
     app::App,
-    content::records::Kind,
+    content::{records::Kind, search::Found},
     identity::Viewer,
     jobs::list::{self, OwnJobs},
     web::{Icon, MenuEntry, paging::Paging},
@@ -16,6 +16,8 @@ use crate::{
 
 const MAX_PAGES: usize = 2;
 const MAX_HITS: usize = 6;
+/// How many of the best pages the hits are taken from.
+pub const MAX_CANDIDATES: usize = 20;
 const MAX_JOBS: usize = 4;
 /// A Slurm that hangs must not hold back the other suggestions.
 const JOBS_TIMEOUT: Duration = Duration::from_secs(1);
@@ -73,12 +75,13 @@ pub fn nodes(app: &App, typed: &str) -> Vec<Suggestion> {
     app.clusters.values().filter(has_node).map(suggest).collect()
 }
 
-pub fn hits(mut hits: Vec<Hit>) -> impl Iterator<Item = Suggestion> {
+pub fn hits(found: Found) -> Vec<Suggestion> {
     // A package is found once for each system that has it.
     let mut packages = HashSet::new();
-    hits.retain(|hit| hit.kind != Kind::Software.name() || packages.insert(hit.title.clone()));
+    let is_new =
+        |hit: &Hit| hit.kind != Kind::Software.name() || packages.insert(hit.title.clone());
 
-    hits.into_iter().take(MAX_HITS).map(from_hit)
+    found.hits(0).filter(is_new).take(MAX_HITS).map(from_hit).collect()
 }
 
 fn from_hit(hit: Hit) -> Suggestion {

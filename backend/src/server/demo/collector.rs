@@ -54,7 +54,7 @@ async fn keep_collecting(portal: Destination, proc: PathBuf) {
         ..SampleReport::default()
     };
     let mut backlog = Backlog::new(header);
-    let mut sampler = Sampler::new(Layout { proc: proc.clone(), cgroups: None, is_shared: true });
+    let mut sampler = Sampler::new(Layout::of_shared_host(proc.clone()));
     let mut ticks = tokio::time::interval(Duration::from_secs(INTERVAL_SECONDS.into()));
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
 

@@ -12,7 +12,7 @@ use crate::{
     failure::Failure,
     identity::Viewer,
     jobs::{
-        list::{self, OwnJobs},
+        list::{OwnJobs, OwnListings},
         soonest::{self, Soonest},
     },
     projects, sessions,
@@ -51,9 +51,8 @@ impl Dashboard {
         }
 
         let reader = storage::Reader { app, site, person: Some(person) };
-        let failed = OwnJobs { q: String::new(), state: Stage::Failed, sort: Order::Newest };
-        let (mut failed_jobs, purge_warnings, quotas, allocations, mut soonest, sessions) = tokio::join!(
-            list::mine(app, person, &failed, Paging::default(), MAX_FAILED_JOBS).boxed(),
+        let (of_projects, purge_warnings, quotas, allocations, mut soonest, sessions) = tokio::join!(
+            projects::concerns(app, person).boxed(),
             storage::warnings::of_purges(reader).boxed(),
             quotas::for_reader(reader).boxed(),
             allocations::read(app, person).boxed(),
@@ -61,19 +60,31 @@ impl Dashboard {
             sessions::open_views(app, person).boxed(),
         );
         let mut quotas = quotas?;
-        sessions::drop_planned_ends(app, person, &mut failed_jobs).await?;
 
         let mut concerns = attention::systems(app, site);
         concerns.extend(attention::storage(&quotas, purge_warnings?));
         concerns.extend(attention::allocations(site, &allocations));
-        concerns.extend(attention::projects(projects::concerns(app, person).boxed().await?));
-        concerns.extend(attention::failed_jobs(site, &failed_jobs));
+        concerns.extend(attention::projects(of_projects?));
 
         soonest.places.truncate(MAX_PLACES);
         quotas.standings.sort_by_key(|standing| (standing.state, room_per_mille(standing)));
         quotas.standings.truncate(MAX_QUOTAS);
 
         Ok(Some(Self { concerns, sessions: sessions?, soonest, quotas, allocations }))
+    }
+
+    pub async fn add_failed_jobs(
+        &mut self,
+        app: &App,
+        site: &Published,
+        own_jobs: &OwnListings<'_>,
+    ) -> Result<(), Failure> {
+        let wanted = OwnJobs { q: String::new(), state: Stage::Failed, sort: Order::Newest };
+        let mut failed = own_jobs.page(&wanted, Paging::default(), MAX_FAILED_JOBS);
+        sessions::drop_planned_ends(app, own_jobs.person, &mut failed).await?;
+
+        self.concerns.extend(attention::failed_jobs(site, &failed));
+        Ok(())
     }
 }
 

@@ -6,6 +6,7 @@ mod dashboard;
 use askama::Template;
 use axum::{Router, extract::State, response::Response, routing::get};
 use dashboard::Dashboard;
+use futures_util::FutureExt;
 use hpc_portal_api_types::{health::ServiceState, news::Post, people::Role};
 use hpc_portal_base::clock;
 use hpc_portal_frontend::{self as frontend, LiveOverview};
@@ -22,10 +23,13 @@ use crate::{
         App, schedule,
         systems::{Record, Scheduled},
     },
-    content::records::system::facts::{self, Facts},
+    content::{
+        Published,
+        records::system::facts::{self, Facts},
+    },
     identity::Viewer,
     islands,
-    jobs::{self, list::OwnJobs},
+    jobs::list::{OwnJobs, OwnListings},
     publishing::{news, systems::Card},
     storage::quotas,
     usage::allocations,
@@ -111,10 +115,18 @@ async fn show(
 ) -> Result<Response, AppError> {
     let site = shell.published.clone();
     let scheduled = Scheduled::all(&app, &site);
-    let (initial, dashboard) = tokio::join!(
-        overview(&app, viewer.as_ref(), &scheduled),
+    let (own_jobs, dashboard) = tokio::join!(
+        own_jobs(&app, viewer.as_ref()),
         Dashboard::read(&app, &site, viewer.as_ref()),
     );
+    let initial = overview(&app, &scheduled, own_jobs.as_ref());
+
+    let mut dashboard = dashboard?;
+    if let Some(dashboard) = &mut dashboard
+        && let Some(own_jobs) = &own_jobs
+    {
+        dashboard.add_failed_jobs(&app, &site, own_jobs).await?;
+    }
 
     let has_jobs = initial.jobs.as_ref().is_some_and(|list| !list.jobs.is_empty());
     let is_newcomer = viewer.is_some() && !has_jobs && !shell.has_role(Role::Editor);
@@ -136,12 +148,19 @@ async fn show(
         .take(MAX_LISTED_EVENTS)
         .collect();
 
-    let records = Record::all(&site).into_iter();
-    let mut cards: Vec<Card> = records.map(|record| Card::new(&app, &site, record)).collect();
+    // A dashboard has the live overview in their place.
+    let cards = if dashboard.is_some() && live.is_some() { Vec::new() } else { cards(&app, &site) };
+
+    Ok(page(&Home { shell, coming, posts, live, cards, dashboard, newcomer_on }))
+}
+
+fn cards(app: &App, site: &Published) -> Vec<Card> {
+    let records = Record::all(site).into_iter();
+    let mut cards: Vec<Card> = records.map(|record| Card::new(app, site, record)).collect();
+
     cards.retain(|card| !card.is_retired());
     cards.sort_by_key(|card| (!card.takes_jobs, !card.is_described()));
-
-    Ok(page(&Home { shell, coming, posts, live, cards, dashboard: dashboard?, newcomer_on }))
+    cards
 }
 
 async fn stream(State(app): State<App>, viewer: Option<Viewer>) -> Result<Response, AppError> {
@@ -152,22 +171,27 @@ async fn stream(State(app): State<App>, viewer: Option<Viewer>) -> Result<Respon
         let app = app.clone();
         let viewer = viewer.clone();
         let scheduled = scheduled.clone();
-        async move { Some(overview(&app, viewer.as_ref(), &scheduled).await) }
+        async move {
+            let own_jobs = own_jobs(&app, viewer.as_ref()).await;
+            Some(overview(&app, &scheduled, own_jobs.as_ref()))
+        }
     }))
 }
 
-/// The state of each system that takes jobs, and the viewer's jobs if they can have any.
-async fn overview(app: &App, viewer: Option<&Viewer>, scheduled: &[Scheduled]) -> Overview {
-    let jobs = if let Some(Viewer { person, .. }) = viewer
-        && person.unix_name.is_some()
-        && !scheduled.is_empty()
-    {
-        let all = OwnJobs::default();
-        Some(jobs::list::mine(app, person, &all, Paging::default(), MAX_LISTED_JOBS).await)
-    } else {
-        None
-    };
+/// The viewer's jobs, if they can have any.
+async fn own_jobs<'a>(app: &'a App, viewer: Option<&'a Viewer>) -> Option<OwnListings<'a>> {
+    let person = &viewer?.person;
+    if person.unix_name.is_none() || app.clusters.is_empty() {
+        return None;
+    }
+    Some(OwnListings::read(app, person).boxed().await)
+}
 
+/// The state of each system that takes jobs, and the first of the viewer's jobs.
+fn overview(app: &App, scheduled: &[Scheduled], own_jobs: Option<&OwnListings>) -> Overview {
     let systems = scheduled.iter().filter_map(|system| system.status(app)).collect();
+    let jobs =
+        own_jobs.map(|jobs| jobs.page(&OwnJobs::default(), Paging::default(), MAX_LISTED_JOBS));
+
     Overview { systems, jobs }
 }

@@ -101,6 +101,17 @@ pub async fn current_list(
     tier: &StorageTier,
     policy: CheckPolicy,
 ) -> sqlx::Result<Option<PurgeList>> {
+    let system = &user.cluster.system;
+
+    // Most lists are empty, and so need no look at the file system.
+    let stored = stored_list(&app.reads, system, &tier.mount, &user.name).await?;
+    if stored
+        .as_ref()
+        .is_some_and(|list| list.files.is_empty() && is_fresh(list, policy.max_age_seconds))
+    {
+        return Ok(stored);
+    }
+
     let locked_check = async {
         let guard = lock_for(user, tier).lock_owned().await;
         let work = check(app.clone(), user.clone(), tier.clone(), policy.max_age_seconds).boxed();
@@ -115,8 +126,7 @@ pub async fn current_list(
         return outcome;
     }
 
-    let system = &user.cluster.system;
-    let mut list = match stored_list(&app.db, system, &tier.mount, &user.name).await? {
+    let mut list = match stored_list(&app.reads, system, &tier.mount, &user.name).await? {
         Some(stored) => stored,
         None if scan::purge_days(tier).is_none() => return Ok(None),
         None => list::from_scan(system, &tier.mount, Vec::new()),
@@ -142,7 +152,7 @@ async fn check(
     tier: StorageTier,
     max_age_seconds: u64,
 ) -> sqlx::Result<Option<PurgeList>> {
-    let mut stored = stored_list(&app.db, &user.cluster.system, &tier.mount, &user.name).await?;
+    let mut stored = stored_list(&app.reads, &user.cluster.system, &tier.mount, &user.name).await?;
 
     if let Some(list) = &mut stored
         && is_fresh(list, max_age_seconds)

@@ -3,9 +3,8 @@
 use hpc_portal_api_types::storage::{DoomedFile, PurgeList};
 use hpc_portal_base::clock::{self, DAY};
 use hpc_portal_shared::names::{SystemName, UserName};
-use sqlx::AnyPool;
 
-use crate::storage::store::purge_lists;
+use crate::{database::SharedReads, storage::store::purge_lists};
 
 /// This many of a list's first files are shown, and looked at again whenever they are.
 pub const MAX_SHOWN_FILES: usize = 200;
@@ -37,11 +36,11 @@ pub fn from_scan(system: &SystemName, mount: &str, mut files: Vec<DoomedFile>) -
 
 /// The site's list if there is a recent one, or else the last scan.
 pub async fn stored_list(
-    db: &AnyPool,
+    reads: &SharedReads,
     system: &SystemName,
     mount: &str,
     user: &UserName,
 ) -> sqlx::Result<Option<PurgeList>> {
     let site_list_cutoff = clock::now().plus(-MAX_SITE_LIST_AGE_SECONDS);
-    purge_lists::find(db, system, mount, user, site_list_cutoff).await
+    purge_lists::find(reads, system, mount, user, site_list_cutoff).await
 }

@@ -1,5 +1,6 @@
 //! Where a user and their projects stand against their quotas.
 
+use futures_util::future::try_join_all;
 use hpc_portal_api_types::storage::{QuotaStanding, QuotaState};
 use hpc_portal_base::clock::{self, DAY, HOUR};
 use hpc_portal_cluster::ClusterUser;
@@ -45,14 +46,16 @@ pub async fn for_reader(reader: Reader<'_>) -> sqlx::Result<Quotas> {
     let mut all = Quotas::default();
     let Some(name) = reader.unix_name() else { return Ok(all) };
 
-    for system in reader.app.system_slugs(reader.site) {
-        let takes_jobs = reader.app.clusters.contains_key(&system);
-        if !takes_jobs && tiers::on_system(reader.site, &system).is_empty() {
-            continue;
-        }
+    let mut systems = reader.app.system_slugs(reader.site);
+    systems.retain(|system| {
+        reader.app.clusters.contains_key(system)
+            || !tiers::on_system(reader.site, system).is_empty()
+    });
 
-        let user = reader.cluster_user(&system);
-        let quotas = on_system(reader.app, &system, name, user.as_ref()).await?;
+    let read = async |system: SystemName| {
+        on_system(reader.app, &system, name, reader.cluster_user(&system).as_ref()).await
+    };
+    for quotas in try_join_all(systems.into_iter().map(read)).await? {
         all.standings.extend(quotas.standings);
         all.lacks_projects |= quotas.lacks_projects;
     }
@@ -68,9 +71,10 @@ pub async fn on_system(
     user: Option<&ClusterUser>,
 ) -> sqlx::Result<Quotas> {
     // Slurm is not asked for projects where none has a quota.
-    let projects_have_quotas = store::quotas::any_for_a_project(&app.db, system).await?;
     let projects = match user {
-        Some(user) if projects_have_quotas => user.projects().await,
+        Some(user) if store::quotas::any_for_a_project(&app.reads, system).await? => {
+            user.projects().await
+        }
         _ => Some(Vec::new()),
     };
     let lacks_projects = projects.is_none();
@@ -97,14 +101,11 @@ async fn of_owners(
     let retention_seconds = i64::from(app.config.retention.quota_days.get()) * DAY;
     let cutoff = clock::now().plus(-retention_seconds);
 
-    let mut standings = Vec::new();
-    for owner in owners {
-        for measurement in store::quotas::measured_after(&app.db, system, owner, cutoff).await? {
-            standings.push(standing(app, system, measurement).await?);
-        }
-    }
+    let reads =
+        owners.iter().map(|owner| store::quotas::measured_after(&app.reads, system, owner, cutoff));
+    let measurements = try_join_all(reads).await?.into_iter().flatten();
 
-    Ok(standings)
+    try_join_all(measurements.map(|measurement| standing(app, system, measurement))).await
 }
 
 async fn standing(
@@ -112,7 +113,7 @@ async fn standing(
     system: &SystemName,
     measurement: Measurement,
 ) -> sqlx::Result<QuotaStanding> {
-    let history = store::quotas::history(&app.db, system, &measurement.key).await?;
+    let history = store::quotas::history(&app.reads, system, &measurement.key).await?;
     let state = state(app, &measurement);
 
     let Measurement { key, measured_at, quota } = measurement;

@@ -10,30 +10,29 @@ use hpc_portal_shared::{
 };
 use sqlx::{AnyConnection, AnyPool};
 
-use crate::database::{from_json, to_json};
+use crate::database::{SharedReads, from_json, to_json};
 
 /// The site's list if it was made after `site_list_cutoff`, or else the last scan.
 pub async fn find(
-    db: &AnyPool,
+    reads: &SharedReads,
     system: &SystemName,
     mount: &str,
     user: &UserName,
     site_list_cutoff: Timestamp,
 ) -> sqlx::Result<Option<PurgeList>> {
-    let json: Option<String> = sqlx::query_scalar(
-        "SELECT list FROM purge_lists
-         WHERE system = $1 AND tier = $2 AND unix_name IN ($3, '')
-             AND (source = 'scan' OR made_at > $4)
-         ORDER BY source DESC, unix_name DESC LIMIT 1",
-    )
-    .bind(system.as_str())
-    .bind(mount)
-    .bind(user.as_str())
-    .bind(site_list_cutoff.0)
-    .fetch_optional(db)
-    .await?;
+    let statement = "WITH wanted (reader, of_system, mount, name, cutoff) AS ($READS)
+         SELECT (
+             SELECT list FROM purge_lists
+             WHERE system = of_system AND tier = mount AND unix_name IN (name, '')
+                 AND (source = 'scan' OR made_at > cutoff)
+             ORDER BY source DESC, unix_name DESC LIMIT 1
+         ), reader
+         FROM wanted WHERE of_system <> ''";
+    let parameters =
+        vec![system.as_str().into(), mount.into(), user.as_str().into(), site_list_cutoff.into()];
 
-    json.as_deref().map(from_json).transpose()
+    let mut rows: Vec<(Option<String>,)> = reads.fetch_all(statement, parameters).await?;
+    rows.pop().and_then(|(json,)| json).as_deref().map(from_json).transpose()
 }
 
 /// Saves a list, unless a newer one from the same source is stored.

@@ -9,9 +9,9 @@ use hpc_portal_shared::{
     names::{ProjectName, SystemName, UserName},
     timestamp::Timestamp,
 };
-use sqlx::{AnyConnection, AnyPool};
+use sqlx::AnyConnection;
 
-use crate::database::{from_json, to_json};
+use crate::database::{Parameter, SharedReads, from_json, to_json};
 
 /// Whose quota it is. It is displayed as it is stored: `user:NAME` or `project:NAME`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +26,12 @@ impl fmt::Display for Owner {
             Self::Project(name) => write!(formatter, "project:{name}"),
             Self::User(name) => write!(formatter, "user:{name}"),
         }
+    }
+}
+
+impl From<&Owner> for Parameter {
+    fn from(owner: &Owner) -> Self {
+        Self::Text(owner.to_string())
     }
 }
 
@@ -93,34 +99,29 @@ pub async fn save_day(
 }
 
 /// Whether any project has a quota on the system.
-pub async fn any_for_a_project(db: &AnyPool, system: &SystemName) -> sqlx::Result<bool> {
-    let row = sqlx::query(
-        "SELECT owner FROM quotas WHERE system = $1 AND owner LIKE 'project:%' LIMIT 1",
-    )
-    .bind(system.as_str())
-    .fetch_optional(db)
-    .await?;
+pub async fn any_for_a_project(reads: &SharedReads, system: &SystemName) -> sqlx::Result<bool> {
+    // `project:` sorts before `user` in any collation. Unlike LIKE, that can use the index.
+    let statement = "WITH wanted (reader, of_system) AS ($READS)
+         SELECT reader FROM wanted
+         WHERE EXISTS (SELECT 1 FROM quotas WHERE system = of_system AND owner < 'user')";
 
-    Ok(row.is_some())
+    let rows: Vec<(i64,)> = reads.fetch_all(statement, vec![system.as_str().into()]).await?;
+    Ok(!rows.is_empty())
 }
 
 /// An owner's quotas that were measured after `cutoff`, in the order of their places.
 pub async fn measured_after(
-    db: &AnyPool,
+    reads: &SharedReads,
     system: &SystemName,
     owner: &Owner,
     cutoff: Timestamp,
 ) -> sqlx::Result<Vec<Measurement>> {
-    let rows: Vec<(String, i64, String)> = sqlx::query_as(
-        "SELECT place, measured_at, quota FROM quotas
-         WHERE system = $1 AND owner = $2 AND measured_at > $3 ORDER BY place",
-    )
-    .bind(system.as_str())
-    .bind(owner.to_string())
-    .bind(cutoff.0)
-    .fetch_all(db)
-    .await?;
+    let statement = "WITH wanted (reader, of_system, of_owner, cutoff) AS ($READS)
+         SELECT place, measured_at, quota, reader FROM wanted CROSS JOIN quotas
+         WHERE system = of_system AND owner = of_owner AND measured_at > cutoff ORDER BY place";
+    let parameters = vec![system.as_str().into(), owner.into(), cutoff.into()];
 
+    let rows: Vec<(String, i64, String)> = reads.fetch_all(statement, parameters).await?;
     let measurements = rows.into_iter().map(|(place, measured_at, quota)| {
         Ok(Measurement {
             key: QuotaKey { owner: owner.clone(), place },
@@ -133,20 +134,16 @@ pub async fn measured_after(
 
 /// A quota's usage on each day, oldest first.
 pub async fn history(
-    db: &AnyPool,
+    reads: &SharedReads,
     system: &SystemName,
     key: &QuotaKey,
 ) -> sqlx::Result<Vec<QuotaDay>> {
-    let rows: Vec<(i64, i64, i64)> = sqlx::query_as(
-        "SELECT day, bytes, files FROM quota_history
-         WHERE system = $1 AND owner = $2 AND place = $3 ORDER BY day",
-    )
-    .bind(system.as_str())
-    .bind(key.owner.to_string())
-    .bind(&key.place)
-    .fetch_all(db)
-    .await?;
+    let statement = "WITH wanted (reader, of_system, of_owner, of_place) AS ($READS)
+         SELECT day, bytes, files, reader FROM wanted CROSS JOIN quota_history
+         WHERE system = of_system AND owner = of_owner AND place = of_place ORDER BY day";
+    let parameters = vec![system.as_str().into(), (&key.owner).into(), key.place.as_str().into()];
 
+    let rows: Vec<(i64, i64, i64)> = reads.fetch_all(statement, parameters).await?;
     let days = rows.into_iter().map(|(day, bytes, files)| QuotaDay {
         day: Timestamp(day * DAY),
         bytes: bytes as u64,

@@ -8,7 +8,7 @@ use std::{
 use futures_util::FutureExt;
 use hpc_portal_api_types::error::ErrorCode;
 use hpc_portal_base::clock::{self, HOUR};
-use hpc_portal_cluster::Cluster;
+use hpc_portal_cluster::{Cluster, REST_PER_WORK};
 use hpc_portal_registrar::Registrar;
 use hpc_portal_shared::{job::Run, timestamp::Timestamp};
 use jiff::Span;
@@ -32,8 +32,6 @@ const PAST_MONTHS: i32 = 12;
 /// A day is read again until it has been over this long, since accounting can hear of a job late.
 const SETTLING_SECONDS: i64 = 6 * HOUR;
 const TURN: Duration = Duration::from_secs(5);
-/// Each turn is followed by a rest this many times as long, so that slurmrestd stays free for users.
-const REST_FACTOR: u32 = 6;
 /// Other replicas wait this long for a turn to end. Counting twice does no harm.
 const LEASE_SECONDS: i64 = 300;
 const RETRY_SECONDS: u32 = 30;
@@ -79,7 +77,7 @@ impl Counter {
             }
         };
 
-        let pause = (began.elapsed() * REST_FACTOR).as_secs().max(least_pause.into());
+        let pause = (began.elapsed() * REST_PER_WORK).as_secs().max(least_pause.into());
         store::reschedule(db, system, leased_until, clock::now().plus(pause.cast_signed())).await?;
         Ok(())
     }

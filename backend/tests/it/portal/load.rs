@@ -1,5 +1,7 @@
 //! What the portal asks of Slurm.
 
+use std::time::Duration;
+
 use hpc_portal_sandbox::Release;
 
 use crate::support::{
@@ -98,4 +100,34 @@ async fn changes_show_while_the_whole_queue_is_read_and_its_older_answer_undoes_
     wait_for("state=ended", 301).await;
     wait_for("state=waiting", 220).await;
     wait_for("state=ended&q=meanwhile", 1).await;
+}
+
+#[tokio::test]
+async fn a_queue_that_cannot_catch_up_says_so_until_it_has() {
+    let cluster = cluster::own("failed-read", Release::V24_11, 2, &[]);
+    cluster.sh("alice", "seq 520 | xargs -P4 -I{} sbatch -Q --hold -J held --wrap=true");
+    let proxy = Proxy::plain(&cluster).await;
+    let portal = Portal::start(&castor(&cluster, &proxy.url)).await;
+    let alice = portal.sign_in("alice").await;
+
+    let waiting = async || alice.get(&format!("{CASTOR}/queue?state=waiting")).await.json();
+    let is_current_at = async |count: u64| {
+        let queue = waiting().await;
+        (queue["total"] == count && queue["notices"][0].is_null()).then_some(())
+    };
+    eventually("the queue", async || is_current_at(520).await).await;
+
+    proxy.break_whole_queue(true);
+    cluster.sh("root", "scancel $(seq 1 500)");
+    eventually("the notice", async || waiting().await["notices"][0].as_str().map(drop)).await;
+
+    proxy.forget_requests();
+    while proxy.count("/jobs/state") < 3 {
+        let queue = waiting().await;
+        assert!(queue["notices"][0].is_string() || queue["total"] == 20, "{queue}");
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+
+    proxy.break_whole_queue(false);
+    eventually("the changes", async || is_current_at(20).await).await;
 }

@@ -124,7 +124,10 @@ async fn every_answer_carries_the_policy_and_assets_are_embedded() {
     {
         let answer = portal.visitor().get(path).await.expect(status);
         let policy = answer.header("content-security-policy");
-        assert_has(policy, "default-src 'none'");
+        assert_has(policy, "default-src 'self';");
+        for kind in ["frame", "object", "media", "manifest"] {
+            assert_has(policy, &format!("{kind}-src 'none'"));
+        }
         assert!(!policy.contains("unsafe-inline"));
         assert_eq!(answer.header("x-content-type-options"), "nosniff");
     }

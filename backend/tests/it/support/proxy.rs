@@ -33,6 +33,7 @@ struct State {
     submits: usize,
     is_blind: bool,
     holds_whole_queue: bool,
+    breaks_whole_queue: bool,
     holds_past_days: bool,
     loses_accounting_answers: bool,
     cut_off_user: Option<String>,
@@ -111,6 +112,11 @@ impl Proxy {
         self.state.lock().unwrap().holds_whole_queue = is_on;
     }
 
+    /// While on, the connection of each request for the whole queue breaks.
+    pub fn break_whole_queue(&self, is_on: bool) {
+        self.state.lock().unwrap().breaks_whole_queue = is_on;
+    }
+
     /// Breaks the connection of each request that is made as this user.
     pub fn cut_off(&self, user: &str) {
         self.state.lock().unwrap().cut_off_user = Some(user.to_owned());
@@ -183,6 +189,10 @@ async fn relay(
     let is_for_queue = head.starts_with("GET") && head.contains("/jobs ");
     if state.lock().unwrap().is_blind && is_for_queue {
         return tokio::io::copy(&mut client, &mut tokio::io::sink()).await.map(drop);
+    }
+
+    if is_for_queue && head.contains("/slurm/") && state.lock().unwrap().breaks_whole_queue {
+        return Ok(());
     }
 
     while head.contains("end_time=") && state.lock().unwrap().holds_past_days {

@@ -69,7 +69,7 @@ pub async fn run(
     let mut wanted = Vec::new();
     for entry in &tree.items {
         let below = path_below(&tree, &entry.path);
-        if !below.split('/').all(|name| asked.wants(name.as_ref())) {
+        if !asked.wants_path(below) {
             continue;
         }
 
@@ -101,10 +101,8 @@ fn has_copy_of(asked: &Copy, source: &FileTree, target: &Path) -> bool {
         return false;
     }
 
-    let is_wanted = |entry: &&FileEntry| {
-        let mut names = path_below(source, &entry.path).split('/');
-        entry.is_file() && names.all(|name| asked.wants(name.as_ref()))
-    };
+    let is_wanted =
+        |entry: &&FileEntry| entry.is_file() && asked.wants_path(path_below(source, &entry.path));
     let is_here = |entry: &FileEntry| {
         let path = local_path(target, path_below(source, &entry.path));
         path.is_ok_and(|path| fs::metadata(path).is_ok_and(|here| is_same(&here, entry)))

@@ -47,9 +47,14 @@ impl Copy {
     fn wants(&self, name: &OsStr) -> bool {
         !self.exclude.iter().any(|excluded| name == excluded.as_str())
     }
+
+    /// Whether no part of a path on the cluster is left out.
+    fn wants_path(&self, path: &str) -> bool {
+        path.split('/').all(|name| self.wants(name.as_ref()))
+    }
 }
 
-/// Whether a target is an earlier copy of the source, by whether it has each of the source's first
+/// Whether a target is an earlier copy of the source, by whether it has most of the source's first
 /// files with the same size and time.
 fn is_earlier_copy(are_there: &[bool]) -> bool {
     2 * are_there.iter().filter(|is_there| **is_there).count() > are_there.len()

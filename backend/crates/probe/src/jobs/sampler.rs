@@ -32,6 +32,11 @@ impl Layout {
             is_shared: false,
         }
     }
+
+    /// For a host that has several nodes. Only a job's processes say which is its own.
+    pub fn of_shared_host(proc: PathBuf) -> Self {
+        Self { proc, cgroups: None, is_shared: true }
+    }
 }
 
 pub struct Sampled {
