@@ -31,8 +31,9 @@ pub fn LiveQueue(url: String, children: Children) -> impl IntoView {
 
 /// The island as the server sends it. Erasing its type has it compiled in this crate, for speed.
 pub fn live_queue(initial: QueuePage, url: String) -> AnyView {
-    let server_page = queue_page(initial, &url);
-    view! { <LiveQueue url>{server_page}</LiveQueue> }.into_any()
+    // As children, the rows would first be copied piece by piece.
+    let html = queue_page(initial, &url).to_html();
+    view! { <LiveQueue url><div inner_html=html></div></LiveQueue> }.into_any()
 }
 
 fn queue_page(queue: QueuePage, url: &str) -> impl IntoView + use<> {

@@ -106,6 +106,10 @@ impl ChangeTracker {
         !self.states.is_empty()
     }
 
+    pub fn is_reading_whole(&self) -> bool {
+        self.whole_read.is_some()
+    }
+
     /// Whether the job has changed since its record was read.
     pub fn is_behind_on(&self, job: &Job) -> bool {
         self.unread_changes().any(|number| [job.id.job, job.slurm_job_id].contains(number))

@@ -86,9 +86,10 @@ impl Cluster {
         let began = Instant::now();
         let layout = self.read_layout(poll_number).await?;
         let layout_time = began.elapsed();
-        let mut rest = self.poll_interval().max(layout_time * REST_PER_WORK);
+        let mut rest = layout_time * REST_PER_WORK;
 
-        let queue_read = self.begin_queue_read(reader, layout.has_busy_nodes(), rest + layout_time);
+        let between_polls = self.poll_interval().max(layout_time + rest);
+        let queue_read = self.begin_queue_read(reader, layout.has_busy_nodes(), between_polls);
         if let Some(task) = queue_read
             && let Ok(outcome) = tokio::time::timeout(QUEUE_READ_WAIT, task).await
         {
@@ -98,6 +99,9 @@ impl Cluster {
             // Waiting a little longer saves the queue from missing a whole turn.
             rest = rest.max(queue_rest.min(self.poll_interval() * 2));
         }
+
+        // The interval is from the start of one poll to the start of the next.
+        rest = rest.max(self.poll_interval().saturating_sub(began.elapsed()));
 
         if self.snapshot().layout_read.failure.is_some() {
             tracing::info!(system = self.system.as_str(), "Slurm answers again");

@@ -80,11 +80,7 @@ impl QueueReader {
 
         let read_time = began.elapsed();
         let work = read_time.saturating_sub(self.tracker.whole_read_time);
-        let rest = if self.tracker.reads_changes() {
-            rest_after_changes(work)
-        } else {
-            work * REST_PER_WORK
-        };
+        let rest = self.rest_after(work);
         self.rests_until = Some(Instant::now() + rest);
 
         // The next read may be one of the whole queue.
@@ -107,6 +103,21 @@ impl QueueReader {
         cluster.recent_jobs.forget_before(superseded, |job| self.tracker.is_behind_on(job));
 
         rest
+    }
+
+    fn rest_after(&self, work: Duration) -> Duration {
+        let usual = work * REST_PER_WORK;
+        let least = work * MIN_REST_PER_WORK;
+
+        if !self.tracker.reads_changes() {
+            usual
+        } else if self.tracker.is_reading_whole() {
+            // It is that read which makes slurmrestd slow, and it has a rest of its own.
+            least
+        } else {
+            // Or a change on the longest queues would take a quarter of a minute to show.
+            usual.min(LONG_REST).max(least)
+        }
     }
 
     /// Puts a failure into the snapshot, and returns how long the reader rests afterwards.
@@ -176,13 +187,6 @@ impl QueueReader {
             None => self.tracker.is_behind_on(job),
         }
     }
-}
-
-/// How long to rest after asking what changed. The longest queues get less than their share, or a
-/// change would take a quarter of a minute to show.
-fn rest_after_changes(work: Duration) -> Duration {
-    let usual = work * REST_PER_WORK;
-    usual.min(LONG_REST).max(work * MIN_REST_PER_WORK)
 }
 
 fn count_tasks(jobs: &JobSet, phase: Phase) -> u64 {

@@ -10,9 +10,10 @@ use hpc_portal_base::workers;
 use hpc_portal_markup::pattern;
 use prometheus_client::metrics::counter::Counter;
 use tantivy::{
-    IndexReader, IndexSettings, IndexWriter, ReloadPolicy, Searcher, Term, doc,
-    indexer::LogMergePolicy,
-    schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
+    IndexReader, IndexSettings, ReloadPolicy, Searcher, Term, doc,
+    schema::{
+        FAST, Field, INDEXED, IndexRecordOption, STRING, Schema, TextFieldIndexing, TextOptions,
+    },
     tokenizer::{
         AsciiFoldingFilter, Language, LowerCaser, RemoveLongFilter, SimpleTokenizer, Stemmer,
         TextAnalyzer, TokenizerManager,
@@ -20,7 +21,11 @@ use tantivy::{
 };
 use tokio::sync::{Mutex, OnceCell};
 
-use super::sources::{self, Page, Source};
+use super::{
+    sources::{self, Page, Source},
+    starts,
+    writer::Writer,
+};
 use crate::content::{
     Site,
     site::{Docs, differing_docs},
@@ -28,12 +33,6 @@ use crate::content::{
 
 pub static PAGES_INDEXED: LazyLock<Counter> = LazyLock::new(Counter::default);
 
-/// The writer's memory, which is the least that tantivy takes. A writer lives only for one update.
-const WRITER_BYTES: usize = 15_000_000;
-/// Segments are merged with others of their size. Below this, all count as one size.
-const SMALL_SEGMENT_DOCUMENTS: u32 = 16;
-/// A segment is merged once this share of its documents has been deleted.
-const MAX_DELETED_SHARE: f32 = 0.3;
 /// A word of this length or more is not indexed.
 const LONG_WORD_BYTES: usize = 64;
 
@@ -93,6 +92,7 @@ pub(super) struct Fields {
     pub headings: Field,
     pub terms: Field,
     pub body: Field,
+    pub starts: Field,
 }
 
 /// Splits a text into the stems that the index holds.
@@ -147,6 +147,7 @@ impl Indexer {
             headings: schema.add_text_field("headings", text.clone()),
             terms: schema.add_text_field("terms", any_length),
             body: schema.add_text_field("body", text),
+            starts: schema.add_text_field("starts", STRING),
         };
 
         let analysers = TokenizerManager::default();
@@ -190,9 +191,9 @@ impl Indexer {
             return Ok(());
         }
 
-        let mut writer = self.writer()?;
+        let mut writer = Writer::new(&self.index)?;
         for indexed in stale.into_values() {
-            writer.delete_term(Term::from_field_u64(self.fields.id, indexed.id));
+            writer.delete(Term::from_field_u64(self.fields.id, indexed.id));
         }
 
         for (fingerprint, source) in new {
@@ -201,15 +202,14 @@ impl Indexer {
                 continue;
             }
 
-            let indexed = self.add_page(&writer, site, source)?;
+            let indexed = self.add_page(&mut writer, site, source)?;
             self.pages.insert(fingerprint, indexed);
         }
         for slug in stale_docs {
-            self.renew_doc(&writer, site, slug)?;
+            self.renew_doc(&mut writer, site, slug)?;
         }
 
-        writer.commit()?;
-        writer.wait_merging_threads()
+        writer.commit()
     }
 
     /// The slugs of the docs that are new, changed or gone, or that quote a figure which has changed.
@@ -221,15 +221,10 @@ impl Indexer {
         outdated.map(|(slug, _)| slug.clone()).chain(changed).collect()
     }
 
-    fn renew_doc(
-        &mut self,
-        writer: &IndexWriter,
-        site: &Site,
-        slug: String,
-    ) -> tantivy::Result<()> {
+    fn renew_doc(&mut self, writer: &mut Writer, site: &Site, slug: String) -> tantivy::Result<()> {
         self.docs.remove(&slug);
         if let Some(indexed) = self.doc_pages.remove(&slug) {
-            writer.delete_term(Term::from_field_u64(self.fields.id, indexed.id));
+            writer.delete(Term::from_field_u64(self.fields.id, indexed.id));
         }
 
         if let Some(doc) = site.docs.get(&slug) {
@@ -242,7 +237,7 @@ impl Indexer {
 
     fn add_page(
         &mut self,
-        writer: &IndexWriter,
+        writer: &mut Writer,
         site: &Site,
         source: Source,
     ) -> tantivy::Result<IndexedPage> {
@@ -250,36 +245,24 @@ impl Indexer {
         let (page, explained) = source.read(site);
         self.last_id += 1;
 
-        let Fields { id, title, headings, terms, body } = self.fields;
-        let mut document = doc!(
-            id => self.last_id,
-            title => page.title.as_str(),
-            body => page.text.as_str(),
-        );
+        let Fields { id, title, headings, terms, body, starts } = self.fields;
+        let mut texts = vec![(title, page.title.as_str()), (body, page.text.as_str())];
+        texts.extend(inner_words(&page.title).map(|word| (title, word)));
+        texts.extend(page.headings.iter().map(|heading| (headings, heading.text.as_str())));
+        texts.extend(explained.iter().map(|term| (terms, term.as_str())));
 
-        for part in inner_words(&page.title) {
-            document.add_text(title, part);
+        let mut document = doc!(id => self.last_id);
+        for (field, text) in texts {
+            document.add_text(field, text);
+
+            for term in starts::terms(field, text) {
+                document.add_text(starts, term);
+            }
         }
-        for heading in &page.headings {
-            document.add_text(headings, &heading.text);
-        }
-        for term in &explained {
-            document.add_text(terms, term);
-        }
-        writer.add_document(document)?;
+        writer.add(document)?;
         PAGES_INDEXED.inc();
 
         Ok(IndexedPage { id: self.last_id, visibility, page: Arc::new(page) })
-    }
-
-    fn writer(&self) -> tantivy::Result<IndexWriter> {
-        let mut merge_policy = LogMergePolicy::default();
-        merge_policy.set_min_layer_size(SMALL_SEGMENT_DOCUMENTS);
-        merge_policy.set_del_docs_ratio_before_merge(MAX_DELETED_SHARE);
-
-        let writer = self.index.writer_with_num_threads(1, WRITER_BYTES)?;
-        writer.set_merge_policy(Box::new(merge_policy));
-        Ok(writer)
     }
 
     fn snapshot(&self) -> tantivy::Result<Snapshot> {

@@ -4,7 +4,9 @@ mod excerpt;
 mod index;
 mod query;
 mod sources;
+mod starts;
 mod words;
+mod writer;
 
 pub use index::{Index, PAGES_INDEXED};
 pub use query::Found;

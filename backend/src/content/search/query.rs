@@ -9,8 +9,8 @@ use hpc_portal_api_types::{
 use tantivy::{
     DocAddress, Term,
     query::{
-        BooleanQuery, BoostQuery, EnableScoring, FuzzyTermQuery, PhraseQuery, Query, RangeQuery,
-        TermQuery,
+        BooleanQuery, BoostQuery, ConstScoreQuery, EnableScoring, FuzzyTermQuery, PhraseQuery,
+        Query, RangeQuery, TermQuery,
     },
     schema::{Field, IndexRecordOption},
 };
@@ -19,6 +19,7 @@ use super::{
     excerpt,
     index::Snapshot,
     sources::Page,
+    starts,
     words::{self, Matcher, Matching, Word},
 };
 
@@ -118,30 +119,36 @@ impl Snapshot {
             ];
 
             let in_field = |(field, boost)| {
-                Box::new(BoostQuery::new(word_query(word, field), boost)) as Box<dyn Query>
+                Box::new(BoostQuery::new(self.word_query(word, field), boost)) as Box<dyn Query>
             };
             required.push(Box::new(BooleanQuery::union(boosts.map(in_field).into())));
         }
 
         BooleanQuery::intersection(required)
     }
-}
 
-fn word_query(word: &Word, field: Field) -> Box<dyn Query> {
-    let term = |text: &String| Term::from_field_text(field, text);
-    let [stem] = word.stems.as_slice() else {
-        return Box::new(PhraseQuery::new(word.stems.iter().map(term).collect()));
-    };
+    fn word_query(&self, word: &Word, field: Field) -> Box<dyn Query> {
+        let term = |text: &String| Term::from_field_text(field, text);
+        let [stem] = word.stems.as_slice() else {
+            return Box::new(PhraseQuery::new(word.stems.iter().map(term).collect()));
+        };
 
-    match word.matching {
-        Matching::Exact => Box::new(TermQuery::new(term(stem), IndexRecordOption::WithFreqs)),
-        Matching::Unfinished => {
-            let last = format!("{stem}{}", char::MAX);
-            Box::new(RangeQuery::new(Bound::Included(term(stem)), Bound::Excluded(term(&last))))
-        }
-        Matching::Mistyped => {
-            let is_swap_one_edit = true;
-            Box::new(FuzzyTermQuery::new_prefix(term(stem), 1, is_swap_one_edit))
+        match word.matching {
+            Matching::Exact => Box::new(TermQuery::new(term(stem), IndexRecordOption::WithFreqs)),
+            Matching::Unfinished => {
+                if let Some(start) = starts::term(field, stem) {
+                    let start = Term::from_field_text(self.fields.starts, &start);
+                    let query = TermQuery::new(start, IndexRecordOption::Basic);
+                    return Box::new(ConstScoreQuery::new(Box::new(query), 1.0));
+                }
+
+                let last = format!("{stem}{}", char::MAX);
+                Box::new(RangeQuery::new(Bound::Included(term(stem)), Bound::Excluded(term(&last))))
+            }
+            Matching::Mistyped => {
+                let is_swap_one_edit = true;
+                Box::new(FuzzyTermQuery::new_prefix(term(stem), 1, is_swap_one_edit))
+            }
         }
     }
 }

@@ -12,6 +12,8 @@ use crate::{
 };
 
 const HITS_PER_PAGE: usize = 20;
+/// So short a search usually takes under a millisecond, and so stays on its async thread.
+const MAX_SHORT_QUERY_WORDS: usize = 4;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -38,7 +40,7 @@ impl SearchQuery {
         .await
     }
 
-    /// Finds the best `limit` pages, and gives them to `read`. Both happen off the async threads.
+    /// Finds the best `limit` pages, and gives them to `read`.
     pub async fn find<T>(
         &self,
         site: &Published,
@@ -48,7 +50,13 @@ impl SearchQuery {
     ) -> Result<T, Failure> {
         let index = site.index.snapshot(site).await.map_err(|cause| Failure::internal(&cause))?;
 
-        let outcome = workers::run(|| index.search(&self.q, clearance, limit).map(read)).await;
+        let search = || index.search(&self.q, clearance, limit).map(read);
+        let outcome = if self.is_short() { search() } else { workers::run(search).await };
         outcome.map_err(|cause| Failure::internal(&cause))
+    }
+
+    fn is_short(&self) -> bool {
+        let parts = self.q.split(|letter: char| !letter.is_alphanumeric());
+        parts.filter(|word| !word.is_empty()).nth(MAX_SHORT_QUERY_WORDS).is_none()
     }
 }

@@ -92,6 +92,9 @@ async fn suggestions_come_from_unfinished_words_and_keep_to_what_one_may_read() 
     let admin = portal.sign_in_as("ada", "admin").await;
 
     visitor.get("/live/search?q=cast").await.has("href=\"/systems/castor");
+    visitor.get("/live/search?q=Tr").await.has("href=\"/systems/tribe");
+    visitor.get("/live/search?q=purge+sc").await.has("<mark>scratch</mark>");
+    visitor.get("/live/search?q=purge+zq").await.has("Nothing matches");
     visitor.get("/live/search?q=bench").await.has("href=\"/benchmarks\"");
     visitor.get("/live/search?q=%3Cb%3Ex").await.lacks("<b>x");
 

@@ -1,0 +1,34 @@
+//! The first letters of a page's words. So many words start alike that it would take long to read
+//! the list of each, and every search that is typed begins with such a start.
+
+use std::collections::HashSet;
+
+use tantivy::{
+    schema::Field,
+    tokenizer::{AsciiFoldingFilter, LowerCaser, SimpleTokenizer, TextAnalyzer},
+};
+
+const MAX_BYTES: usize = 2;
+
+/// What the index has for the pages with such a word in this field. `None` for a longer start.
+pub(super) fn term(field: Field, start: &str) -> Option<String> {
+    (start.len() <= MAX_BYTES).then(|| format!("{}:{start}", field.field_id()))
+}
+
+/// The terms for the text of one field.
+pub(super) fn terms(field: Field, text: &str) -> impl Iterator<Item = String> {
+    let mut analyser = TextAnalyzer::builder(SimpleTokenizer::default())
+        .filter(LowerCaser)
+        .filter(AsciiFoldingFilter)
+        .build();
+    let mut starts: HashSet<String> = HashSet::new();
+
+    analyser.token_stream(text).process(&mut |token| {
+        for start in (1..=MAX_BYTES).filter_map(|length| token.text.get(..length)) {
+            if !starts.contains(start) {
+                starts.insert(start.to_owned());
+            }
+        }
+    });
+    starts.into_iter().filter_map(move |start| term(field, &start))
+}
