@@ -94,10 +94,6 @@ impl Node {
         Self::new(element, Vec::new(), span)
     }
 
-    pub fn is_paragraph(&self) -> bool {
-        matches!(self.element, Element::Common(Tag::Paragraph))
-    }
-
     /// Whether the node stands within a line of text.
     pub fn is_inline(&self) -> bool {
         match &self.element {

@@ -35,7 +35,7 @@ impl Standing {
 }
 
 impl Session<'_> {
-    /// Whether the session's user is an operator or an administrator.
+    /// Whether the session's user is an operator or an administrator. Programs written against 0.1.0 use it.
     pub async fn has_admin_level(&self) -> Result<bool, Error> {
         Ok(self.standing().await? == Standing::Operator)
     }

@@ -1,6 +1,7 @@
 //! A sweep's points, from a grid or a table.
 
 use hpc_portal_api_types::workflows::{GridAxis, SweepRequest};
+use hpc_portal_shared::words;
 
 use crate::failure::Failure;
 
@@ -68,21 +69,27 @@ impl Points {
 
         for record in reader.records() {
             let record = record.map_err(|why| format!("The table cannot be read: {why}."))?;
-            if record.iter().all(str::is_empty) {
+            let is_excels_hint = rows.is_empty() && record.get(0) == Some("sep=");
+            if is_excels_hint || record.iter().all(str::is_empty) {
                 continue;
             }
-            check_size(rows.len().max(1), record.len())?;
 
-            if let Some(names) = rows.first().filter(|names| names.len() != record.len()) {
-                let number = rows.len();
-                return Err(format!(
-                    "Point {number} has {} values for {} names.",
-                    record.len(),
-                    names.len()
-                ));
+            // A spreadsheet also saves the empty columns on the right.
+            let mut cells: Vec<&str> = record.iter().collect();
+            let width = rows.first().map_or(0, Vec::len);
+            while cells.len() > width && cells.last() == Some(&"") {
+                cells.pop();
             }
-            record.iter().try_for_each(check_value)?;
-            rows.push(record.iter().map(str::to_owned).collect());
+            check_size(rows.len().max(1), cells.len())?;
+
+            if width > 0 && cells.len() != width {
+                let number = rows.len();
+                let values = words::count(cells.len() as u64, "value");
+                let names = words::count(width as u64, "name");
+                return Err(format!("Point {number} has {values}, and the first row has {names}."));
+            }
+            cells.iter().try_for_each(|cell| check_value(cell))?;
+            rows.push(cells.into_iter().map(str::to_owned).collect());
         }
 
         if rows.len() < 2 {
@@ -170,6 +177,7 @@ mod tests {
         for text in [
             "lr,data\n1e-3,\"a, b\"\n010,\"a, b\"",
             "\u{feff}lr;data\r\n1e-3;a, b\r\n;\r\n010;a, b\r\n",
+            "sep=;\nlr;data;;\n1e-3;a, b;;\n010;a, b;;\n",
             "\nlr\tdata\n1e-3\ta, b\n 010 \ta, b\n\n",
         ] {
             assert_eq!(table(text).ok(), expected, "{text:?}");
@@ -181,7 +189,8 @@ mod tests {
     fn a_wrong_table_says_what_is_wrong() {
         for (text, cause) in [
             ("lr", "a row for each point"),
-            ("a,b\n1,2\n3", "Point 2 has 1 values for 2"),
+            ("a,b\n1,2\n3", "Point 2 has 1 value, and the first row has 2 names"),
+            ("a,b,\n1,2,3", "Point 1 has 3 values"),
             ("learning rate\n1", "cannot be a variable"),
             ("a,a\n1,2", "twice"),
             ("PATH\n1", "is taken"),
