@@ -87,6 +87,7 @@ test("form and script follow each other, and checks offer fixes", async (t) => {
   await inspect(page, "composer-problems");
 
   await press(page, "Use --gres=gpu:2");
+  await page.locator("#checks-heading:focus").waitFor();
   await press(page, "Use 1536M");
   await press(page, "Move it up");
 

@@ -26,11 +26,16 @@ pub fn entries(app: &App, site: &Published) -> Vec<Entry> {
         let snapshot = cluster.snapshot();
 
         for reservation in snapshot.reservations.iter() {
-            if let Some(event) = find_announcement(&mut entries, system, reservation) {
+            let mut is_announced = false;
+
+            for event in announcements(&mut entries, system, reservation) {
                 event.start = reservation.start;
                 event.end = reservation.end;
                 event.hostlist = reservation.hostlist.clone();
-            } else if is_large_maintenance(reservation, &snapshot) {
+                is_announced = true;
+            }
+
+            if !is_announced && is_large_maintenance(reservation, &snapshot) {
                 entries.push(from_reservation(site, system, reservation));
             }
         }
@@ -59,20 +64,23 @@ pub fn from_reservation(site: &Published, system: &SystemName, reservation: &Res
     Entry { id, event, note: None }
 }
 
-/// Finds the latest event that is about this reservation.
-fn find_announcement<'a>(
+/// The latest event that names this reservation, and any other that names it for the same time.
+fn announcements<'a>(
     entries: &'a mut [Entry],
     system: &SystemName,
     reservation: &Reservation,
-) -> Option<&'a mut Event> {
+) -> Vec<&'a mut Event> {
     let events = entries.iter_mut().map(|entry| &mut entry.event);
-    let announcements = events.filter(|event| {
+    let naming = events.filter(|event| {
         event.reservation.as_ref() == Some(&reservation.name)
             && event.concerns(system)
             && reservation.start.seconds_since(event.end) < MAX_GAP_SECONDS
     });
 
-    announcements.max_by_key(|event| event.start)
+    let mut announcements: Vec<&mut Event> = naming.collect();
+    let latest_start = announcements.iter().map(|event| event.start).max();
+    announcements.retain(|event| Some(event.end) > latest_start);
+    announcements
 }
 
 /// Whether a reservation is for maintenance and takes half of its system or more. Only such a one

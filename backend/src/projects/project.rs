@@ -113,6 +113,6 @@ impl Granted {
 
 pub fn not_granted(name: &ProjectName) -> Failure {
     Failure::not_found(format!(
-        "The portal has granted no project called “{name}”. If Slurm has one, your centre looks after its members and hours."
+        "The portal has granted no project called “{name}”. If Slurm has one, your centre looks after its members and hours, so ask its help desk."
     ))
 }

@@ -6,12 +6,15 @@ use hpc_portal_shared::{
     words,
 };
 use leptos::{ev::MouseEvent, prelude::*};
+use wasm_bindgen::JsCast;
+use web_sys::HtmlElement;
 
 use super::{Purpose, State};
 use crate::widgets;
 
 /// How many problems are listed. A wrong file, pasted by mistake, can have one on every line.
 const MAX_LISTED_PROBLEMS: usize = 20;
+const HEADING_ID: &str = "checks-heading";
 
 pub(super) fn checks(state: State, purpose: Purpose) -> impl IntoView {
     let is_job = purpose == Purpose::Job;
@@ -59,7 +62,7 @@ pub(super) fn checks(state: State, purpose: Purpose) -> impl IntoView {
     view! {
         <section class="card checks">
             <header>
-                <h2>"Checks"</h2>
+                <h2 id=HEADING_ID tabindex="-1">"Checks"</h2>
                 <span role="status" class=verdict_class>{verdict_text}</span>
             </header>
             <ul>{problem_items}</ul>
@@ -128,11 +131,19 @@ fn fix_button(state: State, Fix { label, edit }: Fix) -> impl IntoView {
         if !matches!(edit, Edit::MakeDirectory { .. }) {
             event.prevent_default();
             state.script.set(edit.apply(&state.script.get_untracked()));
+            focus_heading();
         }
     };
 
     view! {
         <button class="button small" name="edit" value=value on:click=on_click>{label}</button>
+    }
+}
+
+/// A fix takes its own button away, and the focus would go with it.
+fn focus_heading() {
+    if let Some(heading) = document().get_element_by_id(HEADING_ID) {
+        heading.unchecked_into::<HtmlElement>().focus().ok();
     }
 }
 

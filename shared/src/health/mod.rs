@@ -192,7 +192,7 @@ impl Basis {
     pub fn label(self) -> &'static str {
         match self {
             Self::Record => "by the record",
-            Self::LikeNodes => "as on like nodes",
+            Self::LikeNodes => "as on similar nodes",
             Self::Device => "by the device",
             Self::Rule => "",
         }

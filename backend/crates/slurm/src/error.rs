@@ -81,7 +81,7 @@ impl Rejection {
         let advice = match self {
             Self::Partition => "There is no such partition.",
             Self::Account => {
-                "You are not in this project, or the project may not use this partition."
+                "You are not in this project, or the project may not use this partition. A job that names no project needs you to have a default one."
             }
             Self::Qos => "This QOS does not exist, or you may not use it.",
             Self::NoNodeFits => {

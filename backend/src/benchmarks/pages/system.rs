@@ -1,6 +1,6 @@
 //! The page of a system's benchmarks: its charts, latest results and runs.
 
-use std::collections::BTreeSet;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use askama::Template;
 use axum::{
@@ -153,6 +153,8 @@ pub async fn highlights(app: &App, system: &SystemName) -> sqlx::Result<Highligh
     let charts = figures.iter().take(MAX_HIGHLIGHTS).map(|figure| draw(system, "", figure));
 
     let mut trends = workers::run(|| trends::latest(&runs)).await;
+    trends.sort_by_key(|trend| (trend.verdict, Reverse(trend.time)));
+
     let mut titles = BTreeSet::new();
     trends.retain(|trend| titles.insert(trend.measure.title.clone()));
     trends.truncate(MAX_HIGHLIGHTS);

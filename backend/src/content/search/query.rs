@@ -41,6 +41,11 @@ pub struct Found<'a> {
 }
 
 impl Found<'_> {
+    /// Whether the pages have only words that are like those typed.
+    pub fn is_approximate(&self) -> bool {
+        self.words.iter().any(|word| word.matching != Matching::Exact)
+    }
+
     /// The hits after the first `skip`. Each excerpt is made only when its hit is taken.
     pub fn hits(self, skip: usize) -> impl Iterator<Item = Hit> {
         let mut matcher = Matcher::new(self.words);

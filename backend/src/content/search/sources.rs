@@ -5,6 +5,7 @@ use hpc_portal_base::secret;
 
 use crate::content::{
     Site,
+    guide::{self, Chapter},
     markdown::{self, Heading, Quotes},
     records::{Item, Kind, system::facts},
 };
@@ -119,12 +120,26 @@ pub(super) fn others(site: &Site) -> Vec<Source<'_>> {
         sources.push(item_source(kind, slug, item, lead));
     }
 
+    sources.extend(guide::CHAPTERS.iter().map(chapter_source));
+
     for (slug, catalogue) in &site.software {
         for package in &catalogue.packages {
             sources.push(package_source(site, slug, package));
         }
     }
     sources
+}
+
+fn chapter_source(chapter: &Chapter) -> Source<'_> {
+    Source {
+        kind: Kind::Doc,
+        title: &chapter.title,
+        url: format!("/guide/{}", chapter.slug),
+        visibility: Visibility::Public,
+        lead: None,
+        prose: vec![&chapter.body],
+        system: None,
+    }
 }
 
 /// The source for one package of the catalogue that has this slug, which is its system's too.

@@ -60,8 +60,10 @@ pub(super) fn readings(typed: &str) -> Vec<Vec<Word>> {
 
 fn parse(typed: &str) -> Vec<Word> {
     let typed = &typed[..typed.floor_char_boundary(MAX_QUERY_BYTES)];
+    let quote_count = typed.matches('"').count();
     let texts = typed.split('"').enumerate().flat_map(|(index, part)| {
-        let is_quoted = index % 2 == 1;
+        // A quotation that is still being typed counts as plain words.
+        let is_quoted = index % 2 == 1 && index < quote_count;
         if is_quoted { vec![part] } else { part.split_whitespace().collect() }
     });
 

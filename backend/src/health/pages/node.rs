@@ -16,7 +16,7 @@ use hpc_portal_shared::{
     health::{Event, Severity},
     names::SystemName,
     timestamp::Timestamp,
-    urls,
+    urls, words,
 };
 use jiff::tz::TimeZone;
 use serde::Deserialize;
@@ -48,6 +48,25 @@ struct NodePage {
     report: Option<Arc<NodeReport>>,
     open: Vec<Event>,
     cleared: Vec<Event>,
+}
+
+impl NodePage {
+    /// The hardware of which a pasted report says nothing.
+    fn unchecked(&self) -> Option<String> {
+        let report = self.report.as_ref().filter(|report| report.source != ReportSource::Probe)?;
+        let inventory = &report.inventory;
+        let parts = [
+            ("PCIe links", inventory.pci.is_none()),
+            ("fabric ports", inventory.ports.is_none()),
+            ("any GPUs", inventory.gpus.is_none()),
+            ("the BIOS", inventory.bios.is_none()),
+            ("the CPUs", inventory.cpu.is_none()),
+        ];
+
+        let missing = parts.into_iter().filter(|(_, is_missing)| *is_missing);
+        let names: Vec<String> = missing.map(|(name, _)| name.to_owned()).collect();
+        (!names.is_empty()).then(|| words::listed(&names))
+    }
 }
 
 pub(super) async fn show(

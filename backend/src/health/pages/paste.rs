@@ -66,7 +66,7 @@ pub(super) async fn submit(
 }
 
 fn outcome_message(outcome: &PasteOutcome) -> String {
-    let mut message = format!("The output of {} is judged.", short_list(&outcome.nodes));
+    let mut message = format!("Checked {}.", short_list(&outcome.nodes));
 
     if !outcome.with_probe.is_empty() {
         let nodes = short_list(&outcome.with_probe);

@@ -67,6 +67,7 @@ struct DocPage<'a> {
     shell: &'a Shell,
     slug: &'a str,
     doc: &'a Doc,
+    body_html: String,
     menu: Vec<MenuRow<'a>>,
     ancestors: Vec<&'a Entry>,
     children: Vec<Tile<'a>>,
@@ -95,7 +96,8 @@ async fn show(shell: Shell, Path(slug): Path<String>) -> Result<Response, AppErr
 pub fn view(shell: &Shell, slug: &str) -> Result<Response, Failure> {
     let site = &shell.published;
     let doc = shell.readable(Kind::Doc, slug, site.doc(slug))?;
-    let outline = &site.drawing(&doc.body, RenderContext::PAGE).outline;
+    let drawing = site.drawing(&doc.body, RenderContext::PAGE);
+    let outline = &drawing.outline;
 
     let mut headings = outline.headings.clone();
     headings.retain(|heading| heading.depth < LISTED_HEADING_LEVELS);
@@ -118,6 +120,7 @@ pub fn view(shell: &Shell, slug: &str) -> Result<Response, Failure> {
         shell,
         slug,
         doc,
+        body_html: drawing.html_for(shell.unix_name()),
         menu: menu::rows(tree, position),
         ancestors: position.map(|position| tree.ancestors(position)).unwrap_or_default(),
         children,

@@ -27,6 +27,6 @@ async fn search(
     Query(query): Query<SearchQuery>,
     Query(mut paging): Query<Paging>,
 ) -> Result<Json<SearchResults>, AppError> {
-    let items = query.find_hits(&shell.published, shell.clearance(), &mut paging).await?;
-    Ok(Json(SearchResults { items, total: paging.total }))
+    let hits = query.find_hits(&shell.published, shell.clearance(), &mut paging).await?;
+    Ok(Json(SearchResults { items: hits.items, total: paging.total }))
 }

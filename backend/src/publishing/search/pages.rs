@@ -2,16 +2,14 @@
 
 use askama::Template;
 use axum::{Router, extract::Query, response::Response, routing::get};
-use hpc_portal_api_types::search::Hit;
 use hpc_portal_shared::words;
 
 use super::{
-    query::SearchQuery,
-    suggestions::{self, MAX_CANDIDATES, Suggestions},
+    query::{Hits, SearchQuery},
+    suggestions::{self, MAX_CANDIDATES, Suggestion, Suggestions},
 };
 use crate::{
     app::App,
-    content::records::Kind,
     web::{AppError, Shell, page, paging::Paging},
 };
 
@@ -26,18 +24,15 @@ struct SearchPage {
     query: String,
     /// The viewer's jobs that match. They are shown on the first page.
     jobs: Suggestions,
-    hits: Vec<Hit>,
+    /// The menu's pages and the nodes that match. They are shown on the first page.
+    places: Vec<Suggestion>,
+    hits: Hits,
     paging: Paging,
 }
 
 impl SearchPage {
     fn result_count(&self) -> String {
         words::count(self.paging.total as u64, "result")
-    }
-
-    /// The part of the site that a hit is in, such as "Docs".
-    fn section_of(&self, hit: &Hit) -> &'static str {
-        Kind::named(&hit.kind).map_or("", Kind::plural)
     }
 }
 
@@ -53,7 +48,17 @@ async fn show(
         Suggestions::default()
     };
 
-    Ok(page(&SearchPage { shell, query: query.q, jobs, hits, paging }))
+    let places = if paging.number() == 1 { places(&shell, &query.q) } else { Vec::new() };
+
+    Ok(page(&SearchPage { shell, query: query.q, jobs, places, hits, paging }))
+}
+
+fn places(shell: &Shell, typed: &str) -> Vec<Suggestion> {
+    let menu_entries = shell.menu().into_iter().flat_map(|group| group.entries);
+
+    let mut places = suggestions::pages(menu_entries, typed);
+    places.extend(suggestions::nodes(&shell.app, typed));
+    places
 }
 
 #[derive(Template)]
@@ -69,9 +74,7 @@ async fn suggest(shell: Shell, Query(query): Query<SearchQuery>) -> Result<Respo
         suggestions::jobs(&shell.app, shell.viewer.as_ref(), &query.q),
     );
 
-    let menu_entries = shell.menu().into_iter().flat_map(|group| group.entries);
-    let mut items = suggestions::pages(menu_entries, &query.q);
-    items.extend(suggestions::nodes(&shell.app, &query.q));
+    let mut items = places(&shell, &query.q);
     items.extend(jobs.items);
     items.extend(hits?);
 

@@ -23,6 +23,11 @@ pub struct SearchQuery {
     pub q: String,
 }
 
+pub struct Hits {
+    pub items: Vec<Hit>,
+    pub are_approximate: bool,
+}
+
 impl SearchQuery {
     /// Finds the page of hits that `paging` asks for, and tells it how many hits there are in all.
     pub async fn find_hits(
@@ -30,12 +35,15 @@ impl SearchQuery {
         site: &Published,
         clearance: Visibility,
         paging: &mut Paging,
-    ) -> Result<Vec<Hit>, Failure> {
+    ) -> Result<Hits, Failure> {
         let wanted = paging.wanted(HITS_PER_PAGE);
 
         self.find(site, clearance, wanted.end, |found| {
             paging.count(found.total, HITS_PER_PAGE);
-            found.hits(wanted.start).collect()
+            Hits {
+                are_approximate: found.is_approximate(),
+                items: found.hits(wanted.start).collect(),
+            }
         })
         .await
     }

@@ -84,7 +84,16 @@ pub fn hits(found: Found) -> Vec<Suggestion> {
     found.hits(0).filter(is_new).take(MAX_HITS).map(from_hit).collect()
 }
 
+/// The part of the site that a hit is in, such as "Docs".
+pub fn section_of(hit: &Hit) -> &'static str {
+    if hit.url.starts_with("/guide/") {
+        return "Using this portal";
+    }
+    Kind::named(&hit.kind).map_or("", Kind::plural)
+}
+
 fn from_hit(hit: Hit) -> Suggestion {
+    let section = section_of(&hit);
     let kind = Kind::named(&hit.kind);
     let icon = match kind {
         Some(Kind::System) => Icon::Systems,
@@ -102,13 +111,7 @@ fn from_hit(hit: Hit) -> Suggestion {
         None => (hit.title, hit.url),
     };
 
-    Suggestion {
-        icon,
-        section: kind.map_or("", Kind::plural),
-        title,
-        url,
-        detail_html: hit.snippet,
-    }
+    Suggestion { icon, section, title, url, detail_html: hit.snippet }
 }
 
 /// The viewer's own jobs that have this in their name, or as their id or project.

@@ -158,7 +158,7 @@ fn count_mismatch(groups: &[&NodeGroup], slurm_count: u64) -> Option<Mismatch> {
         return None;
     }
 
-    Some(Mismatch::new("nodes without a hostlist", recorded_count, slurm_count))
+    Some(Mismatch::new("number of nodes", recorded_count, slurm_count))
 }
 
 /// How a node differs from its group's record. What the record leaves out cannot differ.

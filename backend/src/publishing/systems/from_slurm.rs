@@ -17,7 +17,12 @@ use crate::{app::App, failure::Failure};
 /// The record with its node groups and partitions as Slurm has them. What Slurm cannot know, such
 /// as models and purposes, is kept from the record.
 pub fn draft_from_slurm(app: &App, name: &SystemName, record: Value) -> Result<System, Failure> {
-    let cluster = app.cluster(name)?;
+    let cluster = app.cluster(name).map_err(|_| {
+        Failure::not_found(format!(
+            "Nothing was drafted, because this system has no Slurm. \
+             Add [clusters.{name}] to the portal's settings, and restart it."
+        ))
+    })?;
     cluster.require_up("Nothing was drafted.")?;
 
     let mut system: System = serde_json::from_value(record)

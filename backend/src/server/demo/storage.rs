@@ -35,8 +35,8 @@ const CASTOR_QUOTAS: [ExampleQuota; 4] = [
         folder: "home",
         scope: "usr",
         owners: USERS,
-        max_kib: 50 << 10,
-        max_files: 1000,
+        max_kib: 500 << 10,
+        max_files: 20_000,
     },
     ExampleQuota {
         tier: "/scratch",

@@ -43,12 +43,12 @@ struct OverviewPage {
 
 impl OverviewPage {
     /// Each kind of data, with the mount points of the tiers that are for it.
-    fn mounts_by_data(&self) -> Vec<(&'static str, Vec<&str>)> {
+    fn mounts_by_data(&self) -> Vec<(&'static str, Vec<&StorageView>)> {
         let mut rows = Vec::new();
 
         for (role, data) in DATA_BY_ROLE {
             let views = self.views.iter().filter(|view| view.tier.role == Some(role));
-            let mounts: Vec<&str> = views.map(|view| view.tier.mount.as_str()).collect();
+            let mounts: Vec<&StorageView> = views.collect();
 
             if !mounts.is_empty() {
                 rows.push((data, mounts));
@@ -56,6 +56,13 @@ impl OverviewPage {
         }
 
         rows
+    }
+
+    fn systems_of(&self, view: &StorageView) -> String {
+        let name = |system: &SystemName| self.shell.published.system_name(system).to_owned();
+        let names: Vec<String> = view.systems.iter().map(name).collect();
+
+        words::listed(&names)
     }
 
     /// The address of a tier's path in the file pages, if the viewer can go there.

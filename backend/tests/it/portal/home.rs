@@ -67,6 +67,7 @@ async fn the_dashboard_and_the_search_box_follow_the_cluster_and_show_only_ones_
     portal.visitor().get("/live/search?q=relax").await.has("Nothing matches");
 
     portal.visitor().get("/live/search?q=castor03").await.has("/systems/castor/nodes/castor03");
+    portal.visitor().get("/search?q=castor03").await.has("/systems/castor/nodes/castor03");
     alice.get(&format!("/jobs?q={failed}_1")).await.has(&failed_url);
 
     cluster.sh(
@@ -95,6 +96,9 @@ async fn suggestions_come_from_unfinished_words_and_keep_to_what_one_may_read() 
     visitor.get("/live/search?q=Tr").await.has("href=\"/systems/tribe");
     visitor.get("/live/search?q=purge+sc").await.has("<mark>scratch</mark>");
     visitor.get("/live/search?q=purge+zq").await.has("Nothing matches");
+    visitor.get("/live/search?q=%22time+lim").await.has("<mark>limit</mark>");
+    visitor.get("/search?q=jupyterlab").await.has("href=\"/guide/").lacks("similar words");
+    visitor.get("/search?q=stroage").await.has("with similar words");
     visitor.get("/live/search?q=bench").await.has("href=\"/benchmarks\"");
     visitor.get("/live/search?q=%3Cb%3Ex").await.lacks("<b>x");
 

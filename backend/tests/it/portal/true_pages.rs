@@ -165,13 +165,15 @@ async fn one_entry_gives_banner_calendar_and_warning(release: Release) {
 
     event["reservation"] = json!("pumps");
     api.publish("events", "cooling", &event).await;
-    the_entry_moves_with_its_reservation(&cluster, &visitor).await;
+    api.publish("events", "twin", &event).await;
+    both_entries_move_with_their_reservation(&cluster, &visitor).await;
+    admin.post_form("/admin/events/history?slug=twin", &unpublish).await.expect(303);
     assert!(!warnings(&alice).await.contains("Maintenance"));
 
     the_last_times_outlive_the_reservation(&cluster, &visitor, &api).await;
 }
 
-async fn the_entry_moves_with_its_reservation(cluster: &Cluster, visitor: &Caller) {
+async fn both_entries_move_with_their_reservation(cluster: &Cluster, visitor: &Caller) {
     let postpone = "TZ=UTC scontrol update reservation=pumps \
         start=$(date -u -d '+3 days' +%FT06:00:00) duration=120";
     cluster.sh("root", postpone);
@@ -181,7 +183,10 @@ async fn the_entry_moves_with_its_reservation(cluster: &Cluster, visitor: &Calle
         entries[0]["start"].as_str().unwrap().ends_with("T06:00:00Z").then_some(())
     })
     .await;
-    assert_eq!(calendar_entries(visitor).await.as_array().unwrap().len(), 1);
+
+    let entries = calendar_entries(visitor).await;
+    assert_eq!(entries.as_array().unwrap().len(), 2);
+    assert_eq!(entries[0]["start"], entries[1]["start"]);
 }
 
 async fn the_last_times_outlive_the_reservation(cluster: &Cluster, visitor: &Caller, api: &Caller) {

@@ -189,7 +189,11 @@ async fn pasted_output_gets_the_same_judgement() {
 
     admin.upload(form, &names_node, "ibstat.txt", ibstat).await.expect(303);
     let node_page = admin.get("/systems/castor/health/nodes/castor02").await;
-    node_page.has("is narrow").has("40 Gb/s").has("14 Gb/s").has("pasted");
+    node_page
+        .has("is narrow")
+        .has("40 Gb/s")
+        .has("14 Gb/s")
+        .has("was pasted: any GPUs, the BIOS and the CPUs.");
 }
 
 #[tokio::test]
