@@ -54,7 +54,10 @@ fn wasm_rustc() -> Result<String> {
 
 fn compile(root: &Path, rustc: &str, out: &Path) -> Result<PathBuf> {
     // One cache for each target folder, whatever OUT_DIR's hash is.
-    let target_dir = out.ancestors().take(7).find(|dir| dir.join(".rustc_info.json").exists());
+    // Cargo writes the second file only when its first build has ended.
+    let marks = ["CACHEDIR.TAG", ".rustc_info.json"];
+    let is_target_dir = |dir: &&Path| marks.iter().any(|mark| dir.join(mark).exists());
+    let target_dir = out.ancestors().take(7).find(is_target_dir);
     let dir = target_dir.unwrap_or(out).join("wasm");
 
     let profile = if is_release() { "wasm-release" } else { "wasm-dev" };
