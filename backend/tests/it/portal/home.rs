@@ -64,7 +64,7 @@ async fn the_dashboard_and_the_search_box_follow_the_cluster_and_show_only_ones_
         bob.get(page).await.lacks(&failed_url);
     }
     alice.get("/jobs?state=running").await.has("No jobs match").lacks(&failed_url);
-    portal.visitor().get("/live/search?q=relax").await.has("Nothing matches");
+    portal.visitor().get("/live/search?q=relax").await.lacks(&failed_url).lacks("My jobs<");
 
     portal.visitor().get("/live/search?q=castor03").await.has("/systems/castor/nodes/castor03");
     portal.visitor().get("/search?q=castor03").await.has("/systems/castor/nodes/castor03");

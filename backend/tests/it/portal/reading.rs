@@ -7,11 +7,12 @@ use serde_json::json;
 
 use crate::support::{cluster, http::Caller, portal::Portal};
 
-/// The addresses that a search for `words` finds, the best first.
+/// The addresses of the centre's own pages that a search for `words` finds, the best first.
 async fn search(caller: &Caller, words: &str) -> Vec<String> {
     let results = caller.get(&format!("/api/v1/search?q={words}")).await.expect(200).json();
     let items = results["items"].as_array().unwrap();
-    items.iter().map(|item| item["url"].as_str().unwrap().to_owned()).collect()
+    let urls = items.iter().map(|item| item["url"].as_str().unwrap().to_owned());
+    urls.filter(|url| !url.starts_with("/guide/")).collect()
 }
 
 #[tokio::test]

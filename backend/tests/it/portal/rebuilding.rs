@@ -7,12 +7,16 @@ use crate::support::{http::Caller, portal::Portal};
 
 const METRICS_TOKEN: &str = "0123456789abcdef";
 const PAGE_COUNT: u64 = 40;
+const GUIDE_CHAPTERS: u64 = 12;
 
-/// Returns how many texts have been drawn, and how many pages indexed.
+/// Returns how many texts have been drawn, and how many pages indexed other than the guide's.
 async fn work_done(portal: &Portal) -> [u64; 2] {
     let metrics = portal.visitor().with_token(METRICS_TOKEN).get("/metrics").await.expect(200);
-    ["texts_drawn", "pages_indexed"]
-        .map(|name| metrics.between(&format!("\nhpc_portal_{name}_total "), "\n").parse().unwrap())
+    let count = |name: &str| -> u64 {
+        metrics.between(&format!("\nhpc_portal_{name}_total "), "\n").parse().unwrap()
+    };
+
+    [count("texts_drawn"), count("pages_indexed") - GUIDE_CHAPTERS]
 }
 
 async fn search(caller: &Caller, words: &str) -> Value {
@@ -24,7 +28,7 @@ async fn read_all(portal: &Portal) {
     for number in 0..PAGE_COUNT {
         visitor.get(&format!("/docs/p{number}")).await.expect(200);
     }
-    search(&visitor, "page").await;
+    search(&visitor, "leaflet").await;
 }
 
 async fn start_empty_portal() -> Portal {
@@ -41,35 +45,35 @@ async fn only_what_changed_is_drawn_and_indexed_again() {
     let system = |host: &str| json!({ "name": "Vega", "access": { "login_host": host } });
 
     admin.publish("systems", "vega", &system("alpha")).await;
-    admin.write("p0", "Page for {{vega.login_host}}").await;
+    admin.write("p0", "Leaflet for {{vega.login_host}}").await;
     for number in 1..PAGE_COUNT {
-        admin.write(&format!("p{number}"), &format!("Page old{number}x")).await;
+        admin.write(&format!("p{number}"), &format!("Leaflet old{number}x")).await;
     }
     read_all(&portal).await;
     assert_eq!(work_done(&portal).await, [PAGE_COUNT, PAGE_COUNT + 1]);
 
     // Enough publishes for the index to merge its segments.
     for number in 1..=20 {
-        admin.write(&format!("p{number}"), &format!("Page new{number}x")).await;
+        admin.write(&format!("p{number}"), &format!("Leaflet new{number}x")).await;
         let found = search(&visitor, &format!("new{number}x")).await;
         assert_eq!(found["items"][0]["url"], format!("/docs/p{number}"));
         assert_eq!(search(&visitor, &format!("old{number}x")).await["total"], 0);
     }
     read_all(&portal).await;
     assert_eq!(work_done(&portal).await, [PAGE_COUNT + 20, PAGE_COUNT + 21]);
-    assert_eq!(search(&visitor, "page").await["total"], PAGE_COUNT);
+    assert_eq!(search(&visitor, "leaflet").await["total"], PAGE_COUNT);
 
     // A new record changes only the system and the one page that quotes it.
     admin.publish("systems", "vega", &system("omega")).await;
     read_all(&portal).await;
     assert_eq!(work_done(&portal).await, [PAGE_COUNT + 21, PAGE_COUNT + 23]);
-    visitor.get("/docs/p0").await.has("Page for omega");
+    visitor.get("/docs/p0").await.has("Leaflet for omega");
     assert_eq!(search(&visitor, "omega").await["total"], 2);
     assert_eq!(search(&visitor, "alpha").await["total"], 0);
 
     portal.sql("UPDATE content SET published_revision = NULL WHERE slug = 'p1'").await;
     portal.sql("UPDATE content_generation SET counter = counter + 1").await;
-    assert_eq!(search(&visitor, "page").await["total"], PAGE_COUNT - 1);
+    assert_eq!(search(&visitor, "leaflet").await["total"], PAGE_COUNT - 1);
     assert_eq!(work_done(&portal).await, [PAGE_COUNT + 21, PAGE_COUNT + 23]);
 }
 
@@ -93,7 +97,7 @@ async fn many_requests_for_one_big_page_draw_and_index_it_once() {
 async fn docs_as_seen(visitor: &Caller, slugs: &[String]) -> Vec<Value> {
     let mut seen = vec![
         visitor.get("/api/v1/docs").await.json(),
-        search(visitor, "page").await["total"].take(),
+        search(visitor, "leaflet").await["total"].take(),
     ];
 
     for slug in slugs {
@@ -114,7 +118,7 @@ async fn a_portal_that_follows_each_change_shows_the_same_as_one_that_has_just_s
         for step in 0..12 {
             let record = json!({
                 "title": random.choice(["One", "Two"]),
-                "body": format!("Page {round} {step}"),
+                "body": format!("Leaflet {round} {step}"),
                 "order": random.choice([None, None, Some(1)]).flatten(),
                 "visibility": random.choice(["public", "public", "staff"]),
             });

@@ -81,9 +81,10 @@ async fn every_released_settings_file_is_read() {
     for release in releases() {
         let portal = Portal::with_database(None, "");
         fs::copy(release.join("portal.toml"), portal.path("portal.toml")).unwrap();
-        for file in ["metrics-token", "oidc-secret", "logo.svg"] {
+        for file in ["metrics-token", "oidc-secret", "ldap-password", "logo.svg"] {
             fs::write(portal.path(file), "<svg xmlns='http://www.w3.org/2000/svg'/>").unwrap();
         }
+        fs::write(portal.path("portal-ca.pem"), "-----BEGIN CERTIFICATE-----").unwrap();
 
         let link = portal.run(&["login-link", "admin"]).unwrap();
         assert!(link.starts_with("https://hpc.example.org/"));
