@@ -5,19 +5,27 @@ use std::time::Duration;
 use hpc_portal_sandbox::Release;
 
 use crate::support::{
-    cluster::{self, Commands},
+    cluster::{self, Commands, OwnCluster},
     eventually,
     http::CASTOR,
     portal::{Portal, castor},
     proxy::Proxy,
 };
 
-#[tokio::test]
-async fn a_long_queue_is_read_by_its_changes_however_many_watch() {
-    let cluster = cluster::own("load", Release::V24_11, 2, &[]);
-    cluster.sh("alice", "for i in $(seq 120); do sbatch -Q --hold -J held --wrap=true; done");
+/// A cluster in which alice has so many held jobs, and a portal that reaches it through a proxy.
+async fn start_with_held_jobs(name: &str, count: u32) -> (OwnCluster, Proxy, Portal) {
+    let cluster = cluster::own(name, Release::V24_11, 2, &[]);
+    let submit = format!("seq {count} | xargs -P4 -I{{}} sbatch -Q --hold -J held --wrap=true");
+    cluster.sh("alice", &submit);
+
     let proxy = Proxy::plain(&cluster).await;
     let portal = Portal::start(&castor(&cluster, &proxy.url)).await;
+    (cluster, proxy, portal)
+}
+
+#[tokio::test]
+async fn a_long_queue_is_read_by_its_changes_however_many_watch() {
+    let (cluster, proxy, portal) = start_with_held_jobs("load", 120).await;
     let alice = portal.sign_in("alice").await;
 
     let queue_length = async |query: &str| {
@@ -68,10 +76,7 @@ async fn a_long_queue_is_read_by_its_changes_however_many_watch() {
 
 #[tokio::test]
 async fn changes_show_while_the_whole_queue_is_read_and_its_older_answer_undoes_none() {
-    let cluster = cluster::own("whole-read", Release::V24_11, 2, &[]);
-    cluster.sh("alice", "seq 520 | xargs -P4 -I{} sbatch -Q --hold -J held --wrap=true");
-    let proxy = Proxy::plain(&cluster).await;
-    let portal = Portal::start(&castor(&cluster, &proxy.url)).await;
+    let (cluster, proxy, portal) = start_with_held_jobs("whole-read", 520).await;
     let alice = portal.sign_in("alice").await;
 
     let wait_for = async |query: &str, expected: u64| {
@@ -104,10 +109,7 @@ async fn changes_show_while_the_whole_queue_is_read_and_its_older_answer_undoes_
 
 #[tokio::test]
 async fn a_queue_that_cannot_catch_up_says_so_until_it_has() {
-    let cluster = cluster::own("failed-read", Release::V24_11, 2, &[]);
-    cluster.sh("alice", "seq 520 | xargs -P4 -I{} sbatch -Q --hold -J held --wrap=true");
-    let proxy = Proxy::plain(&cluster).await;
-    let portal = Portal::start(&castor(&cluster, &proxy.url)).await;
+    let (cluster, proxy, portal) = start_with_held_jobs("failed-read", 520).await;
     let alice = portal.sign_in("alice").await;
 
     let waiting = async || alice.get(&format!("{CASTOR}/queue?state=waiting")).await.json();
