@@ -130,3 +130,35 @@ test("the first view of a system's page is light, with its typeface", async (t) 
     assert.deepEqual([loads("inter-latin"), loads("uplot"), loads("codemirror")], [true, false, false]);
   }
 });
+
+test("a live part keeps ticks, focus, typed text and open dialogs while its rows come, go and move", async (t) => {
+  const page = await open(t, "/news");
+  const row = (key) => `<li data-key="${key}"><input type="checkbox" aria-label="Tick ${key}" value="${key}">
+    <details class="popover"><summary class="button">Rename ${key}…</summary>
+    <dialog open><input aria-label="Name of ${key}"></dialog></details></li>`;
+
+  async function show(keys, notice = "") {
+    const html = `${notice}<ul class="rows">${[...keys].map(row).join("")}</ul>`;
+    await page.evaluate(async (markup) => {
+      const { patchChildren } = await import(new URL("patch.js", document.querySelector("script[type=module]").src));
+      const fresh = document.createElement("template");
+      fresh.innerHTML = markup;
+      patchChildren(document.querySelector("main"), fresh.content);
+    }, html);
+  }
+  const values = (selector) => page.locator(selector).evaluateAll((boxes) => boxes.map((box) => box.value).join(""));
+
+  await show("abcd");
+  await page.getByLabel("Tick b").check();
+  await page.getByLabel("Tick d").check();
+  await page.getByText("Rename c…").click();
+  await page.locator("dialog:modal input").fill("half a na");
+
+  for (const [keys, ticked] of [["ecdab", "db"], ["abdec", "bd"], ["cfd", "d"], ["bcd", "d"]]) {
+    await show(keys, keys.includes("e") ? "<ul class='notice'></ul>" : "");
+
+    assert.equal(await values("main [type=checkbox]"), keys);
+    assert.equal(await values("main :checked"), ticked);
+    assert.equal(await values("dialog:modal input:focus"), "half a na");
+  }
+});

@@ -17,7 +17,7 @@ export function timerOn(stream) {
 
   return async (job) => {
     const began = performance.now();
-    await until(`job ${job}`, () => received.includes(`"id":"${job}"`), 20);
+    await until(`job ${job}`, () => received.includes(`/jobs/${job}\\"`), 20);
     return (performance.now() - began) / 1000;
   };
 }

@@ -7,41 +7,33 @@ use hpc_portal_shared::{
 };
 use leptos::prelude::*;
 
-use crate::{diagnosis, job_controls::Controls, job_page, stream, widgets};
+use crate::{diagnosis, job_controls::Controls, job_page, served, widgets};
 
 /// A map of more tasks would make the page slow, and no one would find a task among them.
 const MAX_MAPPED_TASKS: usize = 2000;
 const MAX_LINKED_TASKS: usize = 30;
 
 /// The page of an array. `csrf_token` is given to its owner alone, and brings the controls with it.
-#[island]
+#[component]
 pub fn LiveArray(initial: ArrayView, csrf_token: Option<String>) -> impl IntoView {
-    let system = StoredValue::new(initial.array.system.clone());
-    let id = initial.array.job.id;
-    let current = RwSignal::new(initial);
+    let stream_url = format!("/live{}", urls::job(&initial.array.system, initial.array.job.id));
+    served::part(stream_url, array_page(initial, csrf_token.as_deref()))
+}
 
-    let stream_url = format!("/live{}", urls::job(&system.read_value(), id));
-    let stream_warning = stream::follow(stream_url, move |next| current.set(next));
+/// What `LiveArray` shows, and what each event of its stream holds.
+pub fn array_page(current: ArrayView, csrf_token: Option<&str>) -> AnyView {
+    let buttons = csrf_token.map(|token| Controls::for_array(&current).view(token));
 
-    // Each part is drawn again only when it changes, so that the keyboard's focus stays.
-    let counts = Memo::new(move |_| current.read().array.tasks.unwrap_or_default());
-    let phases = Memo::new(move |_| current.read().phases.clone());
-    let failures = Memo::new(move |_| current.read().failures.clone());
-    let waiting = Memo::new(move |_| current.read().waiting.clone());
-    let controls = Memo::new(move |_| Controls::for_array(&current.read()));
-
-    let notices =
-        move || current.read().notices.iter().cloned().map(widgets::warning).collect_view();
-    let buttons = move || csrf_token.as_deref().map(|token| controls.get().view(token));
-    let why_waiting =
-        move || waiting.get().map(|why| diagnosis::diagnosis(&system.read_value(), id, true, why));
-    let list_url = urls::array(&system.read_value(), id.job);
+    let ArrayView { array, phases, failures, waiting, notices, .. } = current;
+    let system = array.system.clone();
+    let id = array.job.id;
+    let counts = array.tasks.unwrap_or_default();
+    let why_waiting = waiting.map(|why| diagnosis::diagnosis(&system, id, true, why));
 
     view! {
-        {stream_warning}
-        {notices}
+        {notices.into_iter().map(widgets::warning).collect_view()}
         <div class="card job-state">
-            <div role="status">{move || summary(counts.get())}</div>
+            <div role="status">{summary(counts)}</div>
             {buttons}
         </div>
         <div class="columns">
@@ -49,20 +41,21 @@ pub fn LiveArray(initial: ArrayView, csrf_token: Option<String>) -> impl IntoVie
                 <section class="card stack">
                     <header>
                         <h2>"Tasks"</h2>
-                        <a href=list_url>"As a list"</a>
+                        <a href=urls::array(&system, id.job)>"As a list"</a>
                     </header>
-                    {move || figures(counts.get())}
-                    {move || task_map(&system.read_value(), id, &phases.read())}
+                    {figures(counts)}
+                    {task_map(&system, id, &phases)}
                 </section>
-                {move || failure_list(&system.read_value(), id, failures.get())}
+                {failure_list(&system, id, failures)}
                 {why_waiting}
             </div>
             <section class="card">
                 <h2>"Details"</h2>
-                <dl class="facts">{move || job_page::details(current.get().array)}</dl>
+                <dl class="facts">{job_page::details(array)}</dl>
             </section>
         </div>
     }
+    .into_any()
 }
 
 fn phase_name(phase: Phase) -> &'static str {

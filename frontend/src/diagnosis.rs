@@ -22,7 +22,7 @@ pub fn diagnosis(
     let failed_step = diagnosis.step.map(|step| {
         view! { <p>"The step that failed: " <code>{step}</code></p> }
     });
-    let advice = diagnosis.advice.map(|advice| view! { <p>{advice}</p> });
+    let advice = diagnosis.advice.map(|advice| view! { <p>{widgets::sentence(&advice)}</p> });
     let fix_button = diagnosis.fix.map(|fix| {
         let url = format!("{}&again={id}&fix=true", urls::new_job(system));
         view! {
@@ -42,9 +42,9 @@ pub fn diagnosis(
                 {badge}
             </header>
             <p>
-                <strong>{diagnosis.summary}</strong>
+                <strong>{widgets::sentence(&diagnosis.summary)}</strong>
                 " "
-                {diagnosis.details.join(" ")}
+                {widgets::sentence(&diagnosis.details.join(" "))}
             </p>
             {awaited_jobs(system, &diagnosis.waits_for)}
             {diagnosis.estimated_start.map(estimated_start)}

@@ -7,9 +7,7 @@ use hpc_portal_shared::{
 };
 use leptos::{either::EitherOf3, prelude::*};
 
-/// The little of a job that its controls depend on. They are drawn again only when it changes, so
-/// that an open form stays open.
-#[derive(Clone, PartialEq)]
+/// The little of a job or an array that its controls depend on.
 pub struct Controls {
     system: String,
     id: JobId,
@@ -57,7 +55,7 @@ impl Controls {
         };
         let popover = |title: &'static str, action: &str, content| {
             view! {
-                <details class="popover">
+                <details class="popover" data-key=title>
                     <summary class="button">{title}</summary>
                     <dialog open>{form(action, content)}</dialog>
                 </details>

@@ -1,30 +1,19 @@
 //! A table of jobs.
 
-use std::{collections::BTreeMap, mem};
+use std::collections::BTreeMap;
 
-use hpc_portal_shared::{
-    job::{JobId, JobView},
-    live::JobList,
-    samples::Spark,
-    urls, words,
-};
+use hpc_portal_shared::{job::JobView, live::JobList, samples::Spark};
 use leptos::prelude::*;
 
-use crate::{spark, stream, widgets};
+pub use crate::job_row::ListKind;
+use crate::{
+    job_row::{self, Html},
+    served, widgets,
+};
 
-/// The jobs that are ticked. Rows move as jobs come and go, so ticks are kept by job, not by their
-/// boxes.
-type Selection = RwSignal<Vec<String>>;
+const USUAL_ROW_BYTES: usize = 500;
 
-/// Whose jobs a table lists, which decides what a row says of its job.
-#[derive(Clone, Copy)]
-pub enum ListKind {
-    /// The viewer's jobs on all systems. With a selection, each active job has a box to tick.
-    Mine(Option<Selection>),
-    OnOneSystem,
-}
-
-#[island]
+#[component]
 pub fn LiveJobs(
     initial: JobList,
     csrf_token: String,
@@ -34,22 +23,24 @@ pub fn LiveJobs(
     #[prop(optional)] is_filtered: Option<bool>,
 ) -> impl IntoView {
     let url = url.unwrap_or_else(|| format!("/jobs?page={}", initial.page));
-    let stream_url = format!("/live{url}");
-    let is_filtered = is_filtered.unwrap_or(false);
-    let pager = move |list: &JobList| widgets::pager(&url, list.page, list.pages);
-    let list = RwSignal::new(initial);
-    let selection = Selection::default();
-    let has_active = move || list.read().jobs.iter().any(|view| view.job.is_active());
+    let form = jobs_form(initial, &url, is_filtered.unwrap_or(false), &csrf_token);
+
+    served::part(format!("/live{url}"), form)
+}
+
+/// What `LiveJobs` shows, and what each event of its stream holds.
+pub fn jobs_form(list: JobList, url: &str, is_filtered: bool, csrf_token: &str) -> AnyView {
+    let has_active = list.jobs.iter().any(|view| view.job.is_active());
+    let pager = widgets::pager(url, list.page, list.pages);
 
     view! {
-        {stream::follow(stream_url, move |next| list.set(next))}
         <form method="post" action="/jobs/cancel" class="stack">
-            <input type="hidden" name="csrf_token" value=csrf_token />
+            <input type="hidden" name="csrf_token" value=csrf_token.to_owned() />
             <div>
-                {move || own_jobs(list.get(), Some(selection), is_filtered)}
-                {move || pager(&list.read())}
+                {own_jobs(list, ListKind::MineToTick, is_filtered)}
+                {pager}
             </div>
-            <details class="popover from-left" hidden=move || !has_active()>
+            <details class="popover from-left" hidden=!has_active>
                 <summary class="button">"Cancel the ticked jobs…"</summary>
                 <dialog open>
                     <p>"They stop at once. Work that they have not saved is lost."</p>
@@ -58,17 +49,18 @@ pub fn LiveJobs(
             </details>
         </form>
     }
+    .into_any()
 }
 
 /// The viewer's jobs, with the notices above them.
-pub fn own_jobs(list: JobList, selection: Option<Selection>, is_filtered: bool) -> impl IntoView {
+pub fn own_jobs(list: JobList, kind: ListKind, is_filtered: bool) -> impl IntoView {
     let JobList { jobs, pages, notices, sparks, .. } = list;
     let empty = (pages == 0 && notices.is_empty()).then(|| no_jobs(is_filtered));
 
     view! {
         {notices.into_iter().map(widgets::warning).collect_view()}
         {empty}
-        {table_with_sparks(jobs, ListKind::Mine(selection), &sparks)}
+        {table_with_sparks(jobs, kind, &sparks)}
     }
 }
 
@@ -97,8 +89,13 @@ fn table_with_sparks(
         return None;
     }
 
+    let mut rows = Html::with_capacity(jobs.len() * USUAL_ROW_BYTES);
+    for job in &jobs {
+        job_row::write(&mut rows, job, kind, |url| sparks.get(url));
+    }
+
     Some(view! {
-        <div class="card flush">
+        <div class="card flush" data-key="jobs">
             <table class="jobs job-list">
                 <thead>
                     <tr>
@@ -109,97 +106,8 @@ fn table_with_sparks(
                         <th scope="col">"Submitted"</th>
                     </tr>
                 </thead>
-                <tbody>{jobs.into_iter().map(|job| row(job, kind, sparks)).collect_view()}</tbody>
+                <tbody inner_html=rows.into_string()></tbody>
             </table>
         </div>
     })
-}
-
-fn row(
-    job_view: JobView,
-    kind: ListKind,
-    sparks: &BTreeMap<String, Spark>,
-) -> impl IntoView + use<> {
-    let subtitle = subtitle(&job_view, kind);
-    let JobView { system, mut job, elapsed_seconds, explanation, tasks } = job_view;
-
-    let checkbox = match kind {
-        ListKind::Mine(Some(selection)) if job.is_active() => {
-            Some(checkbox(&system, job.id, selection))
-        }
-        _ => None,
-    };
-    let name = if job.name.is_empty() { "(no name)".to_owned() } else { mem::take(&mut job.name) };
-
-    let task_counts = tasks.map(|tasks| view! { <small>{tasks.in_words()}</small> });
-    let explanation = explanation.map(|why| view! { <small class="wide-only">{why}</small> });
-    let per_task_note = tasks.is_some().then(|| view! { <small>"for each task"</small> });
-    let url = urls::job(&system, job.id);
-    let spark = sparks.get(&url).map(spark::spark);
-    let run_time = elapsed_seconds.map_or_else(|| "–".to_owned(), words::duration);
-
-    view! {
-        <tr>
-            <th scope="row">
-                {checkbox}
-                <a href=url>{name}</a>
-                <small>{subtitle}</small>
-            </th>
-            <td>
-                {widgets::state_badge(&job)}
-                {task_counts}
-                {explanation}
-            </td>
-            <td>
-                {widgets::resources(&job)}
-                {per_task_note}
-                {spark}
-            </td>
-            <td>{run_time}</td>
-            <td>{job.submitted_at.map(widgets::local_time)}</td>
-        </tr>
-    }
-}
-
-/// The line below a job's name: its number, and either its system or its user and partition.
-fn subtitle(JobView { system, job, tasks, .. }: &JobView, kind: ListKind) -> String {
-    let label = if tasks.is_some() { format!("Array {}", job.id) } else { widgets::job_label(job) };
-
-    match kind {
-        ListKind::Mine(_) => format!("{label} on {system}"),
-        ListKind::OnOneSystem => {
-            let partition = job.partition.as_deref().unwrap_or_default();
-            [label.as_str(), &job.user, partition].join(" · ")
-        }
-    }
-}
-
-fn checkbox(system: &str, id: JobId, selection: Selection) -> impl IntoView + use<> {
-    let value = format!("{system}/{id}");
-
-    let is_ticked = {
-        let value = value.clone();
-        move || selection.read().contains(&value)
-    };
-    let on_change = {
-        let value = value.clone();
-        move |event| {
-            let mut ticked = selection.write();
-            ticked.retain(|other| *other != value);
-            if event_target_checked(&event) {
-                ticked.push(value.clone());
-            }
-        }
-    };
-
-    view! {
-        <input
-            type="checkbox"
-            name="job"
-            value=value
-            aria-label=format!("Tick job {id}")
-            prop:checked=is_ticked
-            on:change=on_change
-        />
-    }
 }

@@ -1,105 +1,114 @@
 //! One job: its state, details, output and controls.
 
 use hpc_portal_shared::{
-    job::{Diagnosis, Efficiency, Job, JobView, Phase},
+    job::{Job, JobView, Phase},
     live::{JobUpdate, Output},
     timestamp::Timestamp,
     urls, words,
 };
 use leptos::{either::EitherOf3, prelude::*};
+use serde::{Deserialize, Serialize};
 
 use crate::{diagnosis, efficiency, job_controls::Controls, output::Log, stream, widgets};
 
-/// The latest update of a job, with a signal for each part.
-#[derive(Clone, Copy)]
-struct State {
-    job: RwSignal<JobView>,
-    notice: RwSignal<Option<String>>,
-    output: Log,
-    diagnosis: RwSignal<Option<Diagnosis>>,
-    efficiency: RwSignal<Option<Efficiency>>,
-    output_notices: RwSignal<Vec<String>>,
-    /// Whether standard error has a file of its own.
-    has_errors: RwSignal<bool>,
-    errors: Log,
+/// An update of a job, as its stream sends it. The server draws all but the logs, which keeps the
+/// code for the rest out of the browser.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct DrawnJob {
+    parts: Parts,
+    output: Output,
+    /// Standard error, when it has a file of its own.
+    errors: Option<Output>,
 }
 
-impl State {
-    fn new(initial: JobUpdate) -> Self {
-        Self {
-            job: RwSignal::new(initial.job),
-            notice: RwSignal::new(initial.notice),
-            output: Log::new(initial.output),
-            diagnosis: RwSignal::new(initial.diagnosis),
-            efficiency: RwSignal::new(initial.efficiency),
-            output_notices: RwSignal::new(initial.output_notices),
-            has_errors: RwSignal::new(initial.errors.is_some()),
-            errors: Log::new(initial.errors.unwrap_or(Output::More { text: String::new() })),
-        }
-    }
+/// The HTML of each part of the page.
+#[derive(Clone, Serialize, Deserialize)]
+struct Parts {
+    notice: String,
+    summary: String,
+    controls: String,
+    findings: String,
+    details: String,
+}
 
-    fn apply(self, update: JobUpdate) {
-        self.job.set(update.job);
-        self.notice.set(update.notice);
-        self.diagnosis.set(update.diagnosis);
-        self.efficiency.set(update.efficiency);
-        self.output_notices.set(update.output_notices);
-        self.output.apply(update.output);
+impl DrawnJob {
+    /// `csrf_token` is given for the job's owner alone, and brings the controls with it.
+    pub fn new(update: JobUpdate, csrf_token: Option<&str>) -> Self {
+        let JobUpdate { job, notice, diagnosis, efficiency, output, errors, output_notices } =
+            update;
 
-        let has_errors = update.errors.is_some();
-        if let Some(errors) = update.errors {
-            self.errors.apply(errors);
-        }
-        self.has_errors.set(has_errors);
+        let summary = summary(&job, diagnosis.is_some());
+        let controls = csrf_token.map(|token| Controls::for_job(&job).view(token));
+        let explain = |why| diagnosis::diagnosis(&job.system, job.job.id, job.job.is_active(), why);
+        let findings = view! {
+            {diagnosis.map(explain)}
+            {efficiency.map(efficiency::card)}
+            {output_notices.into_iter().map(widgets::warning).collect_view()}
+        };
+        let details = view! {
+            <h2>"Details"</h2>
+            <dl class="facts">{details(job.clone())}</dl>
+            {array_link(&job)}
+            {leader_link(&job)}
+        };
+
+        let parts = Parts {
+            notice: notice.map(widgets::warning).to_html(),
+            summary: summary.to_html(),
+            controls: controls.to_html(),
+            findings: findings.to_html(),
+            details: details.to_html(),
+        };
+        Self { parts, output, errors }
     }
 }
 
 /// The page of a job. `csrf_token` is given to its owner alone, and brings the controls with it.
-#[island]
+#[component]
 pub fn LiveJob(initial: JobUpdate, csrf_token: Option<String>) -> impl IntoView {
     let url = urls::job(&initial.job.system, initial.job.job.id);
-    let array_link = array_link(&initial.job);
-    let leader_link = leader_link(&initial.job);
+    let is_own = csrf_token.is_some();
+    let initial = DrawnJob::new(initial, csrf_token.as_deref());
 
-    let state = State::new(initial);
-    let stream_warning = stream::follow(format!("/live{url}"), move |update| state.apply(update));
-    let owner_url = csrf_token.is_some().then_some(url);
+    view! { <JobIsland initial url is_own /> }
+}
 
-    let controls = Memo::new(move |_| Controls::for_job(&state.job.read()));
-    let why = Memo::new(move |_| state.diagnosis.get());
-    let efficiency = Memo::new(move |_| state.efficiency.get());
+#[island]
+fn JobIsland(initial: DrawnJob, url: String, is_own: bool) -> impl IntoView {
+    let parts = RwSignal::new(initial.parts);
+    let output = Log::new(initial.output);
+    let has_errors = RwSignal::new(initial.errors.is_some());
+    let errors = Log::new(initial.errors.unwrap_or(Output::More { text: String::new() }));
 
-    let buttons = move || csrf_token.as_deref().map(|token| controls.get().view(token));
-    let explanation = move || {
-        let JobView { system, job, .. } = state.job.get_untracked();
-        why.get().map(|why| diagnosis::diagnosis(&system, job.id, job.is_active(), why))
-    };
-    let output_notices =
-        move || state.output_notices.get().into_iter().map(widgets::warning).collect_view();
+    let stream_warning = stream::follow(format!("/live{url}"), move |update: DrawnJob| {
+        parts.set(update.parts);
+        output.apply(update.output);
+
+        let is_apart = update.errors.is_some();
+        if let Some(more) = update.errors {
+            errors.apply(more);
+        }
+        has_errors.set(is_apart);
+    });
+
+    // A part is put in again only when it changes, so that the focus and an open form stay.
+    let part = move |pick: fn(&Parts) -> &String| Memo::new(move |_| pick(&parts.read()).clone());
+    let owner_url = is_own.then_some(url);
 
     view! {
         {stream_warning}
-        {move || state.notice.get().map(widgets::warning)}
+        <div inner_html=part(|parts| &parts.notice)></div>
         <div class="card job-state">
-            <div role="status">{move || summary(&state.job.read(), why.read().is_some())}</div>
-            {buttons}
+            <div role="status" inner_html=part(|parts| &parts.summary)></div>
+            <div inner_html=part(|parts| &parts.controls)></div>
         </div>
         <div class="columns">
             <div class="stack">
-                {explanation}
-                {move || efficiency.get().map(efficiency::card)}
-                {output_notices}
-                {state.output.view(owner_url.clone(), "stdout")}
-                <div hidden=move || !state.has_errors.get()>
-                    {state.errors.view(owner_url, "stderr")}
-                </div>
+                <div class="stack" inner_html=part(|parts| &parts.findings)></div>
+                {output.view(owner_url.clone(), "stdout")}
+                <div hidden=move || !has_errors.get()>{errors.view(owner_url, "stderr")}</div>
             </div>
-            <section class="card">
-                <h2>"Details"</h2>
-                <dl class="facts">{move || details(state.job.get())}</dl>
-                {array_link}
-                {leader_link}
-            </section>
+            <section class="card" inner_html=part(|parts| &parts.details)></section>
         </div>
     }
 }

@@ -1,5 +1,5 @@
-//! The live parts of pages, as Leptos islands. The server renders each one to HTML, which is
-//! complete without JavaScript; in the browser it then follows an event stream.
+//! The live parts of pages, in Leptos. The server renders each one to HTML, which is complete
+//! without JavaScript. An island then runs in the browser, and the others are drawn again here.
 
 // A view's type nests as deep as its markup.
 #![recursion_limit = "256"]
@@ -14,6 +14,7 @@ mod health;
 mod job_controls;
 mod job_list;
 mod job_page;
+mod job_row;
 mod nodes;
 mod output;
 mod overview;
@@ -25,17 +26,17 @@ mod status;
 mod stream;
 mod widgets;
 
-pub use array_page::LiveArray;
+pub use array_page::{LiveArray, array_page};
 pub use bars::{bars, bars_over_time};
 pub use chart::{chart, chart_with_csv};
 pub use composer::{Composer, SessionForm};
 pub use health::{LiveHealth, health_board, health_board_at};
-pub use job_list::LiveJobs;
-pub use job_page::LiveJob;
-pub use nodes::LiveNodes;
+pub use job_list::{LiveJobs, jobs_form};
+pub use job_page::{DrawnJob, LiveJob};
+pub use nodes::{LiveNodes, node_with_jobs};
 pub use overview::{LiveOverview, overview};
-pub use queue::live_queue;
-pub use sessions::LiveSessions;
+pub use queue::{live_queue, queue_page};
+pub use sessions::{LiveSessions, session_cards};
 pub use status::{LiveStatus, free_now, meter};
 pub use widgets::state_badge;
 

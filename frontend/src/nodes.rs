@@ -7,26 +7,63 @@ use hpc_portal_shared::{
     urls, words,
 };
 use leptos::{either::Either, prelude::*};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     job_list::{self, ListKind},
-    status, stream, widgets,
+    served, status, stream, widgets,
 };
 
-/// The page of a system's nodes, or of one node. `url` is the page's own, with its filters.
-#[island]
-pub fn LiveNodes(initial: NodesPage, url: String) -> impl IntoView {
-    let page = RwSignal::new(initial);
-    let stream_warning = stream::follow(format!("/live{url}"), move |next| page.set(next));
+/// What a browser reads of a `NodesPage`. Without the jobs, it needs no code for them.
+#[derive(Clone, Serialize, Deserialize)]
+struct NodeList {
+    system: String,
+    notice: Option<String>,
+    free: Vec<(String, Share)>,
+    map: Vec<(String, Condition)>,
+    items: Vec<NodeView>,
+    page: usize,
+    pages: usize,
+}
 
-    view! {
-        {stream_warning}
-        <div class="stack">{move || content(page.get(), &url)}</div>
+impl From<NodesPage> for NodeList {
+    fn from(NodesPage { system, notice, free, map, items, page, pages, .. }: NodesPage) -> Self {
+        Self { system, notice, free, map, items, page, pages }
     }
 }
 
-fn content(page: NodesPage, url: &str) -> impl IntoView + use<> {
-    let NodesPage { system, notice, free, map, items, page, pages, jobs, command } = page;
+/// The page of a system's nodes, or of one node. `url` is the page's own, with its filters.
+#[component]
+pub fn LiveNodes(initial: NodesPage, url: String) -> impl IntoView {
+    if initial.jobs.is_some() {
+        served::part(format!("/live{url}"), node_with_jobs(initial, &url)).into_any()
+    } else {
+        view! { <LiveNodeList initial=initial.into() url /> }.into_any()
+    }
+}
+
+/// It is an island because the map of a large system is far smaller as data than as HTML.
+#[island]
+fn LiveNodeList(initial: NodeList, url: String) -> impl IntoView {
+    let list = RwSignal::new(initial);
+    let stream_warning = stream::follow(format!("/live{url}"), move |next| list.set(next));
+
+    view! {
+        {stream_warning}
+        <div class="stack">{move || node_list(list.get(), &url)}</div>
+    }
+}
+
+/// What `LiveNodes` shows of a node and its jobs, and what each event of that stream holds.
+pub fn node_with_jobs(mut page: NodesPage, url: &str) -> AnyView {
+    let jobs = page.jobs.take().map(jobs_section);
+    let command = page.command.take().map(command_section);
+
+    view! { <div class="stack">{node_list(page.into(), url)} {jobs} {command}</div> }.into_any()
+}
+
+fn node_list(list: NodeList, url: &str) -> impl IntoView + use<> {
+    let NodeList { system, notice, free, map, items, page, pages } = list;
 
     let has_summary = !map.is_empty() && (notice.is_none() || map.len() > 1);
     let summary = has_summary.then(|| summary(&system, free, &map));
@@ -43,8 +80,6 @@ fn content(page: NodesPage, url: &str) -> impl IntoView + use<> {
         {summary}
         {list}
         {widgets::pager(url, page, pages)}
-        {jobs.map(jobs_section)}
-        {command.map(command_section)}
     }
 }
 

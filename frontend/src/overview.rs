@@ -45,7 +45,7 @@ fn my_jobs(list: JobList) -> impl IntoView {
                 <h2>"My jobs"</h2>
                 <a href="/jobs">"All my jobs"</a>
             </header>
-            {job_list::own_jobs(list, None, false)}
+            {job_list::own_jobs(list, job_list::ListKind::Mine, false)}
             {not_shown}
         </section>
     }

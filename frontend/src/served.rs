@@ -4,7 +4,8 @@ use leptos::prelude::*;
 
 use crate::stream;
 
-/// `static/live.js` brings `content` up to date with each event of the stream at `url`.
+/// `static/live.js` brings `content` up to date with each event of the stream at `url`. What can
+/// move among its like, and holds something of the reader's such as a tick, needs a `data-key`.
 pub fn part(url: String, content: impl IntoView) -> impl IntoView {
     view! {
         <live-part data-stream=url data-warning=stream::BROKEN_WARNING>

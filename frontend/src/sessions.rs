@@ -9,39 +9,25 @@ use hpc_portal_shared::{
 };
 use leptos::prelude::*;
 
-use crate::{spark, stream, widgets};
+use crate::{served, spark, widgets};
 
 /// From this many minutes before the time limit, a card warns.
 const WARNING_MINUTES: u64 = 15;
 
-#[island]
+#[component]
 pub fn LiveSessions(
     initial: Vec<SessionCard>,
     stream_url: String,
     csrf_token: String,
 ) -> impl IntoView {
-    let cards = RwSignal::new(initial);
-    let ids = move || -> Vec<String> {
-        cards.read().iter().map(|card| card.session.id.clone()).collect()
-    };
+    served::part(stream_url, session_cards(initial, &csrf_token))
+}
 
-    // Each card keeps its elements when another comes or goes, so an open dialog stays with its own.
-    let card_of = move |id: String| {
-        let csrf_token = csrf_token.clone();
-        let own_id = id.clone();
-        let current =
-            Memo::new(move |_| cards.read().iter().find(|card| card.session.id == id).cloned());
-        let is_first =
-            Memo::new(move |_| cards.read().first().map(|card| &card.session.id) == Some(&own_id));
-        move || current.get().map(|current| card(current, is_first.get(), &csrf_token))
-    };
+/// What `LiveSessions` shows, and what each event of its stream holds.
+pub fn session_cards(cards: Vec<SessionCard>, csrf_token: &str) -> AnyView {
+    let cards = cards.into_iter().enumerate().map(|(index, one)| card(one, index == 0, csrf_token));
 
-    view! {
-        {stream::follow(stream_url, move |next| cards.set(next))}
-        <div class="session-cards">
-            <For each=ids key=String::clone children=card_of />
-        </div>
-    }
+    view! { <div class="session-cards">{cards.collect_view()}</div> }.into_any()
 }
 
 fn card(card: SessionCard, is_first: bool, csrf_token: &str) -> impl IntoView + use<> {
@@ -71,7 +57,7 @@ fn card(card: SessionCard, is_first: bool, csrf_token: &str) -> impl IntoView + 
     };
 
     view! {
-        <article class="card stack session" class:ended=session.state == SessionState::Ended>
+        <article class="card stack session" data-key=session.id.clone() class:ended=session.state == SessionState::Ended>
             <header>
                 <div>
                     <h2>
@@ -99,7 +85,7 @@ fn why_it_waits(diagnosis: Diagnosis) -> impl IntoView {
         view! { " Slurm estimates that it will start at " {widgets::local_time(time)} "." }
     });
 
-    view! { <p><strong>{summary}</strong> " " {sentences.join(" ")} {estimate}</p> }
+    view! { <p><strong>{widgets::sentence(&summary)}</strong> " " {widgets::sentence(&sentences.join(" "))} {estimate}</p> }
 }
 
 fn time_left(minutes: u64, end: Timestamp) -> impl IntoView {
@@ -131,7 +117,8 @@ fn idle_warning(id: &str, end: Timestamp, csrf_token: &str) -> impl IntoView + u
 
 fn log_pane(log: &str, is_open: bool) -> impl IntoView + use<> {
     view! {
-        <details class="output" open=is_open>
+        // A new key makes it anew. Else it would stay folded or unfolded as it is.
+        <details class="output" open=is_open data-key=if is_open { "unfolded" } else { "folded" }>
             <summary>"The end of its log"</summary>
             <pre tabindex="0">
                 <samp inner_html=terminal::html(log)></samp>

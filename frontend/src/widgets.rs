@@ -12,6 +12,18 @@ pub fn local_time(time: Timestamp) -> impl IntoView {
     view! { <local-time datetime=time.rfc3339()>{time.to_string()}</local-time> }
 }
 
+/// A text in which each time is a `local_time`, so that a page has all its times in one zone.
+pub fn sentence(text: &str) -> impl IntoView + use<> {
+    let mut leading = Vec::new();
+    let mut rest = text;
+
+    while let Some((before, time, after)) = Timestamp::find_in(rest) {
+        leading.push((before.to_owned(), local_time(time)));
+        rest = after;
+    }
+    (leading, rest.to_owned())
+}
+
 pub fn badge_class(phase: Phase) -> &'static str {
     match phase {
         Phase::Waiting => "badge waiting",
@@ -24,12 +36,16 @@ pub fn badge_class(phase: Phase) -> &'static str {
 
 /// A job's state by word, shape and colour.
 pub fn state_badge(job: &Job) -> impl IntoView + use<> {
+    view! { <span class=badge_class(job.phase())>{state_label(job)}</span> }
+}
+
+/// Slurm's word for a job's state as people write it, such as `Out of memory`.
+pub fn state_label(job: &Job) -> String {
     let mut label = job.state.replace('_', " ");
     if let Some(rest) = label.get_mut(1..) {
         rest.make_ascii_lowercase();
     }
-
-    view! { <span class=badge_class(job.phase())>{label}</span> }
+    label
 }
 
 /// What a job holds or asks for, such as `1 node · 12 cores · 2 GPUs`.
@@ -55,7 +71,7 @@ pub fn job_label(job: &Job) -> String {
 }
 
 pub fn warning(text: String) -> impl IntoView {
-    view! { <p class="notice warning">{text}</p> }
+    view! { <p class="notice warning">{sentence(&text)}</p> }
 }
 
 pub fn hint(text: String) -> impl IntoView {

@@ -29,6 +29,20 @@ impl Timestamp {
         self.utc().format(&Rfc3339).unwrap_or_default()
     }
 
+    /// The first time that is written in a text as `Display` writes it, with the text round it.
+    pub fn find_in(text: &str) -> Option<(&str, Self, &str)> {
+        const ZONE: &str = " UTC";
+        const EXAMPLE: &str = "2026-12-25 10:56";
+
+        text.match_indices(ZONE).find_map(|(end, _)| {
+            let start = end.checked_sub(EXAMPLE.len())?;
+            let (day, time) = text.get(start..end)?.split_once(' ')?;
+            let moment = OffsetDateTime::parse(&format!("{day}T{time}:00Z"), &Rfc3339).ok()?;
+
+            Some((&text[..start], Self(moment.unix_timestamp()), &text[end + ZONE.len()..]))
+        })
+    }
+
     fn utc(self) -> OffsetDateTime {
         const END_OF_9999: i64 = 253_402_300_799;
 
@@ -61,6 +75,21 @@ impl<'de> Deserialize<'de> for Timestamp {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_time_is_found_in_a_sentence_and_nothing_that_only_looks_like_one() {
+        let mut random = fastrand::Rng::with_seed(22);
+
+        for _ in 0..200 {
+            let time = Timestamp(60 * random.i64(0..100_000_000));
+            let before = "é".repeat(random.usize(..20)) + " UTC, 2026-13-45 10:56 UTC or ";
+            let text = format!("{before}{time}. Then {time}");
+
+            let after = format!(". Then {time}");
+            assert_eq!(Timestamp::find_in(&text), Some((before.as_str(), time, after.as_str())));
+            assert_eq!(Timestamp::find_in(&before), None);
+        }
+    }
 
     #[test]
     fn it_is_written_in_utc_and_says_so() {

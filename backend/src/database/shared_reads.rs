@@ -17,12 +17,25 @@ use super::CachedConnection;
 const MAX_READS_PER_TURN: usize = 256;
 const MAX_READS_PER_QUERY: usize = 32;
 
+/// How often a turn lets other tasks run before it begins. On a busy portal they add their reads to
+/// it, and on a quiet one this takes microseconds.
+const YIELDS_PER_TURN: usize = 4;
+
 /// The queue of the task that makes the queries.
 pub struct SharedReads(mpsc::UnboundedSender<Read>);
 
 pub enum Parameter {
     Text(String),
     Number(i64),
+}
+
+impl Parameter {
+    fn blank(&self) -> Self {
+        match self {
+            Self::Text(_) => Self::Text(String::new()),
+            Self::Number(_) => Self::Number(0),
+        }
+    }
 }
 
 impl From<&str> for Parameter {
@@ -84,6 +97,12 @@ async fn answer_in_turns(db: AnyPool, queue: Arc<Mutex<mpsc::UnboundedReceiver<R
     let mut waiting = Vec::new();
 
     while queue.recv_many(&mut waiting, MAX_READS_PER_TURN).await > 0 {
+        for _ in 0..YIELDS_PER_TURN {
+            tokio::task::yield_now().await;
+        }
+        let latecomers = std::iter::from_fn(|| queue.try_recv().ok());
+        waiting.extend(latecomers.take(MAX_READS_PER_TURN - waiting.len()));
+
         let mut batches = into_batches(waiting.drain(..)).into_iter();
 
         while let Some(batch) = batches.next() {
@@ -129,16 +148,13 @@ fn query(batch: &[Read]) -> Query<'static, Any, AnyArguments> {
     let statement = model.statement.replace("$READS", &values(length, &model.parameters));
     let mut query = sqlx::query(AssertSqlSafe(statement));
 
-    for parameter in batch.iter().flat_map(|read| &read.parameters) {
+    let blanks: Vec<Parameter> = model.parameters.iter().map(Parameter::blank).collect();
+    let filling = (batch.len()..length).flat_map(|_| &blanks);
+
+    for parameter in batch.iter().flat_map(|read| &read.parameters).chain(filling) {
         query = match parameter {
             Parameter::Text(text) => query.bind(text.clone()),
             Parameter::Number(number) => query.bind(*number),
-        };
-    }
-    for parameter in (batch.len()..length).flat_map(|_| &model.parameters) {
-        query = match parameter {
-            Parameter::Text(_) => query.bind(String::new()),
-            Parameter::Number(_) => query.bind(0_i64),
         };
     }
     query

@@ -81,10 +81,14 @@ impl<'a> Finder<'a> {
         let snapshot = self.cluster.snapshot();
         let polled = match name {
             JobName::Id(id) => snapshot.jobs.with_slurm_id(id),
-            JobName::Sluid(_) => snapshot.jobs.records().iter().find(|job| is_named(job, name)),
+            JobName::Sluid(sluid) => {
+                snapshot.jobs.records().iter().find(|record| record.sluid == Some(sluid))
+            }
         };
-        if let Some(job) = polled.filter(|job| start_of(job).is_some()) {
-            return Ok(Some(job.clone()));
+        if let Some(job) = polled.map(|record| record.unpack())
+            && start_of(&job).is_some()
+        {
+            return Ok(Some(Arc::new(job)));
         }
 
         let asked = &self.app.features.get::<JobMetrics>().asked;

@@ -32,7 +32,8 @@ pub async fn update(app: &App, run_id: &str, job: Option<&Job>) -> Result<(), Fa
     let snapshot = app.clusters.get(&run.system).map(|cluster| cluster.snapshot());
     let polled =
         snapshot.as_ref().and_then(|snapshot| snapshot.jobs.with_slurm_id(run.slurm_job_id));
-    if let Some(job) = job.or(polled.map(AsRef::as_ref)) {
+    let polled = polled.map(|record| record.unpack());
+    if let Some(job) = job.or(polled.as_ref()) {
         run.follow(job);
     }
 

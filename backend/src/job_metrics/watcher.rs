@@ -5,7 +5,10 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use futures_util::FutureExt;
 use hpc_portal_base::clock;
 use hpc_portal_cluster::Cluster;
-use hpc_portal_shared::{job::Job, samples::JobName};
+use hpc_portal_shared::{
+    job::{Job, Phase},
+    samples::JobName,
+};
 
 use super::{
     JobMetrics,
@@ -59,7 +62,7 @@ async fn follow_once(app: &App, cluster: &Cluster) -> Result<(), Failure> {
         let is_polled_since = snapshot.queue_read_at > Some(run.started_at);
 
         let job = match snapshot.jobs.with_slurm_id(run.slurm_job_id) {
-            Some(job) if is_polled_since => Some(job.clone()),
+            Some(job) if is_polled_since => Some(Arc::new(job.unpack())),
             None if is_quiet => {
                 let user = store::runs::by_id(&app.db, &run.id).await?.map(|run| run.user);
                 finder.job(JobName::Id(run.slurm_job_id), user.as_deref()).await?
@@ -111,10 +114,14 @@ async fn ask_engine(app: &App, cluster: &Cluster, running: &[OpenRun]) -> Result
     let snapshot = cluster.snapshot();
     let judged_from = now.plus(-i64::from(app.config.advice.after_seconds.get()));
 
-    for job in snapshot.jobs.records() {
-        let is_old_enough = start_of(job).is_some_and(|start| start <= judged_from);
-        if job.is_active() && is_old_enough && !known.contains(&job.slurm_job_id) {
-            runs::record(&app.db, &cluster.system, job).await?;
+    for record in snapshot.jobs.records() {
+        if record.phase != Phase::Running || known.contains(&record.slurm_job_id) {
+            continue;
+        }
+
+        let job = record.unpack();
+        if start_of(&job).is_some_and(|start| start <= judged_from) {
+            runs::record(&app.db, &cluster.system, &job).await?;
         }
     }
 

@@ -99,7 +99,7 @@ impl ArrayAnalyst {
 
 /// One task as a job of its own, if the array's viewer may see it.
 fn visible_task(array: &FoundJob, record: &Job) -> Option<FoundJob> {
-    let task = array.cluster.shown(&array.person, record)?;
+    let task = array.cluster.shown(&array.person, record.clone())?;
     Some(FoundJob::new(&array.cluster, &array.person, task))
 }
 

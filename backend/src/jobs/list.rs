@@ -5,12 +5,12 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 use futures_util::future::join_all;
 use hpc_portal_api_types::{jobs::JobPage, people::Person};
 use hpc_portal_cluster::{
-    Cluster,
+    Cluster, PageRow,
     selection::{Order, Selection, Stage},
 };
 use hpc_portal_shared::{
     job,
-    job::{Job, JobId, JobView, Phase, Row},
+    job::{JobId, JobView, Phase, Row},
     live::JobList,
     names::UserName,
     samples::Spark,
@@ -141,11 +141,11 @@ pub struct JobFilter {
 }
 
 impl JobFilter {
-    fn matches(&self, job: &Job) -> bool {
-        let is_in_state = |state: &str| state.trim().eq_ignore_ascii_case(&job.state);
+    fn matches(&self, id: JobId, user: &str, state: &str) -> bool {
+        let is_in_state = |wanted: &str| wanted.trim().eq_ignore_ascii_case(state);
 
-        self.cursor.is_none_or(|cursor| job.id < cursor)
-            && self.user.as_ref().is_none_or(|user| job.user == *user)
+        self.cursor.is_none_or(|cursor| id < cursor)
+            && self.user.as_ref().is_none_or(|wanted| user == wanted.as_str())
             && self.states.as_ref().is_none_or(|states| states.split(',').any(is_in_state))
     }
 }
@@ -158,12 +158,10 @@ pub async fn by_id(
     limit: usize,
 ) -> JobPage {
     let listing = Listing::read(cluster, person).await;
-    let mut jobs = listing.visible_jobs();
-    jobs.retain(|job| filter.matches(job));
-    jobs.sort_by_cached_key(|job| Reverse(job.id));
+    let jobs = listing.highest_ids(|id, user, state| filter.matches(id, user, state), limit + 1);
 
     let has_more = jobs.len() > limit;
-    let rows = jobs.into_iter().take(limit).map(|job| Row { job, tasks: None });
+    let rows = jobs.into_iter().take(limit).map(|job| PageRow { job, tasks: None });
     let items: Vec<JobView> = rows.filter_map(|row| listing.view(row)).collect();
 
     let next = if has_more { items.last().map(|last| last.job.id.to_string()) } else { None };

@@ -4,17 +4,16 @@ use std::{
     cmp::Reverse,
     collections::{BTreeSet, HashSet},
     ops::Range,
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use hpc_portal_api_types::people::Person;
-use hpc_portal_base::clock;
 use hpc_portal_cluster::{
-    Cluster, ClusterUser, Dated, Queue, selection::Selection, visibility::Access,
+    Cluster, ClusterUser, Dated, PageRow, Queue, Record, selection::Selection, visibility::Access,
 };
 use hpc_portal_shared::{
     job,
-    job::{Job, JobId, JobView, Row},
+    job::{Job, JobId, JobView},
     names::SystemName,
 };
 use hpc_portal_slurm as slurm;
@@ -23,6 +22,8 @@ pub struct Listing<'a> {
     cluster: &'a Cluster,
     person: &'a Person,
     queue: Queue,
+    /// The person's own jobs in the queue, once they have been asked for.
+    current: OnceLock<Vec<Job>>,
     /// The person's own jobs from accounting.
     past: Dated,
 }
@@ -39,7 +40,7 @@ impl<'a> Listing<'a> {
         };
         let queue = cluster.queue_for(person).await;
 
-        Self { cluster, person, queue, past }
+        Self { cluster, person, queue, current: OnceLock::new(), past }
     }
 
     pub fn system(&self) -> &SystemName {
@@ -48,41 +49,63 @@ impl<'a> Listing<'a> {
 
     /// The person's own jobs, current and past.
     pub fn own_jobs(&self) -> Vec<&Job> {
-        self.own_current_jobs().chain(self.own_past_jobs(|_| true)).collect()
+        let current = self.current.get_or_init(|| self.own_records().map(Record::unpack).collect());
+        current.iter().chain(self.own_past_jobs(|_| true)).collect()
     }
 
-    /// All the jobs that the person may see.
-    pub fn visible_jobs(&self) -> Vec<&Job> {
-        if !self.sees_all() && self.person.oversees.is_empty() {
-            return self.own_jobs();
-        }
+    /// The `limit` highest ids among the wanted jobs that the person may see. `is_wanted` is given
+    /// a job's id, user and state.
+    pub fn highest_ids(
+        &self,
+        is_wanted: impl Fn(JobId, &str, &str) -> bool,
+        limit: usize,
+    ) -> Vec<Job> {
+        let mut records: Vec<&Record> = if self.sees_all() || !self.person.oversees.is_empty() {
+            self.queue.iter().collect()
+        } else {
+            self.own_records().collect()
+        };
+        records.sort_by_cached_key(|record| Reverse(record.id));
 
-        let current = self.queue.iter().filter(|job| self.cluster.may_see(self.person, job));
-        current.chain(self.own_past_jobs(|_| true)).collect()
+        let is_listed = |record: &&Record| {
+            let brief = record.brief();
+            is_wanted(record.id, brief.user, brief.state) && self.may_see(record)
+        };
+        let current = records.into_iter().filter(is_listed).take(limit).map(Record::unpack);
+        let past = self.own_past_jobs(|_| true).into_iter();
+        let past = past.filter(|job| is_wanted(job.id, &job.user, &job.state));
+
+        let mut jobs: Vec<Job> = current.chain(past.cloned()).collect();
+        jobs.sort_by_cached_key(|job| Reverse(job.id));
+        jobs.truncate(limit);
+        jobs
     }
 
     /// The tasks of an array that the person may see.
-    pub fn tasks_of(&self, array: u32) -> Vec<&Job> {
-        let current = self.queue.family(array).filter(|job| self.cluster.may_see(self.person, job));
+    pub fn tasks_of(&self, array: u32) -> Vec<Job> {
+        let current = self.queue.family(array).filter(|record| self.may_see(record));
         let past = self.own_past_jobs(|job| job.id.job == array);
 
-        current.chain(past).collect()
+        current.map(Record::unpack).chain(past.into_iter().cloned()).collect()
     }
 
     /// The rows at `wanted`, with each array as one, and how many rows there are in all.
-    pub fn page(&self, selection: &Selection, wanted: Range<usize>) -> (Vec<Row<'_>>, usize) {
+    pub fn page(&self, selection: &Selection, wanted: Range<usize>) -> (Vec<PageRow>, usize) {
         if !self.sees_all() {
             let rows = selection.apply(job::fold(self.own_jobs()));
-            let page = rows.iter().copied().take(wanted.end).skip(wanted.start).collect();
-            return (page, rows.len());
+            let page = rows.iter().copied().take(wanted.end).skip(wanted.start);
+            return (page.map(PageRow::from).collect(), rows.len());
         }
 
         let past = self.own_past_jobs(|job| selection.stage.has_ended_jobs() || job.is_of_array());
-        let numbers: BTreeSet<u32> =
-            self.queue.newer().chain(past.iter().copied()).map(|job| job.id.job).collect();
-        let newer = numbers.into_iter().flat_map(|number| self.queue.family(number)).chain(past);
+        let mut numbers: BTreeSet<u32> = past.iter().map(|job| job.id.job).collect();
+        numbers.extend(self.queue.newer().map(|record| record.id.job));
 
-        self.queue.listed().index().page(selection, job::fold(newer), wanted)
+        let families = numbers.into_iter().flat_map(|number| self.queue.family(number));
+        let families: Vec<Job> = families.map(Record::unpack).collect();
+        let newer = job::fold(families.iter().chain(past));
+
+        self.queue.listed().index().page(selection, newer, wanted)
     }
 
     /// How many active jobs the person may not see.
@@ -93,17 +116,14 @@ impl<'a> Listing<'a> {
 
         let listed = self.queue.listed();
         let own_jobs = self.person.unix_name.iter().flat_map(|name| listed.of_user(name));
-        let own_tasks: u64 = own_jobs.filter(|job| job.is_active()).map(Job::task_count).sum();
+        let own_tasks: u64 = own_jobs.filter(|job| job.is_active()).map(Record::task_count).sum();
 
         listed.active_tasks() - own_tasks
     }
 
     /// The row as it is shown to the person, if they may see it.
-    pub fn view(&self, row: Row) -> Option<JobView> {
-        let job = Job { id: row.id(), ..self.cluster.shown(self.person, row.job)? };
-        let view = JobView::new(self.system(), job, clock::now());
-
-        Some(JobView { tasks: row.tasks, ..view })
+    pub fn view(&self, row: impl Into<PageRow>) -> Option<JobView> {
+        self.cluster.view(self.person, row.into())
     }
 
     /// What may be missing or old, and why.
@@ -122,7 +142,11 @@ impl<'a> Listing<'a> {
         self.cluster.access_to_others(self.person) > Access::None
     }
 
-    fn own_current_jobs(&self) -> impl Iterator<Item = &Job> {
+    fn may_see(&self, record: &Record) -> bool {
+        self.cluster.may_see_record(self.person, record)
+    }
+
+    fn own_records(&self) -> impl Iterator<Item = &Record> {
         self.person.unix_name.iter().flat_map(|name| self.queue.of_user(name))
     }
 
@@ -136,8 +160,8 @@ impl<'a> Listing<'a> {
         }
 
         // An array's last task takes over the record of those that waited.
-        let current: HashSet<u32> = self.own_current_jobs().map(|job| job.slurm_job_id).collect();
-        let mut listed: HashSet<JobId> = self.own_current_jobs().map(|job| job.id).collect();
+        let current: HashSet<u32> = self.own_records().map(|job| job.slurm_job_id).collect();
+        let mut listed: HashSet<JobId> = self.own_records().map(|job| job.id).collect();
 
         past.sort_by_key(|job| Reverse(job.submitted_at));
         past.retain(|job| !current.contains(&job.slurm_job_id) && listed.insert(job.id));

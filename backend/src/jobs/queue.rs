@@ -4,10 +4,14 @@ use std::sync::Arc;
 
 use hpc_portal_api_types::people::Person;
 use hpc_portal_cluster::{
-    Cluster,
+    Cluster, PageRow,
     selection::{Order, Selection, Stage},
 };
-use hpc_portal_shared::{job::Row, live::QueuePage, names::UserName};
+use hpc_portal_shared::{
+    job::{Job, Row},
+    live::QueuePage,
+    names::UserName,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
@@ -62,7 +66,11 @@ pub async fn read(
     let selection = filter.selection();
 
     let rows = match filter.array {
-        Some(array) => paging.cut(task_rows(&listing, array, &selection), ROWS_PER_PAGE),
+        Some(array) => {
+            let tasks = listing.tasks_of(array);
+            let rows = paging.cut(task_rows(&tasks, &selection), ROWS_PER_PAGE);
+            rows.into_iter().map(PageRow::from).collect()
+        }
         None => {
             let (rows, total) = listing.page(&selection, paging.wanted(ROWS_PER_PAGE));
             paging.count(total, ROWS_PER_PAGE);
@@ -70,8 +78,11 @@ pub async fn read(
         }
     };
 
+    let mut items = Vec::with_capacity(rows.len());
+    items.extend(rows.into_iter().filter_map(|row| listing.view(row)));
+
     QueuePage {
-        items: rows.into_iter().filter_map(|row| listing.view(row)).collect(),
+        items,
         not_shown: (!cluster.keeps_jobs_private()).then(|| listing.hidden_count()),
         total: paging.total,
         page: paging.number(),
@@ -81,9 +92,8 @@ pub async fn read(
 }
 
 /// A row for each of the array's selected tasks. In the default order they stand by their ids.
-fn task_rows<'a>(listing: &'a Listing<'_>, array: u32, selection: &Selection) -> Vec<Row<'a>> {
-    let tasks = listing.tasks_of(array).into_iter().map(|job| Row { job, tasks: None });
-    let mut rows = selection.apply(tasks.collect());
+fn task_rows<'a>(tasks: &'a [Job], selection: &Selection) -> Vec<Row<'a>> {
+    let mut rows = selection.apply(tasks.iter().map(|job| Row { job, tasks: None }).collect());
 
     if selection.order == Order::Queue {
         rows.sort_by_key(|row| row.job.id);

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use hpc_portal_api_types::people::Person;
-use hpc_portal_base::clock;
-use hpc_portal_cluster::Cluster;
+use hpc_portal_cluster::{Cluster, PageRow, Record};
 use hpc_portal_shared::{
     cluster::{Availability, Condition, GpuShare, Node, Share},
     hostlist,
-    job::{Job, JobView, Phase},
+    job::{JobView, Phase},
     live::NodesPage,
     words::shell_word,
 };
@@ -91,15 +90,14 @@ async fn running_jobs(cluster: &Arc<Cluster>, person: &Person, node: &Node) -> V
 
     queue
         .iter()
-        .filter(|job| job.phase() == Phase::Running && cluster.may_see(person, job))
+        .filter(|job| job.phase == Phase::Running && cluster.may_see_record(person, job))
         .filter(|job| holds_node(job, node))
-        .filter_map(|job| cluster.shown(person, job))
-        .map(|job| JobView::new(&cluster.system, job, clock::now()))
+        .filter_map(|job| cluster.view(person, PageRow { job: job.unpack(), tasks: None }))
         .collect()
 }
 
-fn holds_node(job: &Job, node: &Node) -> bool {
-    let Some(hosts) = &job.hostlist else { return false };
+fn holds_node(job: &Record, node: &Node) -> bool {
+    let Some(hosts) = job.brief().hostlist else { return false };
     hostlist::expand(hosts, hostlist::MAX_NAMES).is_ok_and(|names| names.contains(&node.name))
 }
 

@@ -10,7 +10,7 @@ use axum::{
     routing::get,
 };
 use hpc_portal_api_types::error::ErrorCode;
-use hpc_portal_frontend::LiveNodes;
+use hpc_portal_frontend::{LiveNodes, node_with_jobs};
 use hpc_portal_shared::{
     cluster::{Condition, Partition, Reservation},
     names::SystemName,
@@ -86,6 +86,8 @@ async fn stream(
     let cluster = app.cluster(&system)?.clone();
     let polls = cluster.polls();
     let person = viewer.as_ref().map(|viewer| viewer.person.clone());
+    let has_jobs = !filter.name.is_empty() && person.is_some();
+    let url = paging.url(&format!("/systems/{system}/nodes"), &filter);
 
     let read_listing = move || {
         let cluster = cluster.clone();
@@ -93,7 +95,11 @@ async fn stream(
         let filter = filter.clone();
         async move { Some(listing::read(&cluster, person.as_ref(), &filter, paging).await) }
     };
-    Ok(streams::follow_on(polls, app, viewer, read_listing))
+    if has_jobs {
+        let draw = move |page| node_with_jobs(page, &url);
+        return Ok(streams::follow_drawn(polls, app, viewer, draw, read_listing));
+    }
+    Ok(streams::follow(polls, app, viewer, read_listing))
 }
 
 #[derive(Template)]

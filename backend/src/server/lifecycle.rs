@@ -77,7 +77,7 @@ pub async fn serve(
 
     if !web::assets::has_islands() {
         tracing::warn!(
-            "built without the WebAssembly target: pages work, but most do not update by themselves"
+            "built without the WebAssembly target: pages work, but the composer checks only on request, and the pages of a job, of nodes and of health do not update by themselves"
         );
     }
 

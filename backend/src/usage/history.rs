@@ -134,7 +134,7 @@ impl History {
         };
 
         let cluster = &source.user.cluster;
-        let shown_job = cluster.shown(person, job)?;
+        let shown_job = cluster.shown(person, job.clone())?;
         Some(Run {
             view: JobView::new(&cluster.system, shown_job, read_at),
             used: cost_between(Timestamp(0), END_OF_TIME),

@@ -1,10 +1,12 @@
 //! Where a user stands in each project: fair-share, and limits with how much of each is taken.
 
+use std::cell::OnceCell;
+
 use hpc_portal_api_types::{
     people::Person,
     usage::{Allowance, Standing},
 };
-use hpc_portal_cluster::{ClusterUser, Queue};
+use hpc_portal_cluster::{Brief, ClusterUser, Queue, Record};
 use hpc_portal_shared::{
     cluster::{Association, Limit, Qos, Resource, Scope},
     job::{Job, Phase},
@@ -33,8 +35,27 @@ pub(super) async fn read_limits(
     let queue = user.cluster.queue_for(person).await;
     let queue = queue.outage.is_none().then_some(&queue);
 
-    let state = SlurmState { user, shares: &shares, qos: &qos, queue, is_wanted };
+    let jobs = OnceCell::new();
+    let state = SlurmState {
+        user,
+        projects: &accounts,
+        shares: &shares,
+        qos: &qos,
+        queue,
+        jobs,
+        is_wanted,
+    };
     Some(associations.iter().map(|association| state.standing(association)).collect())
+}
+
+/// The active jobs of the user and of these projects.
+fn active_jobs(queue: &Queue, user: &UserName, projects: &[&str]) -> Vec<Job> {
+    let is_related = |job: Brief| {
+        job.user == user.as_str() || job.account.is_some_and(|name| projects.contains(&name))
+    };
+    let records = queue.iter().filter(|job| job.is_active() && is_related(job.brief()));
+
+    records.map(Record::unpack).collect()
 }
 
 /// Tells whether a job counts against a limit.
@@ -43,10 +64,13 @@ type JobFilter<'a> = &'a dyn Fn(&Job) -> bool;
 /// What Slurm has told of one user's shares, QOS and jobs.
 struct SlurmState<'a> {
     user: &'a ClusterUser,
+    projects: &'a [&'a str],
     shares: &'a [Share],
     qos: &'a [Qos],
     /// `None` while it is not current.
     queue: Option<&'a Queue>,
+    /// The `active_jobs`. The queue is gone through only if a limit needs them.
+    jobs: OnceCell<Vec<Job>>,
     is_wanted: fn(&Limit) -> bool,
 }
 
@@ -156,10 +180,12 @@ impl SlurmState<'_> {
         let holds_resource =
             |job: &Job| job.phase() == Phase::Running || *resource == Resource::SubmittedJobs;
 
-        let amount: u64 = self
-            .queue?
+        let queue = self.queue?;
+        let jobs = self.jobs.get_or_init(|| active_jobs(queue, &self.user.name, self.projects));
+
+        let amount: u64 = jobs
             .iter()
-            .filter(|job| counts(job) && job.is_active() && holds_resource(job))
+            .filter(|job| counts(job) && holds_resource(job))
             .map(|job| job.amount_of(resource) * job.task_count())
             .sum();
         Some(amount as f64)

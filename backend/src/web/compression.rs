@@ -9,7 +9,10 @@ use axum::{
 };
 use libdeflater::{CompressionLvl, Compressor};
 
-use super::AppError;
+use super::{
+    AppError,
+    page_gzip::{self, SameForMany},
+};
 use crate::failure::Failure;
 
 const MIN_COMPRESSED_BYTES: u64 = 256;
@@ -42,8 +45,12 @@ pub async fn compress(mut response: Response, accepts_gzip: bool) -> Response {
         Ok(plain) => plain,
         Err(cause) => return AppError::from(Failure::internal(&cause)).into_response(),
     };
-    let Some(packed) = FAST_COMPRESSOR.with_borrow_mut(|compressor| gzip(compressor, &plain))
-    else {
+
+    let is_same_for_many = parts.extensions.get::<SameForMany>().is_some();
+    let packed = FAST_COMPRESSOR.with_borrow_mut(|compressor| {
+        page_gzip::gzip(compressor, &plain, is_same_for_many).or_else(|| gzip(compressor, &plain))
+    });
+    let Some(packed) = packed else {
         return Response::from_parts(parts, plain.into());
     };
 

@@ -1,23 +1,18 @@
 //! Headers that every response carries.
 
 use axum::{
-    extract::{MatchedPath, Request, State},
+    extract::MatchedPath,
     http::{HeaderMap, HeaderValue, header},
-    middleware::Next,
     response::Response,
 };
-
-use crate::app::App;
+use hpc_portal_base::config::Config;
 
 /// The default is not `'none'`, because some browsers judge an icon's `<use>` by it.
 const PAGE_POLICY: &str = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self'; frame-src 'none'; \
                            object-src 'none'; media-src 'none'; manifest-src 'none'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 /// Adds the protective headers that a handler has not set itself.
-pub async fn protect(State(app): State<App>, request: Request, next: Next) -> Response {
-    let route = request.extensions().get::<MatchedPath>().cloned();
-    let mut response = next.run(request).await;
-
+pub fn protect(config: &Config, route: Option<MatchedPath>, mut response: Response) -> Response {
     // The log and the metrics read the route from the response.
     if let Some(route) = route {
         response.extensions_mut().insert(route);
@@ -35,7 +30,7 @@ pub async fn protect(State(app): State<App>, request: Request, next: Next) -> Re
         headers.entry(name).or_insert(HeaderValue::from_static(value));
     }
 
-    if app.config.is_https() {
+    if config.is_https() {
         let one_year = HeaderValue::from_static("max-age=31536000");
         headers.insert(header::STRICT_TRANSPORT_SECURITY, one_year);
     }

@@ -1,13 +1,15 @@
 //! What happens to every request before its handler runs, and to its response afterwards.
 
+use std::panic::AssertUnwindSafe;
+
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, Request, State},
+    extract::{DefaultBodyLimit, MatchedPath, Request, State},
     http::{Method, StatusCode, request::Parts},
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
-use tower_http::catch_panic::CatchPanicLayer;
+use futures_util::FutureExt;
 use tracing::{Instrument, Span};
 
 use super::{
@@ -20,16 +22,12 @@ use crate::{app::App, failure::Failure, identity::Viewer};
 pub fn wrap(app: &App, framed: Router<App>, bare: Router<App>) -> Router {
     let not_found =
         async || AppError::from(Failure::not_found("There is nothing at this address."));
-    let on_panic =
-        |_panic| AppError::from(Failure::internal(&"a handler panicked")).into_response();
 
+    // Each layer costs every request several allocations, so `frame` does the work of four.
     framed
         .fallback(not_found)
-        .layer(DefaultBodyLimit::max(body_limit::MAX_SMALL_BYTES as usize))
-        .layer(CatchPanicLayer::custom(on_panic))
         .layer(middleware::from_fn_with_state(app.clone(), frame))
-        .merge(bare)
-        .layer(middleware::from_fn_with_state(app.clone(), headers::protect))
+        .merge(bare.layer(middleware::from_fn_with_state(app.clone(), only_protect)))
         .with_state(app.clone())
 }
 
@@ -49,11 +47,17 @@ pub async fn answer(
     visitor_pages::serve(app, request, from_routes).await
 }
 
+async fn only_protect(State(app): State<App>, request: Request, next: Next) -> Response {
+    let route = request.extensions().get::<MatchedPath>().cloned();
+    headers::protect(&app.config, route, next.run(request).await)
+}
+
 /// Finds out who asks, and turns any error into a page or, under `/api/`, into JSON.
 async fn frame(State(app): State<App>, request: Request, next: Next) -> Response {
     let (mut parts, mut body) = request.into_parts();
     let is_api = parts.uri.path().starts_with("/api/");
     let is_form = is_posted_form(&parts);
+    let route = parts.extensions.get::<MatchedPath>().cloned();
 
     // The site is attached to a refused request too, because the error page shows parts of it.
     let admitted = admit(&app, &mut parts, is_api).await;
@@ -65,7 +69,7 @@ async fn frame(State(app): State<App>, request: Request, next: Next) -> Response
             if shell.viewer.is_none() {
                 body = large_bodies::enforce_min_speed(body, app.config.server.timeout());
             }
-            next.run(Request::from_parts(parts, body)).await
+            run_handler(Request::from_parts(parts, body), next).await
         }
         Err(failure) => AppError::from(failure).into_response(),
     };
@@ -77,7 +81,18 @@ async fn frame(State(app): State<App>, request: Request, next: Next) -> Response
 
     let response = body_limit::state_limit(body_limit::MAX_SMALL_BYTES, response);
     let response = done::update_cookie(&app.config, response, shell.outcome.is_some());
-    error_response::render(response, is_api, shell).await
+    let response = error_response::render(response, is_api, shell).await;
+    headers::protect(&app.config, route, response)
+}
+
+/// Runs the handler with the usual limit on the body. A panic becomes an error.
+async fn run_handler(mut request: Request, next: Next) -> Response {
+    DefaultBodyLimit::max(body_limit::MAX_SMALL_BYTES as usize).apply(&mut request);
+
+    let outcome = AssertUnwindSafe(next.run(request)).catch_unwind().await;
+    outcome.unwrap_or_else(|_| {
+        AppError::from(Failure::internal(&"a handler panicked")).into_response()
+    })
 }
 
 /// Attaches the viewer to the request. Refuses a bad token, and a form from another site.

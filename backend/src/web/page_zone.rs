@@ -2,6 +2,7 @@
 
 use hpc_portal_base::clock;
 use jiff::tz::TimeZone;
+use memchr::memmem;
 
 const BEFORE_ZONE: &str = "<body data-zone=\"";
 const BEFORE_TIME: &str = "<local-time datetime=\"";
@@ -23,8 +24,8 @@ pub(super) fn apply(html: String) -> String {
 }
 
 fn find_zone(html: &str) -> Option<TimeZone> {
-    let (_, rest) = html.split_once(BEFORE_ZONE)?;
-    let (name, _) = rest.split_once('"')?;
+    let start = memmem::find(html.as_bytes(), BEFORE_ZONE.as_bytes())? + BEFORE_ZONE.len();
+    let (name, _) = html[start..].split_once('"')?;
 
     if name.is_empty() || name == "UTC" {
         return None;

@@ -25,21 +25,8 @@ pub fn ticks() -> impl Stream<Item = ()> {
     stream::iter([()]).chain(later)
 }
 
-/// Sends what `read` gives whenever it changes. The stream ends when `read` gives nothing.
+/// Reads at each moment, and sends what has changed. The stream ends when `read` gives nothing.
 pub fn follow<T, F>(
-    app: App,
-    viewer: Option<Viewer>,
-    read: impl FnMut() -> F + Send + 'static,
-) -> Response
-where
-    T: Serialize + Clone + PartialEq + Send + 'static,
-    F: Future<Output = Option<T>> + Send + 'static,
-{
-    follow_on(ticks(), app, viewer, read)
-}
-
-/// Works as `follow` does, for what is costly to read and changes only at known moments.
-pub fn follow_on<T, F>(
     moments: impl Stream<Item = ()> + Send + 'static,
     app: App,
     viewer: Option<Viewer>,
@@ -54,16 +41,17 @@ where
 
 /// Works as `follow` does, and sends each value as the HTML that `draw` makes of it.
 pub fn follow_drawn<T, F>(
+    moments: impl Stream<Item = ()> + Send + 'static,
     app: App,
     viewer: Option<Viewer>,
-    draw: fn(T) -> AnyView,
+    draw: impl Fn(T) -> AnyView + Send + 'static,
     read: impl FnMut() -> F + Send + 'static,
 ) -> Response
 where
     T: Clone + PartialEq + Send + 'static,
     F: Future<Output = Option<T>> + Send + 'static,
 {
-    let drawings = changes(ticks(), read).map(move |value| islands::render(|| draw(value)));
+    let drawings = changes(moments, read).map(move |value| islands::render(|| draw(value)));
     send(app, viewer, drawings)
 }
 

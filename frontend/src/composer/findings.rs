@@ -118,7 +118,7 @@ fn problem_item(state: State, problem: Problem, purpose: Purpose) -> impl IntoVi
         // The editor's gutter reads its marks from this list.
         <li data-line=problem.line>
             <span class=class>{severity}</span>
-            <span>{location + &problem.message}</span>
+            <span>{widgets::sentence(&(location + &problem.message))}</span>
             {problem.fix.map(|fix| fix_button(state, *fix))}
         </li>
     }

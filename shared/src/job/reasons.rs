@@ -1,5 +1,7 @@
 //! Slurm's reason codes for a waiting job.
 
+use std::{collections::BTreeMap, sync::LazyLock};
+
 use crate::cluster::{Resource, Scope};
 
 pub struct Meaning {
@@ -169,11 +171,11 @@ pub fn meaning(reason: Option<&str>) -> Meaning {
 }
 
 fn known_meaning(code: &str) -> Option<Meaning> {
-    let lists_code = |codes: &str| {
-        codes.as_bytes().split(|byte| *byte == b' ').any(|known| known == code.as_bytes())
-    };
-    let &(_, sentence, waiting_helps, advice) =
-        KNOWN_REASONS.iter().find(|(codes, ..)| lists_code(codes))?;
+    static ROWS: LazyLock<BTreeMap<&str, usize>> = LazyLock::new(|| {
+        let rows = KNOWN_REASONS.iter().enumerate();
+        rows.flat_map(|(row, (codes, ..))| codes.split(' ').map(move |code| (code, row))).collect()
+    });
+    let (_, sentence, waiting_helps, advice) = KNOWN_REASONS[*ROWS.get(code)?];
 
     let advice = if advice.is_empty() { None } else { Some(advice) };
     Some(Meaning { sentence: sentence.to_owned(), waiting_helps, advice })

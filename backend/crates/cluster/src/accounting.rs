@@ -10,7 +10,7 @@ use hpc_portal_shared::{
 };
 use hpc_portal_slurm::{self as slurm, Share};
 
-use crate::{Cluster, ClusterUser, Dated, briefly, timeout::PAGE_TIMEOUT};
+use crate::{Cluster, ClusterUser, Dated, JobSet, Record, briefly, timeout::PAGE_TIMEOUT};
 
 const HISTORY_SECONDS: i64 = 7 * DAY;
 
@@ -70,11 +70,16 @@ impl Cluster {
     /// Whether slurmdbd, which has a `PrivateData` of its own, hides other people's jobs. It is
     /// `None` while the queue has no job to try that with.
     pub async fn keeps_accounting_private(&self) -> Option<bool> {
-        let job = self.snapshot().jobs.iter().find(|job| self.is_surely_accounted(job)).cloned()?;
+        let job = self.accounted_job_in(&self.snapshot().jobs)?;
 
         let is_hidden = async { self.observer().await?.is_hidden_in_accounting(&job).await };
         let fetch = async { self.accounted(is_hidden).await.ok() };
         self.private_accounting.get(&self.poll_user, fetch).await
+    }
+
+    fn accounted_job_in(&self, jobs: &JobSet) -> Option<Job> {
+        let started = jobs.iter().filter(|record| record.started_at.is_some());
+        started.map(Record::unpack).find(|job| self.is_surely_accounted(job))
     }
 
     /// Whether accounting has the job by now, and `poll_user` sees it there only if all jobs are

@@ -6,15 +6,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use hpc_portal_shared::job::{Job, Phase};
+use hpc_portal_shared::job::Phase;
 use hpc_portal_slurm::{self as slurm, JobState, LONGEST_QUEUE, Session};
 
 use crate::{
-    Cluster, JobSet,
+    Cluster, JobSet, Record,
     blocking::off_thread,
     budget::{ReadBudget, ReadPlan},
-    rankings::{self, Ranking},
-    records::{self, FreshRecords, Records, into_job_set, share_record, states_of},
+    patching::{self, FreshRecords, Records, into_job_set, share_record, states_of},
     whole_read::WholeRead,
 };
 
@@ -38,10 +37,8 @@ pub(super) struct ChangeTracker {
     backlog: Vec<u32>,
     budget: ReadBudget,
     whole_read: Option<WholeRead>,
-    /// Why the last read in the background failed, if it did.
+    /// Why the last read in the background failed. It is forgotten once no change is unread.
     whole_read_failure: Option<slurm::Error>,
-    /// What the last read in the background brought, and the polls have not yet put in.
-    rankings: Vec<Ranking>,
     /// How long the last poll waited for the whole of a long queue. The budget gives that its own
     /// rest.
     pub whole_read_time: Duration,
@@ -97,6 +94,10 @@ impl ChangeTracker {
             }
         };
 
+        if self.unread_changes().next().is_none() {
+            self.whole_read_failure = None;
+        }
+
         self.is_in_step = true;
         Ok(jobs)
     }
@@ -111,13 +112,13 @@ impl ChangeTracker {
     }
 
     /// Whether the job has changed since its record was read.
-    pub fn is_behind_on(&self, job: &Job) -> bool {
+    pub fn is_behind_on(&self, job: &Record) -> bool {
         self.unread_changes().any(|number| [job.id.job, job.slurm_job_id].contains(number))
     }
 
     /// Why jobs that have changed still show their old states, if a failure is the cause.
     pub fn failure(&self) -> Option<slurm::Error> {
-        self.unread_changes().next().and(self.whole_read_failure.clone())
+        self.whole_read_failure.clone()
     }
 
     fn unread_changes(&self) -> impl Iterator<Item = &u32> {
@@ -128,9 +129,7 @@ impl ChangeTracker {
     /// Forgets all that a poll's own read of the whole queue has made out of date.
     fn note_whole_arrival(&mut self) {
         self.backlog.clear();
-        self.rankings = Vec::new();
         self.whole_read = None;
-        self.whole_read_failure = None;
     }
 
     async fn read_long(
@@ -156,8 +155,6 @@ impl ChangeTracker {
                 return self.await_whole(session, last, states, plan).await;
             }
             _ => {
-                // The new read compares with the records as they are now.
-                self.rankings = Vec::new();
                 let read =
                     self.whole_read.insert(WholeRead::start(cluster, last, plan, states.len()));
 
@@ -181,12 +178,9 @@ impl ChangeTracker {
 
         let last = last.clone();
         let listed = states.clone();
-        let rankings = rankings::take_portion(&mut self.rankings);
         let jobs = off_thread(move || {
-            rankings::apply(rankings, &last, &listed, &mut fresh);
-
             let older = whole.as_deref().unwrap_or(last.records());
-            into_job_set(records::patch(older, &listed, fresh), last)
+            into_job_set(patching::patch(older, &listed, fresh), last)
         })
         .await?;
 
@@ -226,8 +220,8 @@ impl ChangeTracker {
             self.budget.note_whole_read(read.plan, duration);
         }
 
-        let jobs = match outcome {
-            Ok(jobs) => jobs,
+        let records = match outcome {
+            Ok(records) => records,
             Err(error) => {
                 tracing::warn!(system = cluster.system.as_str(), ?error, "cannot list the queue");
                 self.backlog.append(&mut read.awaited);
@@ -237,12 +231,10 @@ impl ChangeTracker {
         };
 
         for (number, job) in std::mem::take(&mut read.newer) {
-            let still_listed = job.filter(|job| records::is_listed(states, job));
+            let still_listed = job.filter(|job| patching::is_listed(states, job));
             fresh.entry(number).or_insert(still_listed);
         }
 
-        let (records, rankings) = rankings::split(jobs);
-        self.rankings = rankings;
         self.whole_read_failure = None;
         Some(records)
     }
@@ -278,7 +270,7 @@ impl ChangeTracker {
             };
             fresh.insert(number, None);
             for job in family {
-                fresh.insert(job.slurm_job_id, Some(share_record(last, job)));
+                fresh.insert(job.slurm_job_id, Some(share_record(last, &job)));
             }
 
             calls += 1;
@@ -300,7 +292,7 @@ async fn read_whole(
     expected_length: usize,
 ) -> Result<Arc<JobSet>, slurm::Error> {
     let known = last.clone();
-    let records = session.jobs_as(expected_length, move |job| share_record(&known, job)).await?;
+    let records = session.jobs_as(expected_length, move |job| share_record(&known, &job)).await?;
 
     let last = last.clone();
     off_thread(move || into_job_set(records, last)).await
@@ -309,7 +301,7 @@ async fn read_whole(
 /// The numbers of the first few waiting jobs for which Slurm has given no reason yet.
 fn unexplained_numbers(jobs: &JobSet) -> Vec<u32> {
     jobs.iter()
-        .filter(|job| job.reason.is_none() && job.phase() == Phase::Waiting)
+        .filter(|job| job.phase == Phase::Waiting && job.brief().reason.is_none())
         .map(|job| job.slurm_job_id)
         .take(MAX_UNEXPLAINED_JOBS)
         .collect()

@@ -180,14 +180,14 @@ where
 
 impl JobCache<UserName> {
     /// Adds jobs that have ended to the user's answer, if there is one.
-    pub fn amend(&self, user: &UserName, ended: &[&Job]) {
+    pub fn amend(&self, user: &UserName, ended: impl IntoIterator<Item = Job>) {
         self.last_good.entry_by_ref(user).and_compute_with(|entry| {
             let Some(entry) = entry else {
                 return Op::Nop;
             };
 
             let answer = entry.into_value();
-            replace_runs(Arc::make_mut(&mut lock(&answer).jobs), ended);
+            replace_runs(Arc::make_mut(&mut lock(&answer).jobs), Vec::from_iter(ended));
 
             // The answer is put back so that it is weighed again.
             Op::Put(answer)
@@ -196,12 +196,12 @@ impl JobCache<UserName> {
 }
 
 /// Adds `ended` to `jobs`, in place of any earlier records of the same runs.
-fn replace_runs(jobs: &mut Vec<Job>, ended: &[&Job]) {
+fn replace_runs(jobs: &mut Vec<Job>, ended: Vec<Job>) {
     let run_of = |job: &Job| (job.slurm_job_id, job.submitted_at);
-    let replaced: HashSet<(u32, Option<Timestamp>)> = ended.iter().map(|job| run_of(job)).collect();
+    let replaced: HashSet<(u32, Option<Timestamp>)> = ended.iter().map(run_of).collect();
 
     jobs.retain(|job| !replaced.contains(&run_of(job)));
-    jobs.extend(ended.iter().copied().cloned());
+    jobs.extend(ended);
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -282,8 +282,8 @@ mod tests {
         let ended = Job { state: "COMPLETED".into(), ..running.clone() };
         cache.get(&ann, async { Ok(vec![running]) }).await;
 
-        cache.amend(&ann, &[&ended]);
-        cache.amend(&bea, &[&ended]);
+        cache.amend(&ann, [ended.clone()]);
+        cache.amend(&bea, [ended.clone()]);
 
         assert_eq!(*cache.last(&ann).jobs, [ended]);
         assert!(cache.last(&bea).jobs.is_empty());

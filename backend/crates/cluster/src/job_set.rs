@@ -6,17 +6,14 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use hpc_portal_shared::{
-    job::{Job, Phase},
-    names::UserName,
-};
+use hpc_portal_shared::{job::Phase, names::UserName};
 
-use crate::queue_index::QueueIndex;
+use crate::{Record, queue_index::QueueIndex};
 
 #[derive(Default)]
 pub struct JobSet {
     /// The records, in the order of their ids. Polls share those that have not changed.
-    records: Vec<Arc<Job>>,
+    records: Vec<Arc<Record>>,
     /// The positions of each user's records.
     by_user: HashMap<UserName, Vec<u32>>,
     /// Each record's `slurm_job_id` and position, in order.
@@ -27,27 +24,30 @@ pub struct JobSet {
     index: OnceLock<QueueIndex>,
 }
 
-impl FromIterator<Arc<Job>> for JobSet {
-    fn from_iter<I: IntoIterator<Item = Arc<Job>>>(jobs: I) -> Self {
-        let mut records: Vec<Arc<Job>> = jobs.into_iter().collect();
+impl FromIterator<Arc<Record>> for JobSet {
+    fn from_iter<I: IntoIterator<Item = Arc<Record>>>(jobs: I) -> Self {
+        let mut records: Vec<Arc<Record>> = jobs.into_iter().collect();
         records.sort_by_cached_key(|job| (job.id, job.slurm_job_id));
 
         let mut set = Self::default();
         for (position, job) in (0..).zip(&records) {
-            if let Some(positions) = set.by_user.get_mut(job.user.as_str()) {
+            let brief = job.brief();
+
+            if let Some(positions) = set.by_user.get_mut(brief.user) {
                 positions.push(position);
             } else {
-                set.by_user.insert(UserName::new(&job.user), vec![position]);
+                set.by_user.insert(UserName::new(brief.user), vec![position]);
             }
 
             set.by_slurm_id.push((job.slurm_job_id, position));
             if job.is_active() {
                 set.active_tasks += job.task_count();
             }
-            if waits_for_room(job)
-                && let Some(partitions) = &job.partition
+            if job.phase == Phase::Waiting
+                && matches!(brief.reason, Some("Resources" | "Priority"))
+                && let Some(partitions) = brief.partition
             {
-                *set.waiting_for_room.entry(partitions.clone()).or_default() += 1;
+                *set.waiting_for_room.entry(partitions.to_owned()).or_default() += 1;
             }
         }
 
@@ -57,26 +57,26 @@ impl FromIterator<Arc<Job>> for JobSet {
 }
 
 impl JobSet {
-    pub fn records(&self) -> &[Arc<Job>] {
+    pub fn records(&self) -> &[Arc<Record>] {
         &self.records
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Job> + Clone {
+    pub fn iter(&self) -> impl Iterator<Item = &Record> + Clone {
         self.records.iter().map(Arc::as_ref)
     }
 
-    pub fn of_user(&self, user: &UserName) -> impl Iterator<Item = &Job> + Clone + use<'_> {
+    pub fn of_user(&self, user: &UserName) -> impl Iterator<Item = &Record> + Clone + use<'_> {
         let positions = self.by_user.get(user.as_str()).into_iter().flatten();
         positions.map(|position| self.records[*position as usize].as_ref())
     }
 
     /// The record of a job, or all the records of an array.
-    pub fn family(&self, number: u32) -> impl Iterator<Item = &Job> + Clone {
+    pub fn family(&self, number: u32) -> impl Iterator<Item = &Record> + Clone {
         let range = range_with_number(&self.records, number, |job| job.id.job);
         self.records[range].iter().map(Arc::as_ref)
     }
 
-    pub fn with_slurm_id(&self, number: u32) -> Option<&Arc<Job>> {
+    pub fn with_slurm_id(&self, number: u32) -> Option<&Arc<Record>> {
         let index =
             self.by_slurm_id.binary_search_by_key(&number, |(slurm_id, _)| *slurm_id).ok()?;
         let (_, position) = self.by_slurm_id[index];
@@ -101,10 +101,6 @@ impl JobSet {
     pub fn index(&self) -> &QueueIndex {
         self.index.get_or_init(|| QueueIndex::build(&self.records))
     }
-}
-
-fn waits_for_room(job: &Job) -> bool {
-    job.phase() == Phase::Waiting && matches!(job.reason.as_deref(), Some("Resources" | "Priority"))
 }
 
 /// The positions of the items that have this number, in a list that is sorted by it.

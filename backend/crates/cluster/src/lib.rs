@@ -11,14 +11,14 @@ mod job_cache;
 mod job_set;
 mod layout;
 mod offer;
+mod patching;
 mod poller;
 mod queue;
 mod queue_index;
 mod queue_reader;
-mod rankings;
 mod read_back;
 mod recent_jobs;
-mod records;
+mod record;
 pub mod selection;
 pub mod sftp;
 mod snapshot;
@@ -61,6 +61,8 @@ pub use crate::{
     offer::{Announcement, SiteFacts},
     poller::REST_PER_WORK,
     queue::Queue,
+    queue_index::PageRow,
+    record::{Brief, Record},
     snapshot::{Snapshot, aged},
     timeout::{briefly, within},
     user::ClusterUser,

@@ -9,7 +9,7 @@ use hpc_portal_shared::{
     names::UserName,
 };
 
-use crate::{Cluster, ClusterUser, Dated, JobSet, aged, visibility::Access};
+use crate::{Cluster, ClusterUser, Dated, JobSet, Record, aged, visibility::Access};
 
 /// How many jobs of one user to allow time for.
 const MAX_EXPECTED_OWN_JOBS: usize = 50_000;
@@ -18,23 +18,23 @@ const MAX_EXPECTED_OWN_JOBS: usize = 50_000;
 pub struct Queue {
     listed: Dated<JobSet>,
     /// The jobs that were read singly since the list was, which take the place of its records.
-    recent: BTreeMap<JobId, Arc<Job>>,
+    recent: BTreeMap<JobId, Arc<Record>>,
     /// Why the queue is not current.
     pub outage: Option<String>,
 }
 
 impl Queue {
     /// The latest record of each job.
-    pub fn iter(&self) -> impl Iterator<Item = &Job> + Clone {
+    pub fn iter(&self) -> impl Iterator<Item = &Record> + Clone {
         self.latest(self.listed.jobs.iter(), |_| true)
     }
 
-    pub fn of_user<'a>(&'a self, user: &'a UserName) -> impl Iterator<Item = &'a Job> + Clone {
-        self.latest(self.listed.jobs.of_user(user), move |job| job.user == *user)
+    pub fn of_user<'a>(&'a self, user: &'a UserName) -> impl Iterator<Item = &'a Record> + Clone {
+        self.latest(self.listed.jobs.of_user(user), move |job| job.brief().user == user.as_str())
     }
 
     /// The record of a job, or all the records of an array.
-    pub fn family(&self, number: u32) -> impl Iterator<Item = &Job> + Clone {
+    pub fn family(&self, number: u32) -> impl Iterator<Item = &Record> + Clone {
         let ids = JobId::from(number)..=JobId { job: number, task: Some(u32::MAX) };
         let recent = self.recent.range(ids).map(|(_, job)| job.as_ref());
         let listed = self.listed.jobs.family(number);
@@ -45,9 +45,9 @@ impl Queue {
     /// The `listed` records that no newer one replaces, then the newer ones that are wanted.
     fn latest<'a>(
         &'a self,
-        listed: impl Iterator<Item = &'a Job> + Clone,
-        is_wanted: impl Fn(&&Job) -> bool + Clone,
-    ) -> impl Iterator<Item = &'a Job> + Clone {
+        listed: impl Iterator<Item = &'a Record> + Clone,
+        is_wanted: impl Fn(&&Record) -> bool + Clone,
+    ) -> impl Iterator<Item = &'a Record> + Clone {
         let unchanged = listed.filter(|job| !self.recent.contains_key(&job.id));
         unchanged.chain(self.newer().filter(is_wanted))
     }
@@ -58,7 +58,7 @@ impl Queue {
     }
 
     /// The jobs that were read singly since the last poll.
-    pub fn newer(&self) -> impl Iterator<Item = &Job> + Clone {
+    pub fn newer(&self) -> impl Iterator<Item = &Record> + Clone {
         self.recent.values().map(Arc::as_ref)
     }
 
@@ -66,7 +66,13 @@ impl Queue {
         let listed_task = self.listed.jobs.with_slurm_id(id.job).map(Arc::as_ref);
         let task = self.latest(listed_task.into_iter(), move |job| job.slurm_job_id == id.job);
 
-        Job::find(self.family(id.job).chain(task), id)
+        let may_be_it = |job: &&Record| {
+            job.id == id || job.slurm_job_id == id.job || job.brief().array_tasks.is_some()
+        };
+        let records = self.family(id.job).chain(task).filter(may_be_it);
+        let candidates: Vec<Job> = records.map(Record::unpack).collect();
+
+        Job::find(&candidates, id)
     }
 
     /// The outage, with the age of what is shown.
@@ -95,7 +101,7 @@ impl Cluster {
         // Recent jobs were read with someone else's token, which may show more than this person's
         // would.
         let mut polled = self.polled_queue();
-        polled.recent.retain(|_, job| self.access(person, job) >= Access::Details);
+        polled.recent.retain(|_, job| self.access_to_record(person, job) >= Access::Details);
 
         if !self.keeps_jobs_private() {
             return polled;
@@ -117,7 +123,8 @@ impl Cluster {
     async fn read_own_queue(&self, user: &ClusterUser) -> Dated<JobSet> {
         let reader = user.clone();
         let read = async move {
-            let jobs = reader.slurm().await?.jobs_as(MAX_EXPECTED_OWN_JOBS, Arc::new).await?;
+            let pack = |job: Job| Arc::new(Record::new(&job));
+            let jobs = reader.slurm().await?.jobs_as(MAX_EXPECTED_OWN_JOBS, pack).await?;
             Ok(JobSet::from_iter(jobs))
         };
 

@@ -4,17 +4,23 @@ use std::{borrow::Borrow, collections::HashMap, hash::Hash, ops::Range, sync::Ar
 
 use fixedbitset::FixedBitSet;
 use hpc_portal_shared::{
-    job::{self, Job, Row, TaskCounts},
+    job::{self, Job, JobId, Row, TaskCounts},
     names::{ProjectName, UserName},
 };
 
 use crate::{
+    Record,
     job_set::range_with_number,
     selection::{Order, Selection, Stage},
 };
 
 /// A byte that UTF-8 never has, so that no search matches across two names.
 const NAME_TERMINATOR: u8 = 0xFF;
+
+/// So few rows are sorted sooner than they are found among all.
+const MAX_SORTED_ROWS: usize = 500;
+
+const POSITIONS_PER_COUNT: usize = 128;
 
 /// Positions in `QueueIndex::rows`.
 type Positions = Vec<u32>;
@@ -23,6 +29,8 @@ pub struct QueueIndex {
     /// The rows in the order of their ids, with each array as one.
     rows: Vec<IndexedRow>,
     orders: [Positions; Order::ALL.len()],
+    /// Where each row stands in each order.
+    ranks: [Vec<u32>; Order::ALL.len()],
     stages: [FixedBitSet; Stage::ALL.len()],
     partitions: HashMap<String, FixedBitSet>,
     users: HashMap<UserName, Positions>,
@@ -33,13 +41,33 @@ pub struct QueueIndex {
 }
 
 struct IndexedRow {
-    job: Arc<Job>,
+    job: Arc<Record>,
     tasks: Option<Box<TaskCounts>>,
 }
 
 impl IndexedRow {
-    fn as_row(&self) -> Row<'_> {
-        Row { job: &self.job, tasks: self.tasks.as_deref().copied() }
+    fn tasks(&self) -> Option<TaskCounts> {
+        self.tasks.as_deref().copied()
+    }
+}
+
+/// A `Row` that owns its job.
+#[derive(Debug, PartialEq)]
+pub struct PageRow {
+    pub job: Job,
+    pub tasks: Option<TaskCounts>,
+}
+
+impl PageRow {
+    /// The job's id, or that of the whole array.
+    pub fn id(&self) -> JobId {
+        Row { job: &self.job, tasks: self.tasks }.id()
+    }
+}
+
+impl From<Row<'_>> for PageRow {
+    fn from(row: Row) -> Self {
+        Self { job: row.job.clone(), tasks: row.tasks }
     }
 }
 
@@ -53,11 +81,14 @@ struct NameSpan {
 
 impl QueueIndex {
     /// Indexes records that are in the order of their ids.
-    pub(super) fn build(records: &[Arc<Job>]) -> Self {
+    pub(super) fn build(records: &[Arc<Record>]) -> Self {
         let rows = fold_arrays(records);
 
+        let orders = Order::ALL.map(|order| sorted_positions(&rows, order));
+
         let mut index = Self {
-            orders: Order::ALL.map(|order| sorted_positions(&rows, order)),
+            ranks: orders.each_ref().map(|positions| ranks_in(positions)),
+            orders,
             stages: Stage::ALL.map(|_| FixedBitSet::with_capacity(rows.len())),
             rows,
             partitions: HashMap::new(),
@@ -73,23 +104,25 @@ impl QueueIndex {
     }
 
     fn index_filters(&mut self) {
-        for (position, row) in self.rows.iter().map(IndexedRow::as_row).enumerate() {
+        for (position, row) in self.rows.iter().enumerate() {
+            let brief = row.job.brief();
+
             for stage in Stage::ALL {
-                self.stages[stage as usize].set(position, stage.admits(&row));
+                self.stages[stage as usize].set(position, stage.admits(row.job.phase, row.tasks()));
             }
-            for partition in row.job.partitions() {
+            for partition in brief.partitions() {
                 get_or_default(&mut self.partitions, partition).grow_and_insert(position);
             }
 
-            get_or_default(&mut self.users, &row.job.user).push(position as u32);
-            if let Some(project) = &row.job.account {
+            get_or_default(&mut self.users, brief.user).push(position as u32);
+            if let Some(project) = brief.account {
                 get_or_default(&mut self.projects, project).push(position as u32);
             }
         }
     }
 
     fn index_names(&mut self) {
-        let name_at = |position: u32| &self.rows[position as usize].job.name;
+        let name_at = |position: u32| self.rows[position as usize].job.brief().name;
         let by_name = &self.orders[Order::Name as usize];
         let mut start = 0;
 
@@ -105,65 +138,76 @@ impl QueueIndex {
 
     /// The rows at `wanted`, and how many there are in all. `newer` rows take the place of those
     /// with their numbers.
-    pub fn page<'a>(
-        &'a self,
+    pub fn page(
+        &self,
         selection: &Selection,
-        newer: Vec<Row<'a>>,
+        newer: Vec<Row>,
         wanted: Range<usize>,
-    ) -> (Vec<Row<'a>>, usize) {
+    ) -> (Vec<PageRow>, usize) {
         let mut admitted = self.admitted_by(selection);
         for row in &newer {
             admitted.remove_range(self.rows_with_number(row.job.id.job));
         }
 
         let newer = selection.apply(newer);
-        let total = admitted.count_ones(..) + newer.len();
+        let admitted_count = admitted.count_ones(..);
+        let total = admitted_count + newer.len();
 
         let end = wanted.end.min(total);
         if wanted.start >= end {
             return (Vec::new(), total);
         }
 
-        (self.merge(selection.order, &admitted, newer, wanted.start..end), total)
+        let order = selection.order;
+        let ordered = if admitted_count <= MAX_SORTED_ROWS {
+            &self.sort(&admitted, order)
+        } else {
+            &self.orders[order as usize]
+        };
+        (self.merge(order, ordered, &admitted, newer, wanted.start..end), total)
     }
 
-    /// Merges the sorted `newer` rows with the admitted ones, and gives the `wanted` part of the
-    /// whole.
-    fn merge<'a>(
-        &'a self,
+    fn sort(&self, rows: &FixedBitSet, order: Order) -> Positions {
+        let ranks = &self.ranks[order as usize];
+        let mut ranks: Vec<u32> = rows.ones().map(|position| ranks[position]).collect();
+        ranks.sort_unstable();
+
+        ranks.into_iter().map(|rank| self.orders[order as usize][rank as usize]).collect()
+    }
+
+    /// Merges the sorted `newer` rows with the admitted ones among `ordered`, and gives the
+    /// `wanted` part of the whole.
+    fn merge(
+        &self,
         order: Order,
+        ordered: &[u32],
         admitted: &FixedBitSet,
-        newer: Vec<Row<'a>>,
+        newer: Vec<Row>,
         wanted: Range<usize>,
-    ) -> Vec<Row<'a>> {
-        let mut unread = self.orders[order as usize].as_slice();
+    ) -> Vec<PageRow> {
+        let mut unread = ordered;
         let mut newer = newer.into_iter();
-        let mut page = Vec::new();
+        let mut page = Vec::with_capacity(wanted.len());
         let mut rank = 0;
 
         // Each round takes the indexed rows that come before the next newer row, and then that row.
         while rank < wanted.end {
             let next_newer = newer.next();
+            let next_place = next_newer.map(|row| order.place(row.job));
             let is_before = |position: &u32| {
-                next_newer
-                    .is_none_or(|next| order.compare(self.row(*position).job, next.job).is_lt())
+                let job = self.rows[*position as usize].job.as_ref();
+                next_place.as_ref().is_none_or(|next| order.place(job) < *next)
             };
             let (before, after) = unread.split_at(unread.partition_point(is_before));
             unread = after;
 
-            let admitted_before =
-                before.iter().filter(|position| admitted.contains(**position as usize));
-            for &position in admitted_before.take(wanted.end - rank) {
-                if rank >= wanted.start {
-                    page.push(self.row(position));
-                }
-                rank += 1;
-            }
+            let positions = pick(before, admitted, &mut rank, &wanted);
+            page.extend(self.unpack(&positions));
 
             if let Some(row) = next_newer
                 && wanted.contains(&rank)
             {
-                page.push(row);
+                page.push(row.into());
             }
             rank += 1;
         }
@@ -213,8 +257,12 @@ impl QueueIndex {
         matches
     }
 
-    fn row(&self, position: u32) -> Row<'_> {
-        self.rows[position as usize].as_row()
+    fn unpack(&self, positions: &[u32]) -> impl Iterator<Item = PageRow> {
+        let rows: Vec<&IndexedRow> =
+            positions.iter().map(|position| &self.rows[*position as usize]).collect();
+        Record::prefetch(rows.iter().map(|row| row.job.as_ref()));
+
+        rows.into_iter().map(|row| PageRow { job: row.job.unpack(), tasks: row.tasks() })
     }
 
     fn rows_with_number(&self, number: u32) -> Range<usize> {
@@ -230,15 +278,52 @@ impl QueueIndex {
     }
 }
 
+/// Gives each admitted position the next rank, and returns those whose ranks are wanted.
+fn pick(
+    positions: &[u32],
+    admitted: &FixedBitSet,
+    next_rank: &mut usize,
+    wanted: &Range<usize>,
+) -> Positions {
+    let is_admitted = |position: &&u32| admitted.contains(**position as usize);
+    let mut picked = Positions::new();
+
+    for chunk in positions.chunks(POSITIONS_PER_COUNT) {
+        // Counting takes no branch, and so is several times as fast as picking.
+        let count = chunk.iter().filter(is_admitted).count();
+
+        if *next_rank + count > wanted.start {
+            let ranked = (*next_rank..).zip(chunk.iter().filter(is_admitted));
+            picked.extend(ranked.filter(|(rank, _)| wanted.contains(rank)).map(|(_, at)| *at));
+        }
+
+        *next_rank += count;
+        if *next_rank >= wanted.end {
+            break;
+        }
+    }
+    picked
+}
+
 /// The rows for records that are in the order of their ids, with each array as one.
-fn fold_arrays(records: &[Arc<Job>]) -> Vec<IndexedRow> {
+fn fold_arrays(records: &[Arc<Record>]) -> Vec<IndexedRow> {
     let mut rows = Vec::new();
 
     for family in records.chunk_by(|job, next| job.id.job == next.id.job) {
-        for row in job::fold(family.iter().map(Arc::as_ref)) {
-            let record = family.iter().find(|record| std::ptr::eq(record.as_ref(), row.job));
-            if let Some(record) = record {
-                rows.push(IndexedRow { job: record.clone(), tasks: row.tasks.map(Box::new) });
+        if let [record] = family
+            && !record.is_of_array()
+        {
+            rows.push(IndexedRow { job: record.clone(), tasks: None });
+            continue;
+        }
+
+        let jobs: Vec<Job> = family.iter().map(|record| record.unpack()).collect();
+        for row in job::fold(&jobs) {
+            if let Some(index) = jobs.iter().position(|job| std::ptr::eq(job, row.job)) {
+                rows.push(IndexedRow {
+                    job: family[index].clone(),
+                    tasks: row.tasks.map(Box::new),
+                });
             }
         }
     }
@@ -247,8 +332,19 @@ fn fold_arrays(records: &[Arc<Job>]) -> Vec<IndexedRow> {
 
 fn sorted_positions(rows: &[IndexedRow], order: Order) -> Positions {
     let mut positions: Positions = (0..rows.len() as u32).collect();
-    positions.sort_by_cached_key(|position| order.key(&rows[*position as usize].job));
     positions
+        .sort_by_cached_key(|position| order.key(&rows[*position as usize].job.as_ref().into()));
+    positions
+}
+
+/// For each row, where it stands among the positions.
+fn ranks_in(positions: &[u32]) -> Vec<u32> {
+    let mut ranks = vec![0; positions.len()];
+
+    for (rank, &position) in (0..).zip(positions) {
+        ranks[position as usize] = rank;
+    }
+    ranks
 }
 
 /// The same as `entry(key).or_default()`, which would copy the key for each row.
@@ -266,7 +362,7 @@ where
 #[cfg(test)]
 mod tests {
     use fastrand::Rng;
-    use hpc_portal_shared::{job::JobId, timestamp::Timestamp};
+    use hpc_portal_shared::timestamp::Timestamp;
 
     use super::*;
     use crate::JobSet;
@@ -311,25 +407,20 @@ mod tests {
         }
     }
 
-    fn comparable<'a>(
-        rows: impl IntoIterator<Item = Row<'a>>,
-    ) -> Vec<(&'a Job, Option<TaskCounts>)> {
-        rows.into_iter().map(|row| (row.job, row.tasks)).collect()
-    }
-
     #[test]
     fn every_page_is_the_one_that_filtering_and_sorting_all_rows_gives() {
         let random = &mut Rng::with_seed(8);
 
-        for _ in 0..1500 {
-            let listed_numbers = 1..random.u32(..150);
+        for round in 0..600 {
+            let has_too_many_to_sort = round % 20 == 0;
+            let listed_numbers = 1..if has_too_many_to_sort { 999 } else { random.u32(..150) };
             let listed = random_jobs(random, listed_numbers);
             let newer_numbers = (3..160).step_by(random.usize(5..200));
             let newer = random_jobs(random, newer_numbers);
             let selection = random_selection(random);
             let skip = random.usize(..4) * PAGE_LENGTH;
 
-            let set: JobSet = listed.iter().cloned().map(Arc::new).collect();
+            let set: JobSet = listed.iter().map(Record::new).map(Arc::new).collect();
             let (page, total) =
                 set.index().page(&selection, job::fold(&newer), skip..skip + PAGE_LENGTH);
 
@@ -339,7 +430,7 @@ mod tests {
             assert_eq!(total, all_rows.len(), "{selection:?}");
 
             let expected_page = all_rows.into_iter().skip(skip).take(PAGE_LENGTH);
-            assert_eq!(comparable(page), comparable(expected_page), "{selection:?}");
+            assert_eq!(page, Vec::from_iter(expected_page.map(PageRow::from)), "{selection:?}");
         }
     }
 }

@@ -7,15 +7,11 @@ use std::{
 };
 
 use hpc_portal_base::clock::{self, DAY};
-use hpc_portal_shared::{
-    job::{Job, Phase},
-    names::UserName,
-    timestamp::Timestamp,
-};
+use hpc_portal_shared::{job::Phase, names::UserName, timestamp::Timestamp};
 use hpc_portal_slurm as slurm;
 
 use crate::{
-    Cluster, JobSet, Snapshot, blocking::off_thread, budget::TIME_TO_LIST_A_JOB,
+    Cluster, JobSet, Record, Snapshot, blocking::off_thread, budget::TIME_TO_LIST_A_JOB,
     changes::ChangeTracker, poller::REST_PER_WORK, snapshot::Freshness,
 };
 
@@ -181,7 +177,7 @@ impl QueueReader {
     }
 
     /// Whether a job that was read singly shows that the last poll's record of it is out of date.
-    fn is_suspect(&self, job: &Arc<Job>, last: &JobSet) -> bool {
+    fn is_suspect(&self, job: &Arc<Record>, last: &JobSet) -> bool {
         match last.with_slurm_id(job.slurm_job_id) {
             Some(known) => known != job,
             None => self.tracker.is_behind_on(job),
@@ -190,18 +186,18 @@ impl QueueReader {
 }
 
 fn count_tasks(jobs: &JobSet, phase: Phase) -> u64 {
-    jobs.iter().filter(|job| job.phase() == phase).map(Job::task_count).sum()
+    jobs.iter().filter(|job| job.phase == phase).map(Record::task_count).sum()
 }
 
 /// Moves the jobs that have left the queue to their users' histories. Returns the users of those
 /// that were not seen to end.
 fn move_departed_to_history(cluster: &Cluster, last: &JobSet, now: &JobSet) -> Vec<UserName> {
     let departed = last.iter().filter(|job| now.with_slurm_id(job.slurm_job_id).is_none());
-    let mut ended: HashMap<UserName, Vec<&Job>> = HashMap::new();
+    let mut ended: HashMap<UserName, Vec<&Record>> = HashMap::new();
     let mut users_with_unseen_ends = Vec::new();
 
     for job in departed {
-        let user = UserName::new(&job.user);
+        let user = UserName::new(job.brief().user);
         if job.is_active() {
             users_with_unseen_ends.push(user);
         } else {
@@ -209,8 +205,8 @@ fn move_departed_to_history(cluster: &Cluster, last: &JobSet, now: &JobSet) -> V
         }
     }
 
-    for (user, jobs) in ended {
-        cluster.history.amend(&user, &jobs);
+    for (user, records) in ended {
+        cluster.history.amend(&user, records.into_iter().map(Record::unpack));
     }
     users_with_unseen_ends
 }

@@ -9,14 +9,14 @@ use std::{
 
 use hpc_portal_shared::job::{Job, JobId};
 
-use crate::Cluster;
+use crate::{Cluster, Record};
 
 #[derive(Default)]
 pub(super) struct RecentJobs(Mutex<BTreeMap<JobId, RecentJob>>);
 
 struct RecentJob {
     read_at: Instant,
-    job: Arc<Job>,
+    job: Arc<Record>,
 }
 
 impl RecentJobs {
@@ -24,12 +24,12 @@ impl RecentJobs {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn jobs(&self) -> BTreeMap<JobId, Arc<Job>> {
+    pub fn jobs(&self) -> BTreeMap<JobId, Arc<Record>> {
         self.lock().iter().map(|(id, recent)| (*id, recent.job.clone())).collect()
     }
 
     /// Forgets the jobs that were read before a poll began, except those on which it `is_behind`.
-    pub fn forget_before(&self, poll_began: Instant, is_behind: impl Fn(&Job) -> bool) {
+    pub fn forget_before(&self, poll_began: Instant, is_behind: impl Fn(&Record) -> bool) {
         self.lock().retain(|_, recent| recent.read_at > poll_began || is_behind(&recent.job));
     }
 }
@@ -38,7 +38,7 @@ impl Cluster {
     /// Shows this record of a job in place of the snapshot's, until a poll has caught up with it.
     pub fn note(&self, job: &Job) {
         let mut recent_jobs = self.recent_jobs.lock();
-        let recent = RecentJob { read_at: Instant::now(), job: Arc::new(job.clone()) };
+        let recent = RecentJob { read_at: Instant::now(), job: Arc::new(Record::new(job)) };
         recent_jobs.insert(job.id, recent);
     }
 }

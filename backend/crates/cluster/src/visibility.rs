@@ -1,10 +1,10 @@
 //! Who sees which job. Every page, call and stream asks here.
 
 use hpc_portal_api_types::people::{Person, Role};
-use hpc_portal_base::config::JobReaders;
-use hpc_portal_shared::job::Job;
+use hpc_portal_base::{clock, config::JobReaders};
+use hpc_portal_shared::job::{Job, JobView};
 
-use crate::Cluster;
+use crate::{Cluster, PageRow, Record};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
@@ -19,10 +19,19 @@ pub enum Access {
 
 impl Cluster {
     pub fn access(&self, person: &Person, job: &Job) -> Access {
-        if person.unix_name.as_deref() == Some(&job.user) {
+        self.access_to_job_of(person, &job.user, job.account.as_deref())
+    }
+
+    pub(super) fn access_to_record(&self, person: &Person, record: &Record) -> Access {
+        let brief = record.brief();
+        self.access_to_job_of(person, brief.user, brief.account)
+    }
+
+    fn access_to_job_of(&self, person: &Person, user: &str, project: Option<&str>) -> Access {
+        if person.unix_name.as_deref() == Some(user) {
             Access::Owner
         } else {
-            self.access_in_project(person, job.account.as_deref())
+            self.access_in_project(person, project)
         }
     }
 
@@ -56,36 +65,36 @@ impl Cluster {
         self.access(person, job) > Access::None
     }
 
+    pub fn may_see_record(&self, person: &Person, record: &Record) -> bool {
+        self.access_to_record(person, record) > Access::None
+    }
+
+    /// The row as it is shown to the person, if they may see it.
+    pub fn view(&self, person: &Person, mut row: PageRow) -> Option<JobView> {
+        row.job.id = row.id();
+        let job = self.shown(person, row.job)?;
+
+        Some(JobView { tasks: row.tasks, ..JobView::new(&self.system, job, clock::now()) })
+    }
+
     /// As much of the job as the person may see.
-    pub fn shown(&self, person: &Person, job: &Job) -> Option<Job> {
-        match self.access(person, job) {
+    pub fn shown(&self, person: &Person, job: Job) -> Option<Job> {
+        match self.access(person, &job) {
             Access::None => None,
             Access::Summary => Some(summary(job)),
-            Access::Details | Access::Owner => Some(job.clone()),
+            Access::Details | Access::Owner => Some(job),
         }
     }
 }
 
 /// The job without what could hold a path or a user's own words, other than its name.
-fn summary(job: &Job) -> Job {
+fn summary(job: Job) -> Job {
     Job {
         working_directory: None,
         output: None,
         error_output: None,
         comment: None,
         command: None,
-        array_tasks: job.array_tasks.clone(),
-        name: job.name.clone(),
-        user: job.user.clone(),
-        account: job.account.clone(),
-        partition: job.partition.clone(),
-        qos: job.qos.clone(),
-        state: job.state.clone(),
-        reason: job.reason.clone(),
-        dependency: job.dependency.clone(),
-        hostlist: job.hostlist.clone(),
-        failed_node: job.failed_node.clone(),
-        mark: job.mark.clone(),
-        ..*job
+        ..job
     }
 }

@@ -12,11 +12,10 @@ use crate::{
     Cluster, JobSet,
     blocking::task_failure,
     budget::ReadPlan,
-    rankings::{self, Compared},
-    records::FreshRecords,
+    patching::{FreshRecords, Records, share_record},
 };
 
-type Outcome = Result<Vec<Compared>, slurm::Error>;
+type Outcome = Result<Records, slurm::Error>;
 
 /// A read of the whole queue that is under way. Dropping it ends the read.
 pub(super) struct WholeRead {
@@ -37,11 +36,11 @@ impl WholeRead {
     ) -> Self {
         let cluster = cluster.clone();
         let last = last.clone();
-        let compare = move |job| rankings::compare(&last, job);
+        let pack = move |job| share_record(&last, &job);
 
         let task = tokio::spawn(async move {
             let began = Instant::now();
-            let jobs = async { cluster.observer().await?.jobs_as(expected_length, compare).await };
+            let jobs = async { cluster.observer().await?.jobs_as(expected_length, pack).await };
             (jobs.await, began.elapsed())
         });
         Self { plan, task, newer: FreshRecords::new(), awaited: Vec::new() }

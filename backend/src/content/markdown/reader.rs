@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use hpc_portal_base::secret;
+use memchr::memmem;
 
 /// The stand-in for the reader's user name. It is one plain word, so the highlighter leaves it
 /// whole.
@@ -14,5 +15,9 @@ pub const ANY_USER: &str = "USER";
 
 /// Puts the reader's user name, or `ANY_USER`, in place of each stand-in.
 pub fn fill_in(text: &str, user: Option<&str>) -> String {
+    // Few texts have one, and this search is far quicker than that of `replace`.
+    if memmem::find(text.as_bytes(), PLACEHOLDER.as_bytes()).is_none() {
+        return text.to_owned();
+    }
     text.replace(PLACEHOLDER.as_str(), user.unwrap_or(ANY_USER))
 }

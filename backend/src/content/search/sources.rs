@@ -2,11 +2,12 @@
 
 use hpc_portal_api_types::{docs::Doc, software::Package, visibility::Visibility};
 use hpc_portal_base::secret;
+use hpc_portal_search::{Page, Section};
 
 use crate::content::{
     Site,
     guide::{self, Chapter},
-    markdown::{self, Heading, Quotes},
+    markdown::{self, Quotes},
     records::{Item, Kind, system::facts},
 };
 
@@ -15,7 +16,7 @@ pub(super) struct Source<'a> {
     kind: Kind,
     title: &'a str,
     url: String,
-    pub visibility: Visibility,
+    visibility: Visibility,
     /// The plain text that comes before the prose.
     lead: Option<String>,
     prose: Vec<&'a str>,
@@ -23,15 +24,13 @@ pub(super) struct Source<'a> {
     system: Option<&'a str>,
 }
 
-/// Something that can be found, as plain text.
-pub(super) struct Page {
-    pub kind: Kind,
-    pub title: String,
-    pub url: String,
-    pub text: String,
-    /// Each heading's offset is in `text`.
-    pub headings: Vec<Heading>,
-    quotes: Vec<Quotes>,
+/// A source whose Markdown has been read.
+pub(super) struct Reading {
+    pub page: Page,
+    /// The terms that it explains.
+    pub terms: Vec<String>,
+    /// The figures that each of its texts quotes.
+    pub quotes: Vec<Quotes>,
 }
 
 impl Source<'_> {
@@ -45,11 +44,10 @@ impl Source<'_> {
         secret::hash(hashes)
     }
 
-    /// Returns the page, and the terms that it explains. Those are only indexed, and not kept.
-    pub fn read(self, site: &Site) -> (Page, Vec<String>) {
+    pub fn read(self, site: &Site) -> Reading {
         let mut terms = Vec::new();
         let mut text = self.lead.unwrap_or_default();
-        let mut headings = Vec::new();
+        let mut sections = Vec::new();
         let mut quotes = Vec::new();
 
         for markdown in self.prose {
@@ -58,30 +56,25 @@ impl Source<'_> {
                 text.push(' ');
             }
 
-            let moved =
-                |heading: Heading| Heading { offset: heading.offset + text.len(), ..heading };
-            headings.extend(outline.headings.into_iter().map(moved));
+            sections.extend(outline.headings.into_iter().map(|heading| Section {
+                heading: heading.text,
+                anchor: heading.id,
+                offset: text.len() + heading.offset,
+            }));
             text += &outline.text;
             terms.extend(outline.terms);
             quotes.push(outline.quotes);
         }
 
         let page = Page {
-            kind: self.kind,
+            kind: self.kind.name(),
             title: self.title.to_owned(),
             url: self.url,
+            visibility: self.visibility,
             text,
-            headings,
-            quotes,
+            sections,
         };
-        (page, terms)
-    }
-}
-
-impl Page {
-    /// Whether each figure that the page quotes is the same on this site.
-    pub fn has_current_figures(&self, site: &Site) -> bool {
-        self.quotes.iter().all(|quotes| quotes.are_current(site))
+        Reading { page, terms, quotes }
     }
 }
 

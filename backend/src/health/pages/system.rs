@@ -79,7 +79,7 @@ pub(super) async fn stream(
     let Shell { app, viewer, published, .. } = shell;
 
     let refreshes = app.features.get::<Monitor>().refreshes();
-    Ok(streams::follow_on(refreshes, app.clone(), viewer, move || {
+    Ok(streams::follow(refreshes, app.clone(), viewer, move || {
         future::ready(Some(board::current(&app, &published, &system, is_staff)))
     }))
 }

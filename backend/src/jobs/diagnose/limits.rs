@@ -1,8 +1,8 @@
 //! Explaining a job that waits for a limit of its QOS, project or association.
 
-use hpc_portal_cluster::Queue;
+use hpc_portal_cluster::{Queue, Record};
 use hpc_portal_shared::{
-    cluster::{Bound, LimitInForce, Resource, Scope, Setter},
+    cluster::{Bound, Limit, LimitInForce, Resource, Scope, Setter},
     job::{Diagnosis, Job, JobId, Phase, reasons::LimitCode},
     submission::Offer,
     words,
@@ -86,8 +86,14 @@ fn add_running_jobs(
 ) {
     let job = &found.job;
     let resource = &in_force.limit.resource;
-    let running = queue.iter().filter(|other| counts_against(in_force, job, other));
-    let (own, others): (Vec<&Job>, Vec<&Job>) = running.partition(|other| other.user == job.user);
+
+    let may_count = |other: &&Record| may_count_against(&in_force.limit, job, other);
+    let candidates = queue.iter().filter(may_count).map(Record::unpack);
+    let (own, others): (Vec<Job>, Vec<Job>) = candidates
+        .filter(|other| {
+            other.amount_of(resource) > 0 && shares_setter(&in_force.setter, job, other)
+        })
+        .partition(|other| other.user == job.user);
 
     diagnosis.waits_for = own.iter().take(MAX_NAMED_JOBS).map(|other| other.id).collect();
     diagnosis.details.push(format!("{}.", allowance(in_force)));
@@ -98,15 +104,11 @@ fn add_running_jobs(
     }
 }
 
-/// Whether the `other` job counts against a limit that `job` is under.
-fn counts_against(in_force: &LimitInForce, job: &Job, other: &Job) -> bool {
-    let limit = &in_force.limit;
-
-    other.phase() == Phase::Running
-        && other.amount_of(&limit.resource) > 0
-        && shares_setter(&in_force.setter, job, other)
-        && (limit.scope != Scope::User || other.user == job.user)
-        && (limit.scope != Scope::Account || other.account == job.account)
+/// Whether the `other` job runs within the scope of a limit that `job` is under.
+fn may_count_against(limit: &Limit, job: &Job, other: &Record) -> bool {
+    other.phase == Phase::Running
+        && (limit.scope != Scope::User || other.brief().user == job.user)
+        && (limit.scope != Scope::Account || other.brief().account == job.account.as_deref())
 }
 
 /// Whether what sets a limit for `job` sets it for the `other` job too.
@@ -120,7 +122,7 @@ fn shares_setter(setter: &Setter, job: &Job, other: &Job) -> bool {
 }
 
 /// A sentence on the owner's running jobs, of which those in `named` are given by their ids.
-fn describe_own_jobs(jobs: &[&Job], named: &[JobId], resource: &Resource) -> Option<String> {
+fn describe_own_jobs(jobs: &[Job], named: &[JobId], resource: &Resource) -> Option<String> {
     let mut names: Vec<String> = named.iter().map(JobId::to_string).collect();
     if jobs.len() > named.len() {
         names.push(format!("{} more", jobs.len() - named.len()));
@@ -141,6 +143,6 @@ fn allowance(in_force: &LimitInForce) -> String {
     format!("{} allows {}", in_force.who(), in_force.limit.in_words())
 }
 
-fn amount_held(jobs: &[&Job], resource: &Resource) -> String {
+fn amount_held(jobs: &[Job], resource: &Resource) -> String {
     resource.amount(jobs.iter().map(|job| job.amount_of(resource)).sum())
 }

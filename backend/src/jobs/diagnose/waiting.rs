@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use hpc_portal_base::{clock, clock::DAY};
-use hpc_portal_cluster::{Queue, Snapshot};
+use hpc_portal_cluster::{Brief, Queue, Record, Snapshot};
 use hpc_portal_shared::{
     cluster::Reservation,
     job::{Diagnosis, Job, JobId, Phase, reasons, reasons::LimitCode},
@@ -79,29 +79,36 @@ fn add_jobs_ahead(diagnosis: &mut Diagnosis, found: &FoundJob, queue: &Queue) {
         return;
     }
 
-    let mut ahead: Vec<&Job> = queue.iter().filter(|other| is_ahead(other, &found.job)).collect();
-    ahead.sort_by_key(|other| queue_order(other));
+    let mut ahead: Vec<&Record> =
+        queue.iter().filter(|other| is_ahead(other, &found.job)).collect();
 
     let count: u64 = ahead.iter().map(|other| other.task_count()).sum();
-    let nodes: u64 = ahead.iter().map(|other| other.nodes * other.task_count()).sum();
-    let gpus: u64 = ahead.iter().map(|other| other.gpus * other.task_count()).sum();
+    let nodes: u64 = ahead.iter().map(|other| other.brief().nodes * other.task_count()).sum();
+    let gpus: u64 = ahead.iter().map(|other| other.brief().gpus * other.task_count()).sum();
+
+    ahead.retain(|other| found.cluster.may_see_record(&found.person, other));
+    ahead.sort_by_cached_key(|other| queue_order(other.priority, other.id));
 
     diagnosis.details.push(describe_jobs_ahead(count, nodes, gpus));
     diagnosis.jobs_ahead = Some(count);
-    diagnosis.waits_for = found.visible_ids(ahead).take(MAX_NAMED_JOBS).collect();
+    diagnosis.waits_for = ahead.iter().take(MAX_NAMED_JOBS).map(|other| other.id).collect();
 }
 
 /// Whether `other` waits for the same nodes as `job`, and gets them first.
-fn is_ahead(other: &Job, job: &Job) -> bool {
-    other.phase() == Phase::Waiting
-        && matches!(other.reason.as_deref(), None | Some("Resources" | "Priority"))
-        && queue_order(other) < queue_order(job)
+fn is_ahead(other: &Record, job: &Job) -> bool {
+    let waits_for_same_nodes = |other: Brief| {
+        matches!(other.reason, None | Some("Resources" | "Priority"))
+            && other.partitions().any(|partition| asks_for(job, partition))
+    };
+
+    other.phase == Phase::Waiting
+        && queue_order(other.priority, other.id) < queue_order(job.priority, job.id)
         && other.slurm_job_id != job.slurm_job_id
-        && other.partitions().any(|partition| asks_for(job, partition))
+        && waits_for_same_nodes(other.brief())
 }
 
-fn queue_order(job: &Job) -> (Reverse<Option<u64>>, JobId) {
-    (Reverse(job.priority), job.id)
+fn queue_order(priority: Option<u64>, id: JobId) -> (Reverse<Option<u64>>, JobId) {
+    (Reverse(priority), id)
 }
 
 fn asks_for(job: &Job, partition: &str) -> bool {

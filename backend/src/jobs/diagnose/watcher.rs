@@ -5,7 +5,7 @@ use std::{collections::HashSet, pin::pin, sync::Arc, time::Duration};
 use futures_util::{FutureExt, StreamExt};
 use hpc_portal_api_types::people::Person;
 use hpc_portal_base::clock;
-use hpc_portal_cluster::{Cluster, ClusterUser};
+use hpc_portal_cluster::{Cluster, ClusterUser, Record};
 use hpc_portal_shared::{job::Job, names::UserName, timestamp::Timestamp};
 
 use super::verdict::cause_of;
@@ -30,15 +30,15 @@ pub async fn run(app: App, cluster: Arc<Cluster>) {
         let since = Some(clock::now().plus(-MAX_AGE_SECONDS));
         already_read.retain(|(_, ended_at)| *ended_at >= since);
 
-        let is_due = |job: &&Job| {
+        let has_just_ended = |job: &&Record| {
             job.ended_at >= since
                 && job.started_at.is_some()
                 && !already_read.contains(&(job.slurm_job_id, job.ended_at))
-                && log_part::has_shared_output(job)
         };
         let snapshot = cluster.snapshot();
+        let ended = snapshot.jobs.iter().filter(has_just_ended).map(Record::unpack);
         let due: Vec<Job> =
-            snapshot.jobs.iter().filter(is_due).take(MAX_JOBS_PER_POLL).cloned().collect();
+            ended.filter(log_part::has_shared_output).take(MAX_JOBS_PER_POLL).collect();
         drop(snapshot);
 
         for job in due {
@@ -87,6 +87,7 @@ async fn last_writer(
     let queue = user.cluster.queue_for(person).await;
     let writers = queue
         .of_user(&user.name)
+        .map(Record::unpack)
         .filter(|job| log_part::output_paths(job).any(|path| paths.contains(&path)));
     let id = writers.max_by_key(|job| job.slurm_job_id)?.id.to_string();
 

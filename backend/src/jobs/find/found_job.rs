@@ -82,7 +82,7 @@ impl FoundJob {
 
         let Lookup { job, family, outage } = look_up(cluster, person, id).boxed().await?;
         let job = job.filter(|job| component.is_none() || job.component == component);
-        let Some(job) = job.and_then(|job| cluster.shown(person, &job)) else {
+        let Some(job) = job.and_then(|job| cluster.shown(person, job)) else {
             return Err(not_found(written_id, outage));
         };
 
@@ -110,7 +110,7 @@ impl FoundJob {
         if let Ok(id) = written_id.parse::<JobId>()
             && let Some(job) = queue.find(id)
             && (id.task.is_some() || !job.is_of_array())
-            && let Some(job) = cluster.shown(person, &job)
+            && let Some(job) = cluster.shown(person, job)
         {
             return Ok(Self { id, ..Self::new(cluster, person, job) });
         }
@@ -130,11 +130,6 @@ impl FoundJob {
     /// The system's queue, as it is read for the person.
     pub async fn queue(&self) -> Queue {
         self.cluster.queue_for(&self.person).await
-    }
-
-    /// The ids of those of `jobs` that the person may see.
-    pub fn visible_ids<'a>(&'a self, jobs: Vec<&'a Job>) -> impl Iterator<Item = JobId> {
-        jobs.into_iter().filter(|job| self.cluster.may_see(&self.person, job)).map(|job| job.id)
     }
 
     /// The person's cluster account, if the job is theirs. It is the way to the job's output and
@@ -204,7 +199,7 @@ impl FoundJob {
         self.outage = outage;
         if let Some(job) = job
             && job.user == self.job.user
-            && let Some(job) = self.cluster.shown(&self.person, &job)
+            && let Some(job) = self.cluster.shown(&self.person, job)
         {
             self.job = self.cluster.with_host_names(job);
         }
@@ -217,7 +212,8 @@ impl FoundJob {
 
     /// Makes `job` the task that stands for the array.
     fn choose_task(&mut self) {
-        let task = self.array_row().and_then(|row| self.cluster.shown(&self.person, row.job));
+        let task =
+            self.array_row().and_then(|row| self.cluster.shown(&self.person, row.job.clone()));
 
         if let Some(task) = task {
             self.job = self.cluster.with_host_names(task);

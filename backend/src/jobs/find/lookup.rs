@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hpc_portal_api_types::people::Person;
-use hpc_portal_cluster::{Cluster, ClusterUser, briefly};
+use hpc_portal_cluster::{Cluster, ClusterUser, Record, briefly};
 use hpc_portal_shared::job::{Job, JobId};
 use hpc_portal_slurm as slurm;
 use hpc_portal_slurm::Session;
@@ -74,7 +74,7 @@ async fn last_known(cluster: &Arc<Cluster>, person: &Person, id: JobId, outage: 
 
     Lookup {
         job: queue.find(id).or_else(|| Job::find(past_jobs.iter().rev(), id)),
-        family: queue.family(id.job).cloned().collect(),
+        family: queue.family(id.job).map(Record::unpack).collect(),
         outage: queue.notice().or(Some(outage)),
     }
 }

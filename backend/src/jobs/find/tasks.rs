@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use hpc_portal_api_types::people::Person;
 use hpc_portal_base::clock::DAY;
-use hpc_portal_cluster::{Cluster, Queue};
+use hpc_portal_cluster::{Cluster, Queue, Record};
 use hpc_portal_shared::job::Job;
 use hpc_portal_slurm as slurm;
 
@@ -71,12 +71,12 @@ impl Tasks {
     /// Takes on what the poller has seen. Returns `false` if a task has left the queue without
     /// being seen to end.
     pub fn follow(&mut self, queue: &Queue, known_task: &Job) -> bool {
-        let current: BTreeMap<u32, &Job> =
+        let current: BTreeMap<u32, &Record> =
             queue.family(known_task.id.job).map(|job| (job.slurm_job_id, job)).collect();
         let mut active = self.records.iter().filter(|job| job.is_active());
         let has_lost_one = active.any(|job| !current.contains_key(&job.slurm_job_id));
 
-        self.update(current.into_values().cloned(), known_task);
+        self.update(current.into_values().map(Record::unpack), known_task);
         !has_lost_one || queue.outage.is_some()
     }
 

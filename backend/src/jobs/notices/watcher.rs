@@ -8,7 +8,7 @@ use std::{
 
 use futures_util::StreamExt;
 use hpc_portal_api_types::people::Person;
-use hpc_portal_cluster::Cluster;
+use hpc_portal_cluster::{Cluster, Record};
 use hpc_portal_shared::job::Job;
 
 use super::{due::due_notices, wording};
@@ -70,9 +70,9 @@ impl Watcher {
             let person = &self.people[person_id];
             let handled = self.handled.entry(person_id.clone()).or_default();
 
-            let polled: Vec<&Job> =
-                person.unix_name.iter().flat_map(|name| snapshot.jobs.of_user(name)).collect();
-            let due = due_notices(&cluster.system, person, subscriptions, &polled);
+            let records = person.unix_name.iter().flat_map(|name| snapshot.jobs.of_user(name));
+            let polled: Vec<Job> = records.map(Record::unpack).collect();
+            let due = due_notices(&cluster.system, person, subscriptions, &Vec::from_iter(&polled));
             let has_news = due.iter().any(|notice| !handled.contains(&notice.id));
 
             if has_news || is_private || !self.is_caught_up {

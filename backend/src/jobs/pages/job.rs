@@ -9,7 +9,7 @@ use axum::{
 };
 use futures_util::{FutureExt, StreamExt, stream::unfold};
 use hpc_portal_base::clock;
-use hpc_portal_frontend::{LiveArray, LiveJob};
+use hpc_portal_frontend::{DrawnJob, LiveArray, LiveJob, array_page};
 use hpc_portal_shared::{
     job::{Job, JobView},
     names::SystemName,
@@ -108,7 +108,7 @@ pub(super) async fn show(
     let origin = rerun::Origin::of(&app, &found).await?;
     let earlier_runs = found.earlier_runs().boxed().await.unwrap_or_default();
     let view = found.view();
-    let csrf_token = is_own.then(|| shell.csrf_token().to_owned());
+    let csrf_token = token_for_controls(&viewer, &found);
     let island = if let Some(tasks) = &found.tasks {
         let initial = ArrayAnalyst::default().view(&app, &found, tasks).await;
         islands::render(|| view! { <LiveArray initial csrf_token /> })
@@ -136,6 +136,7 @@ pub(super) async fn stream(
 /// Looks at the job each second, and sends what has changed.
 fn stream_single_job(app: App, viewer: Viewer, found: FoundJob) -> Response {
     let ticks = Box::pin(streams::ticks());
+    let csrf_token = token_for_controls(&viewer, &found);
     let updates = JobUpdates::new(&app, found);
 
     let changes = unfold((ticks, updates), |(mut ticks, mut updates)| async move {
@@ -146,15 +147,23 @@ fn stream_single_job(app: App, viewer: Viewer, found: FoundJob) -> Response {
             }
         }
     });
-    streams::send(app, Some(viewer), changes)
+    let drawings = changes.map(move |update| DrawnJob::new(update, csrf_token.as_deref()));
+    streams::send(app, Some(viewer), drawings)
+}
+
+/// The viewer's token against cross-site requests, if the job is theirs.
+fn token_for_controls(viewer: &Viewer, found: &FoundJob) -> Option<String> {
+    found.owner().ok().and(viewer.csrf_token()).map(str::to_owned)
 }
 
 /// Looks at the array after each poll, and sends its view when that has changed.
 fn stream_array(app: App, viewer: Viewer, found: FoundJob) -> Response {
     let polls = found.cluster.polls();
+    let csrf_token = token_for_controls(&viewer, &found);
+    let draw = move |array| array_page(array, csrf_token.as_deref());
     let state = Arc::new(Mutex::new((found, ArrayAnalyst::default())));
 
-    streams::follow_on(polls, app.clone(), Some(viewer), move || {
+    streams::follow_drawn(polls, app.clone(), Some(viewer), draw, move || {
         let app = app.clone();
         let state = state.clone();
 

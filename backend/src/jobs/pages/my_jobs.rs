@@ -6,7 +6,7 @@ use axum::{
     response::Response,
 };
 use hpc_portal_cluster::selection::Order;
-use hpc_portal_frontend::LiveJobs;
+use hpc_portal_frontend::{LiveJobs, jobs_form};
 use leptos::view;
 
 use super::queue::STAGE_OPTIONS;
@@ -66,7 +66,12 @@ pub(super) async fn stream(
     Query(wanted): Query<OwnJobs>,
     Query(paging): Query<Paging>,
 ) -> Response {
-    streams::follow(app.clone(), Some(viewer.clone()), move || {
+    let url = paging.url("/jobs", &wanted);
+    let is_filtered = wanted.is_filtered();
+    let csrf_token = viewer.csrf_token().unwrap_or_default().to_owned();
+    let draw = move |list| jobs_form(list, &url, is_filtered, &csrf_token);
+
+    streams::follow_drawn(streams::ticks(), app.clone(), Some(viewer.clone()), draw, move || {
         let app = app.clone();
         let person = viewer.person.clone();
         let wanted = wanted.clone();

@@ -5,7 +5,7 @@ use axum::{
     extract::{Path, Query, State},
     response::Response,
 };
-use hpc_portal_frontend::live_queue;
+use hpc_portal_frontend::{live_queue, queue_page};
 use hpc_portal_shared::names::SystemName;
 
 use crate::{
@@ -87,8 +87,10 @@ pub(super) async fn stream(
     Query(paging): Query<Paging>,
 ) -> Result<Response, AppError> {
     let cluster = app.cluster(&system)?.clone();
+    let url = paging.url(&format!("/systems/{system}/queue"), &filter);
+    let draw = move |queue| queue_page(queue, &url);
 
-    Ok(streams::follow_on(cluster.polls(), app, Some(viewer.clone()), move || {
+    Ok(streams::follow_drawn(cluster.polls(), app, Some(viewer.clone()), draw, move || {
         let cluster = cluster.clone();
         let person = viewer.person.clone();
         let filter = filter.clone();

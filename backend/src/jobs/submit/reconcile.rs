@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hpc_portal_api_types::people::Person;
 use hpc_portal_base::clock;
-use hpc_portal_cluster::ClusterUser;
+use hpc_portal_cluster::{ClusterUser, Record};
 use hpc_portal_shared::{
     job::{Job, JobId},
     timestamp::Timestamp,
@@ -75,7 +75,8 @@ pub async fn settle(
 
 fn find_in_last_poll(user: &ClusterUser, submission: &SubmissionRecord) -> Option<JobId> {
     let queue = user.cluster.polled_queue();
-    let job = queue.of_user(&user.name).find(|job| has_mark(job, submission))?;
+    let job =
+        queue.of_user(&user.name).map(Record::unpack).find(|job| has_mark(job, submission))?;
 
     Some(JobId::from(job.id.job))
 }

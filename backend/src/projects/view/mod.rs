@@ -6,8 +6,9 @@ mod usage;
 
 use hpc_portal_api_types::{people::Person, projects::Project};
 use hpc_portal_base::clock;
+use hpc_portal_cluster::Record;
 use hpc_portal_shared::{
-    job::{self, Job, JobView},
+    job::{self, Job},
     names::ProjectName,
 };
 use jiff::{Span, civil::Date};
@@ -104,15 +105,13 @@ async fn add_jobs(app: &App, person: &Person, project: &mut Project) {
             .notices
             .extend(queue.notice().map(|notice| format!("{}: {notice}", cluster.system)));
 
-        let is_listed = |job: &&Job| {
-            job.account.as_deref() == Some(&project.name)
-                && job.is_active()
-                && cluster.may_see(person, job)
+        let is_listed = |job: &&Record| {
+            job.is_active()
+                && job.brief().account == Some(&project.name)
+                && cluster.may_see_record(person, job)
         };
-        let views = job::fold(queue.iter().filter(is_listed)).into_iter().filter_map(|row| {
-            let job = Job { id: row.id(), ..cluster.shown(person, row.job)? };
-            Some(JobView { tasks: row.tasks, ..JobView::new(&cluster.system, job, clock::now()) })
-        });
+        let jobs: Vec<Job> = queue.iter().filter(is_listed).map(Record::unpack).collect();
+        let views = job::fold(&jobs).into_iter().filter_map(|row| cluster.view(person, row.into()));
 
         let room = MAX_JOBS - project.jobs.len();
         project.jobs.extend(views.take(room));

@@ -10,11 +10,11 @@ use crate::{
     app::App,
     content::{
         docs_tree::{DocsTree, Entry, FRONT_PAGE},
-        markdown::{Heading, RenderContext},
+        markdown::{Drawing, Heading, RenderContext},
         records::Kind,
     },
     failure::Failure,
-    web::{AppError, Shell, page},
+    web::{AppError, Shell, common_page},
 };
 
 /// How many levels of headings "On this page" lists.
@@ -58,7 +58,7 @@ async fn index(shell: Shell) -> Result<Response, AppError> {
     }
 
     let tiles = tiles(&shell, shell.published.docs_tree(shell.clearance()), None);
-    Ok(page(&IndexPage { shell: &shell, tiles }))
+    Ok(common_page(&IndexPage { shell: &shell, tiles }))
 }
 
 #[derive(Template)]
@@ -73,7 +73,7 @@ struct DocPage<'a> {
     children: Vec<Tile<'a>>,
     previous: Option<&'a Entry>,
     next: Option<&'a Entry>,
-    headings: Vec<Heading>,
+    headings: Vec<&'a Heading>,
     changed_at: Option<Timestamp>,
     /// The summary, unless the text says the same.
     lead: Option<&'a str>,
@@ -88,19 +88,26 @@ impl DocPage<'_> {
 async fn show(shell: Shell, Path(slug): Path<String>) -> Result<Response, AppError> {
     let slug = slug.trim_end_matches('/');
 
-    shell.published.draw_item(Kind::Doc, slug).await;
-    Ok(view(&shell, slug)?)
+    let doc = shell.readable(Kind::Doc, slug, shell.published.doc(slug))?;
+    let drawing = shell.published.draw(&doc.body, RenderContext::PAGE).await;
+
+    Ok(doc_page(&shell, slug, doc, &drawing))
 }
 
-/// A page of documentation, for a reader or for a preview.
+/// A page of documentation for a preview, whose text has been drawn.
 pub fn view(shell: &Shell, slug: &str) -> Result<Response, Failure> {
+    let doc = shell.readable(Kind::Doc, slug, shell.published.doc(slug))?;
+    let drawing = shell.published.drawing(&doc.body, RenderContext::PAGE);
+
+    Ok(doc_page(shell, slug, doc, &drawing))
+}
+
+fn doc_page(shell: &Shell, slug: &str, doc: &Doc, drawing: &Drawing) -> Response {
     let site = &shell.published;
-    let doc = shell.readable(Kind::Doc, slug, site.doc(slug))?;
-    let drawing = site.drawing(&doc.body, RenderContext::PAGE);
     let outline = &drawing.outline;
 
-    let mut headings = outline.headings.clone();
-    headings.retain(|heading| heading.depth < LISTED_HEADING_LEVELS);
+    let headings = outline.headings.iter();
+    let headings = headings.filter(|heading| heading.depth < LISTED_HEADING_LEVELS).collect();
 
     let tree = site.docs_tree(shell.clearance());
     let position = tree.position_of(slug);
@@ -116,7 +123,7 @@ pub fn view(shell: &Shell, slug: &str) -> Result<Response, Failure> {
     };
     children.retain(|tile| tile.url.strip_prefix("/docs/") != Some(slug));
 
-    Ok(page(&DocPage {
+    common_page(&DocPage {
         shell,
         slug,
         doc,
@@ -129,5 +136,5 @@ pub fn view(shell: &Shell, slug: &str) -> Result<Response, Failure> {
         headings,
         changed_at: site.changed_at.get(&(Kind::Doc, slug.to_owned())).copied(),
         lead: doc.summary.as_deref().filter(|summary| !outline.text.starts_with(summary)),
-    }))
+    })
 }

@@ -2,14 +2,11 @@
 
 use hpc_portal_api_types::{search::Hit, visibility::Visibility};
 use hpc_portal_base::workers;
+use hpc_portal_search::Found;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::{
-    content::{Published, search::Found},
-    failure::Failure,
-    web::paging::Paging,
-};
+use crate::{content::Published, failure::Failure, web::paging::Paging};
 
 const HITS_PER_PAGE: usize = 20;
 /// So short a search usually takes under a millisecond, and so stays on its async thread.

@@ -4,11 +4,12 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use hpc_portal_api_types::search::Hit;
 use hpc_portal_cluster::Cluster;
+use hpc_portal_search::Found;
 use hpc_portal_shared::{job::JobView, urls};
 
 use crate::{
     app::App,
-    content::{records::Kind, search::Found},
+    content::records::Kind,
     identity::Viewer,
     jobs::list::{self, OwnJobs},
     web::{Icon, MenuEntry, paging::Paging},

@@ -167,15 +167,21 @@ async fn stream(State(app): State<App>, viewer: Option<Viewer>) -> Result<Respon
     let site = app.published().await?;
     let scheduled = Scheduled::all(&app, &site);
 
-    Ok(streams::follow_drawn(app.clone(), viewer.clone(), frontend::overview, move || {
-        let app = app.clone();
-        let viewer = viewer.clone();
-        let scheduled = scheduled.clone();
-        async move {
-            let own_jobs = own_jobs(&app, viewer.as_ref()).await;
-            Some(overview(&app, &scheduled, own_jobs.as_ref()))
-        }
-    }))
+    Ok(streams::follow_drawn(
+        streams::ticks(),
+        app.clone(),
+        viewer.clone(),
+        frontend::overview,
+        move || {
+            let app = app.clone();
+            let viewer = viewer.clone();
+            let scheduled = scheduled.clone();
+            async move {
+                let own_jobs = own_jobs(&app, viewer.as_ref()).await;
+                Some(overview(&app, &scheduled, own_jobs.as_ref()))
+            }
+        },
+    ))
 }
 
 /// The viewer's jobs, if they can have any.

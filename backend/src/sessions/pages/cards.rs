@@ -8,7 +8,7 @@ use axum::{
     response::Response,
 };
 use hpc_portal_connector::protocol::AppKind;
-use hpc_portal_frontend::LiveSessions;
+use hpc_portal_frontend::{LiveSessions, session_cards};
 use hpc_portal_shared::{
     names::SystemName,
     session::{SessionCard, SessionState},
@@ -131,8 +131,10 @@ pub(super) async fn follow(
     Query(query): Query<StreamQuery>,
 ) -> Response {
     let cards = Arc::new(Mutex::new(Cards::new(&app, &viewer.person, query.id)));
+    let csrf_token = viewer.csrf_token().unwrap_or_default().to_owned();
+    let draw = move |cards| session_cards(cards, &csrf_token);
 
-    streams::follow(app, Some(viewer), move || {
+    streams::follow_drawn(streams::ticks(), app, Some(viewer), draw, move || {
         let cards = cards.clone();
         async move { cards.lock().await.read().await.ok() }
     })

@@ -172,6 +172,11 @@ async fn a_page_is_the_same_with_gzip_and_without() {
             assert_eq!(String::from_utf8(bytes).unwrap(), plain);
         }
     }
+
+    // The piece with a person's token is neither cached, nor compressed together with other text.
+    let request = person.request(Method::GET, "/docs").header("accept-encoding", "gzip");
+    let packed = request.send().await.unwrap().bytes().await.unwrap();
+    assert!(String::from_utf8_lossy(&packed).contains("name=\"csrf_token\""));
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use crate::{
     cluster::Partition,
-    sbatch::Reading,
+    sbatch::{Options, Reading},
     submission::{Offer, Problem, demand::Demand},
 };
 
@@ -26,16 +26,38 @@ pub(super) fn check(offer: &Offer, reading: &Reading) -> Option<Problem> {
     } else if let [partition] = offer.candidates(options).as_slice()
         && is_for_gpus(offer, partition)
     {
-        options.blame(&["partition"]).warning(format!(
+        let setting = options.blame(&["partition"]);
+        let problem = setting.warning(format!(
             "The partition {} is for GPU jobs, but this job asks for no GPU.",
             partition.name
-        ))
+        ));
+
+        // Whoever names that partition wants a GPU. Whoever lands in it by default may not.
+        if !options.has("partition")
+            && let Some(Partition { name, .. }) = partition_without_gpus(offer, options)
+        {
+            let problem = problem.about("gpus-per-node");
+            return Some(problem.with_fix(format!("Use {name}"), setting.change_to(name)));
+        }
+        problem
     } else {
         return None;
     };
 
     let edit = options.blame(&["gpus-per-node"]).change_to("1");
     Some(problem.about("gpus-per-node").with_fix("Ask for a GPU", edit))
+}
+
+/// The first partition that is not for GPU jobs, and that is known to take the job's project.
+fn partition_without_gpus<'a>(offer: &'a Offer, options: &Options) -> Option<&'a Partition> {
+    offer.partitions.iter().find(|partition| {
+        let association = offer.association(options.get("account"), &partition.name);
+
+        partition.takes_jobs()
+            && !partition.is_hidden
+            && !is_for_gpus(offer, partition)
+            && association.is_some_and(|association| offer.admits_account(partition, association))
+    })
 }
 
 /// The first of the `GPU_WORDS` outside comments, with the number of its line.

@@ -267,6 +267,20 @@ fn a_gpu_that_seems_forgotten_is_pointed_out() {
 }
 
 #[test]
+fn a_job_that_only_lands_among_the_gpus_is_offered_a_partition_that_takes_it() {
+    let fix = |offer: &Offer, directives: &str| problems(offer, directives).remove(0).fix.unwrap();
+    let mut closed = offer();
+    closed.partitions[1].accounts.denied = vec!["physics".to_owned()];
+
+    let moved = fix(&offer(), "-t5");
+    assert_eq!(moved.label, "Use cpu");
+    assert_eq!(assess(&offer(), &moved.edit.apply(&script("-t5"))).problems, []);
+
+    assert_eq!(fix(&offer(), "-t5 -p gpu").label, "Ask for a GPU");
+    assert_eq!(fix(&closed, "-t5").label, "Ask for a GPU");
+}
+
+#[test]
 fn the_cost_covers_every_task_component_and_whole_node() {
     for (directives, expected) in [
         ("-t 2:00:00 -N2 -c3 --gres=gpu:2", (12.0, 8.0, 92.0)),

@@ -242,7 +242,7 @@ pub(super) async fn stream_status(
     app.cluster(&system)?;
     let record = Record::get(&app, &system).await?;
 
-    Ok(streams::follow_drawn(app.clone(), None, free_now, move || {
+    Ok(streams::follow_drawn(streams::ticks(), app.clone(), None, free_now, move || {
         future::ready(record.status(&app))
     }))
 }

@@ -3,24 +3,20 @@
 
 use std::collections::HashSet;
 
-use tantivy::{
-    schema::Field,
-    tokenizer::{AsciiFoldingFilter, LowerCaser, SimpleTokenizer, TextAnalyzer},
-};
+use tantivy::schema::Field;
+
+use crate::analysis;
 
 const MAX_BYTES: usize = 2;
 
 /// What the index has for the pages with such a word in this field. `None` for a longer start.
-pub(super) fn term(field: Field, start: &str) -> Option<String> {
+pub fn term(field: Field, start: &str) -> Option<String> {
     (start.len() <= MAX_BYTES).then(|| format!("{}:{start}", field.field_id()))
 }
 
 /// The terms for the text of one field.
-pub(super) fn terms(field: Field, text: &str) -> impl Iterator<Item = String> {
-    let mut analyser = TextAnalyzer::builder(SimpleTokenizer::default())
-        .filter(LowerCaser)
-        .filter(AsciiFoldingFilter)
-        .build();
+pub fn terms(field: Field, text: &str) -> impl Iterator<Item = String> {
+    let mut analyser = analysis::plain_words().build();
     let mut starts: HashSet<String> = HashSet::new();
 
     analyser.token_stream(text).process(&mut |token| {

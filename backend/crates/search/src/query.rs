@@ -9,16 +9,14 @@ use hpc_portal_api_types::{
 use tantivy::{
     DocAddress, Term,
     query::{
-        BooleanQuery, BoostQuery, ConstScoreQuery, EnableScoring, FuzzyTermQuery, PhraseQuery,
-        Query, RangeQuery, TermQuery,
+        ConstScoreQuery, EnableScoring, FuzzyTermQuery, PhraseQuery, Query, RangeQuery, TermQuery,
     },
     schema::{Field, IndexRecordOption},
 };
 
-use super::{
-    excerpt,
-    index::Snapshot,
-    sources::Page,
+use crate::{
+    Page, Snapshot, excerpt,
+    ranking::{self, Candidate, WordWeights},
     starts,
     words::{self, Matcher, Matching, Word},
 };
@@ -62,7 +60,7 @@ impl Snapshot {
         limit: usize,
     ) -> tantivy::Result<Found<'_>> {
         for words in words::readings(typed) {
-            let (pages, total) = self.rank(&self.query(&words), clearance, limit)?;
+            let (pages, total) = self.rank(&words, clearance, limit)?;
             if total > 0 {
                 return Ok(Found { pages, words, total });
             }
@@ -73,21 +71,22 @@ impl Snapshot {
     /// The best of the readable pages that match, and how many there are in all.
     fn rank(
         &self,
-        query: &dyn Query,
+        words: &[Word],
         clearance: Visibility,
         limit: usize,
     ) -> tantivy::Result<(Vec<&Page>, usize)> {
-        let weight = query.weight(EnableScoring::enabled_from_searcher(&self.searcher))?;
+        let weights = words.iter().map(|word| self.weigh(word));
+        let weights: Vec<WordWeights> = weights.collect::<tantivy::Result<_>>()?;
         let mut best = BinaryHeap::new();
         let mut total = 0;
 
         for (segment, reader) in (0..).zip(self.searcher.segment_readers()) {
             let documents = &self.documents[segment as usize];
 
-            weight.for_each(reader, &mut |number, score| {
+            for Candidate { number, score } in ranking::matches(reader, &weights)? {
                 let document = documents[number as usize].as_ref();
                 if document.is_none_or(|document| document.visibility > clearance) {
-                    return;
+                    continue;
                 }
                 total += 1;
 
@@ -100,7 +99,7 @@ impl Snapshot {
                 {
                     *worst = rank;
                 }
-            })?;
+            }
         }
 
         let addresses = best.into_sorted_vec().into_iter();
@@ -112,24 +111,17 @@ impl Snapshot {
         Some(&segment.get(address.doc_id as usize)?.as_ref()?.page)
     }
 
-    fn query(&self, words: &[Word]) -> BooleanQuery {
-        let mut required: Vec<Box<dyn Query>> = Vec::new();
+    fn weigh(&self, word: &Word) -> tantivy::Result<WordWeights> {
+        let scoring = EnableScoring::enabled_from_searcher(&self.searcher);
+        let boosts = [
+            (self.fields.title, TITLE_BOOST),
+            (self.fields.headings, HEADING_BOOST),
+            (self.fields.terms, if word.is_option { OPTION_BOOST } else { TERM_BOOST }),
+            (self.fields.body, 1.0),
+        ];
 
-        for word in words {
-            let boosts = [
-                (self.fields.title, TITLE_BOOST),
-                (self.fields.headings, HEADING_BOOST),
-                (self.fields.terms, if word.is_option { OPTION_BOOST } else { TERM_BOOST }),
-                (self.fields.body, 1.0),
-            ];
-
-            let in_field = |(field, boost)| {
-                Box::new(BoostQuery::new(self.word_query(word, field), boost)) as Box<dyn Query>
-            };
-            required.push(Box::new(BooleanQuery::union(boosts.map(in_field).into())));
-        }
-
-        BooleanQuery::intersection(required)
+        let in_field = |(field, boost)| Ok((self.word_query(word, field).weight(scoring)?, boost));
+        boosts.into_iter().map(in_field).collect()
     }
 
     fn word_query(&self, word: &Word, field: Field) -> Box<dyn Query> {
@@ -161,23 +153,23 @@ impl Snapshot {
 fn hit(page: &Page, matcher: &mut Matcher) -> Hit {
     // A heading that has every word goes before the first place where the text has them.
     let is_in_title = matcher.are_all_in(&page.title);
-    let mut headings = page.headings.iter().take(MAX_COMPARED_HEADINGS);
-    let named = headings.find(|heading| !is_in_title && matcher.are_all_in(&heading.text));
+    let mut sections = page.sections.iter().take(MAX_COMPARED_HEADINGS);
+    let named = sections.find(|section| !is_in_title && matcher.are_all_in(&section.heading));
 
-    let start = named.map_or(0, |heading| heading.offset);
+    let start = named.map_or(0, |section| section.offset);
     let excerpt = excerpt::find(&page.text[start..], matcher);
     let above_match = || {
         let offset = excerpt.match_offset.filter(|_| !is_in_title)?;
-        page.headings.iter().rfind(|heading| heading.offset <= offset)
+        page.sections.iter().rfind(|section| section.offset <= offset)
     };
 
-    let section = named.or_else(above_match).map(|heading| HitSection {
-        title: heading.text.clone(),
-        url: format!("{}#{}", page.url, heading.id),
+    let section = named.or_else(above_match).map(|section| HitSection {
+        title: section.heading.clone(),
+        url: [&page.url, "#", &section.anchor].concat(),
     });
 
     Hit {
-        kind: page.kind.name().to_owned(),
+        kind: page.kind.to_owned(),
         title: page.title.clone(),
         url: page.url.clone(),
         snippet: excerpt.html,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::words::Matcher;
+use crate::words::Matcher;
 
 const MAX_CHARACTERS: usize = 200;
 /// How much of the text an excerpt shows before its first match.
@@ -16,7 +16,7 @@ const MAX_MATCHES_PER_STEM: usize = 2000;
 /// How many words that start with one stem are considered.
 const MAX_OCCURRENCES_PER_STEM: usize = 32;
 
-pub(super) struct Excerpt {
+pub struct Excerpt {
     pub html: String,
     /// Where in the page's text its first match is.
     pub match_offset: Option<usize>,
@@ -29,11 +29,15 @@ struct Occurrence {
     stem_index: usize,
 }
 
-pub(super) fn find(text: &str, matcher: &mut Matcher) -> Excerpt {
+pub fn find(text: &str, matcher: &mut Matcher) -> Excerpt {
     let scanned = &text[..text.floor_char_boundary(MAX_SCANNED_BYTES)];
 
     // Going through a whole page costs more than the search did, so the likeliest part comes first.
-    if let Some(part) = likeliest_part(scanned, matcher.starts()) {
+    let likeliest = match matcher.only_start() {
+        Some(start) => first_matching_part(scanned, &start, matcher),
+        None => likeliest_part(scanned, matcher.starts()),
+    };
+    if let Some(part) = likeliest {
         let excerpt = mark_matches(text, part, matcher);
         if excerpt.match_offset.is_some() {
             return excerpt;
@@ -72,6 +76,17 @@ fn mark_matches(text: &str, part: Range<usize>, matcher: &mut Matcher) -> Excerp
     Excerpt { html, match_offset }
 }
 
+/// The whole words round the first word that has this start and matches.
+fn first_matching_part(text: &str, start: &str, matcher: &mut Matcher) -> Option<Range<usize>> {
+    let lowercase = text.to_ascii_lowercase();
+    let offset = word_offsets(&lowercase, start).find(|offset| {
+        let mut words = text[*offset..].split(|letter: char| !letter.is_alphanumeric());
+        words.next().is_some_and(|word| matcher.matches(word))
+    })?;
+
+    Some(whole_words_round(text, offset))
+}
+
 /// The whole words round the place where the most of the starts stand together.
 fn likeliest_part<'a>(text: &str, starts: impl Iterator<Item = &'a str>) -> Option<Range<usize>> {
     let occurrences = find_occurrences(text, starts);
@@ -86,19 +101,23 @@ fn likeliest_part<'a>(text: &str, starts: impl Iterator<Item = &'a str>) -> Opti
 /// The words that have one of the starts, in the order of the text.
 fn find_occurrences<'a>(text: &str, starts: impl Iterator<Item = &'a str>) -> Vec<Occurrence> {
     let lowercase = text.to_ascii_lowercase();
-    let starts_word = |offset: &usize| !lowercase[..*offset].ends_with(char::is_alphanumeric);
     let mut occurrences = Vec::new();
 
     for (stem_index, start) in starts.enumerate() {
-        let offsets = memchr::memmem::find_iter(lowercase.as_bytes(), start)
-            .take(MAX_MATCHES_PER_STEM)
-            .filter(starts_word)
-            .take(MAX_OCCURRENCES_PER_STEM);
+        let offsets = word_offsets(&lowercase, start);
         occurrences.extend(offsets.map(|offset| Occurrence { offset, stem_index }));
     }
 
     occurrences.sort_unstable();
     occurrences
+}
+
+/// Where the first words with this start are.
+fn word_offsets(lowercase: &str, start: &str) -> impl Iterator<Item = usize> {
+    memchr::memmem::find_iter(lowercase.as_bytes(), start)
+        .take(MAX_MATCHES_PER_STEM)
+        .filter(|offset| !lowercase[..*offset].ends_with(char::is_alphanumeric))
+        .take(MAX_OCCURRENCES_PER_STEM)
 }
 
 /// How many different stems an excerpt round the first of the occurrences would show.

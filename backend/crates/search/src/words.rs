@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tantivy::tokenizer::TextAnalyzer;
 
-use super::index::analyser;
+use crate::analysis;
 
 // What a query has beyond these is left out.
 const MAX_QUERY_BYTES: usize = 1000;
@@ -13,11 +13,9 @@ const MAX_QUERY_STEMS: usize = 24;
 
 /// A shorter word must be typed correctly.
 const MIN_MISTYPED_WORD_BYTES: usize = 5;
-/// A stem differs from the start of its word in at most so many letters: "dying" has "die".
-const MAX_REWRITTEN_LETTERS: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Matching {
+pub enum Matching {
     Exact,
     Unfinished,
     /// It may be unfinished, and have one wrong letter.
@@ -26,7 +24,7 @@ pub(super) enum Matching {
 
 /// A word, or several in quotes. `ofa_kernel` has two stems, which must then stand together.
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Word {
+pub struct Word {
     pub stems: Vec<String>,
     pub matching: Matching,
     pub is_option: bool,
@@ -46,7 +44,7 @@ impl Word {
 
 /// The ways to read a query, the strictest first: as typed, with its last word unfinished, and with
 /// any word unfinished or mistyped.
-pub(super) fn readings(typed: &str) -> Vec<Vec<Word>> {
+pub fn readings(typed: &str) -> Vec<Vec<Word>> {
     let exact = parse(typed);
     let Some((last, others)) = exact.split_last() else { return Vec::new() };
 
@@ -67,7 +65,7 @@ fn parse(typed: &str) -> Vec<Word> {
         if is_quoted { vec![part] } else { part.split_whitespace().collect() }
     });
 
-    let mut analyser = analyser();
+    let mut analyser = analysis::stems();
     let mut words = Vec::new();
     let mut stems_left = MAX_QUERY_STEMS;
 
@@ -91,23 +89,35 @@ fn parse(typed: &str) -> Vec<Word> {
 }
 
 /// Finds a query's words in texts.
-pub(super) struct Matcher {
+pub struct Matcher {
     stems: Vec<Stem>,
     analyser: TextAnalyzer,
 }
 
 struct Stem {
     text: String,
+    /// How many of its first bytes every word with this stem has.
+    sure_bytes: usize,
     is_unfinished: bool,
 }
 
 impl Stem {
+    fn new(text: String, is_unfinished: bool) -> Self {
+        // The stemmer writes only these endings: "dying" has "die", and "library" has "librari".
+        let rewritten_bytes = match text.as_bytes() {
+            [.., b'i' | b'l', b'e'] => 2,
+            [.., b'e' | b'i' | b'l' | b'y'] => 1,
+            _ => 0,
+        };
+
+        let sure_bytes = text.len().saturating_sub(rewritten_bytes).max(1);
+        Self { text, sure_bytes, is_unfinished }
+    }
+
     /// Whether an ASCII word can have this stem. That is far cheaper to tell than whether it has.
     fn may_belong_to(&self, word: &str) -> bool {
-        let length = self.text.len().saturating_sub(MAX_REWRITTEN_LETTERS).max(1);
-        let start = word.as_bytes().get(..length);
-
-        start.is_some_and(|start| start.eq_ignore_ascii_case(&self.text.as_bytes()[..length]))
+        let sure = &self.text.as_bytes()[..self.sure_bytes];
+        word.as_bytes().get(..sure.len()).is_some_and(|start| start.eq_ignore_ascii_case(sure))
     }
 
     fn matches(&self, other: &str) -> bool {
@@ -121,9 +131,9 @@ impl Matcher {
 
         for word in words {
             let is_unfinished = word.matching != Matching::Exact;
-            stems.extend(word.stems.into_iter().map(|text| Stem { text, is_unfinished }));
+            stems.extend(word.stems.into_iter().map(|text| Stem::new(text, is_unfinished)));
         }
-        Self { stems, analyser: analyser() }
+        Self { stems, analyser: analysis::stems() }
     }
 
     /// How most words with each stem start. The stem of "library" is "librari".
@@ -131,6 +141,11 @@ impl Matcher {
         self.stems.iter().map(|Stem { text, .. }| {
             text.strip_suffix('i').filter(|rest| rest.len() > 2).unwrap_or(text)
         })
+    }
+
+    /// The one start of a query that has one stem.
+    pub fn only_start(&self) -> Option<String> {
+        self.starts().next().filter(|_| self.stems.len() == 1).map(str::to_owned)
     }
 
     /// Whether a short text has the start of each word.
@@ -149,7 +164,7 @@ impl Matcher {
         })
     }
 
-    fn matches(&mut self, word: &str) -> bool {
+    pub fn matches(&mut self, word: &str) -> bool {
         if word.is_ascii() && !self.stems.iter().any(|stem| stem.may_belong_to(word)) {
             return false;
         }
@@ -192,7 +207,11 @@ mod tests {
 
     #[test]
     fn every_word_of_a_real_text_matches_itself() {
-        let text = include_str!("../../../../LICENSE");
+        let text = concat!(
+            include_str!("../../../../LICENSE"),
+            include_str!("../../../../docs/architecture.md"),
+            "dying lying skies possibility ability stability hoping relational vacancy activity",
+        );
 
         for word in text.split(|letter: char| !letter.is_alphanumeric()) {
             if !word.is_empty() {

@@ -19,7 +19,7 @@ const SMALL_SEGMENT_DOCUMENTS: u32 = 16;
 /// A segment is merged once this share of its documents has been deleted.
 const MAX_DELETED_SHARE: f32 = 0.3;
 
-pub(super) struct Writer {
+pub struct Writer {
     index: IndexWriter,
     open: Option<(Segment, SegmentWriter)>,
 }

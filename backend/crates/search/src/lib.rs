@@ -1,0 +1,19 @@
+//! Search over plain pages. An `Index` is changed page by page, and its `Snapshot` is searched.
+
+mod analysis;
+mod excerpt;
+mod index;
+mod page;
+mod query;
+mod ranking;
+mod starts;
+mod words;
+mod writer;
+
+pub use tantivy::{Result, TantivyError as Error};
+
+pub use crate::{
+    index::{Index, PageId, Snapshot, Update},
+    page::{Page, Section},
+    query::Found,
+};
