@@ -11,7 +11,7 @@ pub fn system(system: &str) -> String {
 }
 
 pub fn job(system: &str, id: JobId) -> String {
-    format!("/systems/{system}/jobs/{id}")
+    ["/systems/", system, "/jobs/", &id.to_string()].concat()
 }
 
 pub fn new_job(system: &str) -> String {

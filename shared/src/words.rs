@@ -32,12 +32,12 @@ pub fn grouped(number: impl Into<u64>) -> String {
 }
 
 fn push_grouped(text: &mut String, number: u64) {
-    let _ = if number < 1000 {
-        write!(text, "{number}")
+    if number < 1000 {
+        text.push_str(itoa::Buffer::new().format(number));
     } else {
         push_grouped(text, number / 1000);
-        write!(text, ",{:03}", number % 1000)
-    };
+        let _ = write!(text, ",{:03}", number % 1000);
+    }
 }
 
 /// A duration in its two largest units: `45 s`, `1 h 30 min`, `2 d`.
@@ -55,7 +55,7 @@ pub fn duration(seconds: u64) -> String {
     let mut text = String::with_capacity(16);
     for (amount, unit) in shown {
         let separator = if text.is_empty() { "" } else { " " };
-        let _ = write!(text, "{separator}{amount} {unit}");
+        text.extend([separator, itoa::Buffer::new().format(*amount), " ", unit]);
     }
     text
 }

@@ -9,7 +9,8 @@ use std::{
 
 use hpc_portal_api_types::people::Person;
 use hpc_portal_cluster::{
-    Cluster, ClusterUser, Dated, PageRow, Queue, Record, selection::Selection, visibility::Access,
+    Cluster, ClusterUser, Dated, PageRow, Queue, Record, Unpack, selection::Selection,
+    visibility::Access,
 };
 use hpc_portal_shared::{
     job,
@@ -90,7 +91,12 @@ impl<'a> Listing<'a> {
     }
 
     /// The rows at `wanted`, with each array as one, and how many rows there are in all.
-    pub fn page(&self, selection: &Selection, wanted: Range<usize>) -> (Vec<PageRow>, usize) {
+    pub fn page(
+        &self,
+        selection: &Selection,
+        wanted: Range<usize>,
+        unpack: Unpack,
+    ) -> (Vec<PageRow>, usize) {
         if !self.sees_all() {
             let rows = selection.apply(job::fold(self.own_jobs()));
             let page = rows.iter().copied().take(wanted.end).skip(wanted.start);
@@ -105,7 +111,7 @@ impl<'a> Listing<'a> {
         let families: Vec<Job> = families.map(Record::unpack).collect();
         let newer = job::fold(families.iter().chain(past));
 
-        self.queue.listed().index().page(selection, newer, wanted)
+        self.queue.listed().index().page(selection, newer, wanted, unpack)
     }
 
     /// How many active jobs the person may not see.

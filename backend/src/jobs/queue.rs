@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hpc_portal_api_types::people::Person;
 use hpc_portal_cluster::{
-    Cluster, PageRow,
+    Cluster, PageRow, Unpack,
     selection::{Order, Selection, Stage},
 };
 use hpc_portal_shared::{
@@ -61,6 +61,7 @@ pub async fn read(
     person: &Person,
     filter: &QueueFilter,
     mut paging: Paging,
+    unpack: Unpack,
 ) -> QueuePage {
     let listing = Listing::read(cluster, person).await;
     let selection = filter.selection();
@@ -72,7 +73,7 @@ pub async fn read(
             rows.into_iter().map(PageRow::from).collect()
         }
         None => {
-            let (rows, total) = listing.page(&selection, paging.wanted(ROWS_PER_PAGE));
+            let (rows, total) = listing.page(&selection, paging.wanted(ROWS_PER_PAGE), unpack);
             paging.count(total, ROWS_PER_PAGE);
             rows
         }

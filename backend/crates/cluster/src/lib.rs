@@ -10,6 +10,7 @@ mod host_names;
 mod job_cache;
 mod job_set;
 mod layout;
+mod name_index;
 mod offer;
 mod patching;
 mod poller;
@@ -62,7 +63,7 @@ pub use crate::{
     poller::REST_PER_WORK,
     queue::Queue,
     queue_index::PageRow,
-    record::{Brief, Record},
+    record::{Brief, Record, Unpack},
     snapshot::{Snapshot, aged},
     timeout::{briefly, within},
     user::ClusterUser,

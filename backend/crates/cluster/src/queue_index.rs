@@ -9,13 +9,11 @@ use hpc_portal_shared::{
 };
 
 use crate::{
-    Record,
+    Record, Unpack,
     job_set::range_with_number,
+    name_index::NameIndex,
     selection::{Order, Selection, Stage},
 };
-
-/// A byte that UTF-8 never has, so that no search matches across two names.
-const NAME_TERMINATOR: u8 = 0xFF;
 
 /// So few rows are sorted sooner than they are found among all.
 const MAX_SORTED_ROWS: usize = 500;
@@ -35,9 +33,7 @@ pub struct QueueIndex {
     partitions: HashMap<String, FixedBitSet>,
     users: HashMap<UserName, Positions>,
     projects: HashMap<ProjectName, Positions>,
-    /// The job names that occur, in lower case, each followed by `NAME_TERMINATOR`.
-    names: Vec<u8>,
-    name_spans: Vec<NameSpan>,
+    names: NameIndex,
 }
 
 struct IndexedRow {
@@ -48,6 +44,28 @@ struct IndexedRow {
 impl IndexedRow {
     fn tasks(&self) -> Option<TaskCounts> {
         self.tasks.as_deref().copied()
+    }
+}
+
+/// A row that is on a page.
+enum Picked<'a> {
+    Indexed(&'a IndexedRow),
+    Newer(Row<'a>),
+}
+
+impl Picked<'_> {
+    fn record(&self) -> Option<&Record> {
+        match self {
+            Self::Indexed(row) => Some(&row.job),
+            Self::Newer(_) => None,
+        }
+    }
+
+    fn into_page_row(self, unpack: Unpack) -> PageRow {
+        match self {
+            Self::Indexed(row) => PageRow { job: unpack(&row.job), tasks: row.tasks() },
+            Self::Newer(row) => row.into(),
+        }
     }
 }
 
@@ -71,20 +89,15 @@ impl From<Row<'_>> for PageRow {
     }
 }
 
-/// One of the names in `QueueIndex::names`.
-struct NameSpan {
-    /// The offset at which the name ends.
-    end: usize,
-    /// The part of the order by name that holds the rows with this name.
-    rows: Range<u32>,
-}
-
 impl QueueIndex {
     /// Indexes records that are in the order of their ids.
     pub(super) fn build(records: &[Arc<Record>]) -> Self {
         let rows = fold_arrays(records);
 
         let orders = Order::ALL.map(|order| sorted_positions(&rows, order));
+
+        let by_name = orders[Order::Name as usize].iter();
+        let names = NameIndex::build(by_name.map(|at| rows[*at as usize].job.brief().name));
 
         let mut index = Self {
             ranks: orders.each_ref().map(|positions| ranks_in(positions)),
@@ -94,12 +107,10 @@ impl QueueIndex {
             partitions: HashMap::new(),
             users: HashMap::new(),
             projects: HashMap::new(),
-            names: Vec::new(),
-            name_spans: Vec::new(),
+            names,
         };
 
         index.index_filters();
-        index.index_names();
         index
     }
 
@@ -121,21 +132,6 @@ impl QueueIndex {
         }
     }
 
-    fn index_names(&mut self) {
-        let name_at = |position: u32| self.rows[position as usize].job.brief().name;
-        let by_name = &self.orders[Order::Name as usize];
-        let mut start = 0;
-
-        for namesakes in by_name.chunk_by(|left, right| name_at(*left) == name_at(*right)) {
-            self.names.extend(name_at(namesakes[0]).to_lowercase().bytes());
-            self.names.push(NAME_TERMINATOR);
-
-            let end = start + namesakes.len() as u32;
-            self.name_spans.push(NameSpan { end: self.names.len(), rows: start..end });
-            start = end;
-        }
-    }
-
     /// The rows at `wanted`, and how many there are in all. `newer` rows take the place of those
     /// with their numbers.
     pub fn page(
@@ -143,6 +139,7 @@ impl QueueIndex {
         selection: &Selection,
         newer: Vec<Row>,
         wanted: Range<usize>,
+        unpack: Unpack,
     ) -> (Vec<PageRow>, usize) {
         let mut admitted = self.admitted_by(selection);
         for row in &newer {
@@ -164,7 +161,10 @@ impl QueueIndex {
         } else {
             &self.orders[order as usize]
         };
-        (self.merge(order, ordered, &admitted, newer, wanted.start..end), total)
+        let picked = self.merge(order, ordered, &admitted, newer, wanted.start..end);
+
+        Record::prefetch(picked.iter().filter_map(Picked::record));
+        (picked.into_iter().map(|row| row.into_page_row(unpack)).collect(), total)
     }
 
     fn sort(&self, rows: &FixedBitSet, order: Order) -> Positions {
@@ -177,14 +177,14 @@ impl QueueIndex {
 
     /// Merges the sorted `newer` rows with the admitted ones among `ordered`, and gives the
     /// `wanted` part of the whole.
-    fn merge(
-        &self,
+    fn merge<'a>(
+        &'a self,
         order: Order,
         ordered: &[u32],
         admitted: &FixedBitSet,
-        newer: Vec<Row>,
+        newer: Vec<Row<'a>>,
         wanted: Range<usize>,
-    ) -> Vec<PageRow> {
+    ) -> Vec<Picked<'a>> {
         let mut unread = ordered;
         let mut newer = newer.into_iter();
         let mut page = Vec::with_capacity(wanted.len());
@@ -201,13 +201,13 @@ impl QueueIndex {
             let (before, after) = unread.split_at(unread.partition_point(is_before));
             unread = after;
 
-            let positions = pick(before, admitted, &mut rank, &wanted);
-            page.extend(self.unpack(&positions));
+            let positions = pick(before, admitted, &mut rank, &wanted).into_iter();
+            page.extend(positions.map(|position| Picked::Indexed(&self.rows[position as usize])));
 
             if let Some(row) = next_newer
                 && wanted.contains(&rank)
             {
-                page.push(row.into());
+                page.push(Picked::Newer(row));
             }
             rank += 1;
         }
@@ -242,27 +242,12 @@ impl QueueIndex {
         }
 
         let by_name = &self.orders[Order::Name as usize];
-        let finder = memchr::memmem::Finder::new(words);
-        let mut spans = self.name_spans.iter();
-        let mut searched = 0;
-
-        while let Some(offset) = finder.find(&self.names[searched..])
-            && let Some(span) = spans.find(|span| span.end > searched + offset)
-        {
-            for &position in &by_name[span.rows.start as usize..span.rows.end as usize] {
+        for places in self.names.find(words) {
+            for &position in &by_name[places.start as usize..places.end as usize] {
                 matches.insert(position as usize);
             }
-            searched = span.end;
         }
         matches
-    }
-
-    fn unpack(&self, positions: &[u32]) -> impl Iterator<Item = PageRow> {
-        let rows: Vec<&IndexedRow> =
-            positions.iter().map(|position| &self.rows[*position as usize]).collect();
-        Record::prefetch(rows.iter().map(|row| row.job.as_ref()));
-
-        rows.into_iter().map(|row| PageRow { job: row.job.unpack(), tasks: row.tasks() })
     }
 
     fn rows_with_number(&self, number: u32) -> Range<usize> {
@@ -396,7 +381,7 @@ mod tests {
     }
 
     fn random_selection(random: &mut Rng) -> Selection {
-        let searches = ["", "", "", "train", "7", "été", "bo", "physics", "nt"];
+        let searches = ["", "", "", "train", "7", "été", "bo", "physics", "nt", "t", "re"];
 
         Selection {
             words: random.choice(searches).unwrap().into(),
@@ -421,8 +406,12 @@ mod tests {
             let skip = random.usize(..4) * PAGE_LENGTH;
 
             let set: JobSet = listed.iter().map(Record::new).map(Arc::new).collect();
-            let (page, total) =
-                set.index().page(&selection, job::fold(&newer), skip..skip + PAGE_LENGTH);
+            let (page, total) = set.index().page(
+                &selection,
+                job::fold(&newer),
+                skip..skip + PAGE_LENGTH,
+                Record::unpack,
+            );
 
             let is_replaced = |job: &Job| newer.iter().any(|other| other.id.job == job.id.job);
             let unchanged = listed.iter().filter(|job| !is_replaced(job));

@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 
 const CACHE_LINE_BYTES: usize = 64;
 
+/// `Record::unpack`, or `Record::unpack_for_table`.
+pub type Unpack = fn(&Record) -> Job;
+
 /// To go through many jobs, look at the fields first, then at the `brief`, and `unpack` last.
 #[derive(Debug, PartialEq)]
 pub struct Record {
@@ -26,8 +29,8 @@ pub struct Record {
     estimated_start: Option<Timestamp>,
     time_limit: Option<TimeLimit>,
     task_count: u32,
-    /// A `Brief`, and then the `Details`. Slurm keeps changing the priority of every waiting job,
-    /// and its records then all share these.
+    /// A `Brief`, the `Details` and the `Paths`. Slurm keeps changing the priority of every waiting
+    /// job, and its records then all share these.
     packed: Arc<[u8]>,
 }
 
@@ -53,11 +56,7 @@ struct Details<'a> {
     dependency: Option<&'a str>,
     failed_node: Option<&'a str>,
     mark: Option<&'a str>,
-    working_directory: Option<&'a str>,
-    output: Option<&'a str>,
-    error_output: Option<&'a str>,
     comment: Option<&'a str>,
-    command: Option<&'a str>,
     memory_mib: Option<u64>,
     exit_code: Option<u32>,
     signal: Option<u32>,
@@ -68,9 +67,18 @@ struct Details<'a> {
     suspended_at: Option<i64>,
 }
 
+/// They are most of a record's bytes.
+#[derive(Default, Serialize, Deserialize)]
+struct Paths<'a> {
+    working_directory: Option<&'a str>,
+    output: Option<&'a str>,
+    error_output: Option<&'a str>,
+    command: Option<&'a str>,
+}
+
 impl Record {
     pub fn new(job: &Job) -> Self {
-        let parts = (Brief::of(job), Details::of(job));
+        let parts = (Brief::of(job), Details::of(job), Paths::of(job));
         let packed = postcard::to_allocvec(&parts).expect("texts and numbers can be packed");
 
         Self {
@@ -119,16 +127,26 @@ impl Record {
         self.read()
     }
 
-    /// Has the processor fetch these records from memory, all at once. Unpacking one after the
+    /// Has the processor fetch the start of these records from memory, all at once. Unpacking one after the
     /// other would wait for each, which takes longer than the unpacking does.
     pub(super) fn prefetch<'a>(records: impl Iterator<Item = &'a Self>) {
-        let bytes = records.flat_map(|record| record.packed.iter().step_by(CACHE_LINE_BYTES));
+        let bytes =
+            records.flat_map(|record| record.packed.iter().step_by(CACHE_LINE_BYTES).take(2));
         std::hint::black_box(bytes.fold(0, |sum, byte| sum ^ byte));
     }
 
     pub fn unpack(&self) -> Job {
-        let (brief, details): (Brief, Details) = self.read();
+        let (brief, details, paths) = self.read();
+        self.job(brief, details, paths)
+    }
 
+    /// The job without its paths, which no table of jobs shows.
+    pub fn unpack_for_table(&self) -> Job {
+        let (brief, details) = self.read();
+        self.job(brief, details, Paths::default())
+    }
+
+    fn job(&self, brief: Brief, details: Details, paths: Paths) -> Job {
         Job {
             id: self.id,
             slurm_job_id: self.slurm_job_id,
@@ -156,11 +174,7 @@ impl Record {
             dependency: details.dependency.map(str::to_owned),
             failed_node: details.failed_node.map(str::to_owned),
             mark: details.mark.map(str::to_owned),
-            working_directory: details.working_directory.map(str::to_owned),
-            output: details.output.map(str::to_owned),
-            error_output: details.error_output.map(str::to_owned),
             comment: details.comment.map(str::to_owned),
-            command: details.command.map(str::to_owned),
             memory_mib: details.memory_mib,
             exit_code: details.exit_code,
             signal: details.signal,
@@ -169,6 +183,11 @@ impl Record {
             restarts: details.restarts,
             eligible_at: details.eligible_at.map(Timestamp),
             suspended_at: details.suspended_at.map(Timestamp),
+
+            working_directory: paths.working_directory.map(str::to_owned),
+            output: paths.output.map(str::to_owned),
+            error_output: paths.error_output.map(str::to_owned),
+            command: paths.command.map(str::to_owned),
         }
     }
 
@@ -208,11 +227,7 @@ impl<'a> Details<'a> {
             dependency: job.dependency.as_deref(),
             failed_node: job.failed_node.as_deref(),
             mark: job.mark.as_deref(),
-            working_directory: job.working_directory.as_deref(),
-            output: job.output.as_deref(),
-            error_output: job.error_output.as_deref(),
             comment: job.comment.as_deref(),
-            command: job.command.as_deref(),
             memory_mib: job.memory_mib,
             exit_code: job.exit_code,
             signal: job.signal,
@@ -221,6 +236,17 @@ impl<'a> Details<'a> {
             restarts: job.restarts,
             eligible_at: job.eligible_at.map(|time| time.0),
             suspended_at: job.suspended_at.map(|time| time.0),
+        }
+    }
+}
+
+impl<'a> Paths<'a> {
+    fn of(job: &'a Job) -> Self {
+        Self {
+            working_directory: job.working_directory.as_deref(),
+            output: job.output.as_deref(),
+            error_output: job.error_output.as_deref(),
+            command: job.command.as_deref(),
         }
     }
 }
@@ -294,6 +320,15 @@ mod tests {
 
             assert_eq!(record.unpack(), job);
             assert_eq!(record.brief().name, job.name);
+
+            let without_paths = Job {
+                working_directory: None,
+                output: None,
+                error_output: None,
+                command: None,
+                ..job
+            };
+            assert_eq!(record.unpack_for_table(), without_paths);
         }
     }
 

@@ -7,6 +7,7 @@ mod page;
 mod query;
 mod ranking;
 mod starts;
+mod typos;
 mod words;
 mod writer;
 

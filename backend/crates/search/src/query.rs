@@ -9,7 +9,8 @@ use hpc_portal_api_types::{
 use tantivy::{
     DocAddress, Term,
     query::{
-        ConstScoreQuery, EnableScoring, FuzzyTermQuery, PhraseQuery, Query, RangeQuery, TermQuery,
+        AutomatonWeight, ConstScoreQuery, EnableScoring, PhraseQuery, Query, RangeQuery, TermQuery,
+        Weight,
     },
     schema::{Field, IndexRecordOption},
 };
@@ -18,6 +19,7 @@ use crate::{
     Page, Snapshot, excerpt,
     ranking::{self, Candidate, WordWeights},
     starts,
+    typos::Typos,
     words::{self, Matcher, Matching, Word},
 };
 
@@ -112,7 +114,6 @@ impl Snapshot {
     }
 
     fn weigh(&self, word: &Word) -> tantivy::Result<WordWeights> {
-        let scoring = EnableScoring::enabled_from_searcher(&self.searcher);
         let boosts = [
             (self.fields.title, TITLE_BOOST),
             (self.fields.headings, HEADING_BOOST),
@@ -120,32 +121,33 @@ impl Snapshot {
             (self.fields.body, 1.0),
         ];
 
-        let in_field = |(field, boost)| Ok((self.word_query(word, field).weight(scoring)?, boost));
+        let in_field = |(field, boost)| Ok((self.weigh_in(field, word)?, boost));
         boosts.into_iter().map(in_field).collect()
     }
 
-    fn word_query(&self, word: &Word, field: Field) -> Box<dyn Query> {
+    fn weigh_in(&self, field: Field, word: &Word) -> tantivy::Result<Box<dyn Weight>> {
+        let scoring = EnableScoring::enabled_from_searcher(&self.searcher);
         let term = |text: &String| Term::from_field_text(field, text);
         let [stem] = word.stems.as_slice() else {
-            return Box::new(PhraseQuery::new(word.stems.iter().map(term).collect()));
+            return PhraseQuery::new(word.stems.iter().map(term).collect()).weight(scoring);
         };
 
         match word.matching {
-            Matching::Exact => Box::new(TermQuery::new(term(stem), IndexRecordOption::WithFreqs)),
+            Matching::Exact => {
+                TermQuery::new(term(stem), IndexRecordOption::WithFreqs).weight(scoring)
+            }
             Matching::Unfinished => {
                 if let Some(start) = starts::term(field, stem) {
                     let start = Term::from_field_text(self.fields.starts, &start);
                     let query = TermQuery::new(start, IndexRecordOption::Basic);
-                    return Box::new(ConstScoreQuery::new(Box::new(query), 1.0));
+                    return ConstScoreQuery::new(Box::new(query), 1.0).weight(scoring);
                 }
 
                 let last = format!("{stem}{}", char::MAX);
-                Box::new(RangeQuery::new(Bound::Included(term(stem)), Bound::Excluded(term(&last))))
+                RangeQuery::new(Bound::Included(term(stem)), Bound::Excluded(term(&last)))
+                    .weight(scoring)
             }
-            Matching::Mistyped => {
-                let is_swap_one_edit = true;
-                Box::new(FuzzyTermQuery::new_prefix(term(stem), 1, is_swap_one_edit))
-            }
+            Matching::Mistyped => Ok(Box::new(AutomatonWeight::<Typos>::new(field, word.typos()))),
         }
     }
 }

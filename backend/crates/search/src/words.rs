@@ -1,10 +1,13 @@
 //! A reader's words, and which words of a text they match.
 
-use std::ops::Range;
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use tantivy::tokenizer::TextAnalyzer;
 
-use crate::analysis;
+use crate::{analysis, typos::Typos};
 
 // What a query has beyond these is left out.
 const MAX_QUERY_BYTES: usize = 1000;
@@ -23,15 +26,21 @@ pub enum Matching {
 }
 
 /// A word, or several in quotes. `ofa_kernel` has two stems, which must then stand together.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Word {
     pub stems: Vec<String>,
     pub matching: Matching,
     pub is_option: bool,
     may_be_mistyped: bool,
+    typos: OnceLock<Arc<Typos>>,
 }
 
 impl Word {
+    /// What a mistyped word may stand for. Such a word has one stem.
+    pub fn typos(&self) -> Arc<Typos> {
+        self.typos.get_or_init(|| Arc::new(Typos::of(&self.stems[0]))).clone()
+    }
+
     fn loosened(&self, matching: Matching) -> Self {
         let matching = match matching {
             _ if self.stems.len() > 1 => Matching::Exact,
@@ -52,7 +61,9 @@ pub fn readings(typed: &str) -> Vec<Vec<Word>> {
     let mistyped = exact.iter().map(|word| word.loosened(Matching::Mistyped)).collect();
 
     let mut readings = vec![exact, unfinished, mistyped];
-    readings.dedup();
+    readings.dedup_by(|later, earlier| {
+        later.iter().zip(earlier).all(|(word, before)| word.matching == before.matching)
+    });
     readings
 }
 
@@ -82,6 +93,7 @@ fn parse(typed: &str) -> Vec<Word> {
                 is_option: text.starts_with('-'),
                 may_be_mistyped: text.len() >= MIN_MISTYPED_WORD_BYTES
                     && text.chars().all(char::is_alphabetic),
+                typos: OnceLock::new(),
             });
         }
     }
@@ -91,6 +103,7 @@ fn parse(typed: &str) -> Vec<Word> {
 /// Finds a query's words in texts.
 pub struct Matcher {
     stems: Vec<Stem>,
+    typos: Vec<Arc<Typos>>,
     analyser: TextAnalyzer,
 }
 
@@ -127,13 +140,15 @@ impl Stem {
 
 impl Matcher {
     pub fn new(words: Vec<Word>) -> Self {
+        let mistyped = words.iter().filter(|word| word.matching == Matching::Mistyped);
+        let typos = mistyped.map(Word::typos).collect();
         let mut stems = Vec::new();
 
         for word in words {
             let is_unfinished = word.matching != Matching::Exact;
             stems.extend(word.stems.into_iter().map(|text| Stem::new(text, is_unfinished)));
         }
-        Self { stems, analyser: analysis::stems() }
+        Self { stems, typos, analyser: analysis::stems() }
     }
 
     /// How most words with each stem start. The stem of "library" is "librari".
@@ -165,6 +180,9 @@ impl Matcher {
     }
 
     pub fn matches(&mut self, word: &str) -> bool {
+        if self.typos.iter().any(|typos| typos.include(word)) {
+            return true;
+        }
         if word.is_ascii() && !self.stems.iter().any(|stem| stem.may_belong_to(word)) {
             return false;
         }
@@ -203,6 +221,16 @@ mod tests {
         let words = matched(parse("die job zurich library file"), text);
 
         assert_eq!(words, ["Dying", "jobs", "Zürich", "libraries", "filing"]);
+    }
+
+    #[test]
+    fn a_mistyped_word_matches_the_word_that_was_meant() {
+        let loosest = readings("scrtach").pop().unwrap();
+
+        assert_eq!(
+            matched(loosest, "Scratch is for scripts and scratchpads"),
+            ["Scratch", "scratchpads"]
+        );
     }
 
     #[test]

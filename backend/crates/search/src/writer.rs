@@ -3,9 +3,12 @@
 //! Tantivy's own way starts with 12 MB, and cuts a large site into many segments, each of which
 //! slows every search. So the segments are written here.
 
+use std::iter;
+
 use tantivy::{
-    Index, IndexWriter, Segment, TantivyDocument, Term,
+    Document, Index, IndexWriter, Segment, TantivyDocument, Term,
     indexer::{AddOperation, LogMergePolicy, SegmentWriter},
+    schema::{Field, OwnedValue},
 };
 
 /// The least that tantivy takes for its own writer, which is given no document and so uses none.
@@ -19,8 +22,21 @@ const SMALL_SEGMENT_DOCUMENTS: u32 = 16;
 /// A segment is merged once this share of its documents has been deleted.
 const MAX_DELETED_SHARE: f32 = 0.3;
 
+/// The type of the documents that tantivy's own writer is never given. Twice in each update it
+/// fills a queue with room for 40,000, which would take megabytes with any other type.
+struct NoDocument;
+
+impl Document for NoDocument {
+    type Value<'a> = &'a OwnedValue;
+    type FieldsValuesIter<'a> = iter::Empty<(Field, &'a OwnedValue)>;
+
+    fn iter_fields_and_values(&self) -> Self::FieldsValuesIter<'_> {
+        iter::empty()
+    }
+}
+
 pub struct Writer {
-    index: IndexWriter,
+    index: IndexWriter<NoDocument>,
     open: Option<(Segment, SegmentWriter)>,
 }
 

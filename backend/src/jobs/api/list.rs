@@ -5,6 +5,7 @@ use axum::{
     extract::{Path, Query, State},
 };
 use hpc_portal_api_types::jobs::{JobPage, JobSearch, MyJobs};
+use hpc_portal_cluster::Record;
 use hpc_portal_shared::{live::QueuePage, names::UserName};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -149,5 +150,5 @@ pub(super) async fn get_queue(
 ) -> Result<Json<QueuePage>, AppError> {
     let cluster = app.cluster(&path.system)?;
 
-    Ok(Json(queue::read(cluster, &viewer.person, &filter, paging).await))
+    Ok(Json(queue::read(cluster, &viewer.person, &filter, paging, Record::unpack).await))
 }

@@ -5,6 +5,7 @@ use axum::{
     extract::{Path, Query, State},
     response::Response,
 };
+use hpc_portal_cluster::Record;
 use hpc_portal_frontend::{live_queue, queue_page};
 use hpc_portal_shared::names::SystemName;
 
@@ -69,7 +70,8 @@ pub(super) async fn show(
 ) -> Result<Response, AppError> {
     let cluster = app.cluster(&system)?;
     let url = paging.url(&format!("/systems/{system}/queue"), &filter);
-    let initial = queue::read(cluster, &viewer.person, &filter, paging).await;
+    let initial =
+        queue::read(cluster, &viewer.person, &filter, paging, Record::unpack_for_table).await;
 
     let snapshot = cluster.snapshot();
     let shown_partitions = snapshot.partitions.iter().filter(|partition| !partition.is_hidden);
@@ -95,6 +97,8 @@ pub(super) async fn stream(
         let person = viewer.person.clone();
         let filter = filter.clone();
 
-        async move { Some(queue::read(&cluster, &person, &filter, paging).await) }
+        async move {
+            Some(queue::read(&cluster, &person, &filter, paging, Record::unpack_for_table).await)
+        }
     }))
 }
