@@ -73,13 +73,15 @@ pub async fn look(app: &App, cluster: &Arc<Cluster>, name: &ProjectName) -> Resu
             Err(_) => failed("Slurm did not answer in time.".to_owned()),
         };
 
-    // An admin's word stands for as long as nothing else is wanted.
-    let is_confirmed = finding.state == PlacementState::Unverified
-        && placement.applied_version == placement.version;
-    let finding = if is_confirmed { confirmed() } else { finding };
-
     let mut transaction = app.db.begin().await?;
     Granted::lock(&mut transaction, name).await?;
+
+    // An admin's word stands for as long as nothing else is wanted. It may have come meanwhile.
+    let applied_version = find(&mut transaction, name, &cluster.system).await?.applied_version;
+    let is_confirmed =
+        finding.state == PlacementState::Unverified && applied_version == placement.version;
+    let finding = if is_confirmed { confirmed() } else { finding };
+
     placements::release(&mut transaction, &placement).await?;
     record(&mut transaction, app, &placement, &finding).await?;
     transaction.commit().await?;

@@ -35,6 +35,7 @@ struct State {
     holds_whole_queue: bool,
     breaks_whole_queue: bool,
     holds_past_days: bool,
+    holds_accounting: bool,
     loses_accounting_answers: bool,
     cut_off_user: Option<String>,
     request_lines: Vec<String>,
@@ -53,6 +54,11 @@ impl State {
 
         self.submits += 1;
         self.next_submit.take()
+    }
+
+    fn is_held(&self, head: &str) -> bool {
+        (self.holds_past_days && head.contains("end_time="))
+            || (self.holds_accounting && head.contains("/slurmdb/"))
     }
 
     fn is_cut_off(&self, head: &str) -> bool {
@@ -133,6 +139,11 @@ impl Proxy {
         self.state.lock().unwrap().holds_past_days = is_on;
     }
 
+    /// While on, all questions to accounting wait here.
+    pub fn hold_accounting(&self, is_on: bool) {
+        self.state.lock().unwrap().holds_accounting = is_on;
+    }
+
     pub fn lose_answers_to_accounting_writes(&self, is_on: bool) {
         self.state.lock().unwrap().loses_accounting_answers = is_on;
     }
@@ -195,7 +206,7 @@ async fn relay(
         return Ok(());
     }
 
-    while head.contains("end_time=") && state.lock().unwrap().holds_past_days {
+    while state.lock().unwrap().is_held(&head) {
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
 

@@ -13,6 +13,7 @@ use crate::support::{
     http::Caller,
     on_both_releases,
     portal::{Portal, castor},
+    proxy::Proxy,
 };
 
 on_both_releases!(the_pages_lines_bring_slurm_to_what_is_wanted);
@@ -77,11 +78,9 @@ async fn the_pages_lines_bring_slurm_to_what_is_wanted(release: Release) {
 #[tokio::test]
 async fn under_private_data_an_admin_confirms_the_lines_and_hours_are_unknown() {
     let cluster = cluster::private("project-private-by-hand", Release::V24_11);
-    let portal = Portal::start(&format!(
-        "{QUICK}{}private_data = true",
-        castor(&cluster, &cluster.slurmrestd_url())
-    ))
-    .await;
+    let proxy = Proxy::plain(&cluster).await;
+    let settings = format!("{QUICK}{}private_data = true", castor(&cluster, &proxy.url));
+    let portal = Portal::start(&settings).await;
     let [bob, admin] = [portal.api("bob").await, portal.sign_in("admin").await];
 
     grant(&bob, &admin.api().await, &application("lab")).await;
@@ -92,11 +91,20 @@ async fn under_private_data_an_admin_confirms_the_lines_and_hours_are_unknown() 
         .post_form("/projects/lab/slurm", &[("system", "castor"), ("confirmed", "99")])
         .await
         .expect(409);
-    admin
-        .post_form("/projects/lab/slurm", &[("system", "castor"), ("confirmed", &version)])
-        .await
-        .expect(303);
-    admin.post_form("/projects/lab/slurm", &[("system", "castor")]).await.expect(303);
+
+    // The admin's word comes while a look at Slurm is under way, and outlasts it.
+    let look = async || admin.post_form("/projects/lab/slurm", &[("system", "castor")]).await;
+    let confirm = async {
+        eventually("a look", async || (proxy.count("account=lab") > 0).then_some(())).await;
+
+        let fields = [("system", "castor"), ("confirmed", &version)];
+        admin.post_form("/projects/lab/slurm", &fields).await.expect(303);
+        proxy.hold_accounting(false);
+    };
+    proxy.hold_accounting(true);
+    proxy.forget_requests();
+    tokio::join!(look(), confirm);
+    look().await.expect(303);
 
     assert_eq!(applied(&bob, "lab").await["gpu_hours"]["used"], json!(null));
     let project = bob.get("/api/v1/projects/lab").await.has("cannot count hours").json();
