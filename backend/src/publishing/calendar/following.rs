@@ -39,6 +39,8 @@ async fn catch_up(app: &App, cluster: &Cluster) -> Result<(), Failure> {
     }
 
     let site = app.published().await?;
+    let mut outdated = Vec::new();
+
     for Entry { id, event, .. } in schedule::entries(app, &site) {
         let Some(stored) = site.events.get(&id) else { continue };
         let followed = snapshot.reservations.iter().find(|reservation| {
@@ -51,34 +53,41 @@ async fn catch_up(app: &App, cluster: &Cluster) -> Result<(), Failure> {
             && !reservation.is_floating
             && !matches_reservation(stored, reservation)
         {
-            save_reservation(app, &id, reservation, seen_at).await?;
+            outdated.push((id, reservation));
         }
+    }
+
+    if !outdated.is_empty() {
+        save_reservations(app, &outdated, seen_at).await?;
     }
     Ok(())
 }
 
-async fn save_reservation(
+/// Saves all of the events, or none. Of two for one reservation, the one that was left behind would
+/// be taken for an earlier use of its name, and no longer follow it.
+async fn save_reservations(
     app: &App,
-    slug: &str,
-    reservation: &Reservation,
+    events: &[(String, &Reservation)],
     seen_at: Timestamp,
 ) -> sqlx::Result<()> {
     let mut change = Change::begin(&app.db, Actor::Command("serve")).await?;
 
-    // Another replica may have seen the reservation later.
-    let history = change.history(Kind::Event, slug).await?;
-    if history.first().is_none_or(|latest| latest.created_at() > seen_at) {
-        return Ok(());
+    for (slug, reservation) in events {
+        // Another replica may have seen the reservation later.
+        let history = change.history(Kind::Event, slug).await?;
+        if history.first().is_none_or(|latest| latest.created_at() > seen_at) {
+            return Ok(());
+        }
+
+        let edit = |record: &mut Value| {
+            if record["reservation"] == reservation.name.as_str() {
+                record["start"] = json!(reservation.start);
+                record["end"] = json!(reservation.end);
+                record["hostlist"] = json!(reservation.hostlist);
+            }
+        };
+        change.revise(Kind::Event, slug, &edit).await?;
     }
 
-    let edit = |record: &mut Value| {
-        if record["reservation"] == reservation.name.as_str() {
-            record["start"] = json!(reservation.start);
-            record["end"] = json!(reservation.end);
-            record["hostlist"] = json!(reservation.hostlist);
-        }
-    };
-
-    change.revise(Kind::Event, slug, &edit).await?;
     change.commit().await
 }

@@ -166,14 +166,18 @@ async fn one_entry_gives_banner_calendar_and_warning(release: Release) {
     event["reservation"] = json!("pumps");
     api.publish("events", "cooling", &event).await;
     api.publish("events", "twin", &event).await;
-    both_entries_move_with_their_reservation(&cluster, &visitor).await;
+    both_entries_move_with_their_reservation(&cluster, &visitor, &api).await;
     admin.post_form("/admin/events/history?slug=twin", &unpublish).await.expect(303);
     assert!(!warnings(&alice).await.contains("Maintenance"));
 
     the_last_times_outlive_the_reservation(&cluster, &visitor, &api).await;
 }
 
-async fn both_entries_move_with_their_reservation(cluster: &Cluster, visitor: &Caller) {
+async fn both_entries_move_with_their_reservation(
+    cluster: &Cluster,
+    visitor: &Caller,
+    api: &Caller,
+) {
     let postpone = "TZ=UTC scontrol update reservation=pumps \
         start=$(date -u -d '+3 days' +%FT06:00:00) duration=120";
     cluster.sh("root", postpone);
@@ -187,16 +191,22 @@ async fn both_entries_move_with_their_reservation(cluster: &Cluster, visitor: &C
     let entries = calendar_entries(visitor).await;
     assert_eq!(entries.as_array().unwrap().len(), 2);
     assert_eq!(entries[0]["start"], entries[1]["start"]);
+
+    let stored_start = async |slug: &str| {
+        api.get(&format!("/api/v1/content/events/{slug}")).await.json()["record"]["start"].take()
+    };
+    eventually("the first to be stored", async || {
+        (stored_start("cooling").await == entries[0]["start"]).then_some(())
+    })
+    .await;
+    assert_eq!(stored_start("twin").await, entries[0]["start"]);
 }
 
 async fn the_last_times_outlive_the_reservation(cluster: &Cluster, visitor: &Caller, api: &Caller) {
     let moved = calendar_entries(visitor).await[0].take();
     assert_eq!(moved["note"], Value::Null);
-    eventually("the new time to be stored", async || {
-        let stored = api.get("/api/v1/content/events/cooling").await.json();
-        (stored["record"]["start"] == moved["start"]).then_some(())
-    })
-    .await;
+    let stored = api.get("/api/v1/content/events/cooling").await.json();
+    assert_eq!(stored["record"]["start"], moved["start"]);
 
     cluster.sh("root", "scontrol delete reservation=pumps");
     eventually("the note", async || {
