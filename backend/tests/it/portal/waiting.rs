@@ -207,7 +207,7 @@ async fn the_queue_is_paged_filtered_and_sorted(alice: &Caller, array: &str) {
     let page = alice.get("/systems/castor/queue?sort=cores&partition=normal").await;
     page.lacks("<b>").lacks("sweep").has("Page 1 of 2");
     alice.get("/systems/castor/queue?sort=sideways").await.expect(400);
-    assert_has(&alice.first_event("/live/systems/castor/queue?q=sweep").await, ">1 row.<");
+    assert_has(&alice.first_event("/live/systems/castor/queue?q=sweep").await, ">1 row. ");
 }
 
 /// A node's condition, and its free cores, memory and GPUs.
