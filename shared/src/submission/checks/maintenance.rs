@@ -44,7 +44,8 @@ impl Placement<'_> {
         }
 
         let Maintenance { start, end, reservation, .. } = self.maintenance_ahead()?;
-        let setting = self.options.blame(&["time-min", "time"]);
+        let option = if self.options.has("time-min") { "time-min" } else { "time" };
+        let setting = self.options.blame(&[option]);
         let seconds_left = start.seconds_since(self.offer.now);
 
         // Only a reservation makes Slurm hold the job back.

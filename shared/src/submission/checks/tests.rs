@@ -246,7 +246,13 @@ fn maintenance_warns_only_a_job_that_it_would_hold_up() {
     assert!(!held_up.is_error());
     assert_eq!(held_up.fix.unwrap().label, "Use 19 h 50 min");
 
-    assert!(warning("--gpus=3").is_some());
+    for (directives, fitting) in [
+        ("--gpus=3", "--time=19:50:00"),
+        ("-N2 -t 24:00:00 --time-min=22:00:00", "--time-min=19:50:00"),
+    ] {
+        let fixed = warning(directives).unwrap().fix.unwrap().edit.apply(&script(directives));
+        assert!(fixed.contains(fitting), "{fixed}");
+    }
     assert_eq!(
         ["-N2 -t 19:50:00", "-N1", "-p cpu", "-N2 --reservation=m"].map(warning),
         [const { None }; 4]
