@@ -243,12 +243,38 @@ test("jobs are held, released, shortened and cancelled together", async (t) => {
   const laterJob = sbatch("--hold");
   await page.getByLabel(`Tick job ${laterJob}`).waitFor();
 
+  // A filter swaps the list, and the rows that stay keep their ticks.
+  await page.getByLabel("State").selectOption("waiting");
+  await page.waitForURL(/state=waiting/);
+
   await page.getByText("Cancel the ticked jobs…").click();
   await press(page, "Yes, cancel them");
   await page.getByLabel(`Tick job ${thirdJob}`).waitFor({ state: "detached" });
 
   const remainingJobs = demo.run("alice", "squeue", "-h", "-o%i", "-Si").split("\n");
   assert.deepEqual(remainingJobs, [secondJob, laterJob]);
+
+  // No drawing of the list has the reason for a refusal, and it must outlast them.
+  await page.getByText("Cancel the ticked jobs…").click();
+  await press(page, "Yes, cancel them");
+  const lastJob = sbatch("--hold");
+  await page.getByLabel(`Tick job ${lastJob}`).waitFor();
+  assert.ok(await page.getByText("Tick the jobs that you want to cancel.").isVisible());
+});
+
+test("a job's dialog stays open, with what was typed, when the job starts", async (t) => {
+  const page = await openComposer(t);
+  const job = demo.run("alice", "sbatch", "--parsable", "--hold", "-t10", "--wrap=sleep 600");
+  t.after(() => demo.run("alice", "scancel", job));
+
+  await page.goto(`${demo.url}/systems/castor/jobs/${job}`);
+  await hydrated(page);
+  await page.getByText("Shorten…").click();
+  await page.getByLabel("New time limit").fill("0:05");
+
+  demo.run("alice", "scontrol", "release", job);
+  await page.locator(".job-state .badge.running").waitFor();
+  assert.equal(await page.locator("dialog:modal input:focus").inputValue(), "0:05");
 });
 
 test("the form says what it read, and an unsent draft can be had back", async (t) => {

@@ -38,6 +38,26 @@ function replaceWhatFollows(shown, fetched) {
   return [...added, ...replaceWhatFollows(shown.parentElement, fetched.parentElement)];
 }
 
+/** The boxes in the page's tables. */
+function tickBoxes() {
+  return [...document.querySelectorAll("input")].filter((input) => input.matches("table [type=checkbox][name]"));
+}
+
+/**
+ * Swaps the new list in. A row that it still has keeps its tick.
+ * @param {HTMLFormElement} form
+ * @param {Element} fetchedForm
+ */
+function replaceList(form, fetchedForm) {
+  const ticked = new Set(tickBoxes().flatMap((box) => (box.checked ? [box.value] : [])));
+  const added = replaceWhatFollows(form, fetchedForm);
+
+  for (const box of tickBoxes()) {
+    box.checked ||= ticked.has(box.value);
+  }
+  return added;
+}
+
 /** @param {HTMLFormElement} form */
 function warnOfFailure(form) {
   if (form.nextElementSibling?.matches(".not-filtered")) return;
@@ -75,7 +95,7 @@ async function filter(form) {
     }
 
     history.replaceState(null, "", url);
-    await startIslandsIn(replaceWhatFollows(form, fetchedForm));
+    await startIslandsIn(replaceList(form, fetchedForm));
   } catch {
     warnOfFailure(form);
   }

@@ -1,6 +1,23 @@
 // Makes what is shown equal to new HTML, and changes only what differs. So the focus, ticks,
 // typed text, open dialogs and a half-made click all survive.
 
+/** What the server has added to a form that it refused. No later drawing has it. */
+const OF_A_REFUSAL = ".refusal, input[name=_page]";
+
+/** @param {Node} node */
+function isOfARefusal(node) {
+  return node instanceof Element && node.matches(OF_A_REFUSAL);
+}
+
+/**
+ * This node or the first after it that drawings have.
+ * @param {ChildNode | null} node
+ * @returns {ChildNode | null}
+ */
+function drawnFrom(node) {
+  return node && isOfARefusal(node) ? drawnFrom(node.nextSibling) : node;
+}
+
 /**
  * A node is only ever made into one with the same key. A row that can move names its own.
  * @param {Node} node
@@ -16,9 +33,9 @@ function keyOf(node) {
  * @param {Element} fresh
  */
 function copyAttributes(shown, fresh) {
-  // Whether something is unfolded is the reader's choice.
-  if (shown instanceof HTMLDetailsElement) {
-    fresh.toggleAttribute("open", shown.open);
+  // Whether something is unfolded or ticked is the reader's choice.
+  for (const name of ["open", "checked"]) {
+    fresh.toggleAttribute(name, shown.hasAttribute(name));
   }
 
   for (const name of shown.getAttributeNames()) {
@@ -50,17 +67,17 @@ function patchNode(shown, fresh) {
  * @param {ChildNode[]} children
  */
 function arrange(parent, children) {
-  let next = parent.firstChild;
+  let next = drawnFrom(parent.firstChild);
 
   for (const child of children) {
     while (next && next !== child && child.contains(document.activeElement)) {
       const passed = next;
-      next = next.nextSibling;
+      next = drawnFrom(next.nextSibling);
       passed.remove();
     }
 
     if (child === next) {
-      next = next.nextSibling;
+      next = drawnFrom(next.nextSibling);
     } else {
       parent.insertBefore(child, next);
     }
@@ -75,6 +92,8 @@ export function patchChildren(shown, fresh) {
   /** @type {Map<string, ChildNode[]>} */
   const unused = new Map();
   for (const child of [...shown.childNodes].reverse()) {
+    if (isOfARefusal(child)) continue;
+
     const namesakes = unused.get(keyOf(child)) ?? [];
     namesakes.push(child);
     unused.set(keyOf(child), namesakes);

@@ -5,7 +5,7 @@ use hpc_portal_shared::{
     live::ArrayView,
     urls,
 };
-use leptos::{either::EitherOf3, prelude::*};
+use leptos::{either::Either, prelude::*};
 
 /// The little of a job or an array that its controls depend on.
 pub struct Controls {
@@ -40,46 +40,59 @@ impl Controls {
         }
     }
 
-    pub fn view(self, csrf_token: &str) -> impl IntoView + use<> {
-        let job_url = urls::job(&self.system, self.id);
-        let again_url = format!("{}&again={}", urls::new_job(&self.system), self.id);
-        let is_active = matches!(self.phase, Phase::Waiting | Phase::Running);
+    pub fn view(&self, csrf_token: &str) -> impl IntoView + use<> {
+        view! { <div class="actions">{self.buttons(csrf_token)} {self.dialogs(csrf_token)}</div> }
+    }
 
-        let form = |action: &str, content| {
-            view! {
-                <form method="post" action=format!("{job_url}/{action}")>
-                    <input type="hidden" name="csrf_token" value=csrf_token.to_owned() />
-                    {content}
-                </form>
-            }
-        };
+    /// The controls that act at once.
+    pub fn buttons(&self, csrf_token: &str) -> impl IntoView + use<> {
+        let again_url = format!("{}&again={}", urls::new_job(&self.system), self.id);
+        let hold = self.is_waiting.then(|| {
+            let (action, label) = self.hold_action();
+            self.form(action, csrf_token, view! { <button class="button">{label}</button> })
+        });
+
+        view! {
+            <a class="button" href=again_url>"Run again"</a>
+            {hold}
+        }
+    }
+
+    /// The controls that ask first. They stay the same for as long as the job is active.
+    pub fn dialogs(&self, csrf_token: &str) -> impl IntoView + use<> {
+        let is_active = matches!(self.phase, Phase::Waiting | Phase::Running);
         let popover = |title: &'static str, action: &str, content| {
             view! {
                 <details class="popover" data-key=title>
                     <summary class="button">{title}</summary>
-                    <dialog open>{form(action, content)}</dialog>
+                    <dialog open>{self.form(action, csrf_token, content)}</dialog>
                 </details>
             }
         };
 
-        let hold = self.is_waiting.then(|| {
-            let (action, label) = self.hold_action();
-            form(action, EitherOf3::A(view! { <button class="button">{label}</button> }))
-        });
         let shorten =
-            is_active.then(|| popover("Shorten…", "shorten", EitherOf3::B(shorten_fields())));
+            is_active.then(|| popover("Shorten…", "shorten", Either::Left(shorten_fields())));
         let cancel = is_active.then(|| {
             let title = if self.is_array { "Cancel…" } else { "Cancel job…" };
-            popover(title, "cancel", EitherOf3::C(cancel_fields(self.id, self.is_array)))
+            popover(title, "cancel", Either::Right(cancel_fields(self.id, self.is_array)))
         });
 
+        (shorten, cancel)
+    }
+
+    fn form<V: IntoView>(
+        &self,
+        action: &str,
+        csrf_token: &str,
+        content: V,
+    ) -> impl IntoView + use<V> {
+        let url = format!("{}/{action}", urls::job(&self.system, self.id));
+
         view! {
-            <div class="actions">
-                <a class="button" href=again_url>"Run again"</a>
-                {hold}
-                {shorten}
-                {cancel}
-            </div>
+            <form method="post" action=url>
+                <input type="hidden" name="csrf_token" value=csrf_token.to_owned() />
+                {content}
+            </form>
         }
     }
 

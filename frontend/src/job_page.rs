@@ -26,7 +26,8 @@ pub struct DrawnJob {
 struct Parts {
     notice: String,
     summary: String,
-    controls: String,
+    buttons: String,
+    dialogs: String,
     findings: String,
     details: String,
 }
@@ -38,7 +39,7 @@ impl DrawnJob {
             update;
 
         let summary = summary(&job, diagnosis.is_some());
-        let controls = csrf_token.map(|token| Controls::for_job(&job).view(token));
+        let controls = Controls::for_job(&job);
         let explain = |why| diagnosis::diagnosis(&job.system, job.job.id, job.job.is_active(), why);
         let findings = view! {
             {diagnosis.map(explain)}
@@ -55,7 +56,8 @@ impl DrawnJob {
         let parts = Parts {
             notice: notice.map(widgets::warning).to_html(),
             summary: summary.to_html(),
-            controls: controls.to_html(),
+            buttons: csrf_token.map(|token| controls.buttons(token)).to_html(),
+            dialogs: csrf_token.map(|token| controls.dialogs(token)).to_html(),
             findings: findings.to_html(),
             details: details.to_html(),
         };
@@ -100,7 +102,10 @@ fn JobIsland(initial: DrawnJob, url: String, is_own: bool) -> impl IntoView {
         <div inner_html=part(|parts| &parts.notice)></div>
         <div class="card job-state">
             <div role="status" inner_html=part(|parts| &parts.summary)></div>
-            <div inner_html=part(|parts| &parts.controls)></div>
+            <div class="actions">
+                <div inner_html=part(|parts| &parts.buttons)></div>
+                <div inner_html=part(|parts| &parts.dialogs)></div>
+            </div>
         </div>
         <div class="columns">
             <div class="stack">
