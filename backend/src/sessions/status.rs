@@ -221,7 +221,11 @@ fn state(
 
     let link = app.features.get::<Links>().status(&session.id);
     let (state, explanation) = match (link, job) {
-        (Some(status), _) if status.is_ready => return (SessionState::Ready, None),
+        (Some(status), _) if status.is_ready => {
+            let note = outage
+                .map(|why| format!("{why} The session works, but cannot be ended meanwhile."));
+            return (SessionState::Ready, note);
+        }
         (None, _) if outage.is_some() && session.job.is_none() => {
             return (SessionState::Queued, outage);
         }
