@@ -1,7 +1,13 @@
 //! One row of a table of jobs. It is written as text: as views, the fifty rows of a queue's page
-//! would cost more than all the rest of that request.
+//! would cost more than all the rest of that request. Cells and rows go without their end tags,
+//! which HTML allows, and which would be a tenth of what is compressed.
 
-use hpc_portal_shared::{job::JobView, samples::Spark, timestamp::Timestamp, urls, words};
+use hpc_portal_shared::{
+    job::{Job, JobId, JobView},
+    samples::Spark,
+    timestamp::Timestamp,
+    urls, words,
+};
 use leptos::prelude::RenderHtml;
 
 use crate::{spark, widgets};
@@ -39,6 +45,21 @@ impl Html {
         self
     }
 
+    fn id(&mut self, id: JobId) -> &mut Self {
+        self.0.push_str(itoa::Buffer::new().format(id.job));
+
+        if let Some(task) = id.task {
+            self.0.extend(["_", itoa::Buffer::new().format(task)]);
+        }
+        self
+    }
+
+    /// They are numbers and fixed words, and need no escaping.
+    fn resources(&mut self, job: &Job) -> &mut Self {
+        widgets::push_resources(&mut self.0, job);
+        self
+    }
+
     fn view(&mut self, view: impl RenderHtml) -> &mut Self {
         self.0.push_str(&view.to_html());
         self
@@ -60,10 +81,10 @@ pub fn write<'a>(
     html.markup("<a href=\"").text(&url).markup("\">").text(name).markup("</a><small>");
     write_subtitle(html, view, kind);
 
-    html.markup("</small></th><td>");
+    html.markup("</small><td>");
     write_state(html, view);
 
-    html.markup("</td><td>").text(&widgets::resources(job));
+    html.markup("<td>").resources(job);
     if view.tasks.is_some() {
         html.markup("<small>for each task</small>");
     }
@@ -71,17 +92,16 @@ pub fn write<'a>(
         html.view(spark::spark(spark));
     }
 
-    html.markup("</td><td>");
+    html.markup("<td>");
     match elapsed_seconds {
         Some(seconds) => html.text(&words::duration(*seconds)),
         None => html.markup("–"),
     };
 
-    html.markup("</td><td>");
+    html.markup("<td>");
     if let Some(time) = job.submitted_at {
         write_time(html, time);
     }
-    html.markup("</td></tr>");
 }
 
 /// Opens the row and its first cell, with the box to tick if there is one.
@@ -97,15 +117,17 @@ fn start_row(html: &mut Html, JobView { system, job, .. }: &JobView, kind: ListK
 
     if job.is_active() {
         html.markup("<input type=\"checkbox\" name=\"job\" value=\"").text(&key);
-        html.markup("\" aria-label=\"Tick job ").text(&job.id.to_string()).markup("\">");
+        html.markup("\" aria-label=\"Tick job ").id(job.id).markup("\">");
     }
 }
 
 /// The line below a job's name: its number, and either its system or its user and partition.
 fn write_subtitle(html: &mut Html, JobView { system, job, tasks, .. }: &JobView, kind: ListKind) {
-    match tasks {
-        Some(_) => html.markup("Array ").text(&job.id.to_string()),
-        None => html.text(&widgets::job_label(job)),
+    // Tasks that wait together are written as `squeue` does: `42_[8-99]`.
+    match (tasks, &job.array_tasks) {
+        (Some(_), _) => html.markup("Array ").id(job.id),
+        (None, Some(waiting)) => html.id(job.id).markup("_[").text(waiting).markup("]"),
+        (None, None) => html.id(job.id),
     };
 
     if kind == ListKind::OnOneSystem {

@@ -50,23 +50,20 @@ pub fn state_label(job: &Job) -> String {
 
 /// What a job holds or asks for, such as `1 node · 12 cores · 2 GPUs`.
 pub fn resources(job: &Job) -> String {
-    let amounts = [(job.nodes, "node"), (job.cores, "core"), (job.gpus, "GPU")];
-
-    let mut text = String::with_capacity(48);
-    for (amount, noun) in amounts.into_iter().filter(|(amount, _)| *amount > 0) {
-        if !text.is_empty() {
-            text.push_str(" · ");
-        }
-        words::push_count(&mut text, amount, noun);
-    }
+    let mut text = String::new();
+    push_resources(&mut text, job);
     text
 }
 
-/// A job's number as `squeue` shows it: `42`, `42_7`, or `42_[8-99]` for tasks that wait together.
-pub fn job_label(job: &Job) -> String {
-    match &job.array_tasks {
-        Some(tasks) => format!("{}_[{tasks}]", job.id),
-        None => job.id.to_string(),
+/// Writes what `resources` gives at the end of `text`.
+pub fn push_resources(text: &mut String, job: &Job) {
+    let amounts = [(job.nodes, "node"), (job.cores, "core"), (job.gpus, "GPU")];
+    let mut separator = "";
+
+    for (amount, noun) in amounts.into_iter().filter(|(amount, _)| *amount > 0) {
+        text.push_str(separator);
+        words::push_count(text, amount, noun);
+        separator = " · ";
     }
 }
 

@@ -7,7 +7,7 @@ use super::{AppError, page_gzip::SameForMany, page_zone};
 use crate::failure::Failure;
 
 /// Askama's own guess leaves out the menu, so every page would be moved as it grows.
-const USUAL_PAGE_BYTES: usize = 16 << 10;
+const USUAL_PAGE_BYTES: usize = 32 << 10;
 
 /// Works as `page` does, for content that many readers get alike. It is compressed only once.
 pub fn common_page(template: &impl Template) -> Response {

@@ -3,16 +3,25 @@
 //! Blocks of DEFLATE that were made apart can follow each other, if each ends on a whole byte. So
 //! `base.html` marks where to cut a page, and the compressed pieces are cached by their own bytes.
 
-use std::{io::Write, sync::LazyLock};
+use std::{cell::RefCell, sync::LazyLock};
 
 use axum::body::Bytes;
-use flate2::{Compression, write::DeflateEncoder};
 use libdeflater::Compressor;
 use memchr::memmem::Finder;
 use moka::{policy::EvictionPolicy, sync::Cache};
+use zlib_rs::{Deflate, DeflateFlush, Status};
 
 const CUT: &str = "<!--cut-->";
 const MAX_CACHED_BYTES: u64 = 8 << 20;
+
+/// A page this long is mostly a table. There zlib's quickest level takes a third less time than
+/// libdeflate's, for a quarter more bytes. On prose it is no faster.
+const MIN_QUICK_BYTES: usize = 16 << 10;
+const WINDOW_BITS: u8 = 15;
+
+thread_local! {
+    static QUICK: RefCell<Deflate> = RefCell::new(raw_deflate(1));
+}
 
 /// It says DEFLATE, with no name, time or system.
 const GZIP_HEADER: [u8; 10] = [0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 0xFF];
@@ -45,6 +54,8 @@ pub fn gzip(compressor: &mut Compressor, page: &[u8], is_same_for_many: bool) ->
     let menu = cached(&MENUS, menu, || deflate_unfinished(menu))?;
     let content = if is_same_for_many {
         cached(&CONTENTS, content, || Some(Bytes::copy_from_slice(&deflate(compressor, content)?)))?
+    } else if content.len() >= MIN_QUICK_BYTES {
+        QUICK.with_borrow_mut(|zlib| deflate_by(zlib, content, DeflateFlush::Finish))?.into()
     } else {
         deflate(compressor, content)?.into()
     };
@@ -91,13 +102,28 @@ fn store(plain: &[u8], packed: &mut Vec<u8>) -> Option<()> {
     Some(())
 }
 
-/// Blocks that others can follow. libdeflate, which is faster, always ends the stream.
+/// Blocks that others can follow. libdeflate always ends the stream.
 fn deflate_unfinished(plain: &[u8]) -> Option<Bytes> {
-    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::best());
-    encoder.write_all(plain).ok()?;
-    encoder.flush().ok()?;
+    let packed = deflate_by(&mut raw_deflate(6), plain, DeflateFlush::SyncFlush)?;
+    Some(Bytes::copy_from_slice(&packed))
+}
 
-    Some(Bytes::copy_from_slice(encoder.get_ref()))
+fn raw_deflate(level: i32) -> Deflate {
+    let has_zlib_header = false;
+    Deflate::new(level, has_zlib_header, WINDOW_BITS)
+}
+
+fn deflate_by(zlib: &mut Deflate, plain: &[u8], ending: DeflateFlush) -> Option<Vec<u8>> {
+    let mut packed = vec![0; zlib_rs::compress_bound(plain.len())];
+    zlib.reset();
+    let status = zlib.compress(plain, &mut packed, ending).ok()?;
+
+    // Where the room ran out, something may be left unwritten.
+    let length = zlib.total_out() as usize;
+    let is_whole = status == Status::StreamEnd || length < packed.len();
+
+    packed.truncate(length);
+    is_whole.then_some(packed)
 }
 
 /// The blocks that end the stream.
@@ -111,10 +137,8 @@ fn deflate(compressor: &mut Compressor, plain: &[u8]) -> Option<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Read;
-
     use fastrand::Rng;
-    use flate2::read::GzDecoder;
+    use libdeflater::Decompressor;
 
     use super::*;
 
@@ -132,9 +156,9 @@ mod tests {
             let page = parts[..random.usize(4..=5)].join(CUT);
             let packed = gzip(compressor, page.as_bytes(), random.bool()).unwrap();
 
-            let mut unpacked = String::new();
-            GzDecoder::new(packed.as_slice()).read_to_string(&mut unpacked).unwrap();
-            assert!(unpacked == page);
+            let mut unpacked = vec![0; page.len()];
+            Decompressor::new().gzip_decompress(&packed, &mut unpacked).unwrap();
+            assert!(unpacked == page.as_bytes());
         }
     }
 

@@ -172,7 +172,7 @@ async fn my_jobs_has_pages_and_shows_running_jobs_first() {
     })
     .await;
 
-    assert!(first_page.between("<tbody>", "</tr>").contains("the-running-one"));
+    assert!(first_page.between("<tbody>", "<td>").contains("the-running-one"));
     first_page.has("href=\"/jobs?q=&amp;state=all&amp;sort=queue&amp;page=2\"").lacks("held-1.");
 
     alice.get("/jobs?page=2").await.has("held-1.").lacks("the-running-one");
