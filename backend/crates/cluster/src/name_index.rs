@@ -53,7 +53,9 @@ impl NameIndex {
         let (starting, after) = rest.split_at(count);
 
         let mut places = Vec::new();
-        if let (Some(first), Some(last)) = (starting.first(), starting.last()) {
+        if let Some(first) = starting.first()
+            && let Some(last) = starting.last()
+        {
             places.push(first.places.start..last.places.end);
         }
 
@@ -64,11 +66,12 @@ impl NameIndex {
     }
 
     fn scan(&self, mut names: &[Name], finder: &Finder, places: &mut Vec<Range<u32>>) {
-        while let (Some(first), Some(last)) = (names.first(), names.last()) {
+        let Some(last) = names.last() else { return };
+        let end = last.bytes.end as usize;
+
+        while let Some(first) = names.first() {
             let start = first.bytes.start as usize;
-            let Some(offset) = finder.find(&self.text[start..last.bytes.end as usize]) else {
-                return;
-            };
+            let Some(offset) = finder.find(&self.text[start..end]) else { return };
 
             let skipped = names.iter().take_while(|name| name.bytes.end as usize <= start + offset);
             let index = skipped.count();

@@ -396,7 +396,7 @@ mod tests {
     fn every_page_is_the_one_that_filtering_and_sorting_all_rows_gives() {
         let random = &mut Rng::with_seed(8);
 
-        for round in 0..600 {
+        for round in 0..1500 {
             let has_too_many_to_sort = round % 20 == 0;
             let listed_numbers = 1..if has_too_many_to_sort { 999 } else { random.u32(..150) };
             let listed = random_jobs(random, listed_numbers);
