@@ -139,7 +139,14 @@ async fn while_slurm_is_down_a_session_works_and_is_neither_started_nor_ended() 
     scene.ask(json!({ "app": "mirror" })).await.refused(503, "slurm_unavailable");
     running.wait_for(&scene.api, "ready").await;
     running.get(&scene.api, "/").await.expect(200);
-    scene.api.get(&running.path()).await.has("cannot be ended meanwhile");
+
+    // Its job is in the snapshot, so the outage shows only when a poll has failed.
+    let explanation = eventually("the note on the outage", async || {
+        let session = running.wait_for(&scene.api, "ready").await;
+        session["explanation"].as_str().map(str::to_owned)
+    })
+    .await;
+    assert_has(&explanation, "cannot be ended meanwhile");
 
     cluster.start_daemon("slurmrestd").unwrap();
     queued.wait_for(&scene.api, "queued").await;
