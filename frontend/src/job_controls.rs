@@ -60,7 +60,7 @@ impl Controls {
 
     /// The controls that ask first. They stay the same for as long as the job is active.
     pub fn dialogs(&self, csrf_token: &str) -> impl IntoView + use<> {
-        let is_active = matches!(self.phase, Phase::Waiting | Phase::Running);
+        let is_active = self.phase.is_active();
         let popover = |title: &'static str, action: &str, content| {
             view! {
                 <details class="popover" data-key=title>

@@ -105,6 +105,17 @@ pub enum Phase {
     Failed,
 }
 
+impl Phase {
+    pub fn is_active(self) -> bool {
+        matches!(self, Self::Waiting | Self::Running)
+    }
+}
+
+/// The names in Slurm's list of a job's partitions. A waiting job can name several.
+pub fn partition_names(list: Option<&str>) -> impl Iterator<Item = &str> {
+    list.into_iter().flat_map(|names| names.split(','))
+}
+
 impl Job {
     /// The phase of the job's state. A state from a later Slurm counts as waiting, so that the job
     /// is still followed and can be cancelled.
@@ -135,16 +146,15 @@ impl Job {
     }
 
     pub fn is_active(&self) -> bool {
-        matches!(self.phase(), Phase::Waiting | Phase::Running)
+        self.phase().is_active()
     }
 
     pub fn is_of_array(&self) -> bool {
         self.id.task.is_some() || self.array_tasks.is_some()
     }
 
-    /// The job's partitions. A waiting job can name several.
     pub fn partitions(&self) -> impl Iterator<Item = &str> {
-        self.partition.iter().flat_map(|names| names.split(','))
+        partition_names(self.partition.as_deref())
     }
 
     /// How long the job ran, as `sacct` counts it: without the time that it was suspended.

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use hpc_portal_shared::{
-    job::{Component, Job, JobId, Phase, Sluid},
+    job::{Component, Job, JobId, Phase, Sluid, partition_names},
     timestamp::Timestamp,
     units::TimeLimit,
 };
@@ -111,7 +111,7 @@ impl Record {
     }
 
     pub fn is_active(&self) -> bool {
-        matches!(self.phase, Phase::Waiting | Phase::Running)
+        self.phase.is_active()
     }
 
     pub fn is_of_array(&self) -> bool {
@@ -214,9 +214,8 @@ impl<'a> Brief<'a> {
         }
     }
 
-    /// The job's partitions. A waiting job can name several.
     pub fn partitions(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.partition.into_iter().flat_map(|names| names.split(','))
+        partition_names(self.partition)
     }
 }
 

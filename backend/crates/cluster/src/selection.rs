@@ -30,14 +30,13 @@ impl Stage {
     /// Whether a row whose job is in this phase belongs to the stage. An array's row has `tasks`.
     pub(super) fn admits(self, phase: Phase, tasks: Option<TaskCounts>) -> bool {
         let tasks = tasks.unwrap_or_default();
-        let is_active = matches!(phase, Phase::Waiting | Phase::Running);
 
         match self {
-            Self::Active => is_active,
+            Self::Active => phase.is_active(),
             Self::Running => phase == Phase::Running,
             Self::Waiting => phase == Phase::Waiting || tasks.waiting > 0,
             Self::Failed => phase == Phase::Failed || tasks.failed > 0,
-            Self::Ended => !is_active,
+            Self::Ended => !phase.is_active(),
             Self::All => true,
         }
     }

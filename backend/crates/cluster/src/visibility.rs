@@ -88,6 +88,7 @@ impl Cluster {
 }
 
 /// The job without what could hold a path or a user's own words, other than its name.
+/// Each field is named, so that a new one is not shown to others before someone has decided that.
 fn summary(job: Job) -> Job {
     Job {
         working_directory: None,
@@ -95,6 +96,38 @@ fn summary(job: Job) -> Job {
         error_output: None,
         comment: None,
         command: None,
-        ..job
+
+        id: job.id,
+        slurm_job_id: job.slurm_job_id,
+        sluid: job.sluid,
+        array_tasks: job.array_tasks,
+        component: job.component,
+        name: job.name,
+        user: job.user,
+        account: job.account,
+        partition: job.partition,
+        qos: job.qos,
+        state: job.state,
+        reason: job.reason,
+        priority: job.priority,
+        dependency: job.dependency,
+        estimated_start: job.estimated_start,
+        submitted_at: job.submitted_at,
+        eligible_at: job.eligible_at,
+        started_at: job.started_at,
+        suspended_at: job.suspended_at,
+        suspended_seconds: job.suspended_seconds,
+        ended_at: job.ended_at,
+        time_limit: job.time_limit,
+        restarts: job.restarts,
+        nodes: job.nodes,
+        cores: job.cores,
+        gpus: job.gpus,
+        memory_mib: job.memory_mib,
+        hostlist: job.hostlist,
+        failed_node: job.failed_node,
+        exit_code: job.exit_code,
+        signal: job.signal,
+        mark: job.mark,
     }
 }

@@ -237,7 +237,7 @@ mod tests {
     fn every_word_of_a_real_text_matches_itself() {
         let text = concat!(
             include_str!("../../../../LICENSE"),
-            include_str!("../../../../docs/architecture.md"),
+            "Queues of GPUs filled, and studies ran slowly: 64 nodes' analyses were requeued. ",
             "dying lying skies possibility ability stability hoping relational vacancy activity",
         );
 
