@@ -31,7 +31,7 @@ pub use bars::{bars, bars_over_time};
 pub use chart::{chart, chart_with_csv};
 pub use composer::{Composer, SessionForm};
 pub use health::{LiveHealth, health_board, health_board_at};
-pub use job_list::{LiveJobs, jobs_form};
+pub use job_list::{ListKind, LiveJobs, jobs_form, table as job_table};
 pub use job_page::{DrawnJob, LiveJob};
 pub use nodes::{LiveNodes, node_with_jobs};
 pub use overview::{LiveOverview, overview};

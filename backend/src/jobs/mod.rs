@@ -15,6 +15,7 @@ pub mod launch;
 pub mod list;
 mod listing;
 mod log_part;
+pub mod maintenance;
 mod measurements;
 pub mod notices;
 mod output;

@@ -32,7 +32,7 @@ const KNOWN_REASONS: &[(&str, &str, Option<bool>, &str)] = &[
     ("PartitionNodeLimit PartitionConfig MaxMemPerLimit", "It asks for more than the partition allows, so waiting will not help.", Some(false), ASK_LESS),
     ("BadConstraints Constraints", "No set of nodes has what it asks for.", Some(false), "Cancel it, and run it again with other constraints."),
     ("PartitionDown PartitionInactive", "Its partition is not starting jobs at present.", None, "Run it in another partition, or ask your centre when this one opens."),
-    ("ReqNodeNotAvail NodeDown", "Nodes that it needs are down, drained or reserved.", None, "If it names nodes, run it again without them."),
+    ("ReqNodeNotAvail NodeDown", "Nodes that it needs are down, or set aside for maintenance or for others.", None, "If it names nodes, run it again without them."),
     ("Reservation", "It waits for its reservation to begin, or for room in it.", Some(true), ""),
     ("ReservationDeleted ReservationInvalid", "Its reservation is gone.", Some(false), "Cancel it, and run it again without that reservation."),
     ("Licenses", "Other jobs hold the licences that it needs.", Some(true), ""),

@@ -8,8 +8,11 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
+use futures_util::FutureExt;
 use hpc_portal_api_types::calendar::{Entry, Event};
 use hpc_portal_base::clock;
+use hpc_portal_frontend::{ListKind, job_table};
+use hpc_portal_shared::words;
 use serde::Deserialize;
 
 use super::{feed, month::Month};
@@ -17,6 +20,8 @@ use crate::{
     app::{App, schedule},
     content::records::Kind,
     failure::Failure,
+    islands,
+    jobs::maintenance::{Affected, affected_jobs},
     web::{AppError, Shell, page},
 };
 
@@ -61,9 +66,14 @@ struct EventPage<'a> {
     slug: &'a str,
     event: Event,
     note: Option<String>,
+    affected: Vec<Affected>,
 }
 
 impl EventPage<'_> {
+    fn table_of(&self, affected: &Affected) -> String {
+        islands::render(|| job_table(affected.jobs.clone(), ListKind::OnOneSystem))
+    }
+
     /// Whether the event is a maintenance for which Slurm holds a reservation.
     fn holds_back_jobs(&self) -> bool {
         self.event.reservation.is_some() && self.note.is_none() && self.event.is_maintenance()
@@ -72,17 +82,21 @@ impl EventPage<'_> {
 
 async fn show(shell: Shell, Path(slug): Path<String>) -> Result<Response, AppError> {
     shell.published.draw_item(Kind::Event, &slug).await;
-    Ok(view(&shell, &slug)?)
+    Ok(view(&shell, &slug).await?)
 }
 
 /// An event's page, for a reader or for a preview.
-pub fn view(shell: &Shell, slug: &str) -> Result<Response, Failure> {
+pub async fn view(shell: &Shell, slug: &str) -> Result<Response, Failure> {
     let entries = schedule::entries(&shell.app, &shell.published);
     let Some(entry) = entries.into_iter().find(|entry| entry.id == slug) else {
         return Err(shell.published.missing(Kind::Event, slug));
     };
 
-    Ok(page(&EventPage { shell, slug, event: entry.event, note: entry.note }))
+    let affected = match &shell.viewer {
+        Some(viewer) => affected_jobs(&shell.app, &viewer.person, &entry.event).boxed().await,
+        None => Vec::new(),
+    };
+    Ok(page(&EventPage { shell, slug, event: entry.event, note: entry.note, affected }))
 }
 
 async fn icalendar_feed(State(app): State<App>, shell: Shell) -> impl IntoResponse {

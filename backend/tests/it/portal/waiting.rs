@@ -85,7 +85,7 @@ async fn each_reason_is_explained_with_its_numbers(release: Release) {
 
     a_dependency_is_explained(&cluster, &alice, &only_job).await;
     a_place_in_the_queue_is_explained(&cluster, &alice).await;
-    maintenance_is_explained(&cluster, &alice).await;
+    maintenance_is_explained(&cluster, &portal, &alice).await;
 }
 
 async fn a_users_gpu_limit_is_explained(cluster: &Cluster, alice: &Caller) {
@@ -142,15 +142,30 @@ async fn a_place_in_the_queue_is_explained(cluster: &Cluster, alice: &Caller) {
     .await;
 }
 
-async fn maintenance_is_explained(cluster: &Cluster, alice: &Caller) {
-    let clear_and_reserve = "scancel -p gpu; scontrol create reservation reservation=m \
-        start=now+2hours duration=60 users=root flags=maint nodes=ALL";
-    cluster.sh("root", clear_and_reserve);
+async fn maintenance_is_explained(cluster: &Cluster, portal: &Portal, alice: &Caller) {
+    cluster.sh("root", "scancel -p gpu");
+    let long_job = start_sleeper(cluster, "-t 300").await;
+    let short_job = start_sleeper(cluster, "-t 30").await;
+
+    let reserve = "scontrol create reservation reservation=m \
+        start=now+2hours duration=60 users=root flags=maint,ignore_jobs nodes=ALL";
+    cluster.sh("root", reserve);
 
     let job = submit_sleeper(cluster, "-t 300");
     let message = "could not finish before maintenance";
     let diagnosis = explained(alice, &job, "ReqNodeNotAvail", message, Waiting::Helps).await;
     assert_has(diagnosis["advice"].as_str().unwrap(), "shorten the job to 1:5");
+
+    let calendar = alice.get("/api/v1/calendar").await.expect(200).json();
+    let entry = format!("/calendar/{}", calendar["items"][0]["id"].as_str().unwrap());
+    let link = |id: &str| format!("/systems/castor/jobs/{id}\"");
+
+    let page = alice.get(&entry).await;
+    let page = page.has(&link(&long_job)).has(&link(&job)).lacks(&link(&short_job));
+    page.has("1 running job whose").has("1 waiting job that");
+    portal.sign_in("admin").await.get(&entry).await.has(&link(&long_job));
+    portal.sign_in("bob").await.get(&entry).await.has("None of the jobs").lacks(&link(&job));
+    portal.visitor().get(&entry).await.expect(200).lacks("Affected jobs");
 }
 
 async fn read_queue(caller: &Caller, query: &str) -> Value {

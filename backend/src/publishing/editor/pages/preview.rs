@@ -101,7 +101,7 @@ async fn reader_page(shell: Shell, kind: Kind, slug: &str) -> Result<Response, F
         Kind::System => systems::view(&shell, &SystemName::new(slug)).await,
         Kind::Doc => docs::view(&shell, slug),
         Kind::News => news::view(&shell, slug),
-        Kind::Event => calendar::view(&shell, slug),
+        Kind::Event => calendar::view(&shell, slug).await,
         Kind::Software => Ok(software::view(&shell, SystemName::new(slug))),
         Kind::Template => templates::view(shell, slug),
         Kind::SessionApp => sessions::preview(shell, slug).await,
