@@ -194,6 +194,7 @@ async fn pasted_output_gets_the_same_judgement() {
         .has("40 Gb/s")
         .has("14 Gb/s")
         .has("was pasted: any GPUs, the BIOS and the CPUs.");
+    admin.get("/systems/castor/health/nodes/castor01").await.has("Healthy, as far as checked");
 }
 
 #[tokio::test]
