@@ -248,6 +248,7 @@ test("jobs are held, released, shortened and cancelled together", async (t) => {
   await page.waitForURL(/state=waiting/);
 
   await page.getByText("Cancel the ticked jobs…").click();
+  await page.getByText("You have ticked 2 jobs.").waitFor();
   await press(page, "Yes, cancel them");
   await page.getByLabel(`Tick job ${thirdJob}`).waitFor({ state: "detached" });
 

@@ -33,6 +33,7 @@ for (const javaScriptEnabled of [true, false]) {
       assert.equal(await limitField.inputValue(), typed);
     }
     if (javaScriptEnabled) {
+      await page.locator("dialog:modal input:focus").waitFor();
       await inspect(page, "form-refused");
       assert.equal(page.url(), jobUrl);
     }
@@ -42,6 +43,7 @@ for (const javaScriptEnabled of [true, false]) {
     const outcome = page.getByText(`Job ${job} has its new time limit.`);
     await outcome.waitFor();
     if (javaScriptEnabled) {
+      await page.locator(".outcome:focus").waitFor();
       await inspect(page, "form-saved");
     }
 
@@ -66,6 +68,7 @@ test("a dialog that is opened before the islands have loaded does not stop them"
 
   demo.run("alice", "scancel", job);
   await page.getByText("Cancelled", { exact: true }).first().waitFor();
+  await page.locator("live-part:focus").waitFor({ state: "attached" });
 });
 
 test("a range of days and a file's name come back", async (t) => {

@@ -8,7 +8,7 @@ import uPlot from "./uplot.js";
 /** Series differ by their dashes too. `8-charts.css` gives the legend the same. */
 const DASHES = [[], [6, 3], [2, 3], [9, 3, 2, 3]];
 const MIN_BARS_SHOWN = 5;
-const DAYS_BETWEEN_TICKS = [1, 2, 4, 7, 15, 30, 90, 365];
+const DAYS_BETWEEN_TICKS = [1, 2, 4, 7, 15, 30, 61, 91, 122, 183, 365];
 const FONT = "12px Inter, system-ui, sans-serif";
 const DAY_SECONDS = 86_400;
 const YEAR_SECONDS = 365 * DAY_SECONDS;

@@ -43,8 +43,15 @@ class LivePart extends HTMLElement {
     const fresh = document.createElement("template");
     fresh.innerHTML = html;
 
+    const hadFocus = content.contains(document.activeElement);
     patchChildren(content, fresh.content);
     status.replaceChildren();
+
+    // What had the focus can go, as a job's dialog does when the job ends.
+    if (hadFocus && !content.contains(document.activeElement)) {
+      this.tabIndex = -1;
+      this.focus({ preventScroll: true });
+    }
   }
 
   #warn() {

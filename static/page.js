@@ -125,6 +125,20 @@ document.addEventListener("change", ({ target }) => {
   }
 });
 
+// A dialog that acts on the ticked jobs says how many they are. The event does not bubble.
+document.addEventListener(
+  "toggle",
+  ({ target }) => {
+    const line = target instanceof Element && target.querySelector("[data-tick-count]");
+    if (!(line instanceof HTMLElement)) return;
+
+    const count = line.closest("form")?.querySelectorAll("tbody input:checked").length ?? 0;
+    line.textContent = `You have ticked ${count === 1 ? "1 job" : `${count} jobs`}.`;
+    line.hidden = false;
+  },
+  { capture: true },
+);
+
 // What a reader has folded away stays so.
 for (const fold of document.querySelectorAll("details")) {
   const name = fold.dataset.remember;

@@ -45,6 +45,8 @@ function syncDialog(popover) {
     dialog.close();
     return;
   }
+  if (dialog.matches(":modal")) return;
+
   if (!dialog.querySelector(".title-bar")) {
     furnish(dialog, popover);
   }
@@ -70,6 +72,13 @@ document.addEventListener(
   },
   { capture: true },
 );
+
+// A refused form comes back in its dialog, which was open before this script ran.
+for (const popover of document.querySelectorAll("details")) {
+  if (popover.matches(".popover[open]")) {
+    syncDialog(popover);
+  }
+}
 
 for (const type of ["click", "focusin"]) {
   document.addEventListener(type, ({ target }) => {

@@ -43,6 +43,7 @@ pub fn jobs_form(list: JobList, url: &str, is_filtered: bool, csrf_token: &str) 
             <details class="popover from-left" hidden=!has_active>
                 <summary class="button">"Cancel the ticked jobs…"</summary>
                 <dialog open>
+                    <p data-tick-count hidden></p>
                     <p>"They stop at once. Work that they have not saved is lost."</p>
                     <button class="button danger">"Yes, cancel them"</button>
                 </dialog>
