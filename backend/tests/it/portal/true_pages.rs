@@ -165,7 +165,14 @@ async fn one_entry_gives_banner_calendar_and_warning(release: Release) {
 
     event["reservation"] = json!("pumps");
     api.publish("events", "cooling", &event).await;
-    api.publish("events", "twin", &event).await;
+    let followed = eventually("the reservation's times to be stored", async || {
+        let stored = api.get("/api/v1/content/events/cooling").await.json()["record"].take();
+        (stored["start"] != event["start"]).then_some(stored)
+    })
+    .await;
+
+    // With the first times, it would count as an earlier use of the reservation's name.
+    api.publish("events", "twin", &followed).await;
     both_entries_move_with_their_reservation(&cluster, &visitor, &api).await;
     admin.post_form("/admin/events/history?slug=twin", &unpublish).await.expect(303);
     assert!(!warnings(&alice).await.contains("Maintenance"));
