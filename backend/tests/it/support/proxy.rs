@@ -35,7 +35,7 @@ struct State {
     holds_whole_queue: bool,
     breaks_whole_queue: bool,
     holds_past_days: bool,
-    holds_accounting: bool,
+    held_part: Option<&'static str>,
     loses_accounting_answers: bool,
     cut_off_user: Option<String>,
     request_lines: Vec<String>,
@@ -58,7 +58,7 @@ impl State {
 
     fn is_held(&self, head: &str) -> bool {
         (self.holds_past_days && head.contains("end_time="))
-            || (self.holds_accounting && head.contains("/slurmdb/"))
+            || self.held_part.is_some_and(|part| head.contains(part))
     }
 
     fn is_cut_off(&self, head: &str) -> bool {
@@ -139,9 +139,9 @@ impl Proxy {
         self.state.lock().unwrap().holds_past_days = is_on;
     }
 
-    /// While on, all questions to accounting wait here.
-    pub fn hold_accounting(&self, is_on: bool) {
-        self.state.lock().unwrap().holds_accounting = is_on;
+    /// Requests that have `part` in them wait here, until it is `None` again.
+    pub fn hold_requests_with(&self, part: Option<&'static str>) {
+        self.state.lock().unwrap().held_part = part;
     }
 
     pub fn lose_answers_to_accounting_writes(&self, is_on: bool) {

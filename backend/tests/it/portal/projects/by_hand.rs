@@ -99,9 +99,11 @@ async fn under_private_data_an_admin_confirms_the_lines_and_hours_are_unknown() 
 
         let fields = [("system", "castor"), ("confirmed", &version)];
         admin.post_form("/projects/lab/slurm", &fields).await.expect(303);
-        proxy.hold_accounting(false);
+        proxy.hold_requests_with(None);
     };
-    proxy.hold_accounting(true);
+
+    // Only a look's first question is held, so that one which is past it can end.
+    proxy.hold_requests_with(Some("account=lab"));
     proxy.forget_requests();
     tokio::join!(look(), confirm);
     look().await.expect(303);
