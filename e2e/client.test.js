@@ -32,6 +32,9 @@ function run(line, { input = "", variables = {} } = {}) {
   return new Promise((resolve) => {
     const options = { cwd: project, env: { ...env, ...variables } };
     const child = execFile(HPC, line.split(" "), options, (error, out, said) => resolve({ code: error?.code ?? 0, out: out.trim(), said }));
+
+    // A command that reads no input may have ended already.
+    child.stdin.on("error", (error) => assert.equal(error.code, "EPIPE"));
     child.stdin.end(input);
   });
 }
