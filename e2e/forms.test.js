@@ -68,6 +68,17 @@ test("a dialog that is opened before the islands have loaded does not stop them"
 
   demo.run("alice", "scancel", job);
   await page.getByText("Cancelled", { exact: true }).first().waitFor();
+});
+
+test("the focus stays in a list when the row that had it goes", async (t) => {
+  const page = await newPage(t, browser);
+  await signInToDemo(page, demo, "alice");
+  const job = demo.run("alice", "sbatch", "--parsable", "--hold", "--wrap=true");
+
+  await page.goto(`${demo.url}/systems/castor/queue?state=waiting`);
+  await page.locator(`a[href$="/jobs/${job}"]`).first().focus();
+
+  demo.run("alice", "scancel", job);
   await page.locator("live-part:focus").waitFor({ state: "attached" });
 });
 

@@ -47,7 +47,7 @@ class LivePart extends HTMLElement {
     patchChildren(content, fresh.content);
     status.replaceChildren();
 
-    // What had the focus can go, as a job's dialog does when the job ends.
+    // What had the focus can go, as a job's row does when it no longer fits the filter.
     if (hadFocus && !content.contains(document.activeElement)) {
       this.tabIndex = -1;
       this.focus({ preventScroll: true });
