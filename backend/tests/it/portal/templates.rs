@@ -36,6 +36,11 @@ async fn every_shipped_template_runs_its_program() {
 
     each_template_runs(&cluster, &alice).await;
 
+    // NetPIPE fails unless its two ranks find each other.
+    let values = json!({ "program": "NPopenmpi -u 8 -n 5", "mpi_module": "openmpi", "ranks": "1" });
+    let job = alice.submit_draft(&fill(&alice, "mpi", &values).await.json()).await;
+    cluster.wait_for_state(&job, "COMPLETED").await;
+
     // The script follows its directives when they are changed afterwards.
     let values = json!({ "environment": "my env", "gpus": "4", "nodes": "1" });
     let mut draft = fill(&alice, "pytorch", &values).await.json();
