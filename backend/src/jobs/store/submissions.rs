@@ -256,12 +256,18 @@ pub async fn unsettled(db: &AnyPool) -> sqlx::Result<Vec<SubmissionRecord>> {
         .await
 }
 
-/// The person's attempts of the last hour that have no job, although Slurm did not refuse them.
+/// The person's attempts of the last hour that have no job, although Slurm did not refuse them. One
+/// that was lost is left out once the same job has been submitted again.
 pub async fn in_doubt(reads: &SharedReads, person_id: &str) -> sqlx::Result<Vec<SubmissionRecord>> {
     let statement = "WITH wanted (reader, person, cutoff) AS ($READS)
          SELECT id, person_id, system, request_hash, job_name, comment, state, job_id, created_at, reader
-         FROM wanted CROSS JOIN submissions
+         FROM wanted CROSS JOIN submissions AS attempt
          WHERE person_id = person AND created_at > cutoff AND state IN ('unknown', 'lost')
+         AND (state = 'unknown' OR NOT EXISTS (
+             SELECT 1 FROM submissions AS later
+             WHERE later.person_id = attempt.person_id AND later.created_at > attempt.created_at
+             AND later.system = attempt.system AND later.request_hash = attempt.request_hash
+             AND later.job_id IS NOT NULL))
          ORDER BY created_at";
 
     reads.fetch_all(statement, vec![person_id.into(), clock::now().plus(-HOUR).into()]).await

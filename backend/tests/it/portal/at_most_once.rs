@@ -157,6 +157,7 @@ async fn a_request_that_never_arrived_is_said_to_be_lost_and_can_be_sent_again()
 
     send(scene.request("k")).await.expect(201);
     assert_eq!(cluster.jobs_named(&scene.job_name).len(), 1);
+    scene.browser.get("/jobs").await.lacks("never reached Slurm");
 }
 
 #[tokio::test]
