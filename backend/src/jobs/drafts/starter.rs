@@ -92,6 +92,12 @@ pub fn open_starter_for(
     Ok(OpenedDraft { draft: Draft { script, ..Draft::default() }, notice: None })
 }
 
+/// A starter's script, less its lines on the GPU.
+pub fn starter_without_gpu(script: &str) -> String {
+    let is_on_gpu = |line: &str| line.contains("--gpus-per-node") || line.contains("CUDA_");
+    script.split_inclusive('\n').filter(|line| !is_on_gpu(line)).collect()
+}
+
 fn starter_script(has_gpus: bool) -> String {
     if !has_gpus {
         return STARTER_SCRIPT.to_owned();

@@ -27,7 +27,10 @@ use crate::{
     failure::Failure,
     identity::Viewer,
     islands,
-    jobs::{FoundJob, composer, drafts, drafts::OpenedDraft, measurements, rerun, review},
+    jobs::{
+        FoundJob, composer, drafts, drafts::OpenedDraft, measurements, rerun, review,
+        review::Examined,
+    },
     web::{
         AppError, Fields, PostedForm, Shell, VerifiedForm, done, lapsed_form, page, preview,
         status_of,
@@ -41,6 +44,8 @@ pub struct Prefill {
     pub system: Option<SystemName>,
     /// The job to show. The default is the browser's last draft, or else the starter script.
     pub draft: Option<Draft>,
+    /// Whether that draft is the starter script, which may be fitted to the viewer's project.
+    pub is_starter: bool,
     /// The arguments as they were typed, which may not be readable.
     pub typed_arguments: Option<String>,
     pub notice: Option<String>,
@@ -76,14 +81,22 @@ pub async fn render(shell: Shell, mut prefill: Prefill) -> Result<Response, Fail
     let no_account = account.as_ref().err().map(ToString::to_string);
     let user = account.ok().flatten();
 
-    let draft = match &prefill.draft {
+    let is_starter = prefill.is_starter || prefill.draft.is_none();
+    let mut draft = match &prefill.draft {
         Some(draft) => draft.clone().folded(),
         None => drafts::starter(&cluster.snapshot()).folded(),
     };
 
     let mut review = Review::default();
     if let Some(user) = &user {
-        match review::examine(&app, user, &draft).await {
+        let mut outcome = review::examine(&app, user, &draft).boxed().await;
+
+        if is_starter && outcome.as_ref().is_ok_and(Examined::lacks_gpu_hours) {
+            draft.script = drafts::starter_without_gpu(&draft.script);
+            outcome = review::examine(&app, user, &draft).boxed().await;
+        }
+
+        match outcome {
             Ok(examined) => review = examined.into_review(user),
             Err(error) => prefill.error = prefill.error.or(Some(error)),
         }
@@ -211,10 +224,13 @@ pub(super) async fn show(
         let site = preview::previewed_site(&shell, person, query.preview.as_deref()).await?;
         Some(open_published_script(&shell, &site, id).await)
     } else if let Some(earlier) = query.after {
+        prefill.is_starter = true;
         Some(drafts::open_starter_after(&app, person, &system, earlier).boxed().await)
     } else if let Some(project) = &query.project {
+        prefill.is_starter = true;
         Some(drafts::open_starter_for(&app, &system, project))
     } else {
+        prefill.is_starter = true;
         query.partition.map(|partition| drafts::open_starter_in(&app, &system, &partition))
     };
 
@@ -272,6 +288,7 @@ pub(super) async fn handle_form(
     let prefill = Prefill {
         system: Some(system),
         draft: Some(draft),
+        is_starter: false,
         typed_arguments: fields.get("arguments").cloned(),
         notice,
         error: outcome.err(),

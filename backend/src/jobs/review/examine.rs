@@ -109,6 +109,10 @@ pub fn apply_force(mut problems: Vec<Problem>, is_forced: bool) -> Vec<Problem> 
 }
 
 impl Examined {
+    pub fn lacks_gpu_hours(&self) -> bool {
+        self.offer.lacks_gpu_hours(&self.reading)
+    }
+
     pub fn assessment(&self) -> Assessment {
         self.offer.assess(&self.reading).with(self.server_problems.clone())
     }

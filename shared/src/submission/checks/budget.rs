@@ -41,6 +41,11 @@ impl Offer {
         self.budgets.iter().find(|budget| budget.project.eq_ignore_ascii_case(account))
     }
 
+    /// Whether the job's project was granted no GPU-hours at all.
+    pub fn lacks_gpu_hours(&self, reading: &Reading) -> bool {
+        self.budget(reading.first()).is_some_and(|budget| budget.has_no_gpus)
+    }
+
     /// The error for a job whose project is closed. It is the portal's own rule, so it cannot be forced.
     pub(super) fn closure(&self, reading: &Reading) -> Option<Problem> {
         reading.components.iter().find_map(|options| {

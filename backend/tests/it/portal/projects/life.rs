@@ -84,6 +84,12 @@ async fn hours_run_out_and_more_hours_or_a_renewal_open_the_project_again() {
     until_slurm(&cluster, "carol", true).await;
     carol.post_json(JOBS, &script("-G1")).await.expect(422).has("has no GPU-hours");
 
+    let browser = portal.sign_in("carol").await;
+    for address in ["/jobs/new", "/jobs/new?system=castor&project=lab"] {
+        let composer = browser.get(address).await;
+        composer.has("step $step of 30").lacks("--gpus-per-node=1").lacks("has no GPU-hours");
+    }
+
     grant(
         &bob,
         &admin,
