@@ -86,6 +86,7 @@ struct Window<'a> {
     nodes: Option<HashSet<String>>,
     /// The partitions of those nodes. `None` stands for all, also where Slurm hides its nodes.
     partitions: Option<HashSet<&'a str>>,
+    takes_all_nodes: bool,
 }
 
 impl<'a> Window<'a> {
@@ -96,7 +97,12 @@ impl<'a> Window<'a> {
             snapshot.nodes_in(hosts).flat_map(|node| &node.partitions).map(String::as_str).collect()
         });
 
-        Self { start: event.start, now, nodes: nodes.map(HashSet::from_iter), partitions }
+        let takes_all_nodes = hosts.is_none_or(|hosts| {
+            !snapshot.nodes.is_empty() && snapshot.nodes_in(hosts).count() == snapshot.nodes.len()
+        });
+
+        let nodes = nodes.map(HashSet::from_iter);
+        Self { start: event.start, now, nodes, partitions, takes_all_nodes }
     }
 
     fn affects(&self, job: &Job) -> bool {
@@ -122,6 +128,7 @@ impl<'a> Window<'a> {
             .map_or(true, |names| names.iter().any(|name| taken.contains(name)))
     }
 
+    /// While other nodes stay, only Slurm knows whether the job could run on those.
     fn holds_back(&self, job: &Job) -> bool {
         let lacks_nodes =
             job.reason.as_ref().is_some_and(|code| code.starts_with("ReqNodeNotAvail"));
@@ -130,7 +137,7 @@ impl<'a> Window<'a> {
             .as_ref()
             .is_none_or(|taken| job.partitions().any(|name| taken.contains(name)));
 
-        lacks_nodes && asks_for_its_nodes
+        self.takes_all_nodes || (lacks_nodes && asks_for_its_nodes)
     }
 }
 
@@ -146,6 +153,7 @@ mod tests {
             now: NOW,
             nodes: Some(["n2".to_owned()].into()),
             partitions: Some(["gpu"].into()),
+            takes_all_nodes: false,
         }
     }
 

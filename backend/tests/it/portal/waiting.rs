@@ -156,13 +156,17 @@ async fn maintenance_is_explained(cluster: &Cluster, portal: &Portal, alice: &Ca
     let diagnosis = explained(alice, &job, "ReqNodeNotAvail", message, Waiting::Helps).await;
     assert_has(diagnosis["advice"].as_str().unwrap(), "shorten the job to 1:5");
 
+    let dependent = submit_sleeper(cluster, &format!("-t 300 -d afterok:{short_job}"));
     let calendar = alice.get("/api/v1/calendar").await.expect(200).json();
     let entry = format!("/calendar/{}", calendar["items"][0]["id"].as_str().unwrap());
     let link = |id: &str| format!("/systems/castor/jobs/{id}\"");
 
-    let page = alice.get(&entry).await;
+    let page = eventually("the job that waits for another", async || {
+        Some(alice.get(&entry).await).filter(|page| page.text.contains(&link(&dependent)))
+    })
+    .await;
     let page = page.has(&link(&long_job)).has(&link(&job)).lacks(&link(&short_job));
-    page.has("1 running job whose").has("1 waiting job that");
+    page.has("1 running job whose").has("2 waiting jobs that");
     portal.sign_in("admin").await.get(&entry).await.has(&link(&long_job));
     portal.sign_in("bob").await.get(&entry).await.has("None of the jobs").lacks(&link(&job));
     portal.visitor().get(&entry).await.expect(200).lacks("Affected jobs");
