@@ -36,6 +36,7 @@ pub fn jobs_form(list: JobList, url: &str, is_filtered: bool, csrf_token: &str) 
     view! {
         <form method="post" action="/jobs/cancel" class="stack">
             <input type="hidden" name="csrf_token" value=csrf_token.to_owned() />
+            <input type="hidden" name="list" value=url.to_owned() />
             <div>
                 {own_jobs(list, ListKind::MineToTick, is_filtered)}
                 {pager}

@@ -129,7 +129,7 @@ impl Field {
             Self::Array => "such as 0-99%10",
             Self::Output => "slurm-%j.out",
             Self::After => "a job's id",
-            Self::Continue => "most restarts, such as 5",
+            Self::Continue => "most restarts",
         }
     }
 

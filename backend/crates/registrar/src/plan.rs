@@ -4,7 +4,7 @@ use hpc_portal_shared::names::{ProjectName, UserName};
 use hpc_portal_slurm::{ProjectChange, ProjectRecord};
 use serde::{Deserialize, Serialize};
 
-pub const NAME_RULE: &str = "Use 2 to 32 small letters, digits, - and _, and start with a letter. Slurm keeps root, all and none for itself.";
+pub const NAME_RULE: &str = "Use 2 to 32 small letters, digits, - and _, and start with a letter. The names “root”, “all” and “none” are Slurm's own.";
 
 /// Slurm gives these a meaning of their own.
 const RESERVED_NAMES: [&str; 3] = ["root", "all", "none"];

@@ -1,6 +1,9 @@
 //! The forms that cancel, hold, release and shorten jobs.
 
-use axum::extract::{Path, State};
+use axum::{
+    extract::{Path, State},
+    http::Uri,
+};
 use hpc_portal_shared::{job::JobId, names::SystemName, urls, words};
 use hpc_portal_slurm::Change;
 use serde::Deserialize;
@@ -58,7 +61,7 @@ pub(super) async fn act_on_job(
         Action::Cancel => "is cancelled",
         Action::Change(Change::Hold) => "is held",
         Action::Change(Change::Release) => "is released",
-        Action::Change(Change::TimeLimit(_)) => "has its new time limit",
+        Action::Change(Change::TimeLimit(limit)) => &format!("has its new time limit: {limit}"),
     };
     Ok(done(urls::job(&system, id), format!("Job {target} {outcome}.")))
 }
@@ -94,5 +97,16 @@ pub(super) async fn cancel_ticked(
     control::cancel_all(&app, &viewer.person, &jobs).await?;
 
     let count = words::count(jobs.len() as u64, "job");
-    Ok(done("/jobs", format!("Cancelled {count}.")))
+    Ok(done(list_url(&fields), format!("Cancelled {count}.")))
+}
+
+/// My jobs, with the filters of the list that the form was in.
+fn list_url(fields: &[(String, String)]) -> String {
+    let list = fields.iter().find(|(name, _)| name == "list");
+    let uri = list.and_then(|(_, url)| url.parse::<Uri>().ok());
+
+    match uri.as_ref().and_then(Uri::query) {
+        Some(query) => format!("/jobs?{query}"),
+        None => "/jobs".to_owned(),
+    }
 }

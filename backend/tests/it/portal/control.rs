@@ -74,4 +74,11 @@ async fn several_jobs_or_one_task_are_cancelled(release: Release) {
     assert_eq!(waiting_tasks(), "");
     assert_eq!(cluster.state(&alices), "CANCELLED");
     assert_eq!(cluster.state(&bobs), "PENDING");
+
+    let filtered = alice.get("/jobs?q=wrap").await.field("list");
+    for (list, expected) in [(&*filtered, "/jobs?q=wrap"), ("https://example.org/x?a", "/jobs?a")] {
+        let job = format!("castor/{}", cluster.sbatch("alice", "--hold --wrap=true"));
+        let answer = alice.post_form("/jobs/cancel", &[("job", &job), ("list", list)]).await;
+        assert!(answer.header("location").starts_with(expected), "{list}");
+    }
 }
