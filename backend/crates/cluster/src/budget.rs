@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::poller::REST_PER_WORK;
+use crate::pace::REST_PER_WORK;
 
 /// How long slurmrestd takes for each job of a list.
 pub(super) const TIME_TO_LIST_A_JOB: Duration = Duration::from_millis(1);

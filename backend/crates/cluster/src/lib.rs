@@ -12,6 +12,7 @@ mod job_set;
 mod layout;
 mod name_index;
 mod offer;
+mod pace;
 mod patching;
 mod poller;
 mod queue;
@@ -60,7 +61,7 @@ pub use crate::{
     job_set::JobSet,
     layout::Hidden,
     offer::{Announcement, SiteFacts},
-    poller::REST_PER_WORK,
+    pace::REST_PER_WORK,
     queue::Queue,
     queue_index::PageRow,
     record::{Brief, Record, Unpack},

@@ -13,14 +13,11 @@ use tokio::{sync::Mutex, task::JoinHandle};
 
 use crate::{
     Cluster, Snapshot,
+    pace::REST_PER_WORK,
     queue_reader::QueueReader,
     snapshot::{Freshness, OVERDUE_MARGIN},
     timeout::PAGE_TIMEOUT,
 };
-
-/// The usual rest after a read is this many times as long as the read, which then keeps slurmrestd
-/// busy a seventh of the time at most.
-pub const REST_PER_WORK: u32 = 6;
 
 /// A queue that is read in this time is published together with the nodes.
 const QUEUE_READ_WAIT: Duration = Duration::from_secs(3);

@@ -11,16 +11,18 @@ use hpc_portal_shared::{job::Phase, names::UserName, timestamp::Timestamp};
 use hpc_portal_slurm as slurm;
 
 use crate::{
-    Cluster, JobSet, Record, Snapshot, blocking::off_thread, budget::TIME_TO_LIST_A_JOB,
-    changes::ChangeTracker, poller::REST_PER_WORK, snapshot::Freshness,
+    Cluster, JobSet, Record, Snapshot,
+    blocking::off_thread,
+    budget::TIME_TO_LIST_A_JOB,
+    changes::ChangeTracker,
+    pace::{Pace, REST_PER_WORK},
+    snapshot::Freshness,
 };
-
-const LONG_REST: Duration = Duration::from_secs(7);
-const MIN_REST_PER_WORK: u32 = 3;
 
 #[derive(Default)]
 pub(super) struct QueueReader {
     tracker: ChangeTracker,
+    pace: Pace,
     rests_until: Option<Instant>,
 }
 
@@ -101,18 +103,13 @@ impl QueueReader {
         rest
     }
 
-    fn rest_after(&self, work: Duration) -> Duration {
-        let usual = work * REST_PER_WORK;
-        let least = work * MIN_REST_PER_WORK;
-
+    fn rest_after(&mut self, work: Duration) -> Duration {
         if !self.tracker.reads_changes() {
-            usual
+            work * REST_PER_WORK
         } else if self.tracker.is_reading_whole() {
-            // It is that read which makes slurmrestd slow, and it has a rest of its own.
-            least
+            self.pace.rest_during_whole_read(work)
         } else {
-            // Or a change on the longest queues would take a quarter of a minute to show.
-            usual.min(LONG_REST).max(least)
+            self.pace.rest_after_changes(work)
         }
     }
 
