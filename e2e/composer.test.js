@@ -232,7 +232,8 @@ test("jobs are held, released, shortened and cancelled together", async (t) => {
   await page.getByLabel("New time limit").fill("0:20:00");
   await inspect(page, "job-controls");
   await press(page, "Shorten it");
-  await page.getByText("20 min").waitFor();
+  await page.getByText("has its new time limit: 20 min.").waitFor();
+  await page.getByText("20 min", { exact: true }).waitFor();
 
   await page.goto(`${demo.url}/jobs`);
   await hydrated(page);
@@ -251,6 +252,7 @@ test("jobs are held, released, shortened and cancelled together", async (t) => {
   await page.getByText("You have ticked 2 jobs.").waitFor();
   await press(page, "Yes, cancel them");
   await page.getByLabel(`Tick job ${thirdJob}`).waitFor({ state: "detached" });
+  await page.waitForURL(/state=waiting/);
 
   const remainingJobs = demo.run("alice", "squeue", "-h", "-o%i", "-Si").split("\n");
   assert.deepEqual(remainingJobs, [secondJob, laterJob]);
