@@ -40,7 +40,7 @@ for (const javaScriptEnabled of [true, false]) {
 
     await limitField.fill("0:05:00");
     await press(page, "Shorten it");
-    const outcome = page.getByText(`Job ${job} has its new time limit: `);
+    const outcome = page.getByText(`Job ${job} has its new time limit: 5 min.`);
     await outcome.waitFor();
     if (javaScriptEnabled) {
       await page.locator(".outcome:focus").waitFor();
