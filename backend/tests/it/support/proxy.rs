@@ -34,7 +34,6 @@ struct State {
     is_blind: bool,
     holds_whole_queue: bool,
     breaks_whole_queue: bool,
-    holds_past_days: bool,
     held_part: Option<&'static str>,
     loses_accounting_answers: bool,
     cut_off_user: Option<String>,
@@ -57,8 +56,7 @@ impl State {
     }
 
     fn is_held(&self, head: &str) -> bool {
-        (self.holds_past_days && head.contains("end_time="))
-            || self.held_part.is_some_and(|part| head.contains(part))
+        self.held_part.is_some_and(|part| head.contains(part))
     }
 
     fn is_cut_off(&self, head: &str) -> bool {
@@ -136,7 +134,7 @@ impl Proxy {
 
     /// While on, questions to accounting about days that are over wait here.
     pub fn hold_past_days(&self, is_on: bool) {
-        self.state.lock().unwrap().holds_past_days = is_on;
+        self.hold_requests_with(is_on.then_some("end_time="));
     }
 
     /// Requests that have `part` in them wait here, until it is `None` again.
