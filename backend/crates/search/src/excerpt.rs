@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use crate::words::Matcher;
+use crate::{
+    caseless::{Caseless, Start},
+    matcher::Matcher,
+};
 
 const MAX_CHARACTERS: usize = 200;
 /// How much of the text an excerpt shows before its first match.
@@ -11,8 +14,6 @@ const LEAD_BYTES: usize = 60;
 // A query may cost only so much on a huge page: this much of it is scanned, and this much stemmed.
 const MAX_SCANNED_BYTES: usize = 256 << 10;
 const MAX_STEMMED_BYTES: usize = 8 << 10;
-/// How many matches of one stem are looked at, counting those within other words.
-const MAX_MATCHES_PER_STEM: usize = 2000;
 /// How many words that start with one stem are considered.
 const MAX_OCCURRENCES_PER_STEM: usize = 32;
 
@@ -29,13 +30,13 @@ struct Occurrence {
     stem_index: usize,
 }
 
-pub fn find(text: &str, matcher: &mut Matcher) -> Excerpt {
+pub fn find(text: &str, matcher: &Matcher) -> Excerpt {
     let scanned = &text[..text.floor_char_boundary(MAX_SCANNED_BYTES)];
 
     // Going through a whole page costs more than the search did, so the likeliest part comes first.
-    let likeliest = match matcher.only_start() {
-        Some(start) => first_matching_part(scanned, &start, matcher),
-        None => likeliest_part(scanned, matcher.starts()),
+    let likeliest = match matcher.starts() {
+        [start] => first_matching_part(scanned, start, matcher),
+        starts => likeliest_part(scanned, starts),
     };
     if let Some(part) = likeliest {
         let excerpt = mark_matches(text, part, matcher);
@@ -50,7 +51,7 @@ pub fn find(text: &str, matcher: &mut Matcher) -> Excerpt {
     mark_matches(text, part, matcher)
 }
 
-fn mark_matches(text: &str, part: Range<usize>, matcher: &mut Matcher) -> Excerpt {
+fn mark_matches(text: &str, part: Range<usize>, matcher: &Matcher) -> Excerpt {
     let shown = text[part.clone()].trim_end();
     let mut html = String::with_capacity(2 * MAX_CHARACTERS);
     let mut match_offset = None;
@@ -60,7 +61,7 @@ fn mark_matches(text: &str, part: Range<usize>, matcher: &mut Matcher) -> Excerp
         html.push('…');
     }
 
-    for place in matcher.find_in(shown) {
+    for place in matcher.find_all_in(shown) {
         match_offset.get_or_insert(part.start + place.start);
         html_escape::encode_quoted_attribute_to_string(&shown[written..place.start], &mut html);
         written = place.end;
@@ -77,18 +78,16 @@ fn mark_matches(text: &str, part: Range<usize>, matcher: &mut Matcher) -> Excerp
 }
 
 /// The whole words round the first word that has this start and matches.
-fn first_matching_part(text: &str, start: &str, matcher: &mut Matcher) -> Option<Range<usize>> {
-    let lowercase = text.to_ascii_lowercase();
-    let offset = word_offsets(&lowercase, start).find(|offset| {
-        let mut words = text[*offset..].split(|letter: char| !letter.is_alphanumeric());
-        words.next().is_some_and(|word| matcher.matches(word))
-    })?;
+fn first_matching_part(text: &str, start: &Start, matcher: &Matcher) -> Option<Range<usize>> {
+    let caseless = Caseless::new(text);
+    let mut offsets = caseless.word_offsets(start).take(MAX_OCCURRENCES_PER_STEM);
+    let offset = offsets.find(|offset| matcher.match_at(text, *offset).is_some())?;
 
     Some(whole_words_round(text, offset))
 }
 
 /// The whole words round the place where the most of the starts stand together.
-fn likeliest_part<'a>(text: &str, starts: impl Iterator<Item = &'a str>) -> Option<Range<usize>> {
+fn likeliest_part(text: &str, starts: &[Start]) -> Option<Range<usize>> {
     let occurrences = find_occurrences(text, starts);
 
     // Of equals `max_by_key` takes the last, and the first in the text is wanted.
@@ -99,25 +98,17 @@ fn likeliest_part<'a>(text: &str, starts: impl Iterator<Item = &'a str>) -> Opti
 }
 
 /// The words that have one of the starts, in the order of the text.
-fn find_occurrences<'a>(text: &str, starts: impl Iterator<Item = &'a str>) -> Vec<Occurrence> {
-    let lowercase = text.to_ascii_lowercase();
+fn find_occurrences(text: &str, starts: &[Start]) -> Vec<Occurrence> {
+    let caseless = Caseless::new(text);
     let mut occurrences = Vec::new();
 
-    for (stem_index, start) in starts.enumerate() {
-        let offsets = word_offsets(&lowercase, start);
+    for (stem_index, start) in starts.iter().enumerate() {
+        let offsets = caseless.word_offsets(start).take(MAX_OCCURRENCES_PER_STEM);
         occurrences.extend(offsets.map(|offset| Occurrence { offset, stem_index }));
     }
 
     occurrences.sort_unstable();
     occurrences
-}
-
-/// Where the first words with this start are.
-fn word_offsets(lowercase: &str, start: &str) -> impl Iterator<Item = usize> {
-    memchr::memmem::find_iter(lowercase.as_bytes(), start)
-        .take(MAX_MATCHES_PER_STEM)
-        .filter(|offset| !lowercase[..*offset].ends_with(char::is_alphanumeric))
-        .take(MAX_OCCURRENCES_PER_STEM)
 }
 
 /// How many different stems an excerpt round the first of the occurrences would show.
@@ -156,11 +147,11 @@ mod tests {
         let filler = "é filler words ".repeat(40);
         let text = format!("Library alone. {filler}The MPI libraries are here. {filler}");
 
-        let part = likeliest_part(&text, ["librar", "mpi"].into_iter()).unwrap();
+        let part = likeliest_part(&text, &["librar", "mpi"].map(Start::new)).unwrap();
 
         assert!(text[part.clone()].contains("The MPI libraries are here."));
         assert!(text[..part.start].ends_with(' ') && text[part.end..].starts_with(' '));
 
-        assert_eq!(likeliest_part("compile", ["mpi"].into_iter()), None);
+        assert_eq!(likeliest_part("compile", &[Start::new("mpi")]), None);
     }
 }

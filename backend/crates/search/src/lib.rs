@@ -1,11 +1,14 @@
 //! Search over plain pages. An `Index` is changed page by page, and its `Snapshot` is searched.
 
 mod analysis;
+mod caseless;
 mod excerpt;
 mod index;
+mod matcher;
 mod page;
 mod query;
 mod ranking;
+mod scoring;
 mod starts;
 mod typos;
 mod words;

@@ -7,7 +7,7 @@ use hpc_portal_api_types::{
     visibility::Visibility,
 };
 use tantivy::{
-    DocAddress, Term,
+    DocAddress, Score, Term,
     query::{
         AutomatonWeight, ConstScoreQuery, EnableScoring, PhraseQuery, Query, RangeQuery, TermQuery,
         Weight,
@@ -17,10 +17,12 @@ use tantivy::{
 
 use crate::{
     Page, Snapshot, excerpt,
+    matcher::Matcher,
     ranking::{self, Candidate, WordWeights},
+    scoring::FieldWeight,
     starts,
     typos::Typos,
-    words::{self, Matcher, Matching, Word},
+    words::{self, Matching, Word},
 };
 
 // What a match adds in each of these places, where one in the body adds 1.
@@ -48,8 +50,8 @@ impl Found<'_> {
 
     /// The hits after the first `skip`. Each excerpt is made only when its hit is taken.
     pub fn hits(self, skip: usize) -> impl Iterator<Item = Hit> {
-        let mut matcher = Matcher::new(self.words);
-        self.pages.into_iter().skip(skip).map(move |page| hit(page, &mut matcher))
+        let matcher = Matcher::new(self.words);
+        self.pages.into_iter().skip(skip).map(move |page| hit(page, &matcher))
     }
 }
 
@@ -121,38 +123,40 @@ impl Snapshot {
             (self.fields.body, 1.0),
         ];
 
-        let in_field = |(field, boost)| Ok((self.weigh_in(field, word)?, boost));
-        boosts.into_iter().map(in_field).collect()
+        boosts.into_iter().map(|(field, boost)| self.weigh_in(field, word, boost)).collect()
     }
 
-    fn weigh_in(&self, field: Field, word: &Word) -> tantivy::Result<Box<dyn Weight>> {
+    fn weigh_in(&self, field: Field, word: &Word, boost: Score) -> tantivy::Result<FieldWeight> {
         let scoring = EnableScoring::enabled_from_searcher(&self.searcher);
         let term = |text: &String| Term::from_field_text(field, text);
-        let [stem] = word.stems.as_slice() else {
-            return PhraseQuery::new(word.stems.iter().map(term).collect()).weight(scoring);
+
+        let weight: Box<dyn Weight> = match (word.stems.as_slice(), word.matching) {
+            ([stem], Matching::Exact) => {
+                return FieldWeight::of_term(&self.searcher, term(stem), boost);
+            }
+            ([stem], Matching::Unfinished) => self.starting_with(field, stem).weight(scoring)?,
+            ([_], Matching::Mistyped) => {
+                Box::new(AutomatonWeight::<Typos>::new(field, word.typos()))
+            }
+            (stems, _) => PhraseQuery::new(stems.iter().map(term).collect()).weight(scoring)?,
         };
+        Ok(FieldWeight::Query { weight, boost })
+    }
 
-        match word.matching {
-            Matching::Exact => {
-                TermQuery::new(term(stem), IndexRecordOption::WithFreqs).weight(scoring)
-            }
-            Matching::Unfinished => {
-                if let Some(start) = starts::term(field, stem) {
-                    let start = Term::from_field_text(self.fields.starts, &start);
-                    let query = TermQuery::new(start, IndexRecordOption::Basic);
-                    return ConstScoreQuery::new(Box::new(query), 1.0).weight(scoring);
-                }
-
-                let last = format!("{stem}{}", char::MAX);
-                RangeQuery::new(Bound::Included(term(stem)), Bound::Excluded(term(&last)))
-                    .weight(scoring)
-            }
-            Matching::Mistyped => Ok(Box::new(AutomatonWeight::<Typos>::new(field, word.typos()))),
+    fn starting_with(&self, field: Field, start: &str) -> Box<dyn Query> {
+        if let Some(indexed) = starts::term(field, start) {
+            let term = Term::from_field_text(self.fields.starts, &indexed);
+            let query = TermQuery::new(term, IndexRecordOption::Basic);
+            return Box::new(ConstScoreQuery::new(Box::new(query), 1.0));
         }
+
+        let first = Term::from_field_text(field, start);
+        let last = Term::from_field_text(field, &format!("{start}{}", char::MAX));
+        Box::new(RangeQuery::new(Bound::Included(first), Bound::Excluded(last)))
     }
 }
 
-fn hit(page: &Page, matcher: &mut Matcher) -> Hit {
+fn hit(page: &Page, matcher: &Matcher) -> Hit {
     // A heading that has every word goes before the first place where the text has them.
     let is_in_title = matcher.are_all_in(&page.title);
     let mut sections = page.sections.iter().take(MAX_COMPARED_HEADINGS);

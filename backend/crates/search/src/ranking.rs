@@ -4,15 +4,14 @@
 //! is gone through, and the others are looked up for the documents that it leaves.
 
 use fixedbitset::FixedBitSet;
-use tantivy::{
-    DocId, DocSet, Result, Score, SegmentReader, TERMINATED,
-    query::{Scorer, Weight},
-};
+use tantivy::{DocId, Result, Score, SegmentReader};
 
-/// One word in each of the fields, with what a match there counts.
-pub type WordWeights = Vec<(Box<dyn Weight>, Score)>;
+use crate::scoring::{FieldScorer, FieldWeight};
 
-type WordScorers = Vec<Box<dyn Scorer>>;
+/// One word in each of the fields.
+pub type WordWeights = Vec<FieldWeight>;
+
+type WordScorers<'a> = Vec<FieldScorer<'a>>;
 
 /// A document that has each word so far.
 pub struct Candidate {
@@ -24,45 +23,33 @@ pub struct Candidate {
 pub fn matches(segment: &SegmentReader, words: &[WordWeights]) -> Result<Vec<Candidate>> {
     let mut words: Vec<WordScorers> =
         words.iter().map(|word| scorers(segment, word)).collect::<Result<_>>()?;
-    words.sort_by_cached_key(|word| word.iter().map(|field| field.cost()).sum::<u64>());
+    words.sort_by_cached_key(|word| word.iter().map(FieldScorer::cost).sum::<usize>());
 
     let mut words = words.into_iter();
-    let Some(rarest) = words.next() else { return Ok(Vec::new()) };
+    let Some(rarest) = words.next().filter(|word| !word.is_empty()) else { return Ok(Vec::new()) };
 
-    let mut candidates = all_with(rarest, segment.max_doc());
+    let mut scores = vec![0.0; segment.max_doc() as usize];
+    let mut candidates = all_with(rarest, &mut scores);
     for word in words {
-        keep_those_with(word, &mut candidates);
+        keep_those_with(word, &mut candidates, &mut scores);
     }
     Ok(candidates)
 }
 
 /// The scorers of the fields that have the word.
-fn scorers(segment: &SegmentReader, word: &WordWeights) -> Result<WordScorers> {
-    let mut scorers = Vec::with_capacity(word.len());
-
-    for (weight, boost) in word {
-        let scorer = weight.scorer(segment, *boost)?;
-        if scorer.doc() != TERMINATED {
-            scorers.push(scorer);
-        }
-    }
-    Ok(scorers)
+fn scorers<'a>(segment: &SegmentReader, word: &'a WordWeights) -> Result<WordScorers<'a>> {
+    word.iter().filter_map(|field| field.scorer(segment).transpose()).collect()
 }
 
-fn all_with(word: WordScorers, document_count: DocId) -> Vec<Candidate> {
-    if word.is_empty() {
-        return Vec::new();
-    }
-    let mut scores = vec![0.0; document_count as usize];
+/// `scores` has a zero for each document.
+fn all_with(word: WordScorers, scores: &mut [Score]) -> Vec<Candidate> {
     let mut matched = FixedBitSet::with_capacity(scores.len());
 
-    for mut field in word {
-        let mut number = field.doc();
-        while number != TERMINATED {
-            scores[number as usize] += field.score();
+    for field in word {
+        field.score_all(|number, score| {
+            scores[number as usize] += score;
             matched.insert(number as usize);
-            number = field.advance();
-        }
+        });
     }
 
     let candidate = |number: usize| Candidate { number: number as DocId, score: scores[number] };
@@ -71,26 +58,20 @@ fn all_with(word: WordScorers, document_count: DocId) -> Vec<Candidate> {
     candidates
 }
 
-fn keep_those_with(word: WordScorers, candidates: &mut Vec<Candidate>) {
-    let mut gains = vec![0.0; candidates.len()];
+/// `gains` is room for a score of each document.
+fn keep_those_with(word: WordScorers, candidates: &mut Vec<Candidate>, gains: &mut [Score]) {
+    for candidate in candidates.iter() {
+        gains[candidate.number as usize] = 0.0;
+    }
 
-    for mut field in word {
-        let mut next_match = field.doc();
-
-        for (candidate, gain) in candidates.iter().zip(&mut gains) {
-            if next_match < candidate.number {
-                next_match = field.seek(candidate.number);
-            }
-            if next_match == candidate.number {
-                *gain += field.score();
-            }
-        }
+    for field in word {
+        let numbers = candidates.iter().map(|candidate| candidate.number);
+        field.score_wanted(numbers, |number, score| gains[number as usize] += score);
     }
 
     // Every match scores above zero.
-    let mut gains = gains.into_iter();
     candidates.retain_mut(|candidate| {
-        let gain = gains.next().unwrap_or(0.0);
+        let gain = gains[candidate.number as usize];
         candidate.score += gain;
         gain > 0.0
     });
@@ -131,7 +112,7 @@ mod tests {
         writer.commit().unwrap();
         let searcher = index.reader().unwrap().searcher();
 
-        for _ in 0..100 {
+        for _ in 0..400 {
             let mut weights = Vec::new();
             let mut required: Vec<Box<dyn Query>> = Vec::new();
 
@@ -143,8 +124,13 @@ mod tests {
                 });
 
                 let scoring = EnableScoring::enabled_from_searcher(&searcher);
-                let weighed =
-                    fields.iter().map(|(query, boost)| (query.weight(scoring).unwrap(), *boost));
+                let weighed = fields.iter().map(|(query, boost)| {
+                    if random.bool() {
+                        FieldWeight::of_term(&searcher, query.term().clone(), *boost).unwrap()
+                    } else {
+                        FieldWeight::Query { weight: query.weight(scoring).unwrap(), boost: *boost }
+                    }
+                });
                 weights.push(weighed.collect());
 
                 let boosted = fields
