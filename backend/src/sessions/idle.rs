@@ -16,10 +16,19 @@ pub struct Overdue {
 }
 
 pub fn overdue(app: &App, session: &Session) -> Option<Overdue> {
-    let minutes = app.config.sessions.as_ref()?.idle_minutes?;
-    let idle_seconds = app.features.get::<Links>().status(&session.id)?.idle_seconds?;
+    overdue_if_kept_at(app, &session.id, session.kept_at)
+}
 
-    judge(i64::from(minutes.get()) * 60, idle_seconds.into(), session.kept_at, clock::now())
+/// Whether it is overdue unless its owner has kept it, which only its record tells.
+pub fn may_be_overdue(app: &App, session_id: &str) -> bool {
+    overdue_if_kept_at(app, session_id, None).is_some()
+}
+
+fn overdue_if_kept_at(app: &App, session_id: &str, kept_at: Option<Timestamp>) -> Option<Overdue> {
+    let minutes = app.config.sessions.as_ref()?.idle_minutes?;
+    let idle_seconds = app.features.get::<Links>().status(session_id)?.idle_seconds?;
+
+    judge(i64::from(minutes.get()) * 60, idle_seconds.into(), kept_at, clock::now())
 }
 
 fn judge(

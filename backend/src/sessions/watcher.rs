@@ -8,7 +8,6 @@ use hpc_portal_cluster::Cluster;
 
 use super::{
     Links, ending, idle, notices,
-    session::Session,
     status::{self, Observed},
     store::sessions as store,
 };
@@ -34,24 +33,26 @@ async fn watch_all(app: &App, cluster: &Cluster, round: usize) -> sqlx::Result<(
     let open = store::open_on(&app.db, &cluster.system).await?;
 
     // Another replica has ended these.
-    let open_ids: HashSet<&String> = open.iter().map(|session| &session.id).collect();
-    for id in linked.iter().filter(|id| !open_ids.contains(id)) {
+    for id in linked.difference(&open) {
         links.close(id);
     }
 
-    for session in open {
+    for id in open {
         let is_due = round.is_multiple_of(ROUNDS_FOR_LINKED)
-            || !linked.contains(&session.id)
-            || idle::overdue(app, &session).is_some();
+            || !linked.contains(&id)
+            || idle::may_be_overdue(app, &id);
 
-        if is_due && let Err(cause) = watch_one(app, session).boxed().await {
+        if is_due && let Err(cause) = watch_one(app, &id).boxed().await {
             tracing::debug!(%cause, "cannot look at a session");
         }
     }
     Ok(())
 }
 
-async fn watch_one(app: &App, session: Session) -> Result<(), Failure> {
+async fn watch_one(app: &App, id: &str) -> Result<(), Failure> {
+    let session = store::by_id(&app.db, id).await?;
+    let Some(session) = session.filter(|session| !session.has_ended()) else { return Ok(()) };
+
     let person = people::by_id(&app.db, &session.person_id).await?;
     let Observed { session, found, view } = status::observe(app, &person, session).await?;
 
@@ -61,7 +62,7 @@ async fn watch_one(app: &App, session: Session) -> Result<(), Failure> {
     }
 
     if view.idle_ends_at.is_some_and(|end| end <= clock::now()) {
-        // "Keep it" may have been pressed since the round began.
+        // "Keep it" may have been pressed while its job was looked up.
         let current = status::find_own(app, &person, &session.id).await?;
         if current.idle_warned_at.is_some() {
             ending::end(app, &person, &current, "It was ended because it was idle.").await?;

@@ -18,7 +18,7 @@ use crate::{
         apps,
         home::Home,
         session::{Request, Session},
-        store::sessions as store,
+        store::sessions::{self as store, Place},
     },
 };
 
@@ -88,10 +88,8 @@ impl Attempt {
             return Ok(Some(session));
         }
 
-        let mut open = store::open_of(db, &self.person.id).await?.into_iter();
-        Ok(open.find(|session| {
-            session.job.is_none() && self.is_same_as(session) && session.belongs_to(&self.person)
-        }))
+        let mut unconfirmed = store::unconfirmed_of(db, &self.person.id).await?.into_iter();
+        Ok(unconfirmed.find(|session| self.is_same_as(session) && session.belongs_to(&self.person)))
     }
 
     /// Checks the request, and records a session. `None` if another attempt has come in between.
@@ -101,8 +99,8 @@ impl Attempt {
         let record = apps::get(app, &site, &user.cluster.system, &request.app)?;
         let launch = launch::launch(&app.config, record, request)?;
 
-        let open = store::open_of(&app.db, &self.person.id).await?;
-        let (slot, name) = match self.free_place(&open) {
+        let taken = store::places_of(&app.db, &self.person.id).await?;
+        let (slot, name) = match self.free_place(&taken) {
             Ok(place) => place,
             Err(_) if self.earlier().await?.is_some() => return Ok(None),
             Err(failure) => return Err(failure),
@@ -112,7 +110,7 @@ impl Attempt {
         launch::check_job(app, &self.person, &user.cluster.system, record, request).boxed().await?;
 
         let home = Home::prepare(user).await?;
-        let open_ids: Vec<&str> = open.iter().map(|session| session.id.as_str()).collect();
+        let open_ids: Vec<&str> = taken.iter().map(|place| place.session_id.as_str()).collect();
         home.sweep(&open_ids).await.ok();
 
         let id = secret::letters(ID_LETTERS);
@@ -148,16 +146,16 @@ impl Attempt {
     }
 
     /// A slot and a name that none of the person's open sessions has.
-    fn free_place(&self, open: &[Session]) -> Result<(usize, String), Failure> {
+    fn free_place(&self, taken: &[Place]) -> Result<(usize, String), Failure> {
         let settings = self.app.config.sessions.as_ref();
         let limit = settings.map_or(0, |settings| settings.per_person());
-        let slot = (0..limit).find(|slot| open.iter().all(|session| session.slot != *slot));
+        let slot = (0..limit).find(|slot| taken.iter().all(|place| place.slot != *slot));
 
         let hosts = settings.map(|settings| settings.hosts.as_slice()).unwrap_or_default();
         let name = if hosts.is_empty() {
             Some(secret::letters(LABEL_LETTERS))
         } else {
-            hosts.iter().find(|host| open.iter().all(|session| session.name != **host)).cloned()
+            hosts.iter().find(|host| taken.iter().all(|place| place.name != **host)).cloned()
         };
 
         slot.zip(name).ok_or_else(|| {

@@ -1,5 +1,8 @@
 //! The record of each session.
 
+use std::collections::HashSet;
+
+use futures_util::TryStreamExt;
 use hpc_portal_base::{clock, secret};
 use hpc_portal_shared::{job::JobId, names::SystemName, timestamp::Timestamp};
 use serde::de::DeserializeOwned;
@@ -133,6 +136,37 @@ pub async fn open_of(db: &AnyPool, person_id: &str) -> sqlx::Result<Vec<Session>
     .await
 }
 
+/// The person's open sessions whose job Slurm has not confirmed, newest first.
+pub async fn unconfirmed_of(db: &AnyPool, person_id: &str) -> sqlx::Result<Vec<Session>> {
+    sqlx::query_as(
+        "SELECT * FROM sessions WHERE person_id = $1 AND ended_at IS NULL AND job_id IS NULL
+         ORDER BY created_at DESC, slot DESC",
+    )
+    .bind(person_id)
+    .fetch_all(db)
+    .await
+}
+
+/// What an open session keeps its owner's next one from taking.
+pub struct Place {
+    pub session_id: String,
+    pub slot: usize,
+    pub name: String,
+}
+
+pub async fn places_of(db: &AnyPool, person_id: &str) -> sqlx::Result<Vec<Place>> {
+    sqlx::query_as("SELECT id, slot, name FROM sessions WHERE person_id = $1 AND ended_at IS NULL")
+        .bind(person_id)
+        .fetch(db)
+        .map_ok(|(session_id, slot, name): (String, i64, String)| Place {
+            session_id,
+            slot: slot as usize,
+            name,
+        })
+        .try_collect()
+        .await
+}
+
 /// The person's sessions that ended last.
 pub async fn last_ended_of(
     db: &AnyPool,
@@ -149,11 +183,14 @@ pub async fn last_ended_of(
     .await
 }
 
-pub async fn open_on(db: &AnyPool, system: &SystemName) -> sqlx::Result<Vec<Session>> {
-    sqlx::query_as("SELECT * FROM sessions WHERE system = $1 AND ended_at IS NULL")
+/// The ids of the system's sessions that have not ended.
+pub async fn open_on(db: &AnyPool, system: &SystemName) -> sqlx::Result<HashSet<String>> {
+    let ids = sqlx::query_scalar("SELECT id FROM sessions WHERE system = $1 AND ended_at IS NULL")
         .bind(system.as_str())
         .fetch_all(db)
-        .await
+        .await?;
+
+    Ok(ids.into_iter().collect())
 }
 
 pub async fn set_job(db: &AnyPool, id: &str, job: JobId) -> sqlx::Result<()> {
