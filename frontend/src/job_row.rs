@@ -6,6 +6,7 @@ use hpc_portal_shared::{
     job::{Job, JobId, JobView},
     samples::Spark,
     timestamp::Timestamp,
+    units::TimeLimit,
     urls, words,
 };
 use leptos::prelude::RenderHtml;
@@ -20,6 +21,8 @@ pub enum ListKind {
     /// The same, with a box to tick for each active job.
     MineToTick,
     OnOneSystem,
+    /// The same, with each job's time limit.
+    WithTimeLimits,
 }
 
 /// HTML that is being written. Only a literal is taken as markup.
@@ -97,6 +100,9 @@ pub fn write<'a>(
         Some(seconds) => html.text(&words::duration(*seconds)),
         None => html.markup("–"),
     };
+    if kind == ListKind::WithTimeLimits {
+        write_time_limit(html, job);
+    }
 
     html.markup("<td>");
     if let Some(time) = job.submitted_at {
@@ -130,7 +136,7 @@ fn write_subtitle(html: &mut Html, JobView { system, job, tasks, .. }: &JobView,
         (None, None) => html.id(job.id),
     };
 
-    if kind == ListKind::OnOneSystem {
+    if matches!(kind, ListKind::OnOneSystem | ListKind::WithTimeLimits) {
         let partition = job.partition.as_deref().unwrap_or_default();
         html.markup(" · ").text(&job.user).markup(" · ").text(partition);
     } else {
@@ -148,6 +154,15 @@ fn write_state(html: &mut Html, JobView { job, explanation, tasks, .. }: &JobVie
     if let Some(why) = explanation {
         html.markup("<small class=\"wide-only\">").text(why).markup("</small>");
     }
+}
+
+fn write_time_limit(html: &mut Html, job: &Job) {
+    let limit = match job.time_limit {
+        Some(limit @ TimeLimit::Minutes(_)) => format!("limit {limit}"),
+        Some(TimeLimit::Unlimited) => "no limit".to_owned(),
+        None => "limit unknown".to_owned(),
+    };
+    html.markup("<small>").text(&limit).markup("</small>");
 }
 
 /// Writes what `widgets::local_time` draws.

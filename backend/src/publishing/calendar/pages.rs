@@ -71,7 +71,7 @@ struct EventPage<'a> {
 
 impl EventPage<'_> {
     fn table_of(&self, affected: &Affected) -> String {
-        islands::render(|| job_table(affected.jobs.clone(), ListKind::OnOneSystem))
+        islands::render(|| job_table(affected.jobs.clone(), ListKind::WithTimeLimits))
     }
 
     /// Whether the event is a maintenance for which Slurm holds a reservation.

@@ -166,7 +166,7 @@ async fn maintenance_is_explained(cluster: &Cluster, portal: &Portal, alice: &Ca
     })
     .await;
     let page = page.has(&link(&long_job)).has(&link(&job)).lacks(&link(&short_job));
-    page.has("1 running job whose").has("2 waiting jobs that");
+    page.has("1 running job whose").has("2 waiting jobs that").has("<small>limit ");
     portal.sign_in("admin").await.get(&entry).await.has(&link(&long_job));
     portal.sign_in("bob").await.get(&entry).await.has("None of the jobs").lacks(&link(&job));
     portal.visitor().get(&entry).await.expect(200).lacks("Affected jobs");
