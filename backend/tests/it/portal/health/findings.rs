@@ -72,7 +72,8 @@ async fn only_staff_acknowledge_and_read_the_note(site: &Site, visitor: &Caller,
 
     site.admin.get(HEALTH).await.has("\"state\":\"acknowledged\"").has("admin: Riser ordered");
     let node_page = visitor.get("/systems/castor/health/nodes/castor01").await;
-    node_page.has("Acknowledged until").lacks("Riser ordered").lacks("2.6.32");
+    let node_page = node_page.has("Acknowledged until").lacks("Riser ordered").lacks("2.6.32");
+    node_page.has("What staff can do").lacks("class=\"remedy\" open");
 }
 
 async fn the_narrow_link_is_announced_once(inbox: &Inbox) {
@@ -193,6 +194,7 @@ async fn pasted_output_gets_the_same_judgement() {
         .has("is narrow")
         .has("40 Gb/s")
         .has("14 Gb/s")
+        .has("class=\"remedy\" open")
         .has("was pasted: any GPUs, the BIOS and the CPUs.");
     admin.get("/systems/castor/health/nodes/castor01").await.has("Healthy, as far as checked");
 }
