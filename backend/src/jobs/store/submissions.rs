@@ -237,15 +237,33 @@ pub async fn outcome_by_key(
     system: &SystemName,
     key: &str,
 ) -> sqlx::Result<Option<Outcome>> {
-    let record: Option<SubmissionRecord> =
-        select_where!("person_id = $1 AND system = $2 AND idempotency_key = $3")
-            .bind(person_id)
-            .bind(system.as_str())
-            .bind(key)
-            .fetch_optional(db)
-            .await?;
-
+    let record = by_key(db, person_id, system, key).await?;
     Ok(record.map(|record| record.outcome()))
+}
+
+/// Whether the attempt that has this key was sent, and Slurm's reply was lost.
+pub async fn is_in_doubt(
+    db: &AnyPool,
+    person_id: &str,
+    system: &SystemName,
+    key: &str,
+) -> sqlx::Result<bool> {
+    let record = by_key(db, person_id, system, key).await?;
+    Ok(record.is_some_and(|record| record.state == "unknown"))
+}
+
+async fn by_key(
+    db: &AnyPool,
+    person_id: &str,
+    system: &SystemName,
+    key: &str,
+) -> sqlx::Result<Option<SubmissionRecord>> {
+    select_where!("person_id = $1 AND system = $2 AND idempotency_key = $3")
+        .bind(person_id)
+        .bind(system.as_str())
+        .bind(key)
+        .fetch_optional(db)
+        .await
 }
 
 /// Everyone's attempts of the last week whose outcome is not known yet.

@@ -5,4 +5,4 @@ pub mod reconcile;
 
 pub use attempt::{fingerprint, submit};
 
-pub use super::store::submissions::{Outcome, key_of, outcome_by_key};
+pub use super::store::submissions::{Outcome, is_in_doubt, key_of, outcome_by_key};

@@ -88,8 +88,18 @@ impl Attempt {
             return Ok(Some(session));
         }
 
-        let mut unconfirmed = store::unconfirmed_of(db, &self.person.id).await?.into_iter();
-        Ok(unconfirmed.find(|session| self.is_same_as(session) && session.belongs_to(&self.person)))
+        // One that is only under way is another start's, which must keep its own session.
+        for session in store::unconfirmed_of(db, &self.person.id).await? {
+            let key = session.submission_key();
+
+            if self.is_same_as(&session)
+                && session.belongs_to(&self.person)
+                && submit::is_in_doubt(db, &self.person.id, &session.system, &key).await?
+            {
+                return Ok(Some(session));
+            }
+        }
+        Ok(None)
     }
 
     /// Checks the request, and records a session. `None` if another attempt has come in between.

@@ -90,6 +90,35 @@ async fn starts_at_the_same_moment_make_one_session_for_a_key_and_keep_to_the_li
 }
 
 #[tokio::test]
+async fn equal_starts_with_keys_of_their_own_each_keep_a_session_of_their_own() {
+    let scene = Scene::new(WILDCARD).await;
+    let name = unique_name();
+    let request = held(&name);
+    let keys = ["a", "b", "c", "d", "e", "f"];
+
+    let answers = join_all(keys.map(|key| scene.ask_with_key(&request, key))).await;
+
+    for (key, answer) in keys.into_iter().zip(answers) {
+        let repeat = Session::from(scene.ask_with_key(&request, key).await);
+        assert_eq!(repeat.id, Session::from(answer).id, "{key}");
+    }
+    assert_eq!(cluster().jobs_named(&name).len(), keys.len());
+}
+
+#[tokio::test]
+async fn a_start_with_a_new_key_makes_no_second_session_while_the_first_is_in_doubt() {
+    let proxy = Proxy::plain(cluster()).await;
+    let scene = Scene::with(&format!("{WILDCARD}{}", castor(cluster(), &proxy.url))).await;
+    let request = held(&unique_name());
+
+    proxy.spoil_next_submit(Fault::DropRequest);
+    scene.ask_with_key(&request, "one").await.refused(503, "outcome_unknown");
+    scene.ask_with_key(&request, "two").await.refused(503, "outcome_unknown");
+
+    assert_eq!(scene.portal.count("sessions").await, 1);
+}
+
+#[tokio::test]
 async fn a_sessions_job_leads_to_the_session_and_is_not_run_again_by_itself() {
     let scene = Scene::new(WILDCARD).await;
     let session = Session::from(scene.ask(held(&unique_name())).await);
