@@ -1,12 +1,8 @@
 //! Tantivy's index, and the pages that are in it.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, LazyLock},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use hpc_portal_api_types::visibility::Visibility;
-use regex::Regex;
 use tantivy::{
     IndexReader, IndexSettings, ReloadPolicy, Result, Searcher, Term, doc,
     schema::{
@@ -15,7 +11,7 @@ use tantivy::{
     tokenizer::TokenizerManager,
 };
 
-use crate::{Page, analysis, starts, writer::Writer};
+use crate::{Page, analysis, names, starts, writer::Writer};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct PageId(u64);
@@ -119,7 +115,9 @@ impl Update<'_> {
 
         let Fields { id, title, headings, terms, body, starts } = self.index.fields;
         let mut texts = vec![(title, page.title.as_str()), (body, page.text.as_str())];
-        texts.extend(inner_words(&page.title).map(|word| (title, word)));
+        texts.extend(names::inner_words(&page.title).map(|word| (title, word)));
+        texts.extend(names::first_words(&page.title).map(|word| (title, word)));
+        texts.extend(names::first_words(&page.text).map(|word| (body, word)));
         texts.extend(page.sections.iter().map(|section| (headings, section.heading.as_str())));
         texts.extend(explained_terms.iter().map(|term| (terms, term.as_str())));
 
@@ -146,12 +144,4 @@ impl Update<'_> {
     pub fn commit(self) -> Result<()> {
         self.writer.commit()
     }
-}
-
-/// The words within names such as `PyTorch` and `OpenMPI`, by which people also know them.
-fn inner_words(title: &str) -> impl Iterator<Item = &str> {
-    static INNER_WORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("[a-z]([A-Z][A-Za-z]{2,})").expect("the pattern is valid"));
-
-    INNER_WORD.captures_iter(title).filter_map(|name| Some(name.get(1)?.as_str()))
 }

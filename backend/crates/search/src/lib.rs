@@ -5,6 +5,7 @@ mod caseless;
 mod excerpt;
 mod index;
 mod matcher;
+mod names;
 mod page;
 mod query;
 mod ranking;

@@ -7,6 +7,7 @@ use tantivy::tokenizer::TextAnalyzer;
 use crate::{
     analysis,
     caseless::{Caseless, Start},
+    names,
     typos::Typos,
     words::{Matching, Word},
 };
@@ -118,9 +119,16 @@ impl Matcher {
             return true;
         }
 
+        self.has_stem(word) || names::first_words(word).any(|first| self.has_stem(first))
+    }
+
+    fn has_stem(&self, word: &str) -> bool {
         let mut analyser = self.analyser.borrow_mut();
         let mut tokens = analyser.token_stream(word);
-        tokens.next().is_some_and(|token| self.stems.iter().any(|stem| stem.matches(&token.text)))
+        let Some(token) = tokens.next() else { return false };
+
+        self.stems.iter().any(|stem| stem.matches(&token.text))
+            || (!word.is_ascii() && self.typos.iter().any(|typos| typos.include(&token.text)))
     }
 }
 
@@ -142,8 +150,19 @@ mod tests {
     #[test]
     fn skipping_words_by_their_start_loses_no_match() {
         let random = &mut Rng::with_seed(22);
-        let words =
-            ["a", "aa", "aaa", "Library", "LIBRARIES", "dying", "die", "mpi", "MPICH", "10"];
+        let words = [
+            "a",
+            "aa",
+            "aaa",
+            "Library",
+            "LIBRARIES",
+            "LibraryCard",
+            "dying",
+            "die",
+            "mpi",
+            "MPICH",
+            "10",
+        ];
         let gaps = [" ", " ", "-", "_", "", "\u{11}", "@"];
 
         for _ in 0..500 {
@@ -177,6 +196,20 @@ mod tests {
             matched(loosest, "Scratch is for scripts and scratchpads"),
             ["Scratch", "scratchpads"]
         );
+    }
+
+    #[test]
+    fn a_word_with_other_accents_and_capitals_is_taken_as_mistyped() {
+        let loosest = readings("ελληνικα").pop().unwrap();
+
+        assert_eq!(matched(loosest, "Τα Ελληνικά"), ["Ελληνικά"]);
+    }
+
+    #[test]
+    fn a_name_matches_its_first_word() {
+        let text = "JupyterLab, Jupyter's hub, jupyterlab and Jupiter";
+
+        assert_eq!(matched(parse("jupyter"), text), ["JupyterLab", "Jupyter"]);
     }
 
     #[test]

@@ -12,6 +12,16 @@ const MAX_QUERY_STEMS: usize = 24;
 /// A shorter word must be typed correctly.
 const MIN_MISTYPED_WORD_BYTES: usize = 5;
 
+/// A phone types curly ones.
+const QUOTES: [char; 6] = ['"', '“', '”', '„', '«', '»'];
+
+/// What a question has beside its subject. The page that answers it need not have these.
+const FILLER_WORDS: [&str; 30] = [
+    "a", "am", "an", "and", "are", "can", "do", "does", "for", "from", "how", "i", "in", "is",
+    "it", "me", "my", "of", "on", "or", "should", "that", "the", "to", "what", "when", "where",
+    "which", "why", "with",
+];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Matching {
     Exact,
@@ -64,18 +74,11 @@ pub fn readings(typed: &str) -> Vec<Vec<Word>> {
 
 fn parse(typed: &str) -> Vec<Word> {
     let typed = &typed[..typed.floor_char_boundary(MAX_QUERY_BYTES)];
-    let quote_count = typed.matches('"').count();
-    let texts = typed.split('"').enumerate().flat_map(|(index, part)| {
-        // A quotation that is still being typed counts as plain words.
-        let is_quoted = index % 2 == 1 && index < quote_count;
-        if is_quoted { vec![part] } else { part.split_whitespace().collect() }
-    });
-
     let mut analyser = analysis::stems();
     let mut words = Vec::new();
     let mut stems_left = MAX_QUERY_STEMS;
 
-    for text in texts.take(MAX_QUERY_WORDS) {
+    for text in split(typed).into_iter().take(MAX_QUERY_WORDS) {
         let mut stems = Vec::new();
         analyser.token_stream(text).process(&mut |token| stems.push(token.text.clone()));
         stems.truncate(stems_left);
@@ -95,9 +98,48 @@ fn parse(typed: &str) -> Vec<Word> {
     words
 }
 
+/// The query's quotations and other words. Fillers are left out, unless it has nothing else.
+fn split(typed: &str) -> Vec<&str> {
+    let quote_count = typed.matches(QUOTES).count();
+    let mut texts = Vec::new();
+
+    for (index, part) in typed.split(QUOTES).enumerate() {
+        // A quotation that is still being typed counts as plain words.
+        if index % 2 == 1 && index < quote_count {
+            texts.push(part);
+        } else {
+            texts.extend(part.split_whitespace().filter(|word| !is_filler(word)));
+        }
+    }
+
+    let has_subject = texts.iter().any(|text| text.contains(char::is_alphanumeric));
+    if has_subject { texts } else { typed.split_whitespace().collect() }
+}
+
+fn is_filler(word: &str) -> bool {
+    let word = word.trim_end_matches(['?', ',', '.']);
+    FILLER_WORDS.iter().any(|filler| filler.eq_ignore_ascii_case(word))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_question_is_searched_by_its_subject() {
+        let cases: [(_, &[&str]); 6] = [
+            ("How do I submit a job, and when?", &["submit", "job,"]),
+            ("how to ?", &["how", "to", "?"]),
+            ("sbatch -a", &["sbatch", "-a"]),
+            ("what is \"out of memory\"", &["out of memory"]),
+            ("the “time limit” of „a job“", &["time limit", "a job"]),
+            ("\"the\" “time limit", &["the", "time", "limit"]),
+        ];
+
+        for (typed, expected) in cases {
+            assert_eq!(split(typed), expected);
+        }
+    }
 
     #[test]
     fn a_query_has_few_stems_however_it_is_written() {

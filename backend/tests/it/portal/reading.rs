@@ -33,6 +33,11 @@ async fn search_finds_the_right_page_first() {
     assert!(search(&portal.visitor(), "M2090").await.contains(&"/systems/castor".to_owned()));
     portal.visitor().get("/search?q=m2090").await.has("<mark>M2090</mark>");
 
+    let guide = portal.visitor();
+    guide.get("/search?q=jupyter").await.has("<mark>JupyterLab</mark>");
+    let question = guide.get("/search?q=how+do+I+submit+a+job%3F").await;
+    question.has("/guide/jobs").lacks("similar words").lacks("<mark>a</mark>");
+
     for odd_query in ["", "%22", "%00", "a:b+OR+(", "%3Cb%3Ezz", "gpu&page=4294967295"] {
         portal.visitor().get(&format!("/search?q={odd_query}")).await.expect(200).lacks("<b>zz");
     }
