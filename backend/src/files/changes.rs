@@ -35,8 +35,7 @@ pub async fn rename(from: &FileLocation, to: &FileLocation) -> Result<(), Failur
             "It cannot be renamed so. A name cannot move to another file system, or into itself.",
         )),
         Err(FileError::Missing(_)) if files.find(from.path()).await?.is_some() => {
-            let folder = names::shown(to.parent_path());
-            Err(Failure::not_found(format!("There is no folder {folder}.")))
+            Err(to.missing_folder())
         }
         Err(error) => Err(error.into()),
     }

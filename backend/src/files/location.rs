@@ -136,6 +136,11 @@ impl FileLocation {
         Ok(self.user.require_writable_files()?)
     }
 
+    /// The refusal for a file whose folder does not exist.
+    pub fn missing_folder(&self) -> Failure {
+        Failure::not_found(format!("There is no folder {}.", names::shown(self.parent_path())))
+    }
+
     /// The path with all its links followed, which must be within bounds too.
     pub async fn real_path(&self) -> Result<String, Failure> {
         let files = self.files();

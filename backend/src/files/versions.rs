@@ -48,7 +48,10 @@ pub async fn begin_write(
     find_replaceable(app, &files, &path, replacing).await?;
 
     let may_replace = *replacing != Replacing::Nothing;
-    Ok(files.upload(&path, may_replace, lane).await?)
+    files.upload(&path, may_replace, lane).await.map_err(|error| match error {
+        FileError::Missing(_) => location.missing_folder(),
+        error => error.into(),
+    })
 }
 
 /// Puts the upload in its file's place, and returns its version.

@@ -95,6 +95,19 @@ async fn one_upload_of_many_is_taken(callers: &[Caller; 2]) {
 }
 
 #[tokio::test]
+async fn a_write_into_a_folder_that_is_missing_names_the_folder() {
+    let portal = Portal::on(cluster::shared(Release::V24_11)).await;
+    let alice = portal.api("alice").await;
+
+    let save = alice.put_json(&api_url("/text", "absent/a"), &json!({ "text": "a" })).await;
+    let upload = alice.put_text(&api_url("/content", "absent/a"), "a").await;
+
+    for answer in [save, upload] {
+        answer.expect(404).has("There is no folder /home/alice/absent.");
+    }
+}
+
+#[tokio::test]
 async fn transfers_that_stand_still_hold_up_no_page_save_or_submit() {
     let cluster = cluster_with("stalls");
     cluster.sh("alice", "truncate -s 1G stalls/large; echo small > stalls/small");
