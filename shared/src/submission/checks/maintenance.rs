@@ -49,11 +49,12 @@ impl Placement<'_> {
         let seconds_left = start.seconds_since(self.offer.now);
 
         // Only a reservation makes Slurm hold the job back.
-        let fate = if reservation.is_some() { "wait until" } else { "not be safe to run until" };
+        let fate = match reservation {
+            Some(_) => format!("would wait until it ends, at {end}"),
+            None => format!("could be stopped by it. It ends at {end}"),
+        };
         if seconds_left == 0 {
-            return Some(setting.warning(format!(
-                "Maintenance is under way, so the job would {fate} it ends, at {end}."
-            )));
+            return Some(setting.warning(format!("Maintenance is under way, so the job {fate}.")));
         }
 
         let limit = match self.least_time() {
@@ -61,7 +62,7 @@ impl Placement<'_> {
             _ => "no time limit".to_owned(),
         };
         let problem = setting.warning(format!(
-            "Maintenance starts in {}. With {limit}, the job would {fate} that ends, at {end}.",
+            "Maintenance starts in {}. With {limit}, the job {fate}.",
             words::duration(seconds_left.div_ceil(60) * 60)
         ));
 
