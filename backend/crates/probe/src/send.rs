@@ -25,7 +25,12 @@ impl Destination {
         authorities: Option<Vec<u8>>,
         timeout: Duration,
     ) -> Result<Self> {
-        let mut builder = Client::builder().timeout(timeout).redirect(Policy::none()).no_proxy();
+        // Reports are a minute apart, which is just when the portal closes an idle connection.
+        let mut builder = Client::builder()
+            .pool_max_idle_per_host(0)
+            .timeout(timeout)
+            .redirect(Policy::none())
+            .no_proxy();
 
         if let Some(pem) = authorities {
             let certificates = Certificate::from_pem_bundle(&pem).unwrap_or_default();
@@ -86,5 +91,38 @@ impl Refusal {
     /// Whether the same report would be refused again.
     pub fn is_about_content(&self) -> bool {
         matches!(self.status.as_u16(), 400 | 413 | 422)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        io::{Read, Write},
+        net::TcpListener,
+        thread,
+    };
+
+    use super::*;
+
+    #[tokio::test]
+    async fn no_report_is_sent_on_an_earlier_ones_connection() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
+
+        // Each connection gets one answer, and stays open.
+        thread::spawn(move || {
+            let mut open = Vec::new();
+            for mut connection in listener.incoming().flatten() {
+                assert!(connection.read(&mut [0; 4096]).unwrap() > 0);
+                connection.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").unwrap();
+                open.push(connection);
+            }
+        });
+
+        let timeout = Duration::from_secs(10);
+        let portal = Destination::new(url, "castor".into(), "token".into(), None, timeout).unwrap();
+        for _ in 0..3 {
+            portal.send_samples(&SampleReport::default()).await.unwrap();
+        }
     }
 }
