@@ -45,8 +45,8 @@ impl Start {
     }
 }
 
-/// Sets the case bit of every byte. That makes some other bytes alike too, but it takes a tenth of
-/// the time of `to_ascii_lowercase`, which a build for size does byte by byte.
+/// Sets the case bit of every byte. That makes some other bytes alike too, but it goes sixteen
+/// bytes at a time, and is faster than `to_ascii_lowercase` in a build for size.
 fn fold(text: &str) -> Vec<u8> {
     let mut bytes = text.as_bytes().to_vec();
     let (chunks, rest) = bytes.as_chunks_mut();

@@ -11,7 +11,7 @@ use tantivy::{
     schema::IndexRecordOption,
 };
 
-/// Looking a document up costs as much as going through this many.
+/// An estimate of how many documents can be gone through in the time of looking one up.
 const LOOKUP_COST: usize = 4;
 
 /// For the whole index.
